@@ -1,0 +1,1 @@
+"""Tools for running, testing and measuring Feedwright from a checkout."""
