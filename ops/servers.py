@@ -16,7 +16,7 @@ from typing import Any, Self
 
 import psycopg
 
-START_SECONDS = 60
+PATIENCE_SECONDS = 60
 
 
 def free_port() -> int:
@@ -46,6 +46,15 @@ def postgres_programs() -> Path:
     if shutil.which("pg_config"):
         folders.insert(0, subprocess.check_output(["pg_config", "--bindir"], text=True).strip())
     return find_program("initdb", *folders).resolve().parent
+
+
+def stop_process(process: subprocess.Popen[bytes], stop_signal: signal.Signals = signal.SIGTERM) -> None:
+    process.send_signal(stop_signal)
+    try:
+        process.wait(PATIENCE_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
 
 
 class Server(ABC):
@@ -84,7 +93,7 @@ class Server(ABC):
             self._process = subprocess.Popen(
                 self._command(), cwd=self.folder, stdout=output, stderr=output, **self._account
             )
-        deadline = time.monotonic() + START_SECONDS
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while not self._is_ready():
             if self._process.poll() is not None or time.monotonic() > deadline:
                 self.stop()
@@ -93,8 +102,7 @@ class Server(ABC):
 
     def stop(self) -> None:
         if self._process:
-            self._process.send_signal(self.stop_signal)
-            self._process.wait()
+            stop_process(self._process, self.stop_signal)
             self._process = None
 
     def restart(self) -> None:

@@ -1,0 +1,1 @@
+"""CPU per check for the whole system, beside other fetchers: `python -m ops.benchmark --help`."""
