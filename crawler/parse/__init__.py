@@ -1,0 +1,1 @@
+"""Bytes to entries. Nothing here does any I/O."""

@@ -1,0 +1,112 @@
+"""Dates as feeds write them. A date that could mean two things is no date."""
+
+import re
+import threading
+from datetime import UTC, datetime
+from functools import cache, lru_cache
+from typing import Any
+
+from crawler.model import HOUR, MINUTE
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_LANGUAGES = "en de fr es it pt nl sv da nb fi ru uk pl cs hu ro el tr id vi zh ja ko"
+# Hours ahead of UTC. The American names are RFC 822's; a name in use for several zones (IST) is left out.
+_ZONE_NAMES = {
+    0: "Z UT UTC GMT WET", 1: "CET MET MEZ BST WEST WAT", 2: "CEST MEST MESZ EET SAST CAT",
+    3: "EEST MSK EAT TRT", 4: "MSD", 5: "PKT", 7: "ICT WIB", 8: "HKT SGT AWST PHT", 9: "JST KST",
+    9.5: "ACST", 10: "AEST", 10.5: "ACDT", 11: "AEDT", 12: "NZST", 13: "NZDT",
+    -2.5: "NDT", -3: "ADT BRT ART", -3.5: "NST", -4: "EDT AST", -5: "EST CDT", -6: "CST MDT",
+    -7: "MST PDT", -8: "PST AKDT", -9: "AKST", -10: "HST",
+}  # fmt: skip
+_ZONES = {name: hours * HOUR for hours, names in _ZONE_NAMES.items() for name in names.split()}
+
+_CLOCK_AND_ZONE = re.compile(
+    r"(?<![\d:+-])(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.?m\b\.?)? ?"
+    r"(?:([a-z]{1,5})\b)? ?(?:([+-])(\d\d?):?(\d\d)?\b)?(?: ?\(.*\)| [a-z]{3,4}$)?",
+    re.IGNORECASE,
+)
+_WEEKDAY = re.compile(r"^(?:[^\d,]+,|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* ) ?", re.IGNORECASE)
+_DAY_MONTH_YEAR = re.compile(r"(\d\d?)[ -]([a-z]{3})[ -](\d{4}|\d\d)", re.IGNORECASE)
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)T?")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})")
+_YEAR_AND_WORD = re.compile(r"(?=.*\d{4})(?=.*[^\W\d])")
+_DATEPARSER_LOCK = threading.Lock()  # It keeps state between calls.
+
+
+def parse_date(written: str) -> float | None:
+    """Seconds since the epoch, or None. A date that names no zone is in UTC."""
+    written = " ".join(written.split())
+    if not 8 <= len(written) <= 80:
+        return None
+    try:
+        seconds = _iso(written)
+        if seconds is None:
+            seconds = _free_form(written)
+        datetime.fromtimestamp(seconds, UTC)  # Whatever is stored must be fit to show.
+    except (ValueError, OverflowError, OSError):
+        return None
+    return seconds
+
+
+def _iso(written: str) -> float | None:
+    if written[4] != "-":
+        return None
+    try:
+        moment = datetime.fromisoformat(written)
+    except ValueError:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def _free_form(written: str) -> float:
+    clock = _CLOCK_AND_ZONE.search(written)
+    if clock is None:
+        return _midnight(written)
+    hour, minute, second, half, zone, sign, zone_hours, zone_minutes = clock.groups("")
+    hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
+    if hours > 24 or int(minute) > 59 or int(second or 0) > 60:
+        raise ValueError("no such time")
+    if sign:
+        offset: float = int(sign + "1") * (int(zone_hours) * HOUR + int(zone_minutes or 0) * MINUTE)
+    elif not zone or zone.upper() in _ZONES:
+        offset = _ZONES.get(zone.upper(), 0)
+    else:
+        raise ValueError("unknown zone")
+    day = written[: clock.start()] + written[clock.end() :]
+    return _midnight(day) + hours * HOUR + int(minute) * MINUTE + int(second or 0) - offset
+
+
+@lru_cache(maxsize=4096)
+def _midnight(written: str) -> float:
+    written = _WEEKDAY.sub("", written).strip(" ,-")
+    if (found := _DAY_MONTH_YEAR.fullmatch(written)) and found[2].lower() in _MONTHS:
+        year, month, day = int(found[3]), _MONTHS.index(found[2].lower()) + 1, int(found[1])
+        if len(found[3]) == 2:
+            year += 2000 if year < 70 else 1900
+    elif found := _YEAR_FIRST.fullmatch(written):
+        year, month, day = map(int, found.groups())
+    elif found := _YEAR_LAST.fullmatch(written):
+        year, month, day = int(found[4]), int(found[3]), int(found[1])
+        if month > 12:
+            month, day = day, month
+        elif day <= 12 and day != month and found[2] != ".":  # Only dots always put the day first.
+            raise ValueError("day and month could be either way round")
+    elif _YEAR_AND_WORD.match(written) and (named := _with_month_name(written)):
+        year, month, day = named.year, named.month, named.day
+    else:
+        raise ValueError("not a date")
+    return datetime(year, month, day, tzinfo=UTC).timestamp()
+
+
+@lru_cache(maxsize=1024)
+def _with_month_name(written: str) -> Any:
+    with _DATEPARSER_LOCK:
+        return _dateparser().get_date_data(written).date_obj
+
+
+@cache
+def _dateparser() -> Any:
+    from dateparser.date import DateDataParser  # Slow to import, and few feeds need it.
+
+    settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"], "TIMEZONE": "UTC"}
+    return DateDataParser(languages=_LANGUAGES.split(), try_previous_locales=False, settings=settings)

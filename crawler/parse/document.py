@@ -1,0 +1,138 @@
+"""Read a feed of any format, parsing only what has not been seen before."""
+
+import json
+import re
+from collections.abc import Callable, Container
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from w3lib.encoding import html_to_unicode
+
+from crawler.model import Entry, FeedInfo, FeedwrightError, Reading
+from crawler.parse import json_feed, xml_feed
+from crawler.parse.errors import NotAFeed, TooManyEntries, Unreadable
+from crawler.parse.handlers import parse_xml
+from crawler.parse.hashing import hash_bytes, hash_text
+from crawler.parse.slices import Sliced, slice_xml
+
+# Raise this whenever the same bytes would give another Entry, or be sliced another way.
+PARSER_VERSION = 1
+
+_JSON_OBJECT = re.compile(r"\s*\{")
+
+
+@dataclass(frozen=True, slots=True)
+class _Document:
+    """A document that is cut up and hashed, with the means to read its parts."""
+
+    format: str  # Stands in if the feed's own fields cannot be read.
+    head_hash: int
+    slices: dict[int, Any]
+    complete: bool
+    read_entry: Callable[[Any], Entry]
+    read_info: Callable[[], FeedInfo]
+
+
+def read_document(
+    body: bytes,
+    url: str,
+    *,
+    seen: Callable[[int], Container[int] | None] | None = None,
+    known_head: int | None = None,
+    max_entries: int = 50_000,
+) -> Reading | None:
+    """Read `body`, which came from `url`. Raises NotAFeed or TooManyEntries.
+
+    `seen` is called once, with a hash of everything that matters in the document. It answers None
+    if that is the same as last time, and so does this function; or else with the slices to skip.
+    """
+    document = _cut(body, url, max_entries)
+    slices = list(document.slices)
+    if not slices and not document.complete:
+        raise NotAFeed("the document is cut short before its first complete entry")
+    skip = (
+        seen(hash_text(repr((PARSER_VERSION, document.head_hash, slices, document.complete)))) if seen else ()
+    )
+    if skip is None:
+        return None
+
+    @cache
+    def info() -> FeedInfo:
+        try:
+            return document.read_info()
+        except Exception:  # The entries are worth having without the feed's title.
+            return FeedInfo(document.format)
+
+    entries, unreadable = {}, {}
+    for slice_hash, piece in document.slices.items():
+        if slice_hash in skip:
+            continue
+        try:
+            entry = document.read_entry(piece)
+        except Exception as error:  # Whatever is wrong with one entry must not cost the others.
+            unreadable[slice_hash] = _reason(error)
+            continue
+        if not entry.authors and document.format != "rss" and info().authors:
+            entry = replace(entry, authors=info().authors)
+        entries[slice_hash] = entry
+    changed_info = None if document.head_hash == known_head else info()
+    return Reading(slices, entries, document.head_hash, changed_info, unreadable, document.complete)
+
+
+def _reason(error: Exception) -> str:
+    return str(error) if isinstance(error, FeedwrightError) else f"the parser raised {type(error).__name__}"
+
+
+def _cut(body: bytes, url: str, max_entries: int) -> _Document:
+    encoding, text = html_to_unicode(None, body)
+    if _JSON_OBJECT.match(text):
+        # JSON is Unicode, whatever a <meta> tag in one of its items may say.
+        return _from_json(body.decode(json.detect_encoding(body), "replace"), url, max_entries)
+    sliced = slice_xml(body if encoding == "utf-8" else text.encode(), max_entries)
+    if sliced.entries is None:
+        return _from_whole(sliced, url, max_entries)
+    return _from_slices(sliced, sliced.entries, url)
+
+
+def _from_json(text: str, url: str, max_entries: int) -> _Document:
+    feed = json_feed.slice_json(text, max_entries)
+    return _Document(
+        "json1",
+        json_feed.head_hash(feed.head),
+        feed.items,
+        feed.complete,
+        lambda item: json_feed.read_entry(item, url),
+        lambda: json_feed.read_info(feed.head, url),
+    )
+
+
+def _from_slices(sliced: Sliced, entries: list[bytes], url: str) -> _Document:
+    def read_entry(piece: bytes) -> Entry:
+        parsed = parse_xml(sliced.opening + piece + sliced.closing, url)
+        if not parsed.entries:
+            raise Unreadable("it is not an RSS item or an Atom entry")
+        return xml_feed.read_entry(parsed.entries[0])
+
+    return _Document(
+        sliced.family,
+        sliced.head_hash(),
+        {hash_bytes(piece): piece for piece in entries},
+        sliced.complete,
+        read_entry,
+        lambda: xml_feed.read_info(parse_xml(sliced.head, url)),
+    )
+
+
+def _from_whole(sliced: Sliced, url: str, max_entries: int) -> _Document:
+    try:
+        parsed = parse_xml(sliced.head, url, max_entries)
+        info = xml_feed.read_info(parsed)
+    except TooManyEntries:
+        raise
+    except Exception as error:
+        raise NotAFeed(f"the document cannot be read: {_reason(error)}") from error
+    nodes = {hash_text(repr(node)): node for node in parsed.entries}
+    return _Document(
+        sliced.family, hash_text(repr(info)), nodes, sliced.complete, xml_feed.read_entry, lambda: info
+    )
