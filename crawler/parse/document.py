@@ -9,16 +9,17 @@ from typing import Any
 
 from w3lib.encoding import html_to_unicode
 
-from crawler.model import Entry, FeedInfo, FeedwrightError, Reading
+from crawler.model import Author, Entry, FeedInfo, FeedwrightError, Reading
 from crawler.parse import json_feed, xml_feed
 from crawler.parse.errors import NotAFeed, TooManyEntries, Unreadable
-from crawler.parse.handlers import parse_xml
 from crawler.parse.hashing import hash_bytes, hash_text
 from crawler.parse.slices import Sliced, slice_xml
+from crawler.parse.xml_parser import parse_xml
 
 # Raise this whenever the same bytes would give another Entry, or be sliced another way.
 PARSER_VERSION = 1
 
+_MAX_INHERITED = 4096  # Characters of authors that may be copied into every entry.
 _JSON_OBJECT = re.compile(r"\s*\{")
 
 
@@ -64,6 +65,11 @@ def read_document(
         except Exception:  # The entries are worth having without the feed's title.
             return FeedInfo(document.format)
 
+    @cache
+    def inherited_authors() -> tuple[Author, ...]:
+        authors = () if document.format == "rss" else info().authors
+        return authors if len(repr(authors)) <= _MAX_INHERITED else ()
+
     entries, unreadable = {}, {}
     for slice_hash, piece in document.slices.items():
         if slice_hash in skip:
@@ -73,8 +79,8 @@ def read_document(
         except Exception as error:  # Whatever is wrong with one entry must not cost the others.
             unreadable[slice_hash] = _reason(error)
             continue
-        if not entry.authors and document.format != "rss" and info().authors:
-            entry = replace(entry, authors=info().authors)
+        if not entry.authors and inherited_authors():
+            entry = replace(entry, authors=inherited_authors())
         entries[slice_hash] = entry
     changed_info = None if document.head_hash == known_head else info()
     return Reading(slices, entries, document.head_hash, changed_info, unreadable, document.complete)
@@ -120,14 +126,14 @@ def _from_slices(sliced: Sliced, entries: list[bytes], url: str) -> _Document:
         {hash_bytes(piece): piece for piece in entries},
         sliced.complete,
         read_entry,
-        lambda: xml_feed.read_info(parse_xml(sliced.head, url)),
+        lambda: xml_feed.read_info(parse_xml(sliced.head, url), sliced.family),
     )
 
 
 def _from_whole(sliced: Sliced, url: str, max_entries: int) -> _Document:
     try:
         parsed = parse_xml(sliced.head, url, max_entries)
-        info = xml_feed.read_info(parsed)
+        info = xml_feed.read_info(parsed, sliced.family)
     except TooManyEntries:
         raise
     except Exception as error:

@@ -1,4 +1,4 @@
-"""feedparser's strict and loose parsers, adapted to hand over what was written.
+"""feedparser's element handlers, adapted to hand over what was written.
 
 Left to itself feedparser resolves guids, rewrites links, guesses at dates, mixes captions up with
 articles and keeps one of each `podcast:` element. Those elements are therefore collected as
@@ -6,17 +6,13 @@ Fields; the feed's structure, version, language, image, authors and categories s
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 from html import escape
 from typing import Any
-from xml.parsers import expat
 
-from feedparser.api import LooseFeedParser, StrictFeedParser
+from feedparser.api import StrictFeedParser
 
 from crawler.parse.errors import TooManyEntries, Unreadable
 from crawler.parse.html import MAX_DEPTH, MAX_TAGS, VOID_TAGS, absolute_url
-from crawler.parse.repair import repair
-from crawler.parse.text import unescape
 
 # Fields whose child elements are part of their text.
 _PROSE = {
@@ -32,16 +28,14 @@ _FIELDS = _PROSE | {
     "podcast:episode", "podcast:season", "podcast:transcript", "podcast:chapters",
 }  # fmt: skip
 # Left to feedparser. It never sees any other element, so an extension cannot make it raise.
-_STOCK = {
+_STOCK_NAMES = {
     "rss", "channel", "feed", "item", "entry", "source", "image", "textinput", "language", "dc:language",
     "author", "dc:creator", "dc:author", "itunes:author", "managingeditor", "name", "email", "url", "uri",
     "category", "dc:subject", "itunes:category", "itunes:keywords", "media:keywords",
 }  # fmt: skip
-_ENTRY = ("item", "entry")
-_PREFIXES = {uri.lower(): prefix for uri, prefix in StrictFeedParser.namespaces.items()} | {
-    "https://podcastindex.org/namespace/1.0": "podcast",
-    "https://github.com/podcastindex-org/podcast-namespace/blob/main/docs/1.0.md": "podcast",
-}
+_STOCK = {name: tuple(f"_{at}_{name}".replace(":", "_") for at in ("start", "end")) for name in _STOCK_NAMES}
+ENTRY = ("item", "entry")
+_MAX_BASE = 2048  # It is copied into every relative link.
 
 
 @dataclass(slots=True)
@@ -75,58 +69,79 @@ class Parsed:
     entries: list[Node]
 
 
-class _Adapted(StrictFeedParser):  # type: ignore[misc]
+class Handlers(StrictFeedParser):  # type: ignore[misc]
     def __init__(self, url: str, max_entries: int) -> None:
         super().__init__("", None, "utf-8")
         self.resolve_relative_uris = self.sanitize_html = False
+        self.contentparams: dict[str, str] = {}  # Read for every element, and a FeedParserDict is slow.
         self.max_entries = max_entries
         self.node = self.feed_node = Node({}, self.feeddata, url)
         self.entry_nodes: list[Node] = []
-        # For each open element: its name, its base, and its Field or whether feedparser saw it.
-        self.open: list[tuple[str, str, Field | bool]] = [("", url, False)]
+        # For each open element: its name, its base, its Field, and the list that collects its text.
+        self.open: list[tuple[str, str, Field | None, list[str] | None]] = [("", url, None, None)]
         self.prose: Field | None = None
         self.elements = 0
 
     def start(self, name: str, attrs: dict[str, str]) -> None:
-        depth, base = len(self.open), self.open[-1][1]
-        self.elements += 1
-        if depth > MAX_DEPTH or self.elements > MAX_TAGS:
-            raise Unreadable("its XML is nested too deeply" if depth > MAX_DEPTH else "it has too many tags")
+        depth, (_, base, _, pieces) = len(self.open), self.open[-1]
+        self.count_tag()
+        if depth > MAX_DEPTH:
+            raise Unreadable("its XML is nested too deeply")
         if "xml:base" in attrs:
-            base = absolute_url(attrs["xml:base"], base) or base
-        handler: Field | bool = False
-        if self.prose:
-            self._inline_start(self.prose, name.rpartition(":")[2], attrs, base)
+            inner_base = absolute_url(attrs["xml:base"], base) or base
+            base = inner_base if len(inner_base) <= _MAX_BASE else base
+        if self.prose and pieces is not None:
+            pieces.append(self._inline_tag(self.prose, name, attrs, base))
+            self.open.append((name, base, None, pieces))
         elif name in _FIELDS:
-            handler = Field(attrs, base, depth, type=attrs.get("type", "").lower())
-            self.prose = handler if name in _PROSE else None
-            self.push(name, False)
-        elif name in _STOCK and not (name in _ENTRY and self.inentry):
-            handler = True
-            self.unknown_starttag(name, [pair for pair in attrs.items() if not pair[0].endswith("base")])
-            if name in _ENTRY:
-                self._begin_entry(base)
-        self.open.append((name, base, handler))
+            field = Field(attrs, base, depth, "", attrs.get("type", "").lower())
+            self.prose = field if name in _PROSE else None
+            self.open.append((name, base, field, []))
+        elif name in _STOCK and not (name in ENTRY and self.inentry):
+            self.open.append((name, base, None, self._stock_start(name, attrs, base)))
+        else:
+            self.open.append((name, base, None, None))
 
     def end(self, _name: str = "") -> None:
-        name, _, handler = self.open.pop()
-        if isinstance(handler, Field):
-            handler.text = self.pop(name) or ""
-            self.prose = None
+        name, _, field, pieces = self.open.pop()
+        if pieces is None:
+            return
+        if field:
+            field.text, self.prose = "".join(pieces).strip(), None
             if not (self.insource or self.inimage or self.intextinput):
-                self.node.fields.setdefault(name, []).append(handler)
-        elif handler:
-            self.unknown_endtag(name)
-            if name in _ENTRY:
-                self.node = self.feed_node
-        elif self.prose and (name := name.rpartition(":")[2]) not in VOID_TAGS:
-            self.elementstack[-1][2].append(f"</{name}>")
+                self.node.fields.setdefault(name, []).append(field)
+        elif not self.prose:
+            self._stock_end(name)
+        elif (tag := name.rpartition(":")[2]) not in VOID_TAGS:
+            pieces.append(f"</{tag}>")
 
     def data(self, text: str) -> None:
-        if self.prose and "xhtml" in self.prose.type:
-            text = escape(text, quote=False)
-        if self.prose or (self.open[-1][2] and self.elementstack):
-            self.elementstack[-1][2].append(text)
+        pieces = self.open[-1][3]
+        if pieces is not None:
+            pieces.append(escape(text, quote=False) if self.prose and "xhtml" in self.prose.type else text)
+
+    def count_tag(self) -> None:
+        self.elements += 1
+        if self.elements > MAX_TAGS:
+            raise Unreadable(f"it has more than {MAX_TAGS:,} tags")
+
+    def _stock_start(self, name: str, attrs: dict[str, str], base: str) -> list[str]:
+        if "xml:lang" in attrs and name in ("rss", "channel", "feed"):
+            self.feeddata["language"] = attrs["xml:lang"]
+        before = len(self.elementstack)
+        if handler := getattr(self, _STOCK[name][0], None):
+            handler(attrs)
+        elif name.endswith("keywords"):
+            self.push(name.replace(":", "_"), True)
+        if name in ENTRY:
+            self._begin_entry(base)
+        return self.elementstack[-1][2] if len(self.elementstack) > before else []
+
+    def _stock_end(self, name: str) -> None:
+        if handler := getattr(self, _STOCK[name][1], None):
+            handler()
+        if name in ENTRY:
+            self.node = self.feed_node
 
     def _begin_entry(self, base: str) -> None:
         if len(self.entries) > self.max_entries:
@@ -134,13 +149,16 @@ class _Adapted(StrictFeedParser):  # type: ignore[misc]
         self.node, self.elements = Node({}, self.entries[-1], base), 0
         self.entry_nodes.append(self.node)
 
-    def _inline_start(self, prose: Field, tag: str, attrs: dict[str, str], base: str) -> None:
-        pieces = self.elementstack[-1][2]
+    def _inline_tag(self, prose: Field, name: str, attrs: dict[str, str], base: str) -> str:
+        tag = name.rpartition(":")[2]
         if "xml:base" in attrs and len(self.open) == prose.depth + 1:
             prose.base = base
         if "xhtml" not in prose.type:
             prose.type = "html" if tag == "div" else "xhtml"  # Some wrap escaped HTML in a real <div>.
-        pieces.append(f"<{tag}{self.strattrs(attrs.items())}>")
+        return f"<{tag}{self.strattrs(attrs.items())}>"
+
+    def _cdf_common(self, attrs: dict[str, str]) -> None:
+        """Attributes of a format that is long dead, whose handlers would fill a Field's place."""
 
     def resolve_uri(self, uri: str) -> str:
         return uri
@@ -158,85 +176,3 @@ class _Adapted(StrictFeedParser):  # type: ignore[misc]
         self.inauthor = 0
 
     _end_managingeditor = _end_author
-
-
-class _Loose(LooseFeedParser):  # type: ignore[misc]
-    """Reads repaired tag soup, and passes it on with every element closed."""
-
-    def __init__(self, target: _Adapted, whole: bool) -> None:
-        super().__init__("", None, "utf-8", {})
-        self.target, self.whole = target, whole
-
-    def unknown_starttag(self, tag: str, attrs: list[tuple[str, str]]) -> None:
-        for name, uri in attrs:
-            if name.partition(":")[0] == "xmlns":
-                self.track_namespace(name[6:], uri)
-                self.target.track_namespace(name[6:] or None, uri)
-        name = self._name(tag)
-        if self.whole and name in _ENTRY:
-            self.unknown_endtag(tag)
-        is_void = self.target.prose and name in VOID_TAGS
-        self.target.start(name, {key: unescape(value) for key, value in attrs})
-        if is_void or self.get_starttag_text().endswith("/>"):
-            self.target.end()
-
-    def unknown_endtag(self, tag: str) -> None:
-        name, names = self._name(tag), [each[0] for each in reversed(self.target.open)]
-        if name and name in names:
-            for _ in range(names.index(name) + 1):
-                self.target.end()
-
-    def handle_data(self, text: str, escape: int = 1) -> None:
-        self.target.data(text)
-
-    def handle_entityref(self, ref: str) -> None:
-        self.target.data(unescape(f"&{ref};"))
-
-    def handle_charref(self, ref: str) -> None:
-        self.handle_entityref(f"#{ref}")
-
-    def _name(self, tag: str) -> str:
-        prefix, _, local = tag.rpartition(":")
-        prefix = self.namespacemap.get(prefix, prefix) if prefix else ""
-        return f"{prefix}:{local}" if prefix else local
-
-
-@lru_cache(maxsize=2048)
-def _usual_name(expanded: str) -> str:
-    """From expat's `uri local prefix` to the name under the namespace's usual prefix."""
-    if " " not in expanded:
-        return expanded.lower()
-    uri, local, *written = expanded.lower().split(" ")
-    prefix = _PREFIXES.get(uri, "".join(written))
-    return f"{prefix}:{local}" if prefix else local
-
-
-def _parse_strictly(data: bytes | str, target: _Adapted) -> _Adapted:
-    def start(name: str, attrs: dict[str, str]) -> None:
-        target.start(_usual_name(name), attrs and {_usual_name(key): value for key, value in attrs.items()})
-
-    # feedparser.parse would detect the encoding again, and have expat call back for every `&lt;`.
-    parser = expat.ParserCreate("utf-8", " ")
-    parser.namespace_prefixes = parser.buffer_text = True
-    parser.StartNamespaceDeclHandler = target.startPrefixMapping
-    parser.StartElementHandler = start
-    parser.EndElementHandler = target.end
-    parser.CharacterDataHandler = target.data
-    parser.Parse(data, True)
-    return target
-
-
-def parse_xml(data: bytes, url: str, max_entries: int = 1) -> Parsed:
-    """Parse UTF-8 that starts at its root tag: as it is, else repaired, else as tag soup."""
-    try:
-        target = _parse_strictly(data, _Adapted(url, max_entries))
-    except expat.ExpatError:
-        text = repair(data)
-        try:
-            target = _parse_strictly(text, _Adapted(url, max_entries))
-        except expat.ExpatError:
-            target = _Adapted(url, max_entries)
-            _Loose(target, whole=max_entries > 1).feed(text)
-            if target.inentry:  # The document stopped in the middle of this one.
-                target.entry_nodes.pop()
-    return Parsed(target.version, target.feed_node, target.entry_nodes)

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 import nh3
 
 from crawler.parse.errors import Unreadable
-from crawler.parse.text import REFERENCE, join_surrogates, one_line, scrub, unescape
+from crawler.parse.text import REFERENCE, attributes, join_surrogates, one_line, scrub, unescape
 
 MAX_DEPTH = 500
 MAX_TAGS = 200_000
@@ -53,6 +53,7 @@ _TAG = re.compile(
     r"""<(?:!--.*?(?:-->|\Z)|(/?)([a-zA-Z][^\s/>]*)((?:[^>=]+|=\s*"[^"]*"|=\s*'[^']*'|=){0,4000}))""", re.S
 )
 _QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
+_IFRAME = re.compile(r"<iframe\s([^<>]*)>")
 _BREAK = re.compile(r"<(?=/?(?:p|br|div|li|tr|td|h[1-6]|blockquote)\b)", re.IGNORECASE)
 _SURELY_A_TAG = re.compile(r"</[a-z]\w*>|<br ?/?>|<p>|<[a-z]\w*[\s/]+[\w-]+=", re.IGNORECASE)
 _INLINE_IMAGE = re.compile(r"data:image/(?:png|jpe?g|gif|webp|avif)[;,]", re.IGNORECASE)
@@ -63,6 +64,8 @@ _LINE_BREAKS = re.compile(r"[\t\n\r]")
 
 def clean_html(markup: str, base_url: str) -> str:
     """Sanitise a fragment and make its links absolute. Raises Unreadable if it is absurdly nested."""
+    if "<iframe" in markup:
+        markup = _IFRAME.sub(_link_to_frame, markup)
     return _run(_cleaner(base_url, "data:image/" in markup), markup).strip()
 
 
@@ -107,6 +110,14 @@ def _run(cleaner: nh3.Cleaner, markup: str) -> str:
         _refuse_if_costly(markup)
     # Scrubbed twice: nh3 takes no lone surrogate, and turns references into controls.
     return scrub(cleaner.clean(scrub(join_surrogates(markup))))
+
+
+def _link_to_frame(frame: re.Match[str]) -> str:
+    """The frame itself will be dropped, and an embedded player is often all that a post holds."""
+    found = attributes(frame[1])
+    if not (source := found.get("src")):
+        return frame[0]
+    return f'<a href="{escape(source)}">{escape(found.get("title") or source)}</a>{frame[0]}'
 
 
 @lru_cache(maxsize=128)

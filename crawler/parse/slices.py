@@ -15,6 +15,7 @@ _NESTED_ENTITY = re.compile(rb"<!ENTITY\s[^<>]*&(?!(?:amp|lt|gt|quot|apos);)\w+;
 _BUILD_DATE = re.compile(
     rb"<(?:\w{1,20}:)?(?:lastBuildDate|pubDate|updated|published|modified|date)>(?:<!\[CDATA\[)?[^<]*"
 )
+_MAX_OPENING = 8192  # It is parsed again with every slice.
 _CDATA, _COMMENT, _OPEN, _CLOSE, _END = range(1, 6)
 
 
@@ -49,7 +50,7 @@ def slice_xml(data: bytes, max_entries: int) -> Sliced:
     opening, closing = root[0], b"</%s>" % root[1]
     if channel and channel.start() > root.start() and not channel[0].endswith(b"/>"):
         opening, closing = opening + channel[0], b"</%s>" % channel[1] + closing
-    if entries is None or (not entries and _ANY_ENTRY.search(head)):
+    if entries is None or len(opening) > _MAX_OPENING or (not entries and _ANY_ENTRY.search(head)):
         return Sliced(family, opening, closing, data[root.start() :], None, complete)
     if not entries and (not (is_atom or channel) or _HTML_PAGE.search(data, 0, root.start())):
         raise NotAFeed(_what_it_is(data))

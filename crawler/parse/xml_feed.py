@@ -64,11 +64,16 @@ def read_entry(node: Node) -> Entry:
     return values.not_empty(entry)
 
 
-def read_info(parsed: Parsed) -> FeedInfo:
+def read_info(parsed: Parsed, family: str) -> FeedInfo:
     fields, stock, base = parsed.feed.fields, parsed.feed.stock, parsed.feed.base
     image = absolute_url(dict.get(stock, "image", {}).get("href") or "", base)
     return FeedInfo(
-        format=parsed.version or "rss",
+        # feedparser takes RSS 1.0 for Atom if Atom's namespace is declared first.
+        format=parsed.version
+        if parsed.version.startswith(family)
+        else "rss10"
+        if family == "rss"
+        else family,
         title=_plain(_first(fields, "title", "dc:title", "itunes:title")),
         site_url=absolute_url(*_alternate(fields)),
         description=_plain(_first(fields, *_SUMMARY, "subtitle", "tagline", "itunes:summary")),
