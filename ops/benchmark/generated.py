@@ -40,7 +40,7 @@ class Writer:
         return " ".join(self.random.choices(self._sentences, k=count))
 
     def html(self, site: str) -> str:
-        size = self.random.randint(400, 5000)
+        size = 400 * (5000 / 400) ** self.random.random()  # 0.4 to 5 KB, and more often short than long.
         html = ""
         while len(html) < size - 150:  # The last block overshoots by about that much.
             html += self._block(site) + "\n"
