@@ -11,7 +11,7 @@ from crawler.parse.text import attributes, one_line
 # Comments and scripts are matched only to be passed over.
 _TAG = re.compile(
     r"""<(?:!--.*?(?:-->|\Z)|(script|style|textarea)\b.*?(?:</\1|\Z)"""
-    r"""|(link|base)(\s(?:[^<>"]+|"[^"]{0,2000}"|"){0,100}))""",
+    r"""|(link|base)(\s(?:[^<>"]+|"[^"]{0,2000}"|"){0,100}>?))""",
     re.IGNORECASE | re.DOTALL,
 )
 _FEED_ROOT = re.compile(r"\s*(?:<\?[^<>]*>\s*)*<(?:rss|feed|rdf:RDF)[\s>]|\s*\{")

@@ -12,7 +12,8 @@ from typing import Any
 from feedparser.api import StrictFeedParser
 
 from crawler.parse.errors import TooManyEntries, Unreadable
-from crawler.parse.html import MAX_DEPTH, MAX_TAGS, VOID_TAGS, absolute_url
+from crawler.parse.html import absolute_url
+from crawler.parse.limits import MAX_DEPTH, MAX_TAGS, VOID_TAGS
 
 # Fields whose child elements are part of their text.
 _PROSE = {
@@ -35,6 +36,7 @@ _STOCK_NAMES = {
 }  # fmt: skip
 _STOCK = {name: tuple(f"_{at}_{name}".replace(":", "_") for at in ("start", "end")) for name in _STOCK_NAMES}
 ENTRY = ("item", "entry")
+_ASIDES = ("source", "image", "textinput")
 _MAX_BASE = 2048  # It is copied into every relative link.
 
 
@@ -70,7 +72,7 @@ class Parsed:
 
 
 class Handlers(StrictFeedParser):  # type: ignore[misc]
-    def __init__(self, url: str, max_entries: int) -> None:
+    def __init__(self, url: str, max_entries: int | None) -> None:
         super().__init__("", None, "utf-8")
         self.resolve_relative_uris = self.sanitize_html = False
         self.contentparams: dict[str, str] = {}  # Read for every element, and a FeedParserDict is slow.
@@ -97,7 +99,7 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
             field = Field(attrs, base, depth, "", attrs.get("type", "").lower())
             self.prose = field if name in _PROSE else None
             self.open.append((name, base, field, []))
-        elif name in _STOCK and not (name in ENTRY and self.inentry):
+        elif name in _STOCK and not self._is_misplaced(name):
             self.open.append((name, base, None, self._stock_start(name, attrs, base)))
         else:
             self.open.append((name, base, None, None))
@@ -108,7 +110,7 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
             return
         if field:
             field.text, self.prose = "".join(pieces).strip(), None
-            if not (self.insource or self.inimage or self.intextinput):
+            if not self._in_aside():
                 self.node.fields.setdefault(name, []).append(field)
         elif not self.prose:
             self._stock_end(name)
@@ -124,6 +126,16 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
         self.elements += 1
         if self.elements > MAX_TAGS:
             raise Unreadable(f"it has more than {MAX_TAGS:,} tags")
+
+    def _in_aside(self) -> bool:
+        """Whether a title or link here would belong to something other than the feed or entry."""
+        return bool(self.insource or self.inimage or self.intextinput)
+
+    def _is_misplaced(self, name: str) -> bool:
+        """feedparser keeps one flag for each scope, so it loses its way if they nest."""
+        if self.inentry and name in (*ENTRY, "textinput"):
+            return True
+        return name in _ASIDES and self._in_aside()
 
     def _stock_start(self, name: str, attrs: dict[str, str], base: str) -> list[str]:
         if "xml:lang" in attrs and name in ("rss", "channel", "feed"):
@@ -144,8 +156,9 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
             self.node = self.feed_node
 
     def _begin_entry(self, base: str) -> None:
-        if len(self.entries) > self.max_entries:
+        if self.max_entries is not None and len(self.entries) > self.max_entries:
             raise TooManyEntries(self.max_entries)
+        self.insource = self.inimage = self.intextinput = 0  # One that was never closed ends here.
         self.node, self.elements = Node({}, self.entries[-1], base), 0
         self.entry_nodes.append(self.node)
 

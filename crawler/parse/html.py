@@ -1,40 +1,14 @@
 """Publishers' HTML and links, made safe to store and to show."""
 
 import re
-from collections import defaultdict
 from functools import lru_cache
 from html import escape
 from urllib.parse import urljoin
 
 import nh3
 
-from crawler.parse.errors import Unreadable
+from crawler.parse.limits import refuse_if_costly
 from crawler.parse.text import REFERENCE, attributes, join_surrogates, one_line, scrub, unescape
-
-MAX_DEPTH = 500
-MAX_TAGS = 200_000
-_MAX_ATTRIBUTES = 2_000
-_MAX_REOPENED_BYTES = 32 * 2**20
-
-VOID_TAGS = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param"}
-VOID_TAGS |= {"source", "track", "wbr"}
-_NEVER_NESTED = VOID_TAGS | {"p", "li", "td", "th", "tr", "option"}
-_FORMATTING = {
-    "a",
-    "b",
-    "big",
-    "code",
-    "em",
-    "font",
-    "i",
-    "nobr",
-    "s",
-    "small",
-    "strike",
-    "strong",
-    "tt",
-    "u",
-}
 
 _TAGS = nh3.ALLOWED_TAGS | {"audio", "picture", "section", "source", "tfoot", "video"}
 _DROPPED_WHOLE = {"script", "style", "iframe", "template", "title"}
@@ -49,10 +23,6 @@ _ATTRIBUTES = {tag: names - {"cite"} for tag, names in nh3.ALLOWED_ATTRIBUTES.it
 _SCHEMES = {"http", "https", "ftp", "magnet", "mailto", "tel"}
 _STRIPPER = nh3.Cleaner(tags=set(), clean_content_tags=_DROPPED_WHOLE)
 
-_TAG = re.compile(
-    r"""<(?:!--.*?(?:-->|\Z)|(/?)([a-zA-Z][^\s/>]*)((?:[^>=]+|=\s*"[^"]*"|=\s*'[^']*'|=){0,4000}))""", re.S
-)
-_QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 _IFRAME = re.compile(r"<iframe\s([^<>]*)>")
 _BREAK = re.compile(r"<(?=/?(?:p|br|div|li|tr|td|h[1-6]|blockquote)\b)", re.IGNORECASE)
 _SURELY_A_TAG = re.compile(r"</[a-z]\w*>|<br ?/?>|<p>|<[a-z]\w*[\s/]+[\w-]+=", re.IGNORECASE)
@@ -106,8 +76,7 @@ def looks_like_html(value: str) -> bool:
 
 
 def _run(cleaner: nh3.Cleaner, markup: str) -> str:
-    if len(markup) > 16_000 or markup.count("<") > 200:
-        _refuse_if_costly(markup)
+    refuse_if_costly(markup)
     # Scrubbed twice: nh3 takes no lone surrogate, and turns references into controls.
     return scrub(cleaner.clean(scrub(join_surrogates(markup))))
 
@@ -139,34 +108,3 @@ def _cleaner(base_url: str, inline_images: bool) -> nh3.Cleaner:
 def _no_data_but_images(tag: str, name: str, value: str) -> str | None:
     is_image = (tag, name) == ("img", "src") and _INLINE_IMAGE.match(value)
     return value if is_image or not _DATA_URL.match(value) else None
-
-
-def _refuse_if_costly(markup: str) -> None:
-    """An HTML parser's work grows with the square of the depth, and of one tag's attributes.
-
-    It also copies every formatting tag that was left open into each block that follows.
-    """
-    open_tags: defaultdict[str, list[int]] = defaultdict(list)
-    depth = formatting = reopened = 0
-    for count, tag in enumerate(_TAG.finditer(markup)):
-        closing, name, rest = tag.groups("")
-        name = name.lower()
-        if len(rest) > _MAX_ATTRIBUTES and _attribute_count(rest) > _MAX_ATTRIBUTES:
-            raise Unreadable("an HTML tag has too many attributes")
-        if closing and open_tags[name]:
-            depth -= 1
-            formatting -= open_tags[name].pop()
-        elif name and not closing and name not in _NEVER_NESTED:
-            size = 100 + len(rest) if name in _FORMATTING else 0
-            open_tags[name].append(size)
-            depth += 1
-            formatting += size
-        reopened += formatting
-        if depth > MAX_DEPTH or reopened > _MAX_REOPENED_BYTES:
-            raise Unreadable("its HTML is nested too deeply")
-        if count > MAX_TAGS:
-            raise Unreadable(f"its HTML has more than {MAX_TAGS:,} tags")
-
-
-def _attribute_count(tag: str) -> int:
-    return len(_QUOTED.sub(" ", tag).replace("/", " ").split(maxsplit=_MAX_ATTRIBUTES))

@@ -15,11 +15,14 @@ from crawler.parse.text import one_line, scrub
 __all__ = ["read_list", "write_opml"]
 
 _SAMPLE_ROWS = 200
+_STRAY_NULS = 8  # More than these make a binary file.
 _OPML = re.compile(r"<(?:opml|outline)[\s>]", re.IGNORECASE)
 _OTHER_FORMAT = re.compile(r"""\s*(?:<[?!]|<\w+[\s>]|\{|\[\s*["{]|%PDF)""")
 _SCHEME = r"(?:feed:)?[a-z]{2,10}://"
 _BARE = r"(?:(?:[\w-]+\.)+(?:[^\W\d_]{2,}|xn--[\w-]+)\.?|\d+(?:\.\d+){3}|localhost)(?::\d+)?(?:[/?]\S*)?"
-_URL = re.compile(rf"{_SCHEME}\S+|{_BARE}", re.IGNORECASE)
+_LOGIN = r"(?!mailto:)[^\s:@/]+:[^\s@/]*@"
+_SPACED_NAME = r"(?: [\w-]+)+\.(?:xml|rss|atom|json)"
+_URL = re.compile(rf"{_SCHEME}\S+(?:{_SPACED_NAME})?|(?:{_LOGIN})?{_BARE}", re.IGNORECASE)
 _URL_IN_LINE = re.compile(rf"""([(<"'])?\b({_SCHEME}(?:(?![,;|]{_SCHEME})[^\s<>"])+)""", re.IGNORECASE)
 _FEED_WORD = re.compile(r"feed|rss|atom|xml", re.IGNORECASE)
 # Best first. Headings are compared in lower case, without spaces or punctuation.
@@ -37,16 +40,16 @@ def read_list(data: bytes) -> tuple[list[Listed], list[tuple[str, str]]]:
     text = html_to_unicode(None, data)[1]
     if _OPML.search(text):
         return read_opml(text)
-    if "\0" in text or _OTHER_FORMAT.match(text):
+    if text.count("\0") > _STRAY_NULS or _OTHER_FORMAT.match(text):
         raise InvalidInput("the file is not OPML or a list of URLs as text or CSV")
     lines = [scrub(line).strip(" ") for line in io.StringIO(text, newline=None).read().split("\n")]
     lines = ["" if line.startswith("#") and not line.startswith(("#,", "#;")) else line for line in lines]
     delimiter = _delimiter(lines)
     feeds: list[Listed] = []
     skipped: list[tuple[str, str]] = []
-    for index, (number, line, found) in enumerate(_table(lines, delimiter) if delimiter else _plain(lines)):
+    for number, line, found in _table(lines, delimiter) if delimiter else _plain(lines):
         feeds += found
-        if not found and index > 0:  # The first line may be a title.
+        if not found:
             skipped.append((line[:200], f"line {number} holds no URL"))
     if not feeds:
         raise InvalidInput("the file holds no feed URLs")
@@ -54,7 +57,7 @@ def read_list(data: bytes) -> tuple[list[Listed], list[tuple[str, str]]]:
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    """What divides most lines into cells. A comma or semicolon in a query string does not count."""
+    """What divides most lines into cells. A comma or semicolon inside a URL does not count."""
     sample = [line for line in lines[: 5 * _SAMPLE_ROWS] if "." in line][:_SAMPLE_ROWS]
     heading = next((line for line in lines if line), "")
     for delimiter in "\t;,|":
@@ -70,20 +73,23 @@ def _delimiter(lines: list[str]) -> str | None:
 
 
 def _divides(line: str, delimiter: str) -> bool:
-    if _URL.fullmatch(line) and "?" in line.partition(delimiter)[0]:
-        return False
+    before, _, after = line.partition(delimiter)
+    if _URL.fullmatch(line) and "/" in before and not _URL.match(after.lstrip('"')):
+        return bool(after) and "?" not in before and "/" not in after and "=" not in after
     cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
     return len(cells) > 1 and any(_URL.fullmatch(cell.strip()) for cell in cells)
 
 
 def _plain(lines: list[str]) -> Iterator[Line]:
-    for number, line in enumerate(lines, 1):
-        if not (line := line.strip()):
-            continue
+    filled = ((number, line.strip()) for number, line in enumerate(lines, 1) if line.strip())
+    for index, (number, line) in enumerate(filled):
         urls = [_trimmed(opener, url) for opener, url in _URL_IN_LINE.findall(line)]
-        if not urls and _URL.fullmatch(bare := line.partition(" #")[0].lstrip("-*• ").strip("\"' ,;")):
+        if len(urls) == 1 and " " in line and _URL.fullmatch(line):
+            urls = [line]
+        elif not urls and _URL.fullmatch(bare := line.partition(" #")[0].lstrip("-*• ").strip("\"' ,;")):
             urls = [bare]
-        yield number, line, [Listed(url) for url in urls]
+        if urls or index > 0:  # The first line may be a title.
+            yield number, line, [Listed(url) for url in urls]
 
 
 def _trimmed(opener: str, url: str) -> str:

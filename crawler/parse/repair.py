@@ -3,11 +3,12 @@
 import re
 from html import escape
 
-from crawler.parse.text import REFERENCE, character, join_surrogates, scrub
+from crawler.parse.text import REFERENCE, attributes, character, join_surrogates, scrub
 
 _SECTION = re.compile(r"<!\[CDATA\[(.*?)\]\]>|<!--.*?-->|(<!\[CDATA\[|<!--).*", re.DOTALL)
 _AMPERSAND = re.compile(f"{REFERENCE.pattern}|&")
 _STRAY_BRACKET = re.compile(r"<(?!/?[A-Za-z_][\w:.-]*(?:\s[^<>]*)?/?>)")
+_START_TAG = re.compile(r"<([\w:.-]+)(\s[^<>]*)>")
 _INSTRUCTION = re.compile(r"<(?:\?|!DOCTYPE)[^<>]*>", re.IGNORECASE)
 
 
@@ -26,9 +27,19 @@ def repair(data: bytes) -> str:
     return "".join(parts)
 
 
+def requote(repaired: str) -> str:
+    """Write every tag's attributes afresh: a missing quote would hide the rest of the document."""
+    return _START_TAG.sub(_requoted, repaired)
+
+
+def _requoted(tag: re.Match[str]) -> str:
+    written = "".join(f' {name}="{escape(value)}"' for name, value in attributes(tag[2] + ">").items())
+    return f"<{tag[1]}{written}{'/' if tag[2].endswith('/') else ''}>"
+
+
 def _mend(markup: str) -> str:
     markup = _AMPERSAND.sub(_reference, join_surrogates(_INSTRUCTION.sub("", markup)))
-    return _STRAY_BRACKET.sub("&lt;", markup).replace("]]>", "]]&gt;")
+    return _STRAY_BRACKET.sub("&lt;", markup.replace("]]>", "]]&gt;"))
 
 
 def _reference(found: re.Match[str]) -> str:

@@ -68,12 +68,7 @@ def read_info(parsed: Parsed, family: str) -> FeedInfo:
     fields, stock, base = parsed.feed.fields, parsed.feed.stock, parsed.feed.base
     image = absolute_url(dict.get(stock, "image", {}).get("href") or "", base)
     return FeedInfo(
-        # feedparser takes RSS 1.0 for Atom if Atom's namespace is declared first.
-        format=parsed.version
-        if parsed.version.startswith(family)
-        else "rss10"
-        if family == "rss"
-        else family,
+        format=_format(parsed.version, family),
         title=_plain(_first(fields, "title", "dc:title", "itunes:title")),
         site_url=absolute_url(*_alternate(fields)),
         description=_plain(_first(fields, *_SUMMARY, "subtitle", "tagline", "itunes:summary")),
@@ -85,6 +80,12 @@ def read_info(parsed: Parsed, family: str) -> FeedInfo:
         authors=_authors(stock, base),
         suggested_interval=_suggested_interval(fields),
     )
+
+
+def _format(version: str, family: str) -> str:
+    if family == "rss" and version == "atom10":  # RSS 1.0 that declares Atom's namespace before its own.
+        return "rss10"
+    return version if version.startswith(family) else family
 
 
 def _first(fields: Fields, *names: str) -> Field | None:

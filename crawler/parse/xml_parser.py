@@ -6,8 +6,8 @@ from xml.parsers import expat
 from feedparser.api import LooseFeedParser
 
 from crawler.parse.handlers import ENTRY, Handlers, Parsed
-from crawler.parse.html import VOID_TAGS
-from crawler.parse.repair import repair
+from crawler.parse.limits import VOID_TAGS
+from crawler.parse.repair import repair, requote
 from crawler.parse.text import unescape
 
 _PREFIXES = {uri.lower(): prefix for uri, prefix in LooseFeedParser.namespaces.items()} | {
@@ -84,10 +84,11 @@ def _parse_strictly(data: bytes | str, target: Handlers) -> Handlers:
     return target
 
 
-def parse_xml(data: bytes, url: str, max_entries: int = 1) -> Parsed:
+def parse_xml(data: bytes, url: str, max_entries: int | None = None) -> Parsed:
     """Parse UTF-8 that starts at its root tag: as it is, else repaired, else as tag soup.
 
     With no DOCTYPE before that tag, there are no entities to expand or to fetch.
+    `max_entries` is for a whole document; a slice goes without.
     """
     try:
         target = _parse_strictly(data, Handlers(url, max_entries))
@@ -97,7 +98,8 @@ def parse_xml(data: bytes, url: str, max_entries: int = 1) -> Parsed:
             target = _parse_strictly(text, Handlers(url, max_entries))
         except expat.ExpatError:
             target = Handlers(url, max_entries)
-            _Loose(target, whole=max_entries > 1).feed(text)
-            if target.inentry:  # The document stopped in the middle of this one.
+            whole = max_entries is not None
+            _Loose(target, whole).feed(requote(text))
+            if whole and target.inentry:  # The document stopped in the middle of this one.
                 target.entry_nodes.pop()
     return Parsed(target.version, target.feed_node, target.entry_nodes)

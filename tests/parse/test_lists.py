@@ -1,0 +1,108 @@
+import pytest
+
+from crawler.model import InvalidInput, Listed
+from crawler.parse.lists import read_list, write_opml
+
+A, B = "https://a.example/feed", "https://b.example/rss?ids=1,2;x&copy=3"
+
+
+def test_careless_opml_gives_every_url_and_says_what_it_skipped():
+    feeds, skipped = read_list(
+        f"""<opml><body><outline text="R&D"><outline title='Inner'>
+          <outline text="Say "hi"" description="<a href="/x">x</a> <br/>" XMLURL="{A}"></outline>
+        </outline><outline text="caf&eacute;" xmlurl=" {B} " /></outline>
+        <!-- <outline xmlUrl="https://old.example/"/> -->
+        <outline type="rss" text="Lost"/><outline type="link" text="More" url="https://c.example/a.opml"/>
+        <outline text="Empty folder"/><outline xmlUrl="c.example/feed"/><outline xmlUrl="https://cut""".encode()
+    )
+    assert feeds == [
+        Listed(A, 'Say "hi"', ("R&D", "Inner")),
+        Listed(B, "café", ("R&D",)),
+        Listed("c.example/feed"),
+    ]
+    assert skipped == [
+        ("Lost", "it has no xmlUrl"),
+        ("More", "it links to a page or another list, not to a feed"),
+        ("the last outline", "the file is cut short here"),
+    ]
+
+
+def test_an_export_round_trips():
+    feeds = [
+        Listed(A),
+        Listed(B, "<\"It's\" &amp; xmlUrl='x'/>", ("Новости",)),
+        Listed("https://c.example/", "C", ("Новости", "a/b")),
+        Listed(A, "Again", ("Other",)),
+    ]
+    assert read_list(write_opml(feeds)) == (feeds, [])
+    assert read_list(write_opml([])) == ([], [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{A}\n{B}",
+        f"My feeds\r\n\r\n  {A}  \r\n# a note\r\n{B}\r\n",
+        f"{A}\r{B}\r",
+        f"{A};\n{B};\n",
+        f'url\n"{A}"\n"{B}"\n',
+        f'{A} "news" "~A"\n{B} # mine\n',
+        f"- [A]({A})\n- B: <{B}>\n",
+        f'Exported today\n\nSite,Feed URL\nhttps://a.example/,{A}\n,\nhttps://b.example/,"{B}"\n',
+        f'sep=;\nName;Adresse\nA, Inc.;{A}\nB;"{B}"\n',
+        f"a.example\thttps://a.example/\t{A}\nb.example\thttps://b.example/\t{B}\n",
+        f'{A},"{B}"',
+        f"{A} {B}",
+    ],
+    ids=range(12),
+)
+def test_a_list_is_read_however_it_was_saved(text, encoding):
+    feeds, skipped = read_list(text.encode(encoding))
+    assert ([feed.url for feed in feeds], skipped) == ([A, B], [])
+
+
+def test_urls_come_back_as_written_and_other_lines_are_reported():
+    urls = ["example.com/feed", "feed://a.example/x", "bücher.example", A, A]
+    feeds, skipped = read_list("\n".join([*urls, "not a url"]).encode())
+    assert [feed.url for feed in feeds] == urls
+    assert skipped == [("not a url", "line 6 holds no URL")]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        f"{A}/a,b/rss",
+        f"{A};session=1",
+        f"{A}?ids=1,2",
+        f"{A}/my feed.xml",
+        "ann:secret@a.example/feed",
+        f"{A}(1)",
+    ],
+)
+def test_a_url_alone_is_not_taken_apart(url):
+    assert read_list(url.encode()) == ([Listed(url)], [])
+
+
+def test_csv_columns_give_titles_and_folders():
+    feeds, skipped = read_list(f"Title;Category;URL\nCafé;News;{A}\nLost;News;\n".encode("cp1252"))
+    assert feeds == [Listed(A, "Café", ("News",))]
+    assert skipped == [("Lost;News;", "line 3 holds no URL")]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"",
+        b"Dear diary,\nnothing today.",
+        f'<!doctype html><a href="{A}">a</a>'.encode(),
+        f'<?xml version="1.0"?><rss><channel><link>{A}</link></channel></rss>'.encode(),
+        f'{{"url": "{A}"}}'.encode(),
+        b"PK\x03\x04" + bytes(30) + A.encode(),
+        b"<opml>" + b'<outline text="a">' * 1000,
+    ],
+    ids=range(7),
+)
+def test_a_file_that_is_no_list_is_refused(data):
+    with pytest.raises(InvalidInput):
+        read_list(data)
