@@ -1,6 +1,7 @@
 """The records that every layer shares. Times are seconds since the Unix epoch."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
 
 MINUTE = 60
 HOUR = 60 * MINUTE
@@ -17,6 +18,154 @@ class InvalidInput(FeedwrightError):
 
 class NotFound(FeedwrightError):
     """The feed, entry or reader that was named does not exist."""
+
+
+class Unavailable(FeedwrightError):
+    """The database, Redis or the workers cannot be reached just now."""
+
+
+class Outcome(StrEnum):
+    """How a request ended."""
+
+    OK = "ok"
+    NOT_MODIFIED = "not_modified"
+    NOT_FOUND = "not_found"
+    GONE = "gone"
+    THROTTLED = "throttled"
+    FORBIDDEN = "forbidden"
+    CLIENT_ERROR = "client_error"
+    SERVER_ERROR = "server_error"
+    CHALLENGE = "challenge"
+    DNS = "dns"
+    CONNECT = "connect"
+    TLS = "tls"
+    CERTIFICATE = "certificate"
+    TIMEOUT = "timeout"
+    BAD_REDIRECT = "bad_redirect"
+    TOO_LARGE = "too_large"
+    NOT_A_FEED = "not_a_feed"
+    REFUSED_ADDRESS = "refused_address"
+    OPTED_OUT = "opted_out"
+    CRASHED = "crashed"
+    # Not the feed's doing: its host had no budget, or this machine slept. Never recorded.
+    POSTPONED = "postponed"
+
+    @property
+    def succeeded(self) -> bool:
+        return self is Outcome.OK or self is Outcome.NOT_MODIFIED
+
+
+class Priority(IntEnum):
+    URGENT = 0  # new feeds, manual refreshes and second tries
+    PAID = 1
+    NORMAL = 2
+
+
+@dataclass(slots=True)
+class Feed:
+    """All that scheduling and checking know of a feed."""
+
+    id: int
+    url: str
+    host: str
+    private: bool = False
+    hub_url: str | None = None
+    topic_url: str | None = None
+
+    # Readers. Only active ones count.
+    subscribers: int = 0
+    paid: bool = False
+    boosted: bool = False
+
+    # The publisher's wishes.
+    opted_out: bool = False
+    min_interval: int | None = None
+    not_before: float | None = None
+    max_age: int | None = None
+    suggested_interval: int | None = None
+
+    # Posts, and the last document.
+    recent_posts: bytes = b""
+    last_post_at: float | None = None
+    stored: int = 0
+    listed: int = 0
+    head_hash: int | None = None
+    oldest_listed_at: float | None = None
+    warning: str | None = None
+    backfill: bool = True
+
+    # What lets the next check stop early.
+    etag: str | None = None
+    last_modified: str | None = None
+    validators_for: int | None = None
+    body_hash: int | None = None
+    outline_hash: int | None = None
+    read_at: float | None = None
+
+    # How checks have gone.
+    checked_at: float | None = None
+    succeeded_at: float | None = None
+    failures: int = 0
+    cause: str | None = None
+    error: str | None = None
+    gone: bool = False
+    missing_since: float | None = None
+    missing_checks: int = 0
+    retry: str | None = None
+    lost_leases: int = 0
+    merge_target: int | None = None
+    merge_since: float | None = None
+    merge_checks: int = 0
+
+    # WebSub: the end of a verified lease, and when the subscriber should next look at this feed.
+    push_until: float | None = None
+    pushed_at: float | None = None
+    push_missed: bool = False
+    hub_due_at: float | None = None
+
+    # The plan.
+    requested_at: float | None = None
+    refreshed_at: float | None = None
+    postponed_until: float | None = None
+    state: str = "new"
+    priority: int = 0
+    next_check_at: float | None = None
+    interval_seconds: int | None = None
+    reason: str = ""
+
+
+@dataclass(slots=True)
+class Host:
+    """A registrable domain or an IP address: what a budget applies to."""
+
+    name: str
+    rate: float | None = None
+    concurrency: int | None = None
+    lease: int | None = None
+    ready_at: float = 0.0
+    paused_until: float = 0.0
+    # The feed that was first told to slow down, until a request to the host succeeds.
+    throttled_by: int | None = None
+
+
+@dataclass(slots=True)
+class Answer:
+    """What one attempt at a feed came to."""
+
+    outcome: Outcome
+    error: str | None = None
+    status: int | None = None
+    size: int = 0
+    host: str | None = None
+    retry_after: float | None = None
+    max_age: int | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    validators_for: int | None = None
+    body_hash: int | None = None
+    outline_hash: int | None = None
+    complete: bool = True
+    moved_to: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,46 @@
+"""Which egress a host belongs to, how much it may be asked, and when it is left alone."""
+
+from collections.abc import Collection
+from functools import lru_cache
+from math import ceil
+from zlib import crc32
+
+from crawler.model import HOUR, MINUTE, Host
+from crawler.policy.identity import digest
+
+# Hosts are hashed into buckets, and buckets onto egresses, so that SQL can select an egress's hosts.
+BUCKETS = 256
+# A batch holds a host for about this long, so that urgent feeds and other requests soon get a turn.
+TURN_SECONDS = 5
+MOST_FEEDS_A_TURN = 100
+
+
+def bucket_of(host: str) -> int:
+    return crc32(host.encode()) % BUCKETS
+
+
+def egress_for(host: str, egresses: Collection[str]) -> str:
+    return _owner(bucket_of(host), egresses)
+
+
+@lru_cache(maxsize=256)
+def buckets_for(egress: str, egresses: frozenset[str]) -> list[int]:
+    return [bucket for bucket in range(BUCKETS) if _owner(bucket, egresses) == egress]
+
+
+def _owner(bucket: int, egresses: Collection[str]) -> str:
+    # Rendezvous hashing: when an egress comes or goes, only its own hosts move.
+    return max(egresses, key=lambda egress: digest(egress, bucket))
+
+
+def feeds_a_turn(host: Host, default_rate: float) -> int:
+    if host.throttled_by is not None:
+        return 1  # One probe goes first.
+    return min(ceil((host.rate or default_rate) / MINUTE * TURN_SECONDS), MOST_FEEDS_A_TURN)
+
+
+def pause(host: Host, feed_id: int, wait: float, now: float) -> None:
+    """A feed was told to slow down. One may have a limit of its own; two speak for the host."""
+    if host.throttled_by in (None, feed_id):
+        host.throttled_by, wait = feed_id, MINUTE
+    host.paused_until = max(host.paused_until, now + min(max(wait, MINUTE), HOUR))

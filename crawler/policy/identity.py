@@ -1,0 +1,130 @@
+"""Which stored entry an item of a document is, if any.
+
+No field can be trusted alone: guids are missing, repeated or made afresh at each build, and links
+are shared. So an item has four keys, and each is believed only until two different entries of the
+feed have had it. From then on it is marked as shared, and the item's other keys decide.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+from crawler.model import Entry
+
+# In place of an entry id: more than one entry has had this key.
+SHARED = 0
+
+_TRACKING = re.compile(
+    r"(utm_\w*|mtm_\w*|pk_(campaign|kwd|source|medium)|at_(medium|campaign)|ns_(campaign|mchannel|source)"
+    r"|fbclid|gclid|dclid|gbraid|wbraid|msclkid|yclid|igshid|mc_cid|mc_eid|_hsenc|_hsmi|mkt_tok)(=|$)",
+    re.IGNORECASE,
+)
+
+
+class Keys(NamedTuple):
+    """An item's keys, in the order in which they are tried."""
+
+    exact: int
+    story: int | None
+    guid: int | None
+    place: int | None
+
+
+@dataclass(slots=True)
+class Match:
+    entry_id: int | None = None
+    # A second copy of an entry that the document already holds: it must change nothing.
+    repeat: bool = False
+
+
+def keys_of(entry: Entry) -> Keys:
+    guid, link = comparable(entry.guid), comparable(entry.written_link)
+    title, date, text = entry.title or "", entry.published_at, entry.written_digest
+    # The same link, title and date are the same story, whatever the guid. Lacking one, the text decides.
+    story = digest("story", link, title, date, None if title and date is not None else text)
+    if link:
+        place = None if link == guid else digest("place", guid, link)
+    else:
+        place = digest("place", guid, title, date) if title else None
+    return Keys(
+        exact=digest("exact", guid, link, title, date, text),
+        story=story,
+        # An item with only a link and one whose guid is that link are the same.
+        guid=digest("place", "", guid) if guid else None,
+        place=place,
+    )
+
+
+def reconcile(
+    items: Sequence[Keys], known: Mapping[int, int], present: Set[int]
+) -> tuple[list[Match], set[int]]:
+    """Match items, which differ in their exact keys, to stored entries; also find newly shared keys.
+
+    `known` maps the feed's keys to entry ids. `present` holds the entries whose slices are in the
+    same document unchanged: no other item can be one of those.
+    """
+    uses = Counter(key for keys in items for key in keys if key is not None)
+    matches = [Match() for _ in items]
+    taken = set(present)
+    for rank in range(len(Keys._fields) if known else 0):
+        for keys, match in zip(items, matches, strict=True):
+            key = keys[rank]
+            if match.entry_id or key is None or uses[key] > 1:
+                continue
+            entry_id = known.get(key, SHARED)
+            if entry_id != SHARED and (entry_id not in taken or key == keys.exact):
+                match.entry_id, match.repeat = entry_id, entry_id in taken
+                taken.add(entry_id)
+
+    shared = {
+        key
+        for keys, match in zip(items, matches, strict=True)
+        for key in each(keys)
+        if known.get(key) != SHARED and (uses[key] > 1 or known.get(key, match.entry_id) != match.entry_id)
+    }
+    return matches, shared
+
+
+def each(keys: Keys) -> Iterator[int]:
+    return (key for key in keys if key is not None)
+
+
+def fingerprint(entry: Entry) -> int:
+    """A hash of what a reader would notice changing. Dates are left out: many feeds restamp them."""
+    return digest(
+        comparable(entry.written_link),
+        entry.title,
+        entry.content_html,
+        entry.summary_html,
+        entry.authors,
+        sorted(entry.categories),
+        entry.image,
+        [comparable(enclosure.url) for enclosure in entry.enclosures],
+        entry.podcast,
+    )
+
+
+def comparable(link: str | None) -> str:
+    """A guid or link without its scheme and tracking parameters."""
+    if not link:
+        return ""
+    if link[:8].lower().startswith(("http://", "https://")):
+        link = link[link.index(":") + 1 :]
+    if "=" not in link:
+        return link
+    address, _, fragment = link.partition("#")
+    address, _, query = address.partition("?")
+    query, fragment = (
+        "&".join(part for part in text.split("&") if part and not _TRACKING.match(part))
+        for text in (query, fragment)
+    )
+    return address + (query and "?" + query) + (fragment and "#" + fragment)
+
+
+def digest(*parts: object) -> int:
+    """A hash that fits a signed 64-bit column. Stored keys depend on it, so it must never change."""
+    return xxh3_64_intdigest("\0".join(map(str, parts)).encode()) - (1 << 63)

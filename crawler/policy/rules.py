@@ -1,0 +1,65 @@
+"""A policy: the numbers and switches that the scheduler reads. Durations are in seconds."""
+
+from dataclasses import dataclass
+
+from crawler.model import DAY, HOUR, MINUTE
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    # How often a feed posts
+    window: int = 30 * DAY
+    busy_posts: int = 30
+    busy_period: int = 60 * HOUR
+    busy_fastest: int = 30 * MINUTE
+    busy_slowest: int = 2 * HOUR
+    tiers: tuple[tuple[int, int], ...] = ((10, 2 * HOUR), (5, 3 * HOUR), (1, 4 * HOUR))
+    quiet_interval: int = DAY
+    dormant_after: int = 365 * DAY
+    dormant_interval: int = 7 * DAY
+    scroll_entries: int = 10
+    scroll_fastest: int = 10 * MINUTE
+
+    # Who reads it
+    small_audience: int = 3
+    small_audience_factor: float = 2
+    small_audience_fastest: int = HOUR
+    paid_interval: int = HOUR
+    boost_interval: int = 10 * MINUTE
+    inactive_after: int = 30 * DAY
+    articles_need_paid_plan: bool = True
+
+    # WebSub
+    push_factor: float = 6
+    push_fastest: int = 3 * HOUR
+    push_slowest: int = 18 * HOUR
+
+    # Failures
+    first_backoff: int = 15 * MINUTE
+    longest_backoff: int = DAY
+    backoff_steps: tuple[int, ...] = ()
+    longest_retry_after: int = DAY
+    missing_for: int = 30 * DAY
+    missing_checks: int = 5
+    second_address: bool = True
+    browser: bool = True
+
+    # Moves
+    merge_checks: int = 3
+    merge_after: int = DAY
+
+    # Everything
+    fastest: int = 0
+    spread: float = 0.1
+    obey_hints: bool = False
+
+
+POLICIES = {
+    "service": Policy(),
+    "device": Policy(
+        fastest=15 * MINUTE,
+        backoff_steps=(HOUR, 2 * HOUR, 4 * HOUR, 8 * HOUR, DAY),
+        second_address=False,
+        browser=False,
+    ),
+}

@@ -1,0 +1,185 @@
+"""When a feed is checked next, and why."""
+
+from dataclasses import dataclass
+from math import inf
+
+from crawler.model import DAY, Feed, Priority
+from crawler.policy.posts import count_recent, most_counted
+from crawler.policy.rules import Policy
+from crawler.policy.words import count, duration, every
+
+UNCHECKED = {
+    "idle": "not checked: no active reader",
+    "gone": "not checked: the feed is gone",
+    "opted_out": "not checked: the publisher opted out",
+}
+
+
+@dataclass(slots=True)
+class Interval:
+    """An interval, its cause, and the bounds that the spread must keep to."""
+
+    seconds: float
+    why: str
+    least: float = 0
+    most: float = inf
+
+    def at_least(self, seconds: float, why: str) -> None:
+        if self.seconds < seconds:
+            self.seconds, self.why = seconds, why
+        self.least = max(self.least, seconds)
+        if self.most <= seconds:
+            self.most = inf
+
+    def at_most(self, seconds: float, why: str) -> None:
+        if self.seconds > seconds:
+            self.seconds, self.why = seconds, why
+        self.most = min(self.most, seconds)
+        if self.least >= seconds:
+            self.least = 0
+
+    @property
+    def reason(self) -> str:
+        return f"{every(self.seconds)}: {self.why}"
+
+
+def plan(feed: Feed, policy: Policy, now: float) -> None:
+    """Set the feed's state, priority, interval, reason and next check from its other fields."""
+    was_checked = feed.state not in UNCHECKED
+    feed.state = state_of(feed)
+    if feed.state == "idle":
+        feed.backfill = True
+    if was_checked != (feed.state not in UNCHECKED) and feed.hub_url:
+        feed.hub_due_at = now
+
+    due = None
+    if feed.state in UNCHECKED:
+        feed.interval_seconds, feed.reason, feed.retry = None, UNCHECKED[feed.state], None
+    elif feed.checked_at is None:
+        feed.interval_seconds, feed.reason, due = None, "due at once: not checked yet", now
+    else:
+        interval = interval_for(feed, policy, now)
+        feed.interval_seconds, feed.reason = round(interval.seconds), interval.reason
+        due = feed.checked_at + spread(interval, policy, _luck(feed.id, feed.checked_at))
+
+    urgent = feed.requested_at is not None or feed.retry is not None or feed.state == "new"
+    if urgent and not feed.opted_out:
+        due = now
+    if due is not None:
+        # An overdue feed keeps its place in the queue, and none is made to look overdue.
+        due = min(now, feed.next_check_at or now) if due <= now else due
+        due = max(due, feed.not_before or 0, feed.postponed_until or 0)
+    feed.next_check_at = due
+    favoured = feed.paid or feed.boosted
+    feed.priority = int(Priority.URGENT if urgent else Priority.PAID if favoured else Priority.NORMAL)
+
+
+def request_check(feed: Feed, now: float) -> None:
+    """Make a feed due now, whatever its schedule. Opt-outs and Retry-After still hold."""
+    if not feed.opted_out:
+        feed.requested_at, feed.postponed_until = now, None
+
+
+def state_of(feed: Feed) -> str:
+    if feed.opted_out:
+        return "opted_out"
+    if feed.gone and feed.requested_at is None:
+        return "gone"
+    if not feed.subscribers:
+        return "idle"
+    if feed.checked_at is None:
+        return "new"
+    return "failing" if feed.failures else "active"
+
+
+def is_pushed(feed: Feed, now: float) -> bool:
+    """Does a hub hold a verified subscription, and has it missed nothing?"""
+    return feed.push_until is not None and feed.push_until > now and not feed.push_missed
+
+
+def interval_for(feed: Feed, policy: Policy, now: float) -> Interval:
+    """Apply the rules in order: a later one overrides an earlier one."""
+    silence = now - (feed.last_post_at or now)
+    interval = _by_posts(count_recent(feed, policy, now), policy)
+    _by_readers(interval, feed, policy)
+    if silence >= policy.dormant_after:
+        interval = Interval(policy.dormant_interval, f"no post for {duration(policy.dormant_after)}")
+    elif silence >= policy.window:
+        interval = Interval(policy.quiet_interval, f"no post for {duration(policy.window)}")
+
+    if is_pushed(feed, now):
+        interval = _with_hub(interval, policy)
+    elif feed.listed >= policy.scroll_entries and feed.oldest_listed_at is not None:
+        age = now - feed.oldest_listed_at
+        if age < 2 * interval.seconds:
+            seconds = min(interval.seconds, max(age / 2, policy.scroll_fastest))
+            why = "entries would scroll out of the feed unseen"
+            interval = Interval(seconds, why, min(seconds, policy.scroll_fastest), interval.most)
+
+    if policy.obey_hints:
+        hint = max(feed.suggested_interval or 0, feed.max_age or 0)
+        interval.at_least(min(hint, DAY), "the feed asks not to be checked more often")
+    if feed.failures:
+        interval = _after_failures(interval, feed, policy, dormant=silence >= policy.dormant_after)
+    if policy.fastest:
+        interval.at_least(policy.fastest, "the shortest interval that this policy allows")
+    if feed.min_interval:
+        interval.at_least(feed.min_interval, "the publisher asked for this minimum")
+    if feed.not_before and feed.checked_at:
+        interval.at_least(feed.not_before - feed.checked_at, "the server sent Retry-After")
+        interval.most = min(interval.most, max(interval.seconds, policy.longest_retry_after))
+    return interval
+
+
+def spread(interval: Interval, policy: Policy, luck: float) -> float:
+    """Move an interval a little, so that feeds imported together drift apart. `luck` is in [0, 1)."""
+    low = max(interval.seconds * (1 - policy.spread), interval.least)
+    high = min(interval.seconds * (1 + policy.spread), interval.most)
+    return low + (high - low) * luck
+
+
+def _by_posts(posts: int, policy: Policy) -> Interval:
+    number = f"{posts} or more posts" if posts >= most_counted(policy) else count(posts, "post")
+    why = f"{number} in the last {duration(policy.window)}"
+    if posts >= policy.busy_posts:
+        seconds = min(max(policy.busy_period / posts, policy.busy_fastest), policy.busy_slowest)
+        return Interval(seconds, why, policy.busy_fastest, policy.busy_slowest)
+    for fewest, seconds in policy.tiers:
+        if posts >= fewest:
+            return Interval(seconds, why)
+    return Interval(policy.tiers[-1][1], "no posts yet")
+
+
+def _by_readers(interval: Interval, feed: Feed, policy: Policy) -> None:
+    if feed.subscribers < policy.small_audience:
+        interval.seconds *= policy.small_audience_factor
+        interval.most = inf
+        interval.why += f", and only {count(feed.subscribers, 'reader')}"
+        interval.at_least(policy.small_audience_fastest, interval.why)
+    if feed.paid:
+        interval.at_most(policy.paid_interval, "a reader has a paid plan")
+    if feed.boosted:
+        interval.at_most(policy.boost_interval, "a reader boosted it")
+
+
+def _with_hub(interval: Interval, policy: Policy) -> Interval:
+    seconds = min(max(interval.seconds * policy.push_factor, policy.push_fastest), policy.push_slowest)
+    if seconds <= interval.seconds:
+        return interval
+    least = max(policy.push_fastest, interval.seconds)
+    return Interval(seconds, "a WebSub hub pushes new posts", least, policy.push_slowest)
+
+
+def _after_failures(interval: Interval, feed: Feed, policy: Policy, *, dormant: bool) -> Interval:
+    why = f"{count(feed.failures, 'failed check')} in a row"
+    if policy.backoff_steps:
+        seconds: float = policy.backoff_steps[min(feed.failures, len(policy.backoff_steps)) - 1]
+        return Interval(seconds, why)
+    base = interval.seconds if feed.succeeded_at else policy.first_backoff / 2
+    longest = max(base, policy.dormant_interval if dormant else policy.longest_backoff)
+    return Interval(min(base * 2 ** min(feed.failures, 32), longest), why, most=longest)
+
+
+def _luck(feed_id: int, checked_at: float) -> float:
+    # The same for one feed and check, so that planning again does not move the next check.
+    return (feed_id * 0.6180339887498949 * (1 + checked_at % 997)) % 1

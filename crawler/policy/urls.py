@@ -1,0 +1,144 @@
+"""One spelling for each URL, and what may be shown of it."""
+
+import re
+from functools import cache, lru_cache
+from hashlib import blake2b
+from ipaddress import IPv6Address
+from typing import Any
+from urllib.parse import quote, urljoin, urlsplit
+
+from crawler.model import InvalidInput
+
+_URL = re.compile(
+    r"(?P<scheme>https?)://(?:(?P<user>[^/?#]*)@)?(?P<host>\[[^\]/]*\]|[^:/?#]*)(?::(?P<port>\d{0,5}))?"
+    r"(?P<rest>[/?][^#]*)?(?:#.*)?",
+    re.IGNORECASE | re.DOTALL,
+)
+_HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
+_FEED_SCHEME = re.compile(r"(?:feed|itpc|pcast|podcast):(?://)?", re.IGNORECASE)
+_ANY_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?]|$))(?![^/]*@[^/]*/)", re.IGNORECASE)
+_SECRETS = re.compile(r"(?<=://)[^/?#\s]*@|(?<=\S)\?[^\s'\")]+")
+_PORTS = {"http": 80, "https": 443}
+_UNESCAPED = "!$%&'()*+,/:;=?@[]~"
+
+
+def spellings(typed: str, max_length: int) -> list[str]:
+    """The URLs that someone may mean by what they typed, likeliest first."""
+    text = typed.strip().strip("\ufeff\u200b")
+    if len(text.encode(errors="replace")) > max_length:
+        raise InvalidInput(f"the URL is longer than {max_length} bytes (FEEDWRIGHT_MAX_URL_BYTES)")
+    schemes = ["https", "http"]
+    if prefix := _FEED_SCHEME.match(text):
+        text, schemes = text[prefix.end() :], ["http", "https"]
+    if _ANY_SCHEME.match(text):
+        return [normalise(text)]
+    text = text.removeprefix("//")
+    parts = urlsplit(normalise("https://" + text, shown=typed))
+    name = parts.hostname or ""
+    if name.isdigit() or ("." not in name and ":" not in name and name != "localhost"):
+        raise InvalidInput(f"{redact(typed)[:200]!r} is not a URL")
+    if parts.port or is_address(name) or name == "localhost":
+        schemes = ["http", "https"]
+    return [normalise(f"{scheme}://{text}") for scheme in schemes]
+
+
+def normalise(url: str, shown: str | None = None) -> str:
+    """An http(s) URL in ASCII, with a lower-case host and no fragment or default port."""
+    match = _URL.fullmatch(url)
+    try:
+        if not match:
+            raise ValueError("it must start with http:// or https://, and any port must be a number")
+        scheme, port = match["scheme"].lower(), int(match["port"] or 0)
+        if port > 65535:
+            raise ValueError("its port is out of range")
+        host = host_name(match["host"]) + (f":{port}" if port not in (0, _PORTS[scheme]) else "")
+        user = quote(match["user"], safe="!$%&'()*+,:;=~") + "@" if match["user"] else ""
+        rest = quote(match["rest"] or "", safe=_UNESCAPED)
+    except ValueError as error:
+        raise InvalidInput(f"{redact(shown or url)[:200]!r} is not a usable URL: {error}") from error
+    return f"{scheme}://{user}{host}{'' if rest.startswith('/') else '/'}{rest}"
+
+
+def host_name(name: str) -> str:
+    if name.startswith("[") and "%" not in name:
+        return f"[{IPv6Address(name[1:-1])}]"
+    if not name.isascii():
+        import idna
+
+        name = idna.encode(name, uts46=True).decode()
+    name = name.lower().removesuffix(".")
+    if len(name) > 253 or not _HOST.fullmatch(name):
+        raise ValueError("its host name is not valid")
+    return name
+
+
+def follow(url: str, location: str) -> str:
+    """Where a link or redirect leads. Credentials go along only within their own origin."""
+    try:
+        target = normalise(urljoin(without_credentials(url), location.strip()))
+    except ValueError as error:
+        raise InvalidInput(f"{redact(location)[:200]!r} is not a usable URL") from error
+    if not has_credentials(url) or has_credentials(target):
+        return target
+    old, new = urlsplit(url), urlsplit(target)
+    upgraded = (old.scheme, new.scheme, old.port) == ("http", "https", None)
+    if (old.hostname, old.port) == (new.hostname, new.port) and (old.scheme == new.scheme or upgraded):
+        return target.replace("://", f"://{old.netloc.rpartition('@')[0]}@", 1)
+    return target
+
+
+def has_credentials(url: str) -> bool:
+    return "@" in url and "@" in urlsplit(url).netloc
+
+
+def without_credentials(url: str, stand_in: str = "") -> str:
+    if not has_credentials(url):
+        return url
+    scheme, _, rest = url.partition("://")
+    return f"{scheme}://{stand_in}{rest.partition('@')[2]}"
+
+
+def masked(url: str) -> str:
+    """A feed's URL as the app and the operator see it."""
+    return without_credentials(url, "***@")
+
+
+def redact(text: str) -> str:
+    """Text for logs and errors: any URL in it loses its credentials and query."""
+    return _SECRETS.sub(lambda secret: "?…" if secret[0].startswith("?") else "***@", text)
+
+
+def url_key(url: str) -> str:
+    """What a URL is indexed by: URLs can be longer than an index entry."""
+    return blake2b(url.encode(), digest_size=16).hexdigest()
+
+
+def hostname(url: str) -> str:
+    return urlsplit(url).hostname or ""
+
+
+def is_address(name: str) -> bool:
+    return ":" in name or name.rpartition(".")[2].isdigit()
+
+
+@lru_cache(maxsize=4096)
+def budget_host(name: str) -> str:
+    """The registrable domain, or the IP address, that shares one budget."""
+    return name if is_address(name) else _suffixes().privatesuffix(name) or name
+
+
+def is_public_suffix(name: str) -> bool:
+    return not is_address(name) and _suffixes().privatesuffix(name) is None
+
+
+def covering_domains(name: str) -> list[str]:
+    """The host name and each of its parents."""
+    labels = [name] if is_address(name) else name.split(".")
+    return [".".join(labels[start:]) for start in range(len(labels))]
+
+
+@cache
+def _suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()

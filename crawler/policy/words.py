@@ -1,0 +1,23 @@
+"""Numbers and durations as people say them."""
+
+from crawler.model import DAY, HOUR, MINUTE
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {plural or noun + 's'}"
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((7 * DAY, "week"), (DAY, "day"), (HOUR, "hour"), (MINUTE, "minute")):
+        if seconds >= size and seconds % size == 0:
+            return count(int(seconds // size), unit)
+    for size, unit in ((DAY, "days"), (HOUR, "hours")):
+        if seconds >= 2 * size:
+            return f"{round(seconds / size, 1):g} {unit}"
+    if seconds >= 2 * MINUTE:
+        return count(round(seconds / MINUTE), "minute")
+    return count(round(seconds), "second")
+
+
+def every(seconds: float) -> str:
+    return "every " + duration(seconds).removeprefix("1 ")
