@@ -1,0 +1,75 @@
+"""Reading a response body within a size limit, without holding large ones in memory."""
+
+import gzip
+import zlib
+from collections.abc import Callable
+from tempfile import SpooledTemporaryFile
+
+from urllib3 import BaseHTTPResponse
+from urllib3.exceptions import DecodeError, ProtocolError, SSLError
+
+from crawler.fetch.errors import FetchError
+from crawler.model import Outcome
+
+CHUNK = 128 * 1024
+# Hundreds of downloads run at once, so the large ones wait on disk for their turn to be parsed.
+IN_MEMORY = 256 * 1024
+
+
+class Body:
+    def __init__(self) -> None:
+        self.size = 0
+        self.complete = True
+        self._file = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115 - closed by `take`
+
+    def write(self, data: bytes) -> None:
+        self.size += len(data)
+        self._file.write(data)
+
+    def take(self) -> bytes:
+        """The bytes, once."""
+        with self._file as file:
+            file.seek(0)
+            return file.read()
+
+
+def read_body(response: BaseHTTPResponse, limit: int, setting: str) -> Body:
+    """The whole body, decompressed. The limit is on the inflated bytes."""
+    too_large = f"the body is larger than {limit:,} bytes (FEEDWRIGHT_{setting})"
+    if (response.length_remaining or 0) > limit:
+        raise FetchError(Outcome.TOO_LARGE, too_large)
+    body = _drain(lambda: response.read1(CHUNK, decode_content=True), limit, too_large)
+    body._file.seek(0)
+    if body._file.read(2) != b"\x1f\x8b":
+        return body
+    # A .gz file, served as it lies on the disk.
+    body._file.seek(0)
+    with body._file, gzip.GzipFile(fileobj=body._file, mode="rb") as packed:
+        return _drain(lambda: packed.read1(CHUNK), limit, too_large)
+
+
+def read_start(response: BaseHTTPResponse) -> Body:
+    """As much of an error page as it takes to tell what it is."""
+    body = Body()
+    try:
+        body.write(response.read(CHUNK, decode_content=True))
+    except Exception:  # The status is the answer, however the page after it ends.
+        body.complete = False
+    return body
+
+
+def _drain(read: Callable[[], bytes], limit: int, too_large: str) -> Body:
+    body = Body()
+    try:
+        while chunk := read():
+            body.write(chunk)
+            if body.size > limit:
+                raise FetchError(Outcome.TOO_LARGE, too_large)
+    except (ProtocolError, SSLError, DecodeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        if body.size:
+            body.complete = False
+        elif isinstance(error, ProtocolError | SSLError):
+            raise
+        else:
+            raise FetchError(Outcome.NOT_A_FEED, "the body could not be decompressed") from error
+    return body

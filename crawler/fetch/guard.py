@@ -1,0 +1,89 @@
+"""The address guard: which addresses a URL from outside may lead to."""
+
+import socket
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from crawler.fetch.errors import FetchError
+from crawler.model import Outcome
+from crawler.settings import Networks
+
+Resolver = Callable[[str], list[str]]
+
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+# Special ranges that `is_global` lets through on some Python versions, and Azure's host address.
+_SPECIAL = tuple(
+    map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32", "2001::/23", "3fff::/20"))
+)
+# Cloud metadata services that live outside the link-local ranges.
+_METADATA = frozenset(map(ip_address, ("fd00:ec2::254", "100.100.100.200", "168.63.129.16")))
+
+# getaddrinfo has no timeout, so it runs where a fetch can stop waiting for it.
+_lookups = ThreadPoolExecutor(max_workers=256, thread_name_prefix="dns")
+
+
+def system_resolver(name: str) -> list[str]:
+    return [str(found[4][0]) for found in socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)]
+
+
+class Guard:
+    """Resolves names and vets the result. Connections go to the vetted addresses, never to the name."""
+
+    def __init__(
+        self, allow: Networks = (), resolver: Resolver = system_resolver, *, internal: bool = False
+    ) -> None:
+        """An `internal` guard is for the app's own webhooks, which may be on a private network."""
+        self._allow, self._resolver, self._internal = allow, resolver, internal
+        self.permits = lru_cache(maxsize=4096)(self._permits)
+
+    def addresses(self, name: str, timeout: float) -> list[str]:
+        found = [name] if _is_literal(name) else self._resolve(name, timeout)
+        if permitted := [address for address in found if self.permits(address)]:
+            return permitted
+        if self._internal:
+            raise FetchError(Outcome.REFUSED_ADDRESS, f"{name} is a link-local or special address")
+        raise FetchError(
+            Outcome.REFUSED_ADDRESS,
+            f"{name} is a private or special address; FEEDWRIGHT_ALLOW_NETWORKS opens chosen ranges",
+        )
+
+    def _resolve(self, name: str, timeout: float) -> list[str]:
+        try:
+            return _lookups.submit(self._resolver, name).result(timeout)
+        except (OSError, UnicodeError) as error:
+            raise FetchError(Outcome.DNS, f"cannot resolve {name}: {str(error) or 'timed out'}") from error
+
+    def _permits(self, text: str) -> bool:
+        address = _unwrap(ip_address(text))
+        if self._internal:
+            return not (
+                address.is_link_local
+                or address.is_multicast
+                or address.is_unspecified
+                or address in _METADATA
+            )
+        if any(address in network for network in self._allow):
+            return True
+        if address.version == 6 and address not in _GLOBAL_UNICAST:
+            return False
+        return address.is_global and not address.is_multicast and not any(address in net for net in _SPECIAL)
+
+
+def _unwrap(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
+    """The IPv4 address that an IPv6 address carries, if it does."""
+    if isinstance(address, IPv4Address):
+        return address
+    if address in _NAT64:
+        return IPv4Address(int(address) & 0xFFFFFFFF)
+    return address.ipv4_mapped or address.sixtofour or address
+
+
+def _is_literal(name: str) -> bool:
+    try:
+        socket.inet_pton(socket.AF_INET6 if ":" in name else socket.AF_INET, name)
+    except OSError:
+        return False
+    return True

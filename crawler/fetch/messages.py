@@ -1,0 +1,63 @@
+"""What goes into the HTTP client, and what comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from crawler.fetch.body import Body
+from crawler.policy.identity import digest
+from crawler.policy.urls import without_credentials
+from crawler.settings import Settings
+
+
+@dataclass(slots=True)
+class Request:
+    url: str
+    method: str = "GET"
+    headers: dict[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+    # The name of the setting that limits the answer's size.
+    limit: str = "max_feed_bytes"
+    # Validators go only to the resource that issued them, wherever it is in a redirect chain.
+    validators: dict[str, str] = field(default_factory=dict)
+    validators_for: int | None = None
+    follow_redirects: bool = True
+    # Whether a cookie set by one hop goes to the next. None outlives the request.
+    cookies: bool = True
+    timeout: float | None = None
+
+
+@dataclass(slots=True)
+class Response:
+    url: str
+    status: int
+    headers: Mapping[str, str]
+    body: Body
+    # The status of each redirect, and where it led.
+    hops: list[tuple[int, str]] = field(default_factory=list)
+
+    @property
+    def moved_to(self) -> str | None:
+        """The end of the leading run of permanent redirects."""
+        url = None
+        for status, target in self.hops:
+            if status not in (301, 308):
+                break
+            url = target
+        return url
+
+
+def resource_key(url: str) -> int:
+    # Without the query, because storage services sign each redirect to the same file anew.
+    return digest(without_credentials(url).partition("?")[0])
+
+
+def user_agent(settings: Settings, subscribers: int | None = None, feed_id: int | None = None) -> str:
+    notes = []
+    if settings.public_url:
+        notes.append(f"+{settings.public_url}/publishers")
+    elif settings.contact:
+        notes.append(f"+{settings.contact}")
+    if subscribers is not None:
+        # Log analysers look for a bare number and the plural, even after a 1.
+        notes += [f"{subscribers} subscribers", f"feed-id={feed_id}"]
+    return f"{settings.product} ({'; '.join(notes)})" if notes else settings.product
