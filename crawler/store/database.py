@@ -1,0 +1,142 @@
+"""Opening the database, and transactions on it."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Engine, create_engine, event, exc, make_url
+
+from crawler.model import InvalidInput, Unavailable
+from crawler.store.dialects import PostgresTransaction, SQLiteTransaction, Transaction
+
+# The newest migration. Knowing it here saves every command from importing Alembic.
+REVISION = "0001"
+
+
+class Database:
+    def __init__(self, url: str, *, frozen_after: float = 30) -> None:
+        """PostgreSQL ends a transaction left open for `frozen_after` seconds, and so frees its locks."""
+        try:
+            self.url = make_url(url)
+        except (exc.ArgumentError, ValueError) as error:
+            raise InvalidInput("FEEDWRIGHT_DATABASE_URL is not a database URL") from error
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.engine = self._sqlite() if self.is_sqlite else self._postgres(frozen_after)
+        self._transaction = SQLiteTransaction if self.is_sqlite else PostgresTransaction
+        # SQLite makes a second writer sleep and retry. Threads can queue instead.
+        self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """Statements that each see the latest commit, without the round trips of a transaction."""
+        with self._translated(), self.engine.connect() as connection:
+            yield self._transaction(connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        with self._one_writer, self.read() as tx:
+            tx.connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+            yield tx
+            tx.finish()
+            tx.connection.commit()
+
+    def revision(self) -> str | None:
+        with self.read() as tx:
+            if not self.engine.dialect.has_table(tx.connection, "alembic_version"):
+                return None
+            return tx.connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+    def require_schema(self) -> None:
+        revision = self.revision()
+        if revision == REVISION:
+            return
+        if not self.is_sqlite and (revision or "") < REVISION:
+            raise Unavailable(
+                f"the database's schema is {'old' if revision else 'missing'}: run `feedwright migrate`"
+            )
+        self.migrate()
+
+    def migrate(self) -> None:
+        from crawler.store.migrations import upgrade
+
+        if (self.revision() or "") > REVISION:
+            raise InvalidInput("the database was written by a newer Feedwright: upgrade this one")
+        with self.write() as tx:
+            if not self.is_sqlite:
+                tx.connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('feedwright migrate'))")
+            upgrade(tx.connection)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.TimeoutError as error:
+            raise Unavailable("the database is too busy: no connection came free") from error
+        except exc.DBAPIError as error:
+            unusable = (
+                isinstance(error, exc.OperationalError | exc.InterfaceError) or error.connection_invalidated
+            )
+            if not unusable and type(error) is not exc.DatabaseError:
+                raise
+            cause = str(error.orig).strip().splitlines()[0]
+            raise Unavailable(f"cannot use the database {self.url.set(query={})}: {cause}") from error
+
+    def _sqlite(self) -> Engine:
+        path = Path(self.url.database or "").expanduser()
+        try:
+            # It holds the API token and private feeds' URLs.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(mode=0o600)
+        except OSError as error:
+            raise InvalidInput(f"cannot create the database {path}: {error.strerror}") from error
+        return _engine(
+            self.url.set(database=str(path)),
+            {"timeout": 60},
+            [
+                "PRAGMA journal_mode = WAL",
+                "PRAGMA synchronous = NORMAL",
+                "PRAGMA journal_size_limit = 67108864",
+            ],
+        )
+
+    def _postgres(self, frozen_after: float) -> Engine:
+        # Without keepalives, a database that vanishes would hold a caller for hours.
+        options = {
+            "connect_timeout": 5,
+            "keepalives_idle": 30,
+            "keepalives_interval": 10,
+            "keepalives_count": 3,
+        }
+        session = {
+            "jit": "off",
+            "idle_in_transaction_session_timeout": int(frozen_after * 1000),
+            # Every query here follows an index. A plan kept from when a table was small must too.
+            "enable_seqscan": "off",
+        }
+        setup = "; ".join(f"SET {name} = {value}" for name, value in session.items())
+        return _engine(self.url, {**options, "client_encoding": "utf8", **self.url.query}, [setup])
+
+
+def _engine(url: Any, options: dict[str, Any], setup: list[str]) -> Engine:
+    engine = create_engine(
+        url,
+        connect_args=options,
+        isolation_level="AUTOCOMMIT",
+        pool_size=8,
+        max_overflow=4,
+        pool_use_lifo=True,
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: Any, _record: Any) -> None:
+        for statement in setup:
+            connection.execute(statement)
+
+    return engine

@@ -1,0 +1,216 @@
+"""All that differs between PostgreSQL and SQLite, as a transaction on each."""
+
+import json
+import secrets
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Result,
+    Table,
+    any_,
+    bindparam,
+    func,
+    literal_column,
+    make_url,
+    select,
+)
+
+from crawler.store import tables
+
+Row = Mapping[str, Any]
+
+_ADD = "ON CONFLICT (name) DO UPDATE SET value = tallies.value + excluded.value"
+
+
+@dataclass(slots=True)
+class Event:
+    type: str
+    feed_id: int
+    at: float
+    entry_id: int | None = None
+    backfill: bool = False
+    detail: dict[str, Any] | None = None
+
+
+class Transaction(ABC):
+    """A connection, the bulk operations, and the events and tallies that will commit with them."""
+
+    partitioned: bool
+    joined: str  # the aggregate that joins strings
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.events: list[Event] = []
+        self.tallies: Counter[str] = Counter()
+
+    def execute(self, statement: Executable, parameters: Row | None = None) -> Result[*tuple[Any, ...]]:
+        return self.connection.execute(statement, parameters)
+
+    @abstractmethod
+    def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
+        """`column IN values` with one parameter, so that the statement is the same for any number."""
+
+    @abstractmethod
+    def insert(self, table: Table, rows: Sequence[Row], on_conflict: str = "") -> None: ...
+
+    @abstractmethod
+    def update(self, table: Table, rows: Sequence[Row]) -> None:
+        """Set the given columns in the rows with the given primary keys."""
+
+    @abstractmethod
+    def lookup(self, table: Table, keys: Sequence[Row]) -> Sequence[Any]:
+        """The rows with the given composite primary keys."""
+
+    @abstractmethod
+    def next_ids(self, table: Table, count: int) -> Sequence[int]: ...
+
+    def upsert(self, table: Table, rows: Sequence[Row]) -> None:
+        if rows:
+            keys = table.primary_key.columns.keys()
+            changes = ", ".join(f"{name} = excluded.{name}" for name in rows[0] if name not in keys)
+            self.insert(table, rows, f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {changes}")
+
+    def tally(self, name: str) -> int:
+        query = select(tables.tallies.c.value).where(tables.tallies.c.name == name)
+        return self.execute(query).scalar() or 0
+
+    def finish(self) -> None:
+        """Write the tallies and events, last of all.
+
+        The `events` tally numbers the events and stays locked until the commit, so they become
+        visible in order and a reader of the log never skips one.
+        """
+        self.tallies["events"] += len(self.events)
+        changes = [{"name": name, "value": value} for name, value in sorted(self.tallies.items()) if value]
+        self.insert(tables.tallies, changes, _ADD)
+        if self.events:
+            first, tag = self.tally("events") - len(self.events) + 1, secrets.randbits(31)
+            rows = [
+                {
+                    "id": number,
+                    "at": event.at,
+                    "feed_id": event.feed_id,
+                    "entry_id": event.entry_id,
+                    "tag": tag,
+                    "backfill": event.backfill,
+                    "type": event.type,
+                    "detail": event.detail and json.dumps(event.detail),
+                }
+                for number, event in enumerate(self.events, first)
+            ]
+            self.insert(tables.events, rows)
+
+
+class PostgresTransaction(Transaction):
+    """Rows travel as one array for each column: one statement and one round trip for any number."""
+
+    partitioned = True
+    joined = "string_agg"
+
+    def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
+        from sqlalchemy.dialects.postgresql import ARRAY
+
+        return column == any_(bindparam(None, list(values), ARRAY(column.type)))
+
+    def insert(self, table: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
+        if rows:
+            source, arrays = _unnest(table, rows)
+            statement = (
+                f"INSERT INTO {table.name} ({', '.join(rows[0])}) SELECT * FROM {source} {on_conflict}"
+            )
+            self.connection.exec_driver_sql(statement, arrays)
+
+    def update(self, table: Table, rows: Sequence[Row]) -> None:
+        if rows:
+            source, arrays = _unnest(table, rows)
+            keys = table.primary_key.columns.keys()
+            changes = ", ".join(f"{name} = new.{name}" for name in rows[0] if name not in keys)
+            same = " AND ".join(f"{table.name}.{name} = new.{name}" for name in keys)
+            self.connection.exec_driver_sql(
+                f"UPDATE {table.name} SET {changes} FROM {source} WHERE {same}", arrays
+            )
+
+    def lookup(self, table: Table, keys: Sequence[Row]) -> Sequence[Any]:
+        if not keys:
+            return []
+        source, arrays = _unnest(table, keys)
+        statement = f"SELECT {table.name}.* FROM {source} JOIN {table.name} USING ({', '.join(keys[0])})"
+        return self.connection.exec_driver_sql(statement, arrays).all()
+
+    def next_ids(self, table: Table, count: int) -> Sequence[int]:
+        if not count:
+            return []
+        statement = f"SELECT array_agg(nextval('{table.name}_id')) FROM generate_series(1, %s::int)"
+        return sorted(self.connection.exec_driver_sql(statement, (count,)).scalar_one())
+
+
+def _unnest(table: Table, rows: Sequence[Row]) -> tuple[str, tuple[Any, ...]]:
+    source, binary = _source(table, tuple(rows[0]))
+    arrays: list[Any] = []
+    for name, is_binary in zip(rows[0], binary, strict=True):
+        values = [row[name] for row in rows]
+        if is_binary:
+            # An array of only nulls has no type that the driver could send; unnest pads with nulls.
+            arrays.append(values if values.count(None) < len(values) else None)
+        else:
+            # JSON's numbers, booleans and null are also PostgreSQL's, and are written far faster.
+            arrays.append("{" + json.dumps(values)[1:-1] + "}")
+    return source, tuple(arrays)
+
+
+@cache
+def _source(table: Table, names: tuple[str, ...]) -> tuple[str, list[bool]]:
+    dialect = make_url("postgresql://").get_dialect()()
+    types = [table.c[name].type.compile(dialect) for name in names]
+    binary = [kind in ("TEXT", "BYTEA") for kind in types]
+    arrays = ", ".join(
+        f"%{'b' if is_binary else 's'}::{kind}[]" for kind, is_binary in zip(types, binary, strict=True)
+    )
+    return f"unnest({arrays}) AS new ({', '.join(names)})", binary
+
+
+class SQLiteTransaction(Transaction):
+    """A writer holds the whole database, so row locks are not needed and SQLAlchemy leaves them out."""
+
+    partitioned = False
+    joined = "group_concat"
+
+    def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
+        return column.in_(
+            select(literal_column("value")).select_from(func.json_each(json.dumps(list(values))))
+        )
+
+    def insert(self, table: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
+        if rows:
+            values = ", ".join(f":{name}" for name in rows[0])
+            statement = f"INSERT INTO {table.name} ({', '.join(rows[0])}) VALUES ({values}) {on_conflict}"
+            self.connection.exec_driver_sql(statement, list(rows))
+
+    def update(self, table: Table, rows: Sequence[Row]) -> None:
+        if rows:
+            keys = table.primary_key.columns.keys()
+            changes = ", ".join(f"{name} = :{name}" for name in rows[0] if name not in keys)
+            same = " AND ".join(f"{name} = :{name}" for name in keys)
+            self.connection.exec_driver_sql(f"UPDATE {table.name} SET {changes} WHERE {same}", list(rows))
+
+    def lookup(self, table: Table, keys: Sequence[Row]) -> Sequence[Any]:
+        if not keys:
+            return []
+        same = " AND ".join(f"t.{name} = json_extract(j.value, '$.{name}')" for name in keys[0])
+        statement = f"SELECT t.* FROM json_each(?) j CROSS JOIN {table.name} t WHERE {same}"
+        return self.connection.exec_driver_sql(statement, (json.dumps(keys),)).all()
+
+    def next_ids(self, table: Table, count: int) -> Sequence[int]:
+        if not count:
+            return []
+        self.insert(tables.tallies, [{"name": f"id:{table.name}", "value": count}], _ADD)
+        last = self.tally(f"id:{table.name}")
+        return range(last - count + 1, last + 1)

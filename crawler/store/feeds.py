@@ -1,0 +1,181 @@
+"""Finding, loading and changing feeds."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from operator import attrgetter
+
+from sqlalchemy import delete, select, update
+
+from crawler.model import Feed, FeedInfo, InvalidInput, NotFound
+from crawler.policy import urls
+from crawler.policy.rules import Policy
+from crawler.policy.schedule import UNCHECKED, plan
+from crawler.store import hosts
+from crawler.store.dialects import Transaction
+from crawler.store.tables import feed_urls, feeds, schedules
+
+_NAMES = [field.name for field in fields(Feed)]
+_HOT = [name for name in _NAMES if name in schedules.c]
+_COLD = [name for name in _NAMES if name in feeds.c]
+_hot, _cold = attrgetter(*_HOT), attrgetter(*_COLD)
+_LOAD = select(*(schedules.c[name] if name in _HOT else feeds.c[name] for name in _NAMES)).join_from(
+    schedules, feeds, schedules.c.id == feeds.c.id
+)
+
+# The `demand` tally is the checks a second that the schedule asks for, times this.
+DEMAND_SCALE = 10**9
+LARGEST_ID = 2**63 - 1
+
+
+def load(tx: Transaction, ids: Collection[int]) -> list[Feed]:
+    return [Feed(*row) for row in tx.execute(_LOAD.where(tx.among(schedules.c.id, ids))).all()]
+
+
+def ids_by_url(tx: Transaction, addresses: Iterable[str], *, follow_merge: bool = True) -> dict[str, int]:
+    """The live feed that each URL names, now or formerly."""
+    keys = {urls.url_key(url): url for url in addresses}
+    query = (
+        select(feed_urls.c.key, feeds.c.id, feeds.c.merged_into)
+        .join_from(feed_urls, feeds, feed_urls.c.feed_id == feeds.c.id)
+        .where(tx.among(feed_urls.c.key, keys))
+    )
+    return {keys[key]: (follow_merge and into) or feed_id for key, feed_id, into in tx.execute(query)}
+
+
+def find(tx: Transaction, name: int | str, *, follow_merge: bool = True) -> int:
+    """The live feed named by an id, a URL or any former one of either."""
+    if isinstance(name, int) or (name.isascii() and name.isdigit() and len(name) < 30):
+        query = select(feeds.c.id, feeds.c.merged_into).where(
+            feeds.c.id == max(min(int(name), LARGEST_ID), 0)
+        )
+        if row := tx.execute(query).first():
+            return int((follow_merge and row.merged_into) or row.id)
+        raise NotFound(f"there is no feed {name}")
+    try:
+        spellings = urls.spellings(name, len(name) * 4)
+    except InvalidInput as error:
+        raise InvalidInput(f"a feed is named by its id or URL: {error}") from error
+    found = ids_by_url(tx, spellings, follow_merge=follow_merge)
+    for url in spellings:
+        if url in found:
+            return found[url]
+    raise NotFound(f"there is no feed {urls.redact(spellings[0])}")
+
+
+def checked_ids(tx: Transaction, after: int, limit: int) -> list[int]:
+    query = select(schedules.c.id).where(schedules.c.id > after, schedules.c.state.not_in(list(UNCHECKED)))
+    return list(tx.execute(query.order_by(schedules.c.id).limit(limit)).scalars())
+
+
+def add_urls(tx: Transaction, ids: dict[str, int]) -> None:
+    """Let each URL name a feed, unless it already names one."""
+    keyed = sorted((urls.url_key(url), feed_id) for url, feed_id in ids.items())
+    tx.insert(
+        feed_urls, [{"key": key, "feed_id": feed_id} for key, feed_id in keyed], "ON CONFLICT DO NOTHING"
+    )
+
+
+def taken_urls(tx: Transaction, ids: dict[str, int]) -> bool:
+    """Did another transaction give any of these URLs to another feed first?"""
+    keyed = {urls.url_key(url): feed_id for url, feed_id in ids.items()}
+    return any(
+        keyed[key] != feed_id
+        for key, feed_id in tx.execute(select(feed_urls).where(tx.among(feed_urls.c.key, keyed)))
+    )
+
+
+def save_infos(tx: Transaction, infos: dict[int, FeedInfo]) -> None:
+    names = ("format", "title", "site_url", "description", "language", "image", "icon_url")
+    rows = [
+        {"id": feed_id, **{name: getattr(info, name) for name in names}} for feed_id, info in infos.items()
+    ]
+    tx.update(feeds, rows)
+
+
+class Editor:
+    """Feeds locked for changing. Saving plans each one afresh, so no change can leave a stale schedule."""
+
+    def __init__(self, tx: Transaction, policy: Policy, now: float) -> None:
+        self.tx, self.policy, self.now = tx, policy, now
+        self.hosts = hosts.Changes()
+        self._feeds: dict[int, Feed] = {}
+        self._before: dict[int, tuple[tuple[object, ...], tuple[object, ...]]] = {}
+
+    def __getitem__(self, feed_id: int) -> Feed:
+        return self._feeds[feed_id]
+
+    def __contains__(self, feed_id: int) -> bool:
+        return feed_id in self._feeds
+
+    def lock(self, ids: Collection[int]) -> list[Feed]:
+        """The feeds that exist and were not merged away."""
+        if wanted := [feed_id for feed_id in ids if feed_id not in self._feeds]:
+            # Both rows are locked, so that after waiting for another writer both are read again.
+            query = _LOAD.where(self.tx.among(schedules.c.id, wanted)).order_by(schedules.c.id)
+            for row in self.tx.execute(query.with_for_update(key_share=True)).all():
+                feed = self._feeds[row[0]] = Feed(*row)
+                self._before[feed.id] = _hot(feed), _cold(feed)
+                self.hosts.touched.add(feed.host)
+                self._count(feed, -1)
+        return [self._feeds[feed_id] for feed_id in ids if feed_id in self._feeds]
+
+    def create(self, feed_id: int, url: str) -> Feed:
+        feed = self._feeds[feed_id] = Feed(feed_id, url, "")
+        self.relocate(feed, url)
+        return feed
+
+    def relocate(self, feed: Feed, url: str) -> None:
+        feed.url, feed.host = url, urls.budget_host(urls.hostname(url))
+        feed.private = feed.private or urls.has_credentials(url)
+        self.hosts.new.add(feed.host)
+
+    def retire(self, feed: Feed, into: int, after_entry: int) -> None:
+        """Make a feed a former name of another."""
+        del self._feeds[feed.id]
+        self.tx.update(feeds, [dict(zip(_COLD, _cold(feed), strict=True))])
+        self.tx.execute(delete(schedules).where(schedules.c.id == feed.id))
+        former = (feeds.c.id == feed.id) | (feeds.c.merged_into == feed.id)
+        self.tx.execute(update(feeds).where(former).values(merged_into=into, merged_after=after_entry))
+
+    def save(self) -> None:
+        for feed in self._feeds.values():
+            plan(feed, self.policy, self.now)
+            self._count(feed, 1)
+        for position, (table, names, values) in enumerate(((schedules, _HOT, _hot), (feeds, _COLD, _cold))):
+            new, changed = [], []
+            for feed in self._feeds.values():
+                if feed.id not in self._before:
+                    new.append(values(feed))
+                elif (row := values(feed)) != (old := self._before[feed.id][position]):
+                    changed.append((row, old))
+            self.tx.insert(table, [dict(zip(names, row, strict=True)) for row in new])
+            # Most checks change the same few columns, and only those are sent.
+            rows, olds = (
+                zip(*(row for row, _ in changed), strict=True),
+                zip(*(old for _, old in changed), strict=True),
+            )
+            columns = {
+                name: now
+                for name, now, old in zip(names, rows, olds, strict=False)
+                if now != old or name == "id"
+            }
+            self.tx.update(
+                table, [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+            )
+        self.hosts.save(self.tx, self.now)
+
+    def _count(self, feed: Feed, sign: int) -> None:
+        tallies = self.tx.tallies
+        tallies["state:" + feed.state] += sign
+        if feed.state == "failing":
+            tallies[f"cause:{feed.cause}"] += sign
+        if feed.interval_seconds:
+            tallies["demand"] += sign * (DEMAND_SCALE // feed.interval_seconds)
+
+
+@contextmanager
+def editing(tx: Transaction, policy: Policy, now: float) -> Iterator[Editor]:
+    editor = Editor(tx, policy, now)
+    yield editor
+    editor.save()

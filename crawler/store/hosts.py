@@ -1,0 +1,108 @@
+"""Hosts: when each has a feed due, who holds it, and its budget."""
+
+from dataclasses import dataclass, field, fields
+
+from sqlalchemy import func, select, update
+
+from crawler.model import Host, Priority
+from crawler.policy.hosts import bucket_of, pause
+from crawler.store.dialects import Transaction
+from crawler.store.tables import hosts, schedules
+
+COLUMNS = [hosts.c[column.name] for column in fields(Host)]
+
+_DUE = select(
+    hosts.c.name,
+    *(
+        select(func.min(schedules.c.next_check_at))
+        .where(schedules.c.host == hosts.c.name, schedules.c.priority == int(priority))
+        .scalar_subquery()
+        for priority in Priority
+    ),
+)
+
+
+@dataclass(slots=True)
+class Changes:
+    """What a transaction means for hosts. They are locked last, together and in order."""
+
+    # Hosts that may have no row yet, and hosts whose feeds' due times may have changed.
+    new: set[str] = field(default_factory=set)
+    touched: set[str] = field(default_factory=set)
+    # The lease that gives the host up, and when the budget allows its next request.
+    released: dict[str, tuple[int, float]] = field(default_factory=dict)
+    # Host, feed and how long it was told to wait.
+    throttled: list[tuple[str, int, float]] = field(default_factory=list)
+    answered: set[str] = field(default_factory=set)
+
+    def save(self, tx: Transaction, now: float) -> None:
+        throttled = {name for name, _, _ in self.throttled}
+        ensure(tx, self.new | throttled)
+        names = self.new | self.touched | self.released.keys() | throttled
+        if not names:
+            return
+        query = select(*COLUMNS).where(tx.among(hosts.c.name, names)).order_by(hosts.c.name)
+        locked = {row[0]: Host(*row) for row in tx.execute(query.with_for_update(key_share=True)).all()}
+        changed = set(throttled)
+        for name in self.answered - throttled:
+            if (host := locked.get(name)) and host.throttled_by is not None and host.paused_until <= now:
+                host.throttled_by = None
+                changed.add(name)
+        for name, feed_id, wait in self.throttled:
+            pause(locked[name], feed_id, wait, now)
+        for name, (lease, ready_at) in self.released.items():
+            if (host := locked[name]).lease == lease:
+                host.lease, host.ready_at = None, max(host.ready_at, ready_at)
+
+        # A leased host's due times are brought up to date when it is released. They are read in a
+        # statement that starts after the lock was won, and so sees the previous holder's feeds.
+        changed.update(name for name, host in locked.items() if host.lease is None)
+        if not changed:
+            return
+        rows = []
+        for name, *due in tx.execute(_DUE.where(tx.among(hosts.c.name, changed))).all():
+            host = locked[name]
+            rows.append(
+                {
+                    "name": name,
+                    "lease": host.lease,
+                    "ready_at": host.ready_at,
+                    "paused_until": host.paused_until,
+                    "throttled_by": host.throttled_by,
+                    "due_0": due[0],
+                    "due_1": due[1],
+                    "due_2": due[2],
+                }
+            )
+        tx.update(hosts, rows)
+
+
+def ensure(tx: Transaction, names: set[str]) -> None:
+    rows = [{"name": name, "bucket": bucket_of(name)} for name in sorted(names)]
+    tx.insert(hosts, rows, "ON CONFLICT DO NOTHING")
+
+
+def borrow(tx: Transaction, name: str, now: float, until: float) -> tuple[Host, bool]:
+    """Take a host for one request outside a batch. If it is busy, keep dispatch from taking it next."""
+    ensure(tx, {name})
+    host = Host(
+        *tx.execute(select(*COLUMNS).where(hosts.c.name == name).with_for_update(key_share=True)).one()
+    )
+    free = host.lease is None and max(host.ready_at, host.paused_until) <= now
+    change = {"ready_at": until, "wanted_until": 0} if free else {"wanted_until": now + 1}
+    tx.execute(update(hosts).where(hosts.c.name == name).values(change))
+    return host, free
+
+
+def give_back(tx: Transaction, name: str, until: float, ready_at: float) -> None:
+    tx.execute(update(hosts).where(hosts.c.name == name, hosts.c.ready_at == until).values(ready_at=ready_at))
+
+
+def set_budget(tx: Transaction, name: str, rate: float | None, concurrency: int | None) -> None:
+    ensure(tx, {name})
+    tx.execute(update(hosts).where(hosts.c.name == name).values(rate=rate, concurrency=concurrency))
+
+
+def with_budgets(tx: Transaction) -> list[Host]:
+    query = select(*COLUMNS).where(hosts.c.rate.is_not(None))
+    return sorted((Host(*row) for row in tx.execute(query)), key=lambda host: host.name)

@@ -1,0 +1,24 @@
+"""Values that belong to the installation as a whole."""
+
+import secrets
+
+from sqlalchemy import select
+
+from crawler.store.database import Database
+from crawler.store.dialects import Transaction
+from crawler.store.tables import notes
+
+
+def get(tx: Transaction, name: str) -> str | None:
+    return tx.execute(select(notes.c.value).where(notes.c.name == name)).scalar()
+
+
+def put(tx: Transaction, name: str, value: str) -> None:
+    tx.upsert(notes, [{"name": name, "value": value}])
+
+
+def secret(db: Database, name: str) -> str:
+    """A random value that is made on first use, and is the same for every process."""
+    with db.write() as tx:
+        tx.insert(notes, [{"name": name, "value": secrets.token_urlsafe(32)}], "ON CONFLICT DO NOTHING")
+        return get(tx, name) or ""

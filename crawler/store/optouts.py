@@ -1,0 +1,60 @@
+"""Publishers' wishes for their domains."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import delete, select
+
+from crawler.model import Feed
+from crawler.policy import urls
+from crawler.store.dialects import Transaction
+from crawler.store.tables import feeds, hosts, optouts, schedules
+
+# A tally that every change raises, so that processes can tell cheaply when their copy is stale.
+VERSION = "optouts"
+
+
+def put(tx: Transaction, domain: str, **record: Any) -> None:
+    tx.upsert(optouts, [{"domain": domain, **record}])
+    tx.tallies[VERSION] += 1
+
+
+def remove(tx: Transaction, domain: str) -> bool:
+    tx.tallies[VERSION] += 1
+    return (
+        tx.execute(delete(optouts).where(optouts.c.domain == domain).returning(optouts.c.domain)).first()
+        is not None
+    )
+
+
+def listed(tx: Transaction) -> Sequence[Any]:
+    return tx.execute(select(optouts).order_by(optouts.c.domain)).all()
+
+
+def blocked(tx: Transaction) -> frozenset[str]:
+    return frozenset(tx.execute(select(optouts.c.domain).where(optouts.c.min_interval.is_(None))).scalars())
+
+
+def apply(tx: Transaction, locked: Sequence[Feed]) -> list[Feed]:
+    """Set each feed's `opted_out` and `min_interval`, and return those that are newly opted out."""
+    if not locked or not tx.tally(VERSION):
+        return []
+    covering = {feed.id: urls.covering_domains(urls.hostname(feed.url)) for feed in locked}
+    domains = {domain for names in covering.values() for domain in names}
+    query = select(optouts.c.domain, optouts.c.min_interval).where(tx.among(optouts.c.domain, domains))
+    wishes = {row.domain: row.min_interval for row in tx.execute(query)}
+    stopped = []
+    for feed in locked:
+        asked = [wishes[domain] for domain in covering[feed.id] if domain in wishes]
+        if None in asked and not feed.opted_out:
+            stopped.append(feed)
+        feed.opted_out, feed.min_interval = None in asked, max(filter(None, asked), default=None)
+    return stopped
+
+
+def feed_ids_under(tx: Transaction, domain: str) -> list[int]:
+    below = select(hosts.c.name).where(hosts.c.name.endswith("." + domain, autoescape=True))
+    names = [urls.budget_host(domain), *tx.execute(below).scalars()]
+    query = select(feeds.c.id, feeds.c.url).join_from(schedules, feeds, schedules.c.id == feeds.c.id)
+    rows = tx.execute(query.where(tx.among(schedules.c.host, names)))
+    return sorted(feed_id for feed_id, url in rows if domain in urls.covering_domains(urls.hostname(url)))

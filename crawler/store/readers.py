@@ -1,0 +1,132 @@
+"""Readers and their subscriptions."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import Integer, cast, delete, func, insert, literal, select, update
+
+from crawler.model import Feed, Listed
+from crawler.store.dialects import Transaction
+from crawler.store.tables import feeds, former_subscriptions, readers, subscriptions
+
+
+def lock(tx: Transaction, reader_id: str, *, create: bool = True) -> Any:
+    """The reader's row, or None. All changes to one reader take their turn here."""
+    if create:
+        tx.insert(readers, [{"id": reader_id, "plan": "free", "active": True}], "ON CONFLICT DO NOTHING")
+    return tx.execute(select(readers).where(readers.c.id == reader_id).with_for_update()).first()
+
+
+def get(tx: Transaction, reader_id: str) -> Any:
+    return tx.execute(select(readers).where(readers.c.id == reader_id)).first()
+
+
+def change(tx: Transaction, reader_id: str, **values: Any) -> None:
+    tx.update(readers, [{"id": reader_id, **values}])
+
+
+def remove(tx: Transaction, reader_id: str) -> None:
+    for table in (subscriptions, former_subscriptions):
+        tx.execute(delete(table).where(table.c.reader_id == reader_id))
+    tx.execute(delete(readers).where(readers.c.id == reader_id))
+
+
+def lapse(tx: Transaction, before: float, limit: int) -> list[str]:
+    """Mark readers whose last reported activity is too old."""
+    stale = select(readers.c.id).where(readers.c.active, readers.c.last_active_at < before).limit(limit)
+    change = update(readers).where(readers.c.id.in_(stale.with_for_update(skip_locked=True)))
+    return list(tx.execute(change.values(active=False).returning(readers.c.id)).scalars())
+
+
+def feed_ids(tx: Transaction, reader_ids: Collection[str], among: Collection[int] | None = None) -> set[int]:
+    query = select(subscriptions.c.feed_id).where(tx.among(subscriptions.c.reader_id, reader_ids))
+    if among is not None:
+        query = query.where(tx.among(subscriptions.c.feed_id, among))
+    return set(tx.execute(query).scalars())
+
+
+def add_subscriptions(
+    tx: Transaction, reader_id: str, listed: dict[int, Listed], now: float, **flags: bool
+) -> None:
+    rows = [
+        {
+            "reader_id": reader_id,
+            "feed_id": feed_id,
+            "created_at": now,
+            "title": item.title,
+            "folder": json.dumps(item.folder) if item.folder else None,
+            "boost": flags.get("boost", False),
+            "full_text": flags.get("full_text", False),
+        }
+        for feed_id, item in listed.items()
+    ]
+    tx.insert(subscriptions, rows)
+
+
+def set_flags(tx: Transaction, reader_id: str, ids: Collection[int], **flags: bool) -> None:
+    if flags:
+        tx.update(subscriptions, [{"reader_id": reader_id, "feed_id": feed_id, **flags} for feed_id in ids])
+
+
+def remove_subscription(tx: Transaction, reader_id: str, feed_id: int) -> bool:
+    merged = select(feeds.c.id).where(feeds.c.merged_into == feed_id)
+    former = former_subscriptions.c
+    tx.execute(delete(former_subscriptions).where(former.reader_id == reader_id, former.feed_id.in_(merged)))
+    mine = delete(subscriptions).where(
+        subscriptions.c.reader_id == reader_id, subscriptions.c.feed_id == feed_id
+    )
+    return tx.execute(mine.returning(subscriptions.c.feed_id)).first() is not None
+
+
+def count_audiences(tx: Transaction, locked: Sequence[Feed]) -> None:
+    """Set each feed's subscribers, paid and boosted from its active readers."""
+    query = (
+        select(
+            subscriptions.c.feed_id,
+            func.count(),
+            func.max(cast(readers.c.plan != "free", Integer)),
+            func.max(cast(subscriptions.c.boost, Integer)),
+        )
+        .join_from(subscriptions, readers, subscriptions.c.reader_id == readers.c.id)
+        .where(readers.c.active, tx.among(subscriptions.c.feed_id, [feed.id for feed in locked]))
+        .group_by(subscriptions.c.feed_id)
+    )
+    audiences = {row[0]: row[1:] for row in tx.execute(query).all()}
+    for feed in locked:
+        subscribers, paid, boosted = audiences.get(feed.id, (0, 0, 0))
+        if feed.subscribers and not subscribers:
+            feed.requested_at = None
+        feed.subscribers, feed.paid, feed.boosted = subscribers, bool(paid), bool(boosted)
+
+
+def move_subscriptions(tx: Transaction, source: int, target: int, after_entry: int) -> None:
+    """Hand a merged feed's readers to its target. They keep the entries that they had."""
+    old = subscriptions.c.feed_id == source
+    kept = select(subscriptions.c.reader_id, literal(source), subscriptions.c.after_entry).where(old)
+    tx.execute(insert(former_subscriptions).from_select(["reader_id", "feed_id", "after_entry"], kept))
+    other = subscriptions.alias()
+    twin = select(other.c.reader_id).where(other.c.reader_id == subscriptions.c.reader_id)
+    for flag in ("boost", "full_text"):
+        flagged = twin.where(other.c.feed_id == source, other.c[flag]).exists()
+        tx.execute(
+            update(subscriptions).where(subscriptions.c.feed_id == target, flagged).values({flag: True})
+        )
+    tx.execute(delete(subscriptions).where(old, twin.where(other.c.feed_id == target).exists()))
+    tx.execute(update(subscriptions).where(old).values(feed_id=target, after_entry=after_entry))
+
+
+def listed(tx: Transaction, reader_id: str | None) -> Iterator[Listed]:
+    """A reader's feeds, or everyone's, as a subscription list."""
+    query = (
+        select(feeds.c.url, func.coalesce(subscriptions.c.title, feeds.c.title), subscriptions.c.folder)
+        .join_from(subscriptions, feeds, subscriptions.c.feed_id == feeds.c.id)
+        .order_by(feeds.c.id)
+    )
+    if reader_id is not None:
+        query = query.where(subscriptions.c.reader_id == reader_id)
+    last = None
+    for url, title, folder in tx.execute(query):
+        if url != last:
+            yield Listed(url, title, tuple(json.loads(folder or "[]")))
+        last = url

@@ -1,0 +1,289 @@
+"""The core schema. Times are seconds since the Unix epoch.
+
+There are no foreign keys: they would cost a lookup for every row written, and only this package writes.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    text,
+)
+
+metadata = MetaData()
+
+# SQLite stores a row under its key, with no second index, only if the key's type is spelt INTEGER.
+Id = BigInteger().with_variant(Integer, "sqlite")
+
+
+def key(name: str, kind: Any = Id) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def required(name: str, kind: Any, default: str | None = None) -> Column[Any]:
+    return Column(name, kind, nullable=False, server_default=None if default is None else text(default))
+
+
+def where_set(table: str, *columns: str) -> Index:
+    """An index of only the rows in which its last column is not null."""
+    condition = text(f"{columns[-1]} IS NOT NULL")
+    return Index(f"{table}_{columns[-1]}", *columns, postgresql_where=condition, sqlite_where=condition)
+
+
+# What changes when the feed does.
+feeds = Table(
+    "feeds",
+    metadata,
+    key("id"),
+    required("url", Text),
+    required("private", Boolean),
+    Column("hub_url", Text),
+    Column("topic_url", Text),
+    Column("suggested_interval", BigInteger),
+    required("recent_posts", LargeBinary),
+    Column("last_post_at", Double),
+    required("stored", Integer),
+    required("listed", Integer),
+    Column("head_hash", BigInteger),
+    Column("oldest_listed_at", Double),
+    Column("warning", Text),
+    Column("format", Text),
+    Column("title", Text),
+    Column("site_url", Text),
+    Column("description", Text),
+    Column("language", Text),
+    Column("image", Text),
+    Column("icon_url", Text),
+    Column("merged_into", BigInteger),
+    # The entries of `merged_into` up to this id came before the merge.
+    Column("merged_after", BigInteger),
+    where_set("feeds", "merged_into"),
+)
+
+# What every check rewrites. A feed that was merged into another has no row here.
+schedules = Table(
+    "schedules",
+    metadata,
+    key("id"),
+    required("host", Text),
+    required("state", Text),
+    required("priority", SmallInteger),
+    Column("next_check_at", Double),
+    Column("interval_seconds", Integer),
+    required("reason", Text),
+    Column("requested_at", Double),
+    Column("refreshed_at", Double),
+    Column("postponed_until", Double),
+    required("subscribers", Integer),
+    required("paid", Boolean),
+    required("boosted", Boolean),
+    required("opted_out", Boolean),
+    Column("min_interval", Integer),
+    Column("not_before", Double),
+    Column("max_age", Integer),
+    required("backfill", Boolean),
+    Column("etag", Text),
+    Column("last_modified", Text),
+    Column("validators_for", BigInteger),
+    Column("body_hash", BigInteger),
+    Column("outline_hash", BigInteger),
+    Column("read_at", Double),
+    Column("checked_at", Double),
+    Column("succeeded_at", Double),
+    required("failures", Integer),
+    Column("cause", Text),
+    Column("error", Text),
+    required("gone", Boolean),
+    Column("missing_since", Double),
+    required("missing_checks", Integer),
+    Column("retry", Text),
+    required("lost_leases", SmallInteger),
+    Column("merge_target", BigInteger),
+    Column("merge_since", Double),
+    required("merge_checks", Integer),
+    Column("push_until", Double),
+    Column("pushed_at", Double),
+    required("push_missed", Boolean),
+    Column("hub_due_at", Double),
+    Index("schedules_due", "host", "priority", "next_check_at"),
+    where_set("schedules", "hub_due_at"),
+    where_set("schedules", "cause"),
+)
+
+# Every URL that names a feed, former ones included.
+feed_urls = Table(
+    "feed_urls",
+    metadata,
+    key("key", Text),
+    required("feed_id", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+# `due_N` is the earliest next check among the host's feeds of priority N.
+hosts = Table(
+    "hosts",
+    metadata,
+    key("name", Text),
+    required("bucket", SmallInteger),
+    Column("rate", Double),
+    Column("concurrency", Integer),
+    Column("lease", BigInteger),
+    required("ready_at", Double, "0"),
+    required("wanted_until", Double, "0"),
+    required("paused_until", Double, "0"),
+    Column("throttled_by", BigInteger),
+    *(Column(f"due_{priority}", Double) for priority in range(3)),
+    *(where_set("hosts", f"due_{priority}") for priority in range(3)),
+    where_set("hosts", "throttled_by"),
+    where_set("hosts", "rate"),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    key("id"),
+    required("claimed_at", Double),
+    required("expires_at", Double),
+    required("started", Boolean),
+    required("batch", Text),
+)
+
+readers = Table(
+    "readers",
+    metadata,
+    key("id", Text),
+    required("plan", Text),
+    required("active", Boolean),
+    Column("last_active_at", Double),
+    where_set("readers", "active", "last_active_at"),
+)
+
+subscriptions = Table(
+    "subscriptions",
+    metadata,
+    key("reader_id", Text),
+    key("feed_id"),
+    required("created_at", Double),
+    required("boost", Boolean),
+    required("full_text", Boolean),
+    Column("title", Text),
+    Column("folder", Text),
+    # After a merge, the reader has the earlier entries from the feed that they came from.
+    required("after_entry", BigInteger, "0"),
+    Index("subscriptions_feed_id", "feed_id"),
+    sqlite_with_rowid=False,
+)
+
+# Feeds that were merged away under a reader, whose entries the reader keeps.
+former_subscriptions = Table(
+    "former_subscriptions",
+    metadata,
+    key("reader_id", Text),
+    key("feed_id"),
+    required("after_entry", BigInteger),
+)
+
+entries = Table(
+    "entries",
+    metadata,
+    key("id"),
+    required("feed_id", BigInteger),
+    required("first_seen_at", Double),
+    Column("published_at", Double),
+    Column("updated_at", Double),
+    # When it is believed to have entered the feed; 0 if that is unknown.
+    required("posted_at", BigInteger),
+    required("fingerprint", BigInteger),
+    required("renamings", Integer, "0"),
+    required("edits", Integer, "0"),
+    Column("announced_at", Double),
+    Column("announce_at", Double),
+    Column("guid", Text),
+    Column("url", Text),
+    Column("title", Text),
+    required("details", Text),
+    Column("summary_html", Text),
+    Column("content_html", Text),
+    Index("entries_feed_id", "feed_id", "id"),
+    where_set("entries", "announce_at"),
+)
+
+# Identity outlives the entries, so that what retention removed never returns as new.
+entry_keys = Table(
+    "entry_keys",
+    metadata,
+    key("feed_id"),
+    key("key"),
+    required("entry_id", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+# The last polled document: which entry each of its slices was.
+snapshots = Table(
+    "snapshots",
+    metadata,
+    key("feed_id"),
+    required("parser", SmallInteger),
+    required("slices", LargeBinary),
+)
+
+events = Table(
+    "events",
+    metadata,
+    key("id"),
+    required("at", Double),
+    required("feed_id", BigInteger),
+    Column("entry_id", BigInteger),
+    # Random, so that a cursor cannot be mistaken for one from another history.
+    required("tag", Integer),
+    required("backfill", Boolean),
+    required("type", Text),
+    Column("detail", Text),
+    postgresql_partition_by="RANGE (id)",
+)
+
+checks = Table(
+    "checks",
+    metadata,
+    required("feed_id", BigInteger),
+    required("at", Double),
+    required("lease", BigInteger),
+    required("size", Integer),
+    required("milliseconds", Integer),
+    required("created", Integer),
+    Column("status", SmallInteger),
+    required("second_try", Boolean),
+    required("outcome", Text),
+    required("egress", Text),
+    Column("error", Text),
+    Index("checks_feed_id", "feed_id"),
+    postgresql_partition_by="RANGE (at)",
+)
+
+# Running totals, kept in the transactions that change them, so that no one has to count rows.
+tallies = Table("tallies", metadata, key("name", Text), required("value", BigInteger))
+
+# A few values that belong to the installation, such as its API token.
+notes = Table("notes", metadata, key("name", Text), required("value", Text))
+
+# A publisher's wish for a domain: no requests at all, or none closer than `min_interval`.
+optouts = Table(
+    "optouts",
+    metadata,
+    key("domain", Text),
+    Column("min_interval", Integer),
+    required("created_at", Double),
+    Column("requested_by", Text),
+    Column("why", Text),
+    required("self_service", Boolean),
+)
