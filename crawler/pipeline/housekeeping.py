@@ -1,0 +1,49 @@
+"""What the passing of time changes: readers lapse, held edits are announced, and old rows expire."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from crawler.model import DAY
+from crawler.pipeline.services import Services
+from crawler.pipeline.subscriptions import recount
+from crawler.store import entries, readers, retention
+from crawler.store.dialects import Transaction
+from crawler.store.feeds import editing
+
+# Each step stops after this long, and the next round goes on from there.
+SECONDS_A_STEP = 10
+
+
+def keep_house(services: Services) -> dict[str, int]:
+    """Safe to run twice at once, and in small transactions that hold nothing up."""
+    settings, now = services.settings, time.time()
+    checks_before = now - settings.check_retention_days * DAY
+    steps: dict[str, Callable[[Transaction], int]] = {
+        "readers_lapsed": partial(_lapse_readers, services, now),
+        "edits_announced": lambda tx: entries.announce_held_edits(tx, now, retention.BATCH),
+        "checks_expired": lambda tx: retention.expire_checks(tx, checks_before),
+        "events_expired": lambda tx: retention.expire_events(tx, now - settings.event_retention_days * DAY),
+    }
+    if days := settings.entry_retention_days:
+        steps["entries_expired"] = lambda tx: retention.expire_entries(tx, now - days * DAY)
+    done = dict.fromkeys(steps, 0)
+    for name, step in steps.items():
+        stop_at = time.monotonic() + SECONDS_A_STEP
+        while time.monotonic() < stop_at:
+            with services.db.write() as tx:
+                count = step(tx)
+            done[name] += count
+            if not count:
+                break
+    with services.db.write() as tx:
+        retention.rotate_partitions(tx, now, checks_before)
+    return done
+
+
+def _lapse_readers(services: Services, now: float, tx: Transaction) -> int:
+    lapsed = readers.lapse(tx, now - services.policy.inactive_after, limit=20)
+    if lapsed:
+        with editing(tx, services.policy, now) as editor:
+            recount(editor, readers.feed_ids(tx, lapsed))
+    return len(lapsed)

@@ -1,0 +1,98 @@
+"""What a process needs to do its work, each part made when first used so that commands start quickly."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+from crawler.model import Unavailable
+from crawler.policy import urls
+from crawler.policy.hosts import egress_for
+from crawler.settings import Egress, Settings
+from crawler.store import notes
+from crawler.store.database import Database
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+    from crawler.fetch.client import Client
+    from crawler.fetch.messages import Request, Response
+    from crawler.fetch.signing import Signer
+    from crawler.pipeline.budgets import Budgets
+
+
+class Jobs(Protocol):
+    """Runs the named functions of `crawler.jobs`, here or on a worker. Payloads and results are JSON.
+
+    A job that makes requests gives `near`, a URL, and runs on the egress of that URL's host.
+    """
+
+    def submit(self, name: str, *, near: str | None = None, **payload: Any) -> None: ...
+
+    def call(self, name: str, *, near: str | None = None, **payload: Any) -> Any: ...
+
+
+class Services:
+    jobs: Jobs
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.policy = settings.rules
+        self.db = Database(settings.database_url, frozen_after=min(settings.lease_seconds, 30))
+        # The egresses that this process sends from. A worker narrows them to its own.
+        self.egresses: dict[str, Egress] = settings.egresses
+
+    @cached_property
+    def api_token(self) -> str:
+        return self.settings.api_token or notes.secret(self.db, "api_token")
+
+    @cached_property
+    def redis(self) -> "Redis":
+        from redis import Redis
+
+        if not self.settings.redis_url:
+            raise Unavailable("this needs Redis: set FEEDWRIGHT_REDIS_URL")
+        return Redis.from_url(
+            self.settings.redis_url, socket_timeout=5, socket_connect_timeout=5, max_connections=512
+        )
+
+    @cached_property
+    def budgets(self) -> "Budgets":
+        from crawler.pipeline.budgets import Budgets
+
+        return Budgets(self.db, self.settings)
+
+    @cached_property
+    def signer(self) -> "Signer | None":
+        if not self.settings.signing_key:
+            return None
+        from crawler.fetch.signing import Signer
+
+        return Signer(self.settings.signing_key, self.settings.public_url)
+
+    @cached_property
+    def clients(self) -> "dict[str, Client]":
+        from crawler.fetch.client import Client
+        from crawler.fetch.guard import Guard
+        from crawler.fetch.sockets import tls_context
+        from crawler.fetch.transport import Route
+
+        guard, tls = Guard(self.settings.allow_networks), tls_context(self.settings.ca_bundle)
+        return {
+            name: Client(self.settings, Route(egress, guard, tls), self.budgets.admit, self.signer)
+            for name, egress in self.egresses.items()
+        }
+
+    @cached_property
+    def webhook_client(self) -> "Client":
+        """For the app's own endpoints: private addresses are allowed, with no budget, egress or opt-out."""
+        from crawler.fetch.client import Client
+        from crawler.fetch.guard import Guard
+        from crawler.fetch.sockets import tls_context
+        from crawler.fetch.transport import Route
+
+        route = Route(Egress("webhooks"), Guard(internal=True), tls_context(self.settings.ca_bundle))
+        return Client(self.settings, route)
+
+    def fetch(self, request: "Request") -> "Response":
+        """One request outside a batch. Call it from a job, so that in a cluster it leaves from a worker."""
+        host = urls.budget_host(urls.hostname(urls.normalise(request.url)))
+        return self.clients[egress_for(host, self.egresses)].fetch(request)

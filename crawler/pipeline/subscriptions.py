@@ -1,0 +1,226 @@
+"""What an app or the command line asks for: subscriptions, readers and refreshes."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from crawler.model import InvalidInput, Listed, NotFound
+from crawler.pipeline.services import Services
+from crawler.policy import urls
+from crawler.policy.schedule import request_check
+from crawler.store import feeds, optouts, readers, tables
+from crawler.store.dialects import Transaction
+from crawler.store.feeds import Editor, editing
+
+PLANS = ("free", "pro", "team")
+LOCAL_READER = "local"
+# Feeds a transaction: enough to share its cost, few enough not to hold up the workers.
+CHUNK = 2500
+
+
+@dataclass(slots=True)
+class Subscribed:
+    url: str
+    result: Literal["added", "present", "skipped"]
+    feed_id: int | None = None
+    reason: str | None = None
+
+
+class _Raced(Exception):
+    """Another transaction made or merged one of the feeds first."""
+
+
+def subscribe(
+    services: Services,
+    reader: str,
+    wanted: Sequence[Listed],
+    *,
+    boost: bool | None = None,
+    full_text: bool | None = None,
+    private: bool = False,
+    revive: bool = False,
+    progress: Callable[[int], None] | None = None,
+) -> list[Subscribed]:
+    """Subscribe a reader to each feed, without touching the network. Bad URLs are skipped, with the reason.
+
+    A new subscription revives a gone feed; with `revive`, so does asking again for an old one.
+    """
+    check_reader(reader)
+    flags = {name: value for name, value in (("boost", boost), ("full_text", full_text)) if value is not None}
+    results: list[Subscribed] = []
+    while len(results) < len(wanted):
+        chunk = wanted[len(results) : len(results) + CHUNK]
+        try:
+            with services.db.write() as tx, editing(tx, services.policy, time.time()) as editor:
+                done = _subscribe(services, editor, reader, chunk, flags, private=private, revive=revive)
+        except _Raced:
+            continue
+        results += done
+        if progress:
+            progress(len(results))
+    return results
+
+
+def _subscribe(
+    services: Services,
+    editor: Editor,
+    reader: str,
+    chunk: Sequence[Listed],
+    flags: dict[str, bool],
+    *,
+    private: bool,
+    revive: bool,
+) -> list[Subscribed]:
+    tx, results = editor.tx, [Subscribed(item.url, "skipped") for item in chunk]
+    usable = []
+    for item, result in zip(chunk, results, strict=True):
+        try:
+            usable.append((item, result, urls.spellings(item.url, services.settings.max_url_bytes)))
+        except InvalidInput as error:
+            result.reason = str(error)
+    if not usable:
+        return results
+    readers.lock(tx, reader)
+    ids = _find_or_create(editor, [spellings for _, _, spellings in usable])
+    present = readers.feed_ids(tx, [reader], among=set(ids))
+    added: dict[int, Listed] = {}
+    for (item, result, _), feed_id in zip(usable, ids, strict=True):
+        result.feed_id, result.result = (
+            feed_id,
+            "present" if feed_id in present or feed_id in added else "added",
+        )
+        if result.result == "added":
+            added[feed_id] = item
+        feed = editor[feed_id]
+        if feed.gone and (revive or feed_id in added):
+            request_check(feed, editor.now)
+        if private and not feed.private:
+            feed.private, feed.hub_due_at = True, editor.now if feed.hub_url else None
+    readers.add_subscriptions(tx, reader, added, editor.now, **flags)
+    readers.set_flags(tx, reader, present, **flags)
+    readers.count_audiences(tx, editor.lock(set(ids)))
+    return results
+
+
+def _find_or_create(editor: Editor, wanted: list[list[str]]) -> list[int]:
+    """A locked feed for each list of spellings."""
+    tx = editor.tx
+    known = feeds.ids_by_url(tx, (url for spellings in wanted for url in spellings))
+    if len(editor.lock(set(known.values()))) < len(set(known.values())):
+        raise _Raced
+    claimed, unknown = set(known), []
+    for spellings in wanted:
+        if claimed.isdisjoint(spellings):
+            claimed.update(spellings)
+            unknown.append(spellings)
+    created = []
+    names: dict[str, int] = {}
+    for spellings, feed_id in zip(unknown, tx.next_ids(tables.feeds, len(unknown)), strict=True):
+        created.append(editor.create(feed_id, spellings[0]))
+        names |= dict.fromkeys(spellings, feed_id)
+    feeds.add_urls(tx, names)
+    if names and feeds.taken_urls(tx, names):
+        raise _Raced
+    optouts.apply(tx, created)
+
+    known |= names
+    ids = [next(known[url] for url in spellings if url in known) for spellings in wanted]
+    for (url, *others), feed_id in zip(wanted, ids, strict=True):
+        # The feed's scheme was a guess that has not worked yet, and this subscriber states it.
+        feed = editor[feed_id]
+        if (
+            not others
+            and not feed.succeeded_at
+            and url != feed.url
+            and url.partition(":")[2] == feed.url.partition(":")[2]
+        ):
+            editor.relocate(feed, url)
+            request_check(feed, editor.now)
+    return ids
+
+
+def unsubscribe(services: Services, reader: str, feed: int | str) -> int:
+    check_reader(reader)
+    with services.db.write() as tx, editing(tx, services.policy, time.time()) as editor:
+        readers.lock(tx, reader, create=False)
+        while not (locked := editor.lock([feed_id := feeds.find(tx, feed)])):
+            pass  # It was merged just now, and its name leads elsewhere.
+        if not readers.remove_subscription(tx, reader, feed_id):
+            raise NotFound(f"reader {reader} is not subscribed to feed {feed_id}")
+        readers.count_audiences(tx, locked)
+    return feed_id
+
+
+def update_reader(
+    services: Services, reader: str, *, plan: str | None = None, active_at: float | None = None
+) -> None:
+    """Create a reader, change their plan, or report their activity."""
+    check_reader(reader)
+    if plan is not None and plan not in PLANS:
+        raise InvalidInput(f"{plan!r} is not a plan: choose {', '.join(PLANS)}")
+    now = time.time()
+    with services.db.write() as tx, editing(tx, services.policy, now) as editor:
+        old = readers.lock(tx, reader)
+        plan = plan or old.plan
+        last = old.last_active_at if active_at is None else max(min(active_at, now), old.last_active_at or 0)
+        active = last is None or now - last <= services.policy.inactive_after
+        readers.change(tx, reader, plan=plan, active=active, last_active_at=last)
+        if (plan, active) != (old.plan, old.active):
+            recount(editor, readers.feed_ids(tx, [reader]))
+
+
+def delete_reader(services: Services, reader: str) -> None:
+    check_reader(reader)
+    with services.db.write() as tx, editing(tx, services.policy, time.time()) as editor:
+        if readers.lock(tx, reader, create=False) is None:
+            raise NotFound(f"there is no reader {reader}")
+        ids = readers.feed_ids(tx, [reader])
+        editor.lock(ids)
+        readers.remove(tx, reader)
+        recount(editor, ids)
+
+
+def recount(editor: Editor, feed_ids: Collection[int]) -> None:
+    readers.count_audiences(editor.tx, editor.lock(feed_ids))
+
+
+def refresh(services: Services, feed_ids: Collection[int], *, once_within: float = 0) -> None:
+    """Make feeds due now. Asking again within `once_within` seconds adds no second fetch."""
+    now = time.time()
+    with services.db.write() as tx, editing(tx, services.policy, now) as editor:
+        for feed in editor.lock(feed_ids):
+            if not once_within or now - (feed.refreshed_at or 0) >= once_within:
+                feed.refreshed_at = now
+                request_check(feed, now)
+
+
+def refresh_all(services: Services) -> int:
+    """Refresh every feed that is being checked, and say how many that was."""
+    refreshed, after = 0, 0
+    while True:
+        with services.db.read() as tx:
+            ids = feeds.checked_ids(tx, after, CHUNK)
+        if not ids:
+            return refreshed
+        refresh(services, ids)
+        refreshed, after = refreshed + len(ids), ids[-1]
+
+
+def check_reader(reader: str) -> None:
+    if not 0 < len(reader) <= 200 or not reader.isprintable():
+        raise InvalidInput("a reader's id must be 1 to 200 printable characters")
+
+
+def subscription_list(services: Services, reader: str | None) -> list[Listed]:
+    """A reader's feeds, or everyone's."""
+    with services.db.read() as tx:
+        if reader is not None:
+            require_reader(tx, reader)
+        return list(readers.listed(tx, reader))
+
+
+def require_reader(tx: Transaction, reader: str) -> None:
+    check_reader(reader)
+    if reader != LOCAL_READER and readers.get(tx, reader) is None:
+        raise NotFound(f"there is no reader {reader}")

@@ -1,0 +1,107 @@
+import os
+import time
+from contextlib import ExitStack
+from itertools import count
+
+import pytest
+import time_machine
+from hypothesis import HealthCheck, settings
+
+from ops.servers import Postgres, Redis
+from tests.support.crawler import Crawler
+from tests.support.origin import Origin
+from tests.support.processes import Processes
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("FEEDWRIGHT_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def redis_server():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    return f"sqlite:///{tmp_path}/feedwright.db"
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    return postgres.create_database()
+
+
+@pytest.fixture(params=["sqlite_url", "postgres_url"], ids=["sqlite", "postgres"])
+def database_url(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def new_origin(stack):
+    """Starts a server on a loopback address of its own, which makes it a host of its own."""
+    numbers = count(1)
+    return lambda host=None, **options: stack.enter_context(
+        Origin(host or f"127.0.1.{next(numbers)}", **options)
+    )
+
+
+@pytest.fixture
+def origin(new_origin):
+    return new_origin()
+
+
+@pytest.fixture
+def new_crawler(stack, sqlite_url):
+    """Makes the product in this process with the given settings, on SQLite unless they say otherwise."""
+    return lambda **settings: stack.enter_context(Crawler(**{"database_url": sqlite_url, **settings}))
+
+
+@pytest.fixture
+def crawler(new_crawler):
+    return new_crawler()
+
+
+@pytest.fixture
+def each_crawler(new_crawler, database_url):
+    """The product on each of the two databases."""
+    return new_crawler(database_url=database_url)
+
+
+@pytest.fixture
+def processes(stack, tmp_path, sqlite_url):
+    """Runs the real command, on SQLite."""
+    return stack.enter_context(Processes(tmp_path, database_url=sqlite_url))
+
+
+@pytest.fixture
+def cluster(stack, tmp_path, postgres_url, redis_server):
+    """Runs the real command on PostgreSQL and Redis. Nothing is started yet."""
+    return stack.enter_context(Processes(tmp_path, database_url=postgres_url, redis_url=redis_server.url))
+
+
+@pytest.fixture
+def clock():
+    """Moves this process's wall clock on by some seconds."""
+    with time_machine.travel(time.time()) as traveller:
+        yield traveller.shift

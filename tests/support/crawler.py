@@ -1,0 +1,101 @@
+"""The product in the test's own process, driven as an app would."""
+
+import threading
+import time
+
+from crawler.jobs import LocalJobs
+from crawler.model import Listed
+from crawler.pipeline import subscriptions
+from crawler.pipeline.local import crawl
+from crawler.pipeline.services import Services
+from crawler.settings import Settings
+from crawler.store import events, feeds, progress, views
+
+# Loopback is open, and budgets do not slow the tests.
+SETTINGS = {"allow_networks": "127.0.0.0/8,::1/128", "host_rate": 1_000_000, "api_token": "test-token"}
+
+
+class Crawler:
+    def __init__(self, **settings):
+        self.services = Services(Settings(**SETTINGS | settings))
+        self.services.jobs = LocalJobs(self.services)
+        self.db = self.services.db
+        self.db.migrate()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.services.jobs.close()
+        self.db.close()
+
+    def resolve(self, names):
+        """Let these names, and no others, resolve to the given addresses."""
+
+        def resolver(name):
+            if name not in names:
+                raise OSError("no such name")
+            return [names[name]]
+
+        for client in self.services.clients.values():
+            client.route.guard.__init__(self.services.settings.allow_networks, resolver)
+
+    def add(self, url, reader="local", **options):
+        [result] = subscriptions.subscribe(self.services, reader, [Listed(url)], **options)
+        assert result.feed_id, result.reason
+        return result.feed_id
+
+    def poll(self):
+        crawl(self.services, threading.Event(), until_done=True)
+
+    def check(self, *feed_ids):
+        """Check the given feeds, or all, now."""
+        if feed_ids:
+            subscriptions.refresh(self.services, feed_ids)
+        else:
+            subscriptions.refresh_all(self.services)
+        self.poll()
+
+    def feed(self, name=1):
+        with self.db.read() as tx:
+            return views.feed(tx, feeds.find(tx, name))
+
+    def feeds(self):
+        with self.db.read() as tx:
+            return views.feed_page(tx, limit=10**6)
+
+    def record(self, feed_id=1):
+        """The scheduler's own record of a feed."""
+        with self.db.read() as tx:
+            return feeds.load(tx, [feed_id])[0]
+
+    def checks(self, feed_id=1):
+        with self.db.read() as tx:
+            return views.recent_checks(tx, feed_id, limit=1000)
+
+    def entries(self, **where):
+        with self.db.read() as tx:
+            return views.entry_page(tx, limit=10**6, **where)
+
+    def titles(self, **where):
+        return sorted(entry["title"] for entry in self.entries(**where))
+
+    def events(self, kind=None):
+        with self.db.read() as tx:
+            return [event for event in events.read(tx, None, 10**6)[0] if kind in (None, event["type"])]
+
+    def event_types(self):
+        return [event["type"] for event in self.events()]
+
+    def status(self):
+        with self.db.read() as tx:
+            return progress.summary(tx, time.time())
+
+
+def wait_until(condition, seconds=60):
+    """The condition's first true value. The limit is patience, not a measure of speed."""
+    give_up_at = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < give_up_at, "the condition never came true"
+        time.sleep(0.05)
+    return value
