@@ -1,0 +1,56 @@
+"""The command line's root: its groups of commands, and how errors end it."""
+
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, TypeVar
+
+from typer import Typer
+
+from crawler.model import FeedwrightError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+# Modules that add commands. Each imports what it needs inside its commands, so that `--help` is quick.
+MODULES = ("crawl", "subscribe", "show", "status", "limits")
+
+app = Typer(
+    help="Fetch feeds once for all their readers, and hand back every new entry exactly once.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def command(function: Command) -> Command:
+    return app.command(function.__name__.strip("_").replace("_", "-"))(function)
+
+
+def main() -> None:
+    added_by_caller = list(app.registered_commands)
+    for module in MODULES:
+        import_module(f"crawler.cli.{module}")
+    app.registered_commands.sort(key=added_by_caller.__contains__)
+    try:
+        sys.exit(app(prog_name="feedwright", standalone_mode=False))
+    except BrokenPipeError:  # As in `feedwright entries | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except FeedwrightError as error:
+        _fail(str(error), 1)
+    except Exception as error:
+        # Typer's usage errors, whose class it does not export.
+        if not hasattr(error, "format_message"):
+            raise
+        if type(error).__name__ == "NoArgsIsHelpError":
+            print(error.format_message())
+        else:
+            _fail(f"{error.format_message()} (see --help)", 2)
+
+
+def _fail(message: str, status: int) -> None:
+    from crawler.cli.output import plain
+
+    print(f"feedwright: {plain(message)}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,99 @@
+"""Opening the services that a command works with."""
+
+import gc
+import os
+import sys
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NoReturn
+
+from crawler.model import InvalidInput, Unavailable
+
+if TYPE_CHECKING:
+    from crawler.pipeline.services import Jobs, Services
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """What the console script knows and this package must not: the chores, and how to reach workers."""
+
+    chores: Mapping[str, float]
+    cluster_jobs: Callable[["Services"], "Jobs"]
+
+
+wiring: Wiring  # Set by the console script.
+
+
+def open_services(*, check_schema: bool = True) -> "Services":
+    # Importing makes many objects and no garbage, so collecting meanwhile only slows the start.
+    gc.disable()
+    from crawler.pipeline.services import Services
+    from crawler.settings import load_settings
+
+    services = Services(load_settings())
+    if check_schema:
+        services.db.require_schema()
+    gc.freeze()
+    gc.enable()
+    return services
+
+
+def open_with_jobs() -> "Services":
+    """For a command that makes requests: from a worker's egress if any is running, otherwise from here."""
+    from crawler.jobs import LocalJobs
+    from crawler.log import configure_logging
+    from crawler.pipeline import fleet
+
+    services = open_services()
+    configure_logging("error")
+    services.jobs = LocalJobs(services)
+    if services.settings.redis_url:
+        require_redis(services)
+        if fleet.live_workers(services.redis, time.time()):
+            services.jobs = wiring.cluster_jobs(services)  # noqa: F821
+    return services
+
+
+def start_process(*, cluster: bool = False, quiet: bool = False) -> "Services":
+    """For a command that runs for long."""
+    from crawler.log import configure_logging
+
+    services = open_services()
+    stated = "log_level" in services.settings.model_fields_set
+    configure_logging("warning" if quiet and not stated else services.settings.log_level)
+    if cluster:
+        require_redis(services)
+    _tune_interpreter()
+    return services
+
+
+def require_redis(services: "Services") -> None:
+    from redis import RedisError
+
+    try:
+        services.redis.ping()
+    except RedisError as error:
+        raise Unavailable(f"cannot reach Redis (FEEDWRIGHT_REDIS_URL): {error}") from error
+    except ValueError as error:
+        raise InvalidInput(f"FEEDWRIGHT_REDIS_URL: {error}") from error
+
+
+def _tune_interpreter() -> None:
+    # Every thread that waits for the interpreter wakes once in each switch interval.
+    sys.setswitchinterval(0.02)
+    gc.set_threshold(20_000, 20, 20)
+    # Each fetch in flight holds a socket or two, and the usual soft limit is 1,024 or less.
+    with suppress(ImportError, ValueError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10240)), hard))
+
+
+def exit_now() -> NoReturn:
+    """Everything is stored or handed back: do not wait for abandoned fetches and name lookups."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)

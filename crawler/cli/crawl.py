@@ -1,0 +1,119 @@
+"""Commands that crawl and serve."""
+
+import signal
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from crawler.cli import context
+from crawler.cli.app import command
+from crawler.cli.output import note
+from crawler.model import InvalidInput, Listed
+from crawler.policy.words import count
+
+if TYPE_CHECKING:
+    from crawler.pipeline.services import Services
+
+LIST_ENDINGS = (".opml", ".xml", ".txt", ".csv", ".tsv")
+
+
+@command
+def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]...")] = None) -> None:
+    """Subscribe to what is given, then schedule, fetch and serve in this process, showing new entries."""
+    from crawler.cli.watch import watching
+    from crawler.jobs import LocalJobs
+    from crawler.pipeline.local import crawl
+    from crawler.web.server import Server
+
+    services, stop = context.start_process(quiet=True), _stop_on_signal()
+    if services.settings.redis_url:
+        context.require_redis(services)
+    jobs = services.jobs = LocalJobs(services)
+    server = Server(services, any_port_if_taken=True)
+    _subscribe(services, sources or [])
+    threading.Thread(target=server.run, daemon=True).start()
+    threading.Thread(target=jobs.repeat, args=(context.wiring.chores, stop), daemon=True).start()
+    note(
+        f"Serving on {server.url}. `feedwright token` prints the API token. Ctrl-C stops, and loses nothing."
+    )
+    with watching(services, show_entries=True):
+        crawl(services, stop, until_done=False, exit_when_stuck=True)
+    context.exit_now()
+
+
+def _subscribe(services: "Services", sources: list[str]) -> None:
+    from crawler.cli.subscribe import import_file
+    from crawler.pipeline.subscriptions import LOCAL_READER, subscribe
+
+    for source in sources:
+        if "://" not in source and _is_file(source):
+            import_file(services, Path(source), LOCAL_READER)
+        elif reason := subscribe(services, LOCAL_READER, [Listed(source)])[0].reason:
+            raise InvalidInput(reason)
+
+
+def _is_file(source: str) -> bool:
+    """A mistyped file name must not be taken for a host, as `example.com/feed.xml` is."""
+    first, slash, _ = source.partition("/")
+    looks_like_host = (
+        first.strip(".") and ("." in first or ":" in first) and (slash or not first.endswith(LIST_ENDINGS))
+    )
+    return not looks_like_host or (len(source) < 255 and Path(source).exists())
+
+
+@command
+def poll() -> None:
+    """Check everything that is due, then exit."""
+    from crawler.cli.watch import watching
+    from crawler.pipeline.housekeeping import keep_house
+    from crawler.pipeline.local import crawl
+    from crawler.store import progress
+
+    services = context.start_process(quiet=True)
+    keep_house(services)
+    with watching(services, show_entries=False) as watch:
+        crawl(services, _stop_on_signal(), until_done=True, exit_when_stuck=True)
+    print(watch.summary)
+    with services.db.read() as tx:
+        if due := progress.count_due(tx, time.time()):
+            note(f"Still due: {count(due, 'feed')} (paused host, no network, or taken by another process)")
+    context.exit_now()
+
+
+@command
+def serve() -> None:
+    """Serve the API, the WebSub callback and the pages. Run as many as you like."""
+    from crawler.jobs import LocalJobs
+    from crawler.web.server import Server
+
+    services = context.start_process()
+    services.jobs = (
+        context.wiring.cluster_jobs(services) if services.settings.redis_url else LocalJobs(services)
+    )
+    _stop_on_signal()  # Uvicorn raises the signal again once it has stopped, and that must not be fatal.
+    Server(services).run()
+    context.exit_now()
+
+
+@command
+def migrate() -> None:
+    """Create or upgrade the database's schema."""
+    db = context.open_services(check_schema=False).db
+    db.migrate()
+    print(f"The schema is at revision {db.revision()}")
+
+
+@command
+def token() -> None:
+    """Print the token for the API, the operator's pages and Flower."""
+    print(context.open_services().api_token)
+
+
+def _stop_on_signal() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return stop

@@ -1,0 +1,175 @@
+"""Commands that show feeds, entries and events."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from crawler.cli.app import command
+from crawler.cli.context import open_services
+from crawler.cli.output import AsJSON, note, print_fields, print_json, print_table, relative
+from crawler.model import InvalidInput
+
+JSON = dict[str, Any]
+Limit = Annotated[
+    int | None, Option(min=0, max=10**15, help="At most this many. A table shows 50; JSON, all.")
+]
+OfReader = Annotated[str | None, Option(metavar="ID", help="Only this reader's.")]
+
+TABLE_ROWS = 50
+PAGE = 500
+
+
+def _show(
+    page: Callable[[JSON | None, int], list[JSON]],
+    limit: int | None,
+    as_json: bool,
+    header: Sequence[str],
+    cells: Callable[[JSON], Sequence[object]],
+) -> None:
+    """Print rows that `page(last row, size)` gives, a page at a time so that memory stays flat."""
+    wanted = limit if as_json or limit is not None else TABLE_ROWS + 1
+
+    def rows() -> Iterator[JSON]:
+        last = None
+        while found := page(last, min(wanted or PAGE, PAGE)):
+            yield from found
+            last = found[-1]
+
+    if as_json:
+        print_json(islice(rows(), wanted))
+        return
+    found = list(islice(rows(), wanted))
+    print_table(header, map(cells, found[: TABLE_ROWS if limit is None else limit]))
+    if limit is None and len(found) > TABLE_ROWS:
+        note("There are more: use --limit or --json.")
+
+
+@command
+def feeds(
+    state: Annotated[str | None, Option(help="new, active, failing, gone, idle or opted_out.")] = None,
+    reader: OfReader = None,
+    limit: Limit = None,
+    as_json: AsJSON = False,
+) -> None:
+    """List feeds."""
+    from crawler.pipeline.subscriptions import require_reader
+    from crawler.store import progress, views
+
+    if state not in (None, *progress.STATES):
+        raise InvalidInput(f"{state!r} is not a state: choose {', '.join(progress.STATES)}")
+    with open_services().db.read() as tx:
+        if reader is not None:
+            require_reader(tx, reader)
+        _show(
+            lambda last, size: views.feed_page(
+                tx, after=last["id"] if last else 0, limit=size, state=state, reader=reader
+            ),
+            limit,
+            as_json,
+            ("ID", "STATE", "READERS", "NEXT CHECK", "TITLE", "URL"),
+            lambda f: (
+                f["id"],
+                f["state"],
+                f["subscribers"],
+                relative(f["next_check_at"]),
+                f["title"],
+                f["url"],
+            ),
+        )
+
+
+@command
+def feed(
+    name: Annotated[str, Argument(metavar="FEED", help="An id, a URL or a former URL.")],
+    as_json: AsJSON = False,
+) -> None:
+    """Show when a feed is checked next and why, and its recent checks."""
+    from crawler.store import feeds, views
+    from crawler.websub.report import describe_feed
+
+    services = open_services()
+    with services.db.read() as tx:
+        found = views.feed(tx, feeds.find(tx, name))
+        checks = views.recent_checks(tx, found["id"], limit=10)
+    websub = describe_feed(services, found)
+    if as_json:
+        print_json([found | {"websub": websub, "checks": checks}])
+        return
+    print_fields(
+        {
+            "Feed": found["id"],
+            "Title": found["title"],
+            "URL": found["url"],
+            "State": found["state"] + (", private" if found["private"] else ""),
+            "Readers": found["subscribers"],
+            "Schedule": found["reason"],
+            "Next check": found["next_check_at"]
+            and f"{relative(found['next_check_at'])} ({found['next_check_at']})",
+            "Error": found["error"],
+            "Warning": found["warning"],
+            "WebSub": websub["summary"],
+            "Hub": found["hub_url"],
+            "Lease ends": relative(found["push_until"]),
+            "Last push": relative(found["pushed_at"]),
+        }
+    )
+    if checks:
+        print()
+        columns = ("at", "outcome", "status", "new_entries", "bytes", "milliseconds", "egress", "error")
+        header = ("CHECKED", "OUTCOME", "HTTP", "NEW", "BYTES", "MS", "EGRESS", "ERROR")
+        print_table(header, ([check[column] for column in columns] for check in checks))
+
+
+@command
+def entries(
+    name: Annotated[str | None, Argument(metavar="[FEED]")] = None,
+    reader: OfReader = None,
+    limit: Limit = None,
+    as_json: AsJSON = False,
+) -> None:
+    """List entries, newest first."""
+    from crawler.pipeline.subscriptions import require_reader
+    from crawler.store import feeds, views
+
+    if name is not None and reader is not None:
+        raise InvalidInput("name a feed or a reader, not both")
+    with open_services().db.read() as tx:
+        feed_id = None if name is None else feeds.find(tx, name, follow_merge=False)
+        if reader is not None:
+            require_reader(tx, reader)
+        _show(
+            lambda last, size: views.entry_page(
+                tx, before=last["id"] if last else None, limit=size, feed_id=feed_id, reader=reader
+            ),
+            limit,
+            as_json,
+            ("ID", "PUBLISHED", "SOURCE", "TITLE", "URL"),
+            lambda e: (e["id"], (e["published_at"] or "")[:10], e["source"]["title"], e["title"], e["url"]),
+        )
+
+
+@command
+def events(
+    after: Annotated[str | None, Option(metavar="CURSOR", help="Resume after this event.")] = None,
+    limit: Limit = None,
+    as_json: AsJSON = False,
+) -> None:
+    """Read the event log, oldest first."""
+    from crawler.store import events
+
+    with open_services().db.read() as tx:
+        _show(
+            lambda last, size: events.read(tx, last["cursor"] if last else after, size)[0],
+            limit,
+            as_json,
+            ("CURSOR", "AT", "TYPE", "FEED", "TITLE"),
+            lambda e: (
+                e["cursor"],
+                e["at"],
+                e["type"],
+                e["feed_id"],
+                (e.get("entry") or e.get("feed") or {}).get("title"),
+            ),
+        )

@@ -1,0 +1,126 @@
+"""Commands that change who reads what. None touches the network."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from crawler.cli.app import command
+from crawler.cli.context import open_services
+from crawler.cli.output import note, plain
+from crawler.model import InvalidInput, Listed
+from crawler.policy.words import count
+
+if TYPE_CHECKING:
+    from crawler.pipeline.services import Services
+
+Reader = Annotated[str, Option(metavar="ID", help="The app's id for the reader.")]
+
+
+@command
+def add(
+    addresses: Annotated[list[str], Argument(metavar="URL...", help="Feeds, or pages that link to theirs.")],
+    reader: Reader = "local",
+    plan: Annotated[str | None, Option(help="Set the reader's plan: free, pro or team.")] = None,
+    boost: Annotated[bool | None, Option(help="Check these feeds every 10 minutes.")] = None,
+    full_text: Annotated[bool | None, Option(help="Opening an entry fetches its full article.")] = None,
+    private: Annotated[bool, Option("--private", help="Never merge, show or give these to a hub.")] = False,
+) -> None:
+    """Subscribe to feeds."""
+    from crawler.pipeline.subscriptions import subscribe, update_reader
+    from crawler.policy import urls
+
+    services = open_services()
+    for url in addresses:  # One mistake adds none of them.
+        urls.spellings(url, services.settings.max_url_bytes)
+    update_reader(services, reader, plan=plan)
+    wanted = [Listed(url) for url in addresses]
+    for result in subscribe(
+        services, reader, wanted, boost=boost, full_text=full_text, private=private, revive=True
+    ):
+        verb = "Added" if result.result == "added" else "Already subscribed to"
+        print(plain(f"{verb} feed {result.feed_id}: {urls.redact(result.url.strip())}"))
+
+
+@command
+def remove(names: Annotated[list[str], Argument(metavar="FEED...")], reader: Reader = "local") -> None:
+    """Unsubscribe from feeds. Their entries are kept."""
+    from crawler.pipeline.subscriptions import unsubscribe
+
+    services = open_services()
+    for name in names:
+        print(f"Removed feed {unsubscribe(services, reader, name)}")
+
+
+@command
+def import_(
+    file: Annotated[Path, Argument(help="OPML, text or CSV; - for standard input.")], reader: Reader = "local"
+) -> None:
+    """Subscribe to every feed in a list."""
+    import_file(open_services(), file, reader)
+
+
+def import_file(services: "Services", file: Path, reader: str) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from crawler.parse.lists import read_list
+    from crawler.pipeline.subscriptions import subscribe
+    from crawler.policy.urls import redact
+
+    try:
+        wanted, unread = read_list(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
+    except OSError as error:
+        raise InvalidInput(f"cannot read {file}: {error.strerror}") from error
+    except InvalidInput as error:
+        raise InvalidInput(f"{file}: {error}") from error
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("Importing", total=len(wanted))
+        results = subscribe(services, reader, wanted, progress=lambda done: bar.update(task, completed=done))
+    skipped = [f"{what[:200]}: {why}" for what, why in unread] + [r.reason for r in results if r.reason]
+    added, present = (sum(result.result == kind for result in results) for kind in ("added", "present"))
+    if skipped and not added + present:
+        raise InvalidInput(redact(f"{file} names no usable feed: {skipped[0]}"))
+    for reason in skipped:
+        print(plain(f"Skipped {redact(reason)}"))
+    print(f"{count(added, 'feed')} added, {present:,} already there, {len(skipped):,} skipped")
+
+
+@command
+def export(
+    reader: Annotated[str | None, Option(metavar="ID", help="Only this reader's feeds.")] = None,
+) -> None:
+    """Write subscriptions as OPML, with their titles, folders and any credentials."""
+    from crawler.parse.lists import write_opml
+    from crawler.pipeline.subscriptions import subscription_list
+
+    sys.stdout.buffer.write(write_opml(subscription_list(open_services(), reader)))
+
+
+@command
+def refresh(
+    names: Annotated[list[str] | None, Argument(metavar="[FEED]...")] = None,
+    everything: Annotated[bool, Option("--all", help="Every feed that is not gone or idle.")] = False,
+) -> None:
+    """Make feeds due now, however lately they were checked."""
+    from crawler.pipeline import subscriptions
+    from crawler.store import feeds, views
+
+    if bool(names) == everything:
+        raise InvalidInput("name some feeds, or give --all")
+    services = open_services()
+    if everything:
+        print(f"Refreshing {count(subscriptions.refresh_all(services), 'feed')}")
+        return
+    with services.db.read() as tx:
+        ids = {feeds.find(tx, name) for name in names or ()}
+    subscriptions.refresh(services, ids)
+    with services.db.read() as tx:
+        for feed in feeds.load(tx, ids):
+            if feed.opted_out:
+                note(f"Feed {feed.id} is not checked: the publisher opted out")
+            elif (feed.next_check_at or 0) > (feed.requested_at or 0) and feed.not_before:
+                note(f"Feed {feed.id} waits until {views.rfc3339(feed.not_before)}, as its server asked")
+            else:
+                print(f"Feed {feed.id} is due now")

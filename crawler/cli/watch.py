@@ -1,0 +1,89 @@
+"""Showing a crawl as it goes: progress, and entries as they arrive."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+
+from rich.console import Console
+from rich.text import Text
+
+from crawler.cli.output import plain
+from crawler.model import FeedwrightError, Outcome
+from crawler.pipeline.services import Services
+from crawler.policy.urls import redact
+from crawler.policy.words import count
+from crawler.store import events, progress
+from crawler.store.dialects import Transaction
+from crawler.store.views import JSON
+
+
+class Watch:
+    def __init__(self, services: Services, *, show_entries: bool) -> None:
+        self.console = Console(highlight=False, soft_wrap=True)
+        self.summary = ""
+        self._services, self._show_entries = services, show_entries
+        with services.db.read() as tx:
+            self._cursor, self._before = events.head(tx), _totals(tx)
+
+    def look(self) -> str:
+        """Print what has happened since the last look, and return a line of progress."""
+        with self._services.db.read() as tx:
+            while self._show_entries:
+                found, self._cursor = events.read(tx, self._cursor, 500)
+                if lines := [line for event in found if (line := _describe(event))]:
+                    self._print(lines)
+                if len(found) < 500:
+                    break
+            fetched, failed, entries = (
+                now - then for now, then in zip(_totals(tx), self._before, strict=True)
+            )
+            new = count(max(entries, 0), "new entry", "new entries")
+            self.summary = f"{count(fetched, 'fetch', 'fetches')}, {failed:,} failed, {new}"
+            due = progress.count_due(tx, time.time())
+        return f"{self.summary}; " + (f"{count(due, 'feed')} due" if due else "waiting for the next check")
+
+    def _print(self, lines: list[str]) -> None:
+        if self.console.is_terminal:
+            self.console.print(Text("\n".join(lines)))
+        else:
+            print("\n".join(lines), flush=True)
+
+
+@contextmanager
+def watching(services: Services, *, show_entries: bool) -> Iterator[Watch]:
+    watch, done, terminal = Watch(services, show_entries=show_entries), threading.Event(), sys.stdout.isatty()
+
+    def follow() -> None:
+        with watch.console.status("Starting", refresh_per_second=2) if terminal else nullcontext() as status:
+            while (terminal or show_entries) and not done.wait(0.5):
+                with suppress(FeedwrightError):  # The crawl itself reports a database that is down.
+                    line = watch.look()
+                    if status:
+                        status.update(Text(line))
+
+    thread = threading.Thread(target=follow, daemon=True)
+    thread.start()
+    try:
+        yield watch
+    finally:
+        done.set()
+        thread.join()
+    watch.look()
+
+
+def _totals(tx: Transaction) -> tuple[int, int, int]:
+    checks = progress.totals(tx, "checks")
+    failed = sum(number for name, number in checks.items() if not Outcome(name.partition(":")[2]).succeeded)
+    return sum(checks.values()), failed, tx.tally("entries")
+
+
+def _describe(event: JSON) -> str | None:
+    if event["type"] == "entry.created" and (entry := event["entry"]):
+        source = entry["source"]["title"] or f"Feed {entry['feed_id']}"
+        return plain(f"{source[:40]}: {(entry['title'] or '(untitled)')[:200]}  {(entry['url'] or '')[:300]}")
+    if feed := event.get("feed"):
+        what = event["type"].removeprefix("feed.").replace("_", " ")
+        return plain(f"Feed {event['feed_id']} {what}: {redact(feed['url'])}  {feed['error'] or ''}")
+    return None

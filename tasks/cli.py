@@ -1,0 +1,59 @@
+"""The `feedwright` command: the crawler's commands, and the cluster's. Celery is imported only for those."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from beat_schedule import CHORES
+from crawler.cli import app as commands
+from crawler.cli import context
+
+if TYPE_CHECKING:
+    from crawler.pipeline.services import Jobs, Services
+
+
+@commands.command
+def beat() -> None:
+    """Dispatch due feeds and chores to the workers. Running two is harmless."""
+    services = context.start_process(cluster=True)
+    from tasks.beat import run_beat
+
+    run_beat(services)
+
+
+@commands.command
+def worker(
+    egress: Annotated[str, Option(metavar="NAME", help="One of FEEDWRIGHT_EGRESSES.")] = "default",
+    browser: Annotated[bool, Option("--browser", help="Try challenge pages in Chromium instead.")] = False,
+    name: Annotated[
+        str | None, Option(help="A name that stays the same across restarts, for Flower.")
+    ] = None,
+) -> None:
+    """Check feeds from one egress. Start one for each core."""
+    services = context.start_process(cluster=True)
+    from tasks.worker import run_worker
+
+    run_worker(services, egress, browser=browser, name=name)
+    context.exit_now()
+
+
+@commands.command
+def flower(
+    listen: Annotated[str, Option(metavar="HOST:PORT", help="Where to serve.")] = "127.0.0.1:5555",
+) -> None:
+    """Watch workers, queues and tasks in Flower. Sign in as `feedwright` with the API token."""
+    services = context.start_process(cluster=True)
+    from tasks.flower import run_flower
+
+    run_flower(services, listen)
+
+
+def _cluster_jobs(services: "Services") -> "Jobs":
+    from tasks.jobs import ClusterJobs
+
+    return ClusterJobs(services)
+
+
+def main() -> None:
+    context.wiring = context.Wiring(CHORES, _cluster_jobs)
+    commands.main()

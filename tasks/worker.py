@@ -1,0 +1,114 @@
+"""A worker process: Celery takes the tasks, and one Checker does the fetching for all of them."""
+
+import os
+import socket
+import threading
+import time
+from dataclasses import replace
+from typing import Any
+
+from celery import signals
+from redis import RedisError
+
+from crawler.fetch.sockets import check_egress
+from crawler.jobs import JOBS
+from crawler.log import log
+from crawler.model import InvalidInput, Unavailable
+from crawler.pipeline import fleet
+from crawler.pipeline.checker import Checker
+from crawler.pipeline.services import Services
+from tasks.app import CHECK_FEEDS, app, job_task
+from tasks.jobs import ClusterJobs, work_on
+
+# Tasks only hand work over or wait, so these threads are cheap, and a push never queues behind a batch.
+TASK_THREADS = 64
+# How long a task waits to report on its batch. Slow hosts go on after it has returned.
+REPORT_WITHIN = 2.0
+GRACE = 10.0
+
+
+def run_worker(services: Services, egress: str, *, browser: bool, name: str | None) -> None:
+    if egress not in services.egresses:
+        raise InvalidInput(
+            f"FEEDWRIGHT_EGRESSES has no egress {egress!r}: it has {', '.join(services.egresses)}"
+        )
+    services.egresses = {egress: services.egresses[egress]}
+    services.jobs = ClusterJobs(services)
+    check_egress(services.egresses[egress])
+    fetch = None
+    if browser:
+        from crawler.fetch.browser import Browser
+
+        fetch = Browser(services.clients[egress], services.settings).fetch
+    checker = Checker(services, fetch, exit_when_stuck=True)
+    queue = fleet.queue_for(egress, browser=browser)
+    node = f"{name or f'{queue}.{os.getpid()}'}@{socket.gethostname()}"
+    pulse = _Pulse(services, checker, fleet.Heartbeat(node, egress, browser, False, 0, 0, 0))
+    _register_tasks(services, checker)
+
+    stopper = threading.Thread(target=checker.stop, args=(GRACE,))
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    signals.worker_ready.connect(lambda **_: pulse.start(), weak=False)
+    signals.worker_shutting_down.connect(lambda **_: None if stopper.ident else stopper.start(), weak=False)
+    worker = app.Worker(
+        hostname=node,
+        queues=[queue] if browser else [queue, fleet.JOBS_QUEUE],
+        pool="threads",
+        concurrency=TASK_THREADS,
+        task_events=True,
+        heartbeat_interval=10,
+        without_mingle=True,
+        without_gossip=True,
+        quiet=True,
+    )
+    worker.start()
+    if stopper.ident:
+        stopper.join()
+    log.info("worker stopped", worker=node)
+
+
+def _register_tasks(services: Services, checker: Checker) -> None:
+    @app.task(name=CHECK_FEEDS, shared=False)
+    def check_feeds(lease: int, feeds: int) -> dict[str, int] | str:
+        try:
+            work = checker.accept(lease)
+        except Unavailable as error:
+            log.warning("cannot start a batch", error=str(error))
+            return "the database is unavailable: the batch will be claimed again"
+        checker.progressed.set()
+        if work is None:
+            return "nothing to do: the lease has ended, or another worker has it"
+        finished = work.done.wait(REPORT_WITHIN)
+        outcomes = dict(work.outcomes)
+        rest = feeds - sum(outcomes.values())
+        return outcomes | ({"handed_back" if finished else "under_way": rest} if rest else {})
+
+    for job in JOBS:
+
+        @app.task(name=job_task(job), shared=False)
+        def work(key: str | None = None, *, job: str = job) -> Any:
+            return work_on(services, job, key)
+
+
+class _Pulse(threading.Thread):
+    """Tells dispatch that this worker is alive, and how much room it has as soon as that changes."""
+
+    def __init__(self, services: Services, checker: Checker, heartbeat: fleet.Heartbeat) -> None:
+        super().__init__(name="pulse", daemon=True)
+        self._services, self._checker, self._heartbeat = services, checker, heartbeat
+
+    def run(self) -> None:
+        checker, heartbeat = self._checker, self._heartbeat
+        log.info("worker ready", worker=heartbeat.worker, egress=heartbeat.egress)
+        while True:
+            checker.progressed.clear()
+            resting = checker.is_resting(heartbeat.egress)
+            try:
+                now = replace(
+                    heartbeat, resting=resting, room=checker.room, held=checker.held, at=time.time()
+                )
+                fleet.announce(self._services.redis, now)
+            except RedisError as error:
+                log.warning("cannot send a heartbeat", error=str(error))
+            time.sleep(0.05)
+            checker.progressed.wait(fleet.BEAT_EVERY)
