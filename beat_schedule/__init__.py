@@ -7,4 +7,6 @@ DISPATCH_IDLE = 1.0
 # Seconds between runs of each job of `crawler.jobs`.
 CHORES: dict[str, float] = {
     "housekeeping": 60,
+    "review_hubs": 5,
+    "deliver_webhooks": 2,
 }

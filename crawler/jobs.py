@@ -14,6 +14,15 @@ from crawler.pipeline.services import Services
 # Each is `function(services, **payload)`. They are imported when first run, so that none slows a start.
 JOBS = {
     "housekeeping": "crawler.pipeline.housekeeping:keep_house",
+    "review_hubs": "crawler.websub.review:review_hubs",
+    "ask_hub": "crawler.websub.hubs:ask_hub",
+    "take_push": "crawler.websub.pushes:take_push",
+    "deliver_webhooks": "crawler.delivery.deliver:deliver_webhooks",
+    "validate": "crawler.publishers.validator:validate",
+    "check_proof": "crawler.publishers.proof:check_proof",
+    "find_feeds": "crawler.content.discovery:find_feeds",
+    "fetch_article": "crawler.content.articles:fetch_article",
+    "fetch_icon": "crawler.content.icons:fetch_icon",
 }
 
 

@@ -3,14 +3,15 @@
 from fastapi import FastAPI
 
 from crawler.pipeline.services import Services
+from crawler.web import api, content, hub, operator, public
+from crawler.web.errors import answer_errors
 
 
 def create_app(services: Services) -> FastAPI:
-    app = FastAPI(title="Feedwright", docs_url=None, redoc_url=None)
+    app = FastAPI(title="Feedwright", version="1", docs_url=None, redoc_url=None)
     app.state.services = services
-
-    @app.get("/healthz")
-    def healthz() -> dict[str, str]:
-        return {"status": "ok"}
-
+    _ = services.api_token  # Made now, if this is the first start.
+    answer_errors(app)
+    for routes in (hub, api, content, public, operator):
+        app.include_router(routes.router)
     return app

@@ -17,7 +17,7 @@ SETTINGS = {"allow_networks": "127.0.0.0/8,::1/128", "host_rate": 1_000_000, "ap
 
 class Crawler:
     def __init__(self, **settings):
-        self.services = Services(Settings(**SETTINGS | settings))
+        self.services = Services(Settings(**SETTINGS | {"listen": "127.0.0.1:0"} | settings))
         self.services.jobs = LocalJobs(self.services)
         self.db = self.services.db
         self.db.migrate()

@@ -1,0 +1,7 @@
+"""Webhooks."""
+
+from crawler.pipeline.services import Services
+
+
+def deliver_webhooks(services: Services) -> None:
+    pass
