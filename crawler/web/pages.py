@@ -1,0 +1,50 @@
+"""Server-rendered pages. They run no script and load nothing from elsewhere."""
+
+import secrets
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters |= {
+    "number": "{:,}".format,
+    "percent": "{:.0%}".format,
+    "utc": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC",
+}
+
+
+def render(request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
+    """Templates also get `path`, `product`, the `nonce` for a <style> element, and `root`.
+
+    `root` is the relative way to the site's top, so that links hold behind a proxy that adds a prefix.
+    """
+    nonce = secrets.token_urlsafe(16)
+    path = request.url.path
+    page = _templates.get_template(template).render(
+        context,
+        nonce=nonce,
+        path=path,
+        root="../" * (path.count("/") - 1) or "./",
+        product=request.app.state.services.settings.product.partition("/")[0],
+    )
+    headers = {
+        "Content-Security-Policy": (
+            f"default-src 'none'; style-src 'nonce-{nonce}'; img-src 'self' data:; "
+            "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        ),
+        "Referrer-Policy": "same-origin",
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "no-store",
+    }
+    return HTMLResponse(page, status, headers)
