@@ -48,6 +48,21 @@ def head(tx: Transaction) -> str:
     return str(Cursor(*row) if row else floor(tx))
 
 
+def freeze(tx: Transaction) -> str:
+    """Make the rest of a `db.read()` see one moment, and give that moment's cursor.
+
+    Entries commit with their events, so each is then either seen or announced after the cursor, never both.
+    """
+    on_sqlite = tx.connection.dialect.name == "sqlite"
+    tx.connection.exec_driver_sql("BEGIN" if on_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+    return head(tx)
+
+
+def time_after(tx: Transaction, number: int) -> float | None:
+    """When the first event after this one happened."""
+    return tx.execute(select(events.c.at).where(events.c.id > number).order_by(events.c.id).limit(1)).scalar()
+
+
 def read(tx: Transaction, after: str | None, limit: int) -> tuple[list[views.JSON], str]:
     """The next events, and the cursor to resume from. A limit of 0 only checks the cursor."""
     cursor = floor(tx) if after is None else Cursor.parse(after)

@@ -1,0 +1,205 @@
+"""What the API answers with, for its OpenAPI document. The store's views build the answers themselves."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from crawler.model import Author, Enclosure, Podcast
+
+State = Literal["new", "active", "failing", "gone", "idle", "opted_out"]
+Plan = Literal["free", "pro", "team"]
+FollowOn = Annotated[str, Field(description="Read the event log after this to miss nothing.")]
+NextPage = Annotated[int | None, Field(description="Where the next page starts; null on the last.")]
+
+
+class Cause(BaseModel):
+    code: str
+    message: str
+
+
+class Error(BaseModel):
+    error: Cause
+
+
+# A router's `responses`. They replace FastAPI's own description of a 422.
+ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Error, "description": "The request was refused."},
+    "5XX": {"model": Error, "description": "The request could not be carried out just now."},
+}
+
+
+class Feed(BaseModel):
+    id: int
+    url: str = Field(description="Any user and password are masked.")
+    title: str | None
+    state: State
+    subscribers: int = Field(description="Active readers.")
+    interval_seconds: int | None
+    reason: str = Field(description="Why it is checked when it is.")
+    next_check_at: datetime | None
+    failures: int = Field(description="Failed checks in a row.")
+    error: str | None
+    push: bool = Field(description="Whether a WebSub hub is pushing it.")
+    cause: str | None = Field(description="The kind of `error`, such as `timeout`.")
+    warning: str | None
+    private: bool
+    format: str | None
+    site_url: str | None
+    description: str | None
+    language: str | None
+    image: str | None
+    hub_url: str | None
+    checked_at: datetime | None
+    succeeded_at: datetime | None
+    push_until: datetime | None
+    pushed_at: datetime | None
+    last_post_at: datetime | None
+
+
+class FeedPage(BaseModel):
+    feeds: list[Feed]
+    next: NextPage
+
+
+class Check(BaseModel):
+    id: str
+    at: datetime
+    outcome: str
+    status: int | None
+    error: str | None
+    egress: str
+    second_try: bool
+    bytes: int
+    milliseconds: int
+    new_entries: int
+
+
+class Checks(BaseModel):
+    checks: list[Check]
+
+
+class Source(BaseModel):
+    title: str | None
+    url: str
+
+
+class Entry(BaseModel):
+    id: int
+    feed_id: int
+    guid: str | None
+    url: str | None
+    title: str | None = Field(description="Plain text.")
+    content_html: str | None = Field(description="Sanitised.")
+    summary_html: str | None = Field(description="Sanitised.")
+    published_at: datetime | None
+    updated_at: datetime | None
+    first_seen_at: datetime
+    authors: list[Author]
+    categories: list[str]
+    image: str | None
+    enclosures: list[Enclosure]
+    podcast: Podcast | None
+    source: Source
+
+
+class EntryPage(BaseModel):
+    entries: list[Entry]
+    next: NextPage
+    cursor: FollowOn
+
+
+class _Event(BaseModel):
+    cursor: str
+    at: datetime
+    feed_id: int
+
+
+class EntryEvent(_Event):
+    type: Literal["entry.created", "entry.updated"]
+    entry_id: int
+    backfill: bool = Field(description="From a first fetch, or the first after an idle spell.")
+    entry: Entry | None = Field(description="As it is now; null once retention has removed it.")
+
+
+class FeedEvent(_Event):
+    type: Literal[
+        "feed.moved",
+        "feed.merged",
+        "feed.failing",
+        "feed.recovered",
+        "feed.gap",
+        "feed.gone",
+        "feed.opted_out",
+    ]
+    feed: Feed = Field(description="As it is now; after a merge, the feed that it became.")
+    old_url: str | None = Field(None, description="With `feed.moved`.")
+    new_url: str | None = Field(None, description="With `feed.moved`.")
+    merged_into: int | None = Field(None, description="With `feed.merged`.")
+
+
+class EventPage(BaseModel):
+    events: list[Annotated[EntryEvent | FeedEvent, Field(discriminator="type")]]
+    next: str = Field(description="The `after` of the next request.")
+
+
+class Reader(BaseModel):
+    id: str
+    plan: Plan
+    active: bool
+    active_at: datetime | None
+
+
+class Subscription(BaseModel):
+    feed: Feed
+    title: str | None
+    folder: list[str]
+    boost: bool
+    full_text: bool
+    created_at: datetime
+
+
+class SubscriptionPage(BaseModel):
+    subscriptions: list[Subscription]
+    next: NextPage
+
+
+class SubscribedFeed(Feed):
+    cursor: FollowOn
+    entries: list[Entry] | None = Field(None, description="With `wait`: the newest.")
+    next: int | None = Field(None, description="With `wait`: the `before` that lists any older entries.")
+
+
+class ImportResult(BaseModel):
+    url: str
+    result: Literal["added", "present", "skipped"]
+    feed_id: int | None
+    reason: str | None
+
+
+class Imported(BaseModel):
+    results: list[ImportResult]
+    cursor: FollowOn
+
+
+class Webhook(BaseModel):
+    id: str
+    url: str
+    state: Literal["active", "failing", "disabled"]
+    cursor: str = Field(description="Events up to this one have been delivered.")
+    lag_events: int
+    lag_seconds: float = Field(description="The age of the oldest event that is still to be delivered.")
+    failures: int = Field(description="Failed deliveries in a row.")
+    last_error: str | None
+    last_error_at: datetime | None
+    retry_at: datetime | None
+    delivered_at: datetime | None
+    created_at: datetime
+
+
+class NewWebhook(Webhook):
+    secret: str = Field(description="Verifies the signatures. It is shown only this once.")
+
+
+class Webhooks(BaseModel):
+    webhooks: list[Webhook]
