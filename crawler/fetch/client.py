@@ -26,8 +26,8 @@ from crawler.settings import Settings
 if TYPE_CHECKING:
     from crawler.fetch.signing import Signer
 
-# Entered with a host name around each request: it waits for budget, or raises FetchError.
-Admit = Callable[[str], AbstractContextManager[object]]
+# Entered around each request, with its host name and `for_proof`: it waits for budget, or raises FetchError.
+Admit = Callable[[str, bool], AbstractContextManager[object]]
 
 REDIRECTS = (301, 302, 303, 307, 308)
 _ASCII = bytes(range(33, 127))
@@ -35,7 +35,7 @@ _ASCII = bytes(range(33, 127))
 
 class Client:
     def __init__(
-        self, settings: Settings, route: Route, admit: Admit = nullcontext, signer: "Signer | None" = None
+        self, settings: Settings, route: Route, admit: Admit | None = None, signer: "Signer | None" = None
     ) -> None:
         self.route = route
         self._settings, self._admit, self._signer = settings, admit, signer
@@ -57,7 +57,7 @@ class Client:
             url = urls.normalise(request.url)
             while True:
                 # The clock stops while a hop waits for its host's budget.
-                with self._admit(urls.hostname(url)):
+                with self._admit(urls.hostname(url), request.for_proof) if self._admit else nullcontext():
                     deadline.at = time.monotonic() + left
                     response = self._send(request, url, jar, connections)
                     left = deadline.at - time.monotonic()

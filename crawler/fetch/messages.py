@@ -24,6 +24,8 @@ class Request:
     # Whether a cookie set by one hop goes to the next. None outlives the request.
     cookies: bool = True
     timeout: float | None = None
+    # A publisher who has opted out may ask us to read the file that proves a new wish.
+    for_proof: bool = False
 
 
 @dataclass(slots=True)

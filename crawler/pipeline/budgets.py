@@ -72,20 +72,26 @@ class Budgets:
         gate.close(wait=wait)
 
     @contextmanager
-    def admit(self, name: str) -> Iterator[None]:
-        self._refuse_if_opted_out(name)
-        host, give_up_at = urls.budget_host(name), time.time() + PATIENCE
+    def admit(self, name: str, for_proof: bool) -> Iterator[None]:
+        if not for_proof:
+            self._refuse_if_opted_out(name)
+        with self._turn(urls.budget_host(name)):
+            if not for_proof:  # Again, because the turn may have been long in coming.
+                self._refuse_if_opted_out(name)
+            yield
+
+    @contextmanager
+    def _turn(self, host: str) -> Iterator[None]:
+        give_up_at = time.time() + PATIENCE
         while True:
             if (gate := self._held.get(host)) and gate.enter(give_up_at):
                 try:
-                    self._refuse_if_opted_out(name)
                     yield
                 finally:
                     gate.leave()
                 return
             with self._borrowed(host, give_up_at) as ours:
                 if ours:
-                    self._refuse_if_opted_out(name)
                     yield
                     return
 

@@ -36,7 +36,7 @@ class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.policy = settings.rules
-        self.db = Database(settings.database_url, frozen_after=min(settings.lease_seconds, 30))
+        self.db = Database(settings.database_url, frozen_after=min(max(settings.lease_seconds, 10), 30))
         # The egresses that this process sends from. A worker narrows them to its own.
         self.egresses: dict[str, Egress] = settings.egresses
 

@@ -81,7 +81,9 @@ class Database:
             unusable = (
                 isinstance(error, exc.OperationalError | exc.InterfaceError) or error.connection_invalidated
             )
-            if not unusable and type(error) is not exc.DatabaseError:
+            # Class 54 is a limit that the data itself exceeds: trying again would never help.
+            too_large = (getattr(error.orig, "sqlstate", None) or "").startswith("54")
+            if too_large or not (unusable or type(error) is exc.DatabaseError):
                 raise
             cause = str(error.orig).strip().splitlines()[0]
             raise Unavailable(f"cannot use the database {self.url.set(query={})}: {cause}") from error
