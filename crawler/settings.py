@@ -59,6 +59,7 @@ class Settings(BaseSettings):
     max_article_bytes: PositiveInt = 10 * MIB
     max_push_bytes: PositiveInt = 10 * MIB
     max_icon_bytes: PositiveInt = MIB
+    max_request_bytes: PositiveInt = 32 * MIB
     max_url_bytes: PositiveInt = 8192
     max_redirects: PositiveInt = 10
     max_entries: PositiveInt = 50_000

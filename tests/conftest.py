@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from itertools import count
 
 import pytest
+import structlog
 import time_machine
 from hypothesis import HealthCheck, settings
 
@@ -16,6 +17,10 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+structlog.configure(
+    processors=[structlog.processors.format_exc_info, structlog.processors.KeyValueRenderer()]
+)
 
 
 @pytest.fixture(autouse=True)

@@ -81,7 +81,7 @@ def ingest(editor: Editor, documents: Sequence[Document]) -> None:
         new.reverse()
         new.sort(key=lambda item: plausible(item.entry.published_at, editor.now) or editor.now)
         for item in new:
-            _place(document, item, writes.create(feed, item, next(ids)))
+            _place(document, item, writes.create(feed, item, next(ids), known[feed.id]))
         note_posts(feed, [item.entry.published_at for item in new], editor.policy, editor.now)
         document.created = len(new)
         feed.stored += len(new)
@@ -154,7 +154,7 @@ class _Writes:
         self.renamed: list[dict[str, Any]] = []
         self.keys: dict[tuple[int, int], int] = {}
 
-    def create(self, feed: Feed, item: _Item, entry_id: int) -> Placed:
+    def create(self, feed: Feed, item: _Item, entry_id: int, known: dict[int, int]) -> Placed:
         now, entry = self._now, item.entry
         posted_at = int(plausible(entry.published_at, now) or (0 if feed.backfill else now))
         self.created.append(
@@ -167,8 +167,7 @@ class _Writes:
                 **store.content_columns(entry),
             }
         )
-        for key in identity.each(item.keys):
-            self.keys.setdefault((feed.id, key), entry_id)
+        self._learn(feed, item, entry_id, known)
         self._events.append(Event("entry.created", feed.id, now, entry_id, feed.backfill))
         return Placed(entry_id, posted_at)
 
@@ -180,15 +179,18 @@ class _Writes:
         if stored is None:  # Retention removed it, and it stays removed.
             return Placed(entry_id, 0)
         if not item.match.repeat:
-            unknown = [key for key in identity.each(item.keys) if key not in known]
-            edited = identity.fingerprint(item.entry) != stored.fingerprint
-            if unknown and stored.renamings < MOST_RENAMINGS:
+            if stored.renamings < MOST_RENAMINGS and self._learn(feed, item, entry_id, known):
                 self.renamed.append({"id": entry_id, "renamings": stored.renamings + 1})
-                for key in unknown:
-                    self.keys.setdefault((feed.id, key), entry_id)
-            if edited:
+            if identity.fingerprint(item.entry) != stored.fingerprint:
                 self._edit(stored, item)
         return Placed(entry_id, stored.posted_at)
+
+    def _learn(self, feed: Feed, item: _Item, entry_id: int, known: dict[int, int]) -> bool:
+        """Let the keys that no entry has had stand for this one. Were there any?"""
+        unknown = [key for key in identity.each(item.keys) if key not in known]
+        for key in unknown:
+            self.keys.setdefault((feed.id, key), entry_id)
+        return bool(unknown)
 
     def _edit(self, stored: Revision, item: _Item) -> None:
         if not item.reread:

@@ -73,6 +73,7 @@ def _is_final(editor: Editor, attempt: Attempt) -> bool:
         if feed.opted_out:
             return False
     tx.tallies[f"checks:{attempt.egress}:{outcome}"] += 1
+    tx.tallies[f"minute:{int(editor.now // MINUTE)}:{attempt.egress}:{outcome}"] += 1
     tx.tallies[f"fetch_seconds:{FETCH_BUCKETS[bisect_left(FETCH_BUCKETS, attempt.seconds)]}"] += 1
     tx.tallies["fetch_milliseconds"] += round(attempt.seconds * 1000)
     if not outcome.succeeded:

@@ -17,7 +17,7 @@ _URL = re.compile(
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
 _FEED_SCHEME = re.compile(r"(?:feed|itpc|pcast|podcast):(?://)?", re.IGNORECASE)
 _ANY_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?]|$))(?![^/]*@[^/]*/)", re.IGNORECASE)
-_SECRETS = re.compile(r"(?<=://)[^/?#\s]*@|(?<=\S)\?[^\s'\")]+")
+_SECRETS = re.compile(r"(?<=://)[^/?#\s]*@|(?<=\S)\?\S+")
 _PORTS = {"http": 80, "https": 443}
 _UNESCAPED = "!$%&'()*+,/:;=?@[]~"
 

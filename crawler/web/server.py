@@ -29,11 +29,12 @@ class Server:
         # Accepted sockets inherit this. Without it, headers and body in two writes wait 40 ms for an ACK.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://{settings.listen.rpartition(':')[0]}:{self._socket.getsockname()[1]}"
+        app = create_app(services)
         # Access logs would show callback secrets and cursors.
-        config = uvicorn.Config(
-            create_app(services), log_config=None, access_log=False, timeout_graceful_shutdown=5
-        )
+        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)
         self._server = uvicorn.Server(config)
+        # Long polls and event streams end at once on a signal, instead of being cancelled.
+        app.state.is_stopping = lambda: self._server.should_exit
 
     def run(self) -> None:
         log.info("serving", url=self.url)

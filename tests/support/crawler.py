@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import contextmanager
 
 from crawler.jobs import LocalJobs
 from crawler.model import Listed
@@ -47,6 +48,17 @@ class Crawler:
 
     def poll(self):
         crawl(self.services, threading.Event(), until_done=True)
+
+    @contextmanager
+    def running(self):
+        stop = threading.Event()
+        thread = threading.Thread(target=crawl, args=(self.services, stop), kwargs={"until_done": False})
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
 
     def check(self, *feed_ids):
         """Check the given feeds, or all, now."""

@@ -1,0 +1,109 @@
+import pytest
+
+from crawler.model import DAY, HOUR
+from tests.support.documents import item, rss
+
+
+def redirect(origin, path, status, target):
+    origin.serve(path, status=status, headers={"Location": target})
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kept"), [(301, 302, "/b"), (302, 301, "/a"), (308, 301, "/c"), (307, 303, "/a")]
+)
+def test_only_the_leading_permanent_hops_are_remembered(crawler, origin, first, second, kept):
+    redirect(origin, "/a", first, "/b")
+    redirect(origin, "/b", second, "/c")
+    origin.serve("/c", rss(1), headers={"ETag": "c"})
+    crawler.add(origin.url("/a"))
+    crawler.poll()
+    crawler.check()
+    assert crawler.feed(origin.url("/a"))["url"] == origin.url(kept)
+    assert len(crawler.events("feed.moved")) == (kept != "/a")
+    assert [request.path for request in origin.requests if request.headers["If-None-Match"]] == ["/c"]
+
+
+def test_a_move_to_another_host_announces_nothing_again(each_crawler, new_origin):
+    old, new = new_origin(), new_origin()
+    old.serve("/feed", rss(item(link="/one", title="One"), item(guid="two")))
+    each_crawler.add(old.url("/feed"))
+    each_crawler.poll()
+    redirect(old, "/feed", 301, new.url("/feed"))
+    new.serve("/feed", rss(item(link="/one", title="One", extra=" "), item(guid="two", extra=" ")))
+    each_crawler.check()
+    each_crawler.check()
+    assert each_crawler.event_types() == ["entry.created", "entry.created", "feed.moved"]
+    assert (len(old.requests), len(new.requests), each_crawler.add(old.url("/feed"), "b")) == (2, 2, 1)
+
+
+def test_a_301_to_a_maintenance_page_is_not_remembered(crawler, origin):
+    redirect(origin, "/feed", 301, "/sorry")
+    origin.serve("/sorry", "<html>Back soon</html>")
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    assert (crawler.feed()["state"], crawler.feed()["url"]) == ("failing", origin.url("/feed"))
+
+
+def test_feeds_without_entries_merge_at_once(each_crawler, origin):
+    for path in ("/a", "/b"):
+        redirect(origin, path, 301, "/c")
+        each_crawler.add(origin.url(path), reader=path)
+    origin.serve("/c", rss(1))
+    each_crawler.poll()
+    [feed] = each_crawler.feeds()
+    assert (feed["url"], feed["subscribers"], each_crawler.status()["feeds"]) == (origin.url("/c"), 2, 1)
+    assert {each_crawler.feed(name)["id"] for name in (1, 2, origin.url("/a"), origin.url("/b"))} == {
+        feed["id"]
+    }
+    assert (
+        each_crawler.titles()
+        == each_crawler.titles(reader="/a")
+        == each_crawler.titles(reader="/b")
+        == ["Post 1"]
+    )
+
+
+def test_feeds_with_entries_merge_after_three_checks_and_a_day(each_crawler, origin, clock):
+    crawler = each_crawler
+    origin.serve("/a", rss(2, 1))
+    origin.serve("/b", rss(2, 0), headers={"ETag": "first"})
+    a, b = crawler.add(origin.url("/a"), "ann", boost=True), crawler.add(origin.url("/b"), "bob")
+    crawler.poll()
+    redirect(origin, "/a", 301, "/b")
+    origin.serve("/b", rss(3, 2), headers={"ETag": "second"})
+    for _ in range(3):
+        crawler.check()
+        clock(HOUR)
+    assert len(crawler.feeds()) == 2
+
+    # The old feed finds a post first, in the very check that merges it.
+    clock(DAY)
+    origin.serve("/b", rss(4, 3))
+    crawler.check(a)
+    origin.serve("/b", rss(5, 4, 1))
+    crawler.check()
+
+    [merged] = crawler.events("feed.merged")
+    assert (merged["feed_id"], merged["merged_into"], merged["feed"]["subscribers"]) == (a, b, 2)
+    assert crawler.record(b).boosted
+    assert crawler.titles(reader="ann") == crawler.titles(feed_id=a) == [f"Post {n}" for n in (1, 2, 3, 4, 5)]
+    assert crawler.titles(reader="bob") == [f"Post {n}" for n in (0, 2, 3, 4, 5)]
+    followed, announced = a, []
+    for event in crawler.events():
+        followed = event.get("merged_into", followed)
+        if event["type"] == "entry.created" and event["feed_id"] == followed:
+            announced.append(event["entry"]["title"])
+    assert sorted(announced) == crawler.titles(reader="ann")
+
+
+def test_a_private_feed_is_never_merged_or_joined(crawler, origin):
+    origin.serve("/public", rss(1))
+    origin.serve("/later", rss(2))
+    redirect(origin, "/a", 301, "/public")
+    redirect(origin, "/b", 301, "/later")
+    crawler.add(origin.url("/public"))
+    crawler.add(origin.url("/a"), "ann", private=True)
+    crawler.add(origin.url("/b?token=1"), "bob", private=True)
+    crawler.poll()
+    assert crawler.add(origin.url("/later")) == 4
+    assert len(crawler.feeds()) == 4
