@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     redis_url: str | None = None
     listen: str = "127.0.0.1:8400"
     public_url: str | None = None
+    trusted_proxies: Annotated[Networks, NoDecode] = ()
     api_token: str | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
@@ -132,7 +133,7 @@ class Settings(BaseSettings):
             raise ValueError("it goes into an HTTP header, so it must be printable ASCII")
         return text
 
-    @field_validator("allow_networks", mode="before")
+    @field_validator("allow_networks", "trusted_proxies", mode="before")
     @classmethod
     def _networks(cls, value: Any) -> Any:
         if not isinstance(value, str):

@@ -63,6 +63,7 @@ def start_process(*, cluster: bool = False, quiet: bool = False) -> "Services":
     services = open_services()
     stated = "log_level" in services.settings.model_fields_set
     configure_logging("warning" if quiet and not stated else services.settings.log_level)
+    _ = services.signer  # A bad key stops the process now, not at its first request.
     if cluster:
         require_redis(services)
     _tune_interpreter()

@@ -94,7 +94,7 @@ class _Check:
             return
         if not 200 <= response.status < 300:
             answer.retry_after = answers.retry_after(headers, time.time())
-            raise _refusal(
+            raise refusal(
                 response, response.body.take(), f"HTTP {response.status} {responses.get(response.status, '')}"
             )
 
@@ -111,7 +111,7 @@ class _Check:
             with self.room.timed():
                 links = feed_links(body, urls.without_credentials(response.url)) if discover else []
             if not links:
-                raise _refusal(response, body, str(error)) from error
+                raise refusal(response, body, str(error)) from error
         del body
         self.room.release(self.attempt.held)
         self.attempt.held = 0
@@ -128,7 +128,7 @@ class _Check:
             xxh3_64_intdigest(body, PARSER_VERSION) >> 1,
             feed.outline_hash,
         )
-        attempt.hub = _hub_links(response.headers.get("link", ""), url)
+        attempt.hub = hub_links(response.headers.get("link", ""), url)
         # A merge hands the whole document to the other feed.
         whole = feed.merge_target is not None
         if answer.body_hash == feed.body_hash and not whole:
@@ -155,7 +155,7 @@ class _Check:
         answer.complete = response.body.complete and (attempt.reading is None or attempt.reading.complete)
 
 
-def _refusal(response: Response, body: bytes, error: str) -> FetchError:
+def refusal(response: Response, body: bytes, error: str) -> FetchError:
     outcome = answers.outcome_of(response.status, response.headers, body)
     if outcome is Outcome.CHALLENGE:
         error = f"it met a JavaScript challenge page (HTTP {response.status})"
@@ -167,7 +167,7 @@ def _echoable(headers: Mapping[str, str], name: str) -> str | None:
     return value if value and _HEADER_VALUE.fullmatch(value) else None
 
 
-def _hub_links(header: str, url: str) -> tuple[str, str | None] | None:
+def hub_links(header: str, url: str) -> tuple[str, str | None] | None:
     if "hub" not in header.lower():
         return None
     found: dict[str, str | None] = {}

@@ -149,6 +149,7 @@ def _note_hub(feed: Feed, attempt: Attempt, document: Document | None, now: floa
         if (hub_url or feed.hub_url) and (hub_url, topic_url) != (feed.hub_url, feed.topic_url):
             feed.hub_due_at = now
         feed.hub_url, feed.topic_url = hub_url, topic_url
-    asked_for_by_push = (feed.pushed_at or 0) > (feed.checked_at or 0) and feed.requested_at is not None
-    if document and document.created and is_pushed(feed, now) and not asked_for_by_push:
-        feed.push_missed = True
+    asked_at = feed.requested_at
+    asked_by_push = asked_at is not None and (feed.pushed_at or 0) >= min(asked_at, feed.checked_at or 0)
+    if document and document.created and is_pushed(feed, now) and not asked_by_push:
+        feed.push_missed, feed.hub_due_at = True, now

@@ -21,3 +21,10 @@ def duration(seconds: float) -> str:
 
 def every(seconds: float) -> str:
     return "every " + duration(seconds).removeprefix("1 ")
+
+
+def size(number: float) -> str:
+    for power, unit in ((3, "GiB"), (2, "MiB"), (1, "KiB")):
+        if number >= 1024**power:
+            return f"{round(number / 1024**power, 1):g} {unit}"
+    return count(round(number), "byte")

@@ -31,7 +31,13 @@ class Server:
         self.url = f"http://{settings.listen.rpartition(':')[0]}:{self._socket.getsockname()[1]}"
         app = create_app(services)
         # Access logs would show callback secrets and cursors.
-        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            forwarded_allow_ips=list(map(str, settings.trusted_proxies)),
+            access_log=False,
+            timeout_graceful_shutdown=5,
+        )
         self._server = uvicorn.Server(config)
         # Long polls and event streams end at once on a signal, instead of being cancelled.
         app.state.is_stopping = lambda: self._server.should_exit
