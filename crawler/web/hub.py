@@ -1,5 +1,65 @@
-"""Routes."""
+"""The callback that WebSub hubs call. Its address is the only credential."""
 
-from fastapi import APIRouter
+from typing import Annotated
 
-router = APIRouter()
+from fastapi import APIRouter, BackgroundTasks, Depends, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+
+from crawler.web.deps import ServicesDep
+from crawler.websub import callbacks, receive
+from crawler.websub.callbacks import Callback
+from crawler.websub.report import why_off
+
+router = APIRouter(prefix=callbacks.PATH, include_in_schema=False)
+
+
+def _callback(services: ServicesDep, token: str) -> Callback:
+    if why_off(services.settings) or not (callback := callbacks.recognise(services, token)):
+        raise HTTPException(404, "there is no such subscription")
+    return callback
+
+
+CallbackDep = Annotated[Callback, Depends(_callback)]
+
+
+@router.get("/{token}")
+def verify(
+    services: ServicesDep, callback: CallbackDep, request: Request, later: BackgroundTasks
+) -> Response:
+    answer = receive.verify(services, callback, request.query_params)
+    if answer is None:
+        raise HTTPException(404, "this was not asked for")
+    later.add_task(receive.follow_up, services, callback.feed_id)
+    # The challenge is the caller's text, so no browser may take it for a page.
+    return Response(
+        answer, media_type="application/octet-stream", headers={"X-Content-Type-Options": "nosniff"}
+    )
+
+
+@router.post("/{token}")
+async def push(services: ServicesDep, callback: CallbackDep, request: Request) -> Response:
+    limit = services.settings.max_push_bytes
+    body = await _read(request, limit)
+    signature = request.headers.get("x-hub-signature")
+    if not await run_in_threadpool(receive.accept, services, callback, body, signature):
+        raise HTTPException(410, "the subscription is over")
+    if body is None:
+        raise HTTPException(413, f"the push is larger than {limit:,} bytes (FEEDWRIGHT_MAX_PUSH_BYTES)")
+    # Even for a bad signature, and not 202: hubs drop a subscriber, or retry, on anything else.
+    return Response(status_code=200)
+
+
+async def _read(request: Request, limit: int) -> bytes | None:
+    """The body, or None as soon as it is known to be too large."""
+    if int(request.headers.get("content-length", 0)) > limit:
+        return None
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                return None
+    except ClientDisconnect as error:
+        raise HTTPException(400, "the push was cut short") from error
+    return bytes(body)

@@ -1,0 +1,53 @@
+"""Callback addresses, which carry their own proof.
+
+A callback names its feed and is signed with a key in the database. So a guessed one is refused without
+a lookup, a push can be turned into a poll while Redis is down, and after a wipe the same callback
+replaces the hub's old subscription instead of adding a second.
+"""
+
+import hmac
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from crawler.pipeline.services import Services
+from crawler.store import notes
+from crawler.store.database import Database
+
+PATH = "/websub"
+_TOKEN = re.compile(r"([0-9]{1,18})-([0-9a-f]{16})-[0-9a-f]{32}")
+
+
+class Callback(NamedTuple):
+    feed_id: int
+    # Tells a feed's subscriptions apart: there are two while it moves to another hub.
+    name: str
+
+
+def callback_for(services: Services, feed_id: int, hub: str, topic: str) -> Callback:
+    return Callback(feed_id, _sign(services, f"{services.settings.public_url} {hub} {topic}")[:16])
+
+
+def address(services: Services, callback: Callback) -> str:
+    return f"{services.settings.public_url}{PATH}/{_token(services, callback)}"
+
+
+def recognise(services: Services, token: str) -> Callback | None:
+    if not (match := _TOKEN.fullmatch(token)):
+        return None
+    callback = Callback(int(match[1]), match[2])
+    return callback if hmac.compare_digest(token, _token(services, callback)) else None
+
+
+def _token(services: Services, callback: Callback) -> str:
+    text = f"{callback.feed_id}-{callback.name}"
+    return f"{text}-{_sign(services, text)[:32]}"
+
+
+def _sign(services: Services, text: str) -> str:
+    return hmac.digest(_key(services.db), text.encode(), "sha256").hex()
+
+
+@lru_cache(maxsize=4)
+def _key(db: Database) -> bytes:
+    return notes.secret(db, "websub_key").encode()

@@ -1,0 +1,74 @@
+"""Polls that a push asks for: at most one a minute for a feed, and none forgotten."""
+
+import secrets
+import time
+from collections.abc import Collection
+
+from crawler.model import MINUTE, Feed
+from crawler.pipeline.services import Services
+from crawler.policy.schedule import UNCHECKED, request_check
+from crawler.store.feeds import editing
+from crawler.websub import state
+
+# Polls to ask for later, by time. A member is a feed's id, or a receipt, which starts with one.
+LATER = state.PREFIX + "fetches"
+SPACING = MINUTE
+# A push that no worker has stored by then is taken for lost.
+STORED_WITHIN = MINUTE
+BATCH = 1000
+
+
+def request(services: Services, feed_ids: Collection[int]) -> None:
+    """Make feeds due now or, if a push did so within the last minute, when that minute is up."""
+    redis, now, allowed = services.redis, time.time(), []
+    for feed_id in feed_ids:
+        key = f"{state.PREFIX}fetched:{feed_id}"
+        if redis.set(key, 1, nx=True, ex=SPACING):
+            allowed.append(feed_id)
+        else:
+            redis.zadd(LATER, {str(feed_id): now + SPACING}, nx=True)
+    _make_due(services, allowed, spacing=0)
+
+
+def request_without_redis(services: Services, feed_id: int) -> None:
+    _make_due(services, [feed_id], spacing=SPACING)
+
+
+def request_due(services: Services) -> int:
+    if members := state.due(services.redis, LATER, time.time(), BATCH):
+        services.redis.zrem(LATER, *members)
+        request(services, {int(member.split()[0]) for member in members})
+    return len(members)
+
+
+def insure(services: Services, feed_id: int) -> str:
+    """Plan a poll in case a push never reaches the database. The receipt calls it off."""
+    receipt = f"{feed_id} {secrets.token_hex(8)}"
+    services.redis.zadd(LATER, {receipt: time.time() + STORED_WITHIN})
+    return receipt
+
+
+def call_off(services: Services, receipt: str) -> None:
+    services.redis.zrem(LATER, receipt)
+
+
+def note_push(feed: Feed, now: float) -> None:
+    feed.pushed_at, feed.push_missed = now, False
+
+
+def _make_due(services: Services, feed_ids: Collection[int], *, spacing: float) -> None:
+    if not feed_ids:
+        return
+    now = time.time()
+    with services.db.write() as tx, editing(tx, services.policy, now) as editor:
+        for feed in editor.lock(feed_ids):
+            if feed.state in UNCHECKED:
+                continue
+            note_push(feed, now)
+            if feed.requested_at is None:
+                request_check(feed, now)
+                # Unlike a person's refresh, this keeps to the publisher's and the policy's minimum.
+                least = max(spacing, feed.min_interval or 0, services.policy.fastest or 0)
+                feed.postponed_until = (feed.checked_at or 0) + least
+            elif not spacing:  # The check that was asked for may have started before this push.
+                feed.requested_at = now
