@@ -1,20 +1,126 @@
-"""Commands that show how the installation is doing."""
+"""Commands for whoever runs the installation."""
 
 import time
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services
-from crawler.cli.output import AsJSON, print_fields, print_json
+from crawler.cli.output import AsJSON, note, plain, print_fields, print_json, print_table, relative
+from crawler.model import InvalidInput
+from crawler.policy.words import count, duration
+
+BARS = "▁▂▃▄▅▆▇█"
 
 
 @command
 def status(as_json: AsJSON = False) -> None:
-    """Show the totals, what is due, and the lag."""
-    from crawler.store import progress
+    """Show the lag, the throughput, each egress, the busiest and paused hosts, and what fails."""
+    from crawler.monitor.overview import notable_hosts
+    from crawler.web.operator_report import report
 
-    with open_services().db.read() as tx:
-        summary = progress.summary(tx, time.time())
+    services, now = open_services(), time.time()
+    view = report(services, now) | notable_hosts(services, now)
     if as_json:
-        print_json([summary])
+        print_json([view])
     else:
-        print_fields({name: summary[name] for name in ("feeds", "entries", "due", "lag_seconds")})
+        _print_summary(view)
+        _print_tables(view)
+
+
+def _print_summary(view: dict[str, Any]) -> None:
+    from crawler.monitor import words
+
+    states = ", ".join(f"{number:,} {state}" for state, number in view["states"].items() if number)
+    hour = view["checks_per_minute"][-60:]
+    bars = "".join(BARS[-(-checks * (len(BARS) - 1) // max(*hour, 1))] for checks in hour)
+    print_fields(
+        {
+            "Feeds": f"{view['feeds']:,}" + (f" ({states})" if states else ""),
+            "Entries": f"{view['entries']:,}",
+            "Due": words.due(view),
+            "Lag": duration(view["lag_seconds"]),
+            "Budget wait": duration(view["budget_wait_seconds"]),
+            "Capacity": words.capacity(view),
+            "Last hour": f"{bars} {count(sum(hour), 'check')}",
+            "Cluster": words.cluster(view),
+            "WebSub": view["websub"]["summary"],
+            "Webhooks": words.webhooks(view["webhooks"]),
+            "Failing": ", ".join(f"{n:,} {cause}" for cause, n in view["causes"].items()) or None,
+            "Paused": count(view["hosts_paused"], "host") if view["hosts_paused"] else None,
+        }
+    )
+
+
+def _print_tables(view: dict[str, Any]) -> None:
+    from crawler.monitor.overview import RECENT_MINUTES
+
+    tables: dict[tuple[str, ...], list[tuple[object, ...]]] = {
+        ("EGRESS", "HEALTH", "WORKERS", f"ATTEMPTS IN {RECENT_MINUTES} MIN", "SUCCEEDED", "BLOCKED"): [
+            (e["name"], e["health"], e["workers"], e["attempts"], e["succeeded"], f"{e['block_rate']:.1%}")
+            for e in view["egresses"]
+        ],
+        ("BUSIEST HOST", "FEEDS", "CHECKS A MINUTE", "BUDGET"): [
+            (
+                h["host"],
+                "~" * h["estimated"] + str(h["feeds"]),
+                h["demand_per_minute"],
+                f"{h['budget_per_minute']:g}",
+            )
+            for h in view["busiest_hosts"]
+        ],
+        ("PAUSED HOST", "RESUMES", "FIRST THROTTLED FEED"): [
+            (h["host"], relative(h["until"]), h["feed_id"]) for h in view["paused_hosts"]
+        ],
+    }
+    for header, rows in tables.items():
+        if rows:
+            print()
+            print_table(header, rows)
+
+
+@command
+def doctor(as_json: AsJSON = False) -> None:
+    """Try the database, Redis, beat, each egress and the public URL, and say how to mend what fails."""
+    from crawler.monitor.doctor import examine
+
+    failed = False
+    for finding in examine(open_services(check_schema=False)):
+        failed |= finding.fix is not None
+        if as_json:
+            print_json([finding._asdict() | {"ok": finding.fix is None}])
+            continue
+        print(f"{'FAIL' if finding.fix else 'ok':<4}  {finding.part}: {plain(finding.found)}", flush=True)
+        if finding.fix:
+            print(f"      Fix: {finding.fix}")
+    if failed:
+        note("feedwright: some checks failed")
+        raise Exit(1)
+
+
+@command
+def transfer(
+    file: Annotated[
+        Path | None, Argument(metavar="[SQLITE_FILE]", help="By default, the one that `run` makes.")
+    ] = None,
+) -> None:
+    """Copy a SQLite database into the empty PostgreSQL one that FEEDWRIGHT_DATABASE_URL names."""
+    from contextlib import closing
+
+    from sqlalchemy import URL
+
+    from crawler.settings import Settings
+    from crawler.store import transfer
+    from crawler.store.database import Database
+
+    target = open_services(check_schema=False).db
+    if target.is_sqlite:
+        raise InvalidInput("set FEEDWRIGHT_DATABASE_URL to the PostgreSQL database to copy into")
+    file = file or Path(Settings(database_url="").database_url.removeprefix("sqlite:///"))
+    if not file.is_file():
+        raise InvalidInput(f"there is no file {file}")
+    with closing(Database(URL.create("sqlite", database=str(file)).render_as_string())) as source:
+        transfer.transfer(source, target, lambda table, rows: note(f"{table}: {count(rows, 'row')}"))
+    print(f"Copied {plain(file)} to {target.url.set(query={})}. Ids, cursors and secrets are the same.")

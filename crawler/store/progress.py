@@ -1,11 +1,16 @@
 """How the crawl is doing, from running totals and bounded scans, so that it is as quick at any size."""
 
-from sqlalchemy import func, select, union_all
+from collections import Counter, defaultdict
+from random import Random
+from typing import Any
 
-from crawler.model import Priority
+from sqlalchemy import ColumnElement, Select, func, select, union_all
+
+from crawler.model import MINUTE, Priority
+from crawler.store import views
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import DEMAND_SCALE
-from crawler.store.tables import hosts, schedules, tallies
+from crawler.store.tables import feeds, hosts, schedules, tallies
 from crawler.store.views import JSON
 
 STATES = ("new", "active", "failing", "gone", "idle", "opted_out")
@@ -13,11 +18,15 @@ STATES = ("new", "active", "failing", "gone", "idle", "opted_out")
 MOST_DUE_COUNTED = 100_000
 # Upper bounds, in seconds, of the `fetch_seconds:` tallies.
 FETCH_BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, float("inf"))
+# How many feeds stand for all, where all would have to be read.
+SAMPLE = 5000
 
 
 def totals(tx: Transaction, prefix: str) -> dict[str, int]:
     """The tallies named `prefix:…`, by the rest of their names."""
-    query = select(tallies).where(tallies.c.name.startswith(prefix + ":", autoescape=True))
+    # The range is for the index. It ends in a letter, because collations disagree about punctuation.
+    near = tallies.c.name.between(prefix, prefix + "z")
+    query = select(tallies).where(near, tallies.c.name.startswith(prefix + ":", autoescape=True))
     return {name[len(prefix) + 1 :]: value for name, value in tx.execute(query)}
 
 
@@ -65,3 +74,88 @@ def _waits(tx: Transaction, now: float) -> tuple[float, float]:
             if lease is None:
                 lag = max(lag, now - allowed_at)
     return lag, budget_wait
+
+
+def checks_a_minute(tx: Transaction, now: float, minutes: int) -> list[int]:
+    """Oldest first. The last is the minute that is still running."""
+    names = [f"minute:{int(now // MINUTE) - ago}" for ago in reversed(range(minutes))]
+    found = dict(tx.execute(select(tallies).where(tx.among(tallies.c.name, names))).all())
+    return [found.get(name, 0) for name in names]
+
+
+def recent_outcomes(tx: Transaction, now: float, minutes: int) -> dict[str, Counter[str]]:
+    """How each egress's attempts have ended lately, first tries included."""
+    current = int(now // MINUTE)
+    recent = tallies.c.name.between(f"minute:{current - minutes}", f"minute:{current + 1}")
+    outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for name, value in tx.execute(select(tallies).where(recent)):
+        if len(parts := name.split(":")) == 4:
+            outcomes[parts[2]][parts[3]] += value
+    return dict(outcomes)
+
+
+def count_paused(tx: Transaction, now: float) -> int:
+    paused = select(hosts.c.name).where(_is_paused(now)).limit(MOST_DUE_COUNTED)
+    return int(tx.execute(select(func.count()).select_from(paused.subquery())).scalar_one())
+
+
+def paused_hosts(tx: Transaction, now: float, limit: int) -> list[JSON]:
+    """Those with the longest pause ahead of them first."""
+    paused = select(*hosts.c["name", "paused_until", "throttled_by"]).where(_is_paused(now))
+    some = paused.limit(SAMPLE).subquery()
+    return [
+        {"host": name, "until": views.rfc3339(until), "feed_id": feed_id}
+        for name, until, feed_id in tx.execute(select(some).order_by(some.c.paused_until.desc()).limit(limit))
+    ]
+
+
+def _is_paused(now: float) -> ColumnElement[bool]:
+    return hosts.c.throttled_by.is_not(None) & (hosts.c.paused_until > now)
+
+
+def busiest_hosts(tx: Transaction, default_rate: float, limit: int) -> list[JSON]:
+    """The hosts of which the schedule asks most. Past SAMPLE feeds, the figures are estimates."""
+    last = tx.execute(select(func.max(schedules.c.id))).scalar() or 0
+    ids = sorted(Random(0).sample(range(1, last + 1), min(last, SAMPLE)))
+    demand = func.sum(float(MINUTE) / schedules.c.interval_seconds)
+    busiest = tx.execute(
+        select(schedules.c.host, func.count(), demand)
+        .where(tx.among(schedules.c.id, ids), schedules.c.interval_seconds > 0)
+        .group_by(schedules.c.host)
+        # A host that a sample met once or twice may well have no other feed.
+        .having(func.count() >= (3 if last > SAMPLE else 1))
+        .order_by(demand.desc(), schedules.c.host)
+        .limit(limit)
+    ).all()
+    budgets = select(hosts.c.name, hosts.c.rate).where(tx.among(hosts.c.name, [row[0] for row in busiest]))
+    rates = dict(tx.execute(budgets).all())
+    return [
+        {
+            "host": host,
+            "feeds": round(count * last / len(ids)),
+            "demand_per_minute": round(float(asked) * last / len(ids), 2),
+            "budget_per_minute": rates.get(host) or default_rate,
+            "estimated": last > SAMPLE,
+        }
+        for host, count, asked in busiest
+    ]
+
+
+def failing_feeds(tx: Transaction, cause: str, limit: int) -> list[JSON]:
+    failing = select(schedules.c.id).where(schedules.c.cause == cause, schedules.c.state == "failing")
+    return _some_feeds(tx, failing, limit)
+
+
+def feeds_on(tx: Transaction, host: str, name: str, limit: int) -> list[JSON]:
+    """Feeds that share a host's budget and have `name` in their URL, from among its first SAMPLE."""
+    some = select(schedules.c.id).where(schedules.c.host == host).limit(SAMPLE)
+    named = tx.among(feeds.c.id, tx.execute(some).scalars().all()) & feeds.c.url.contains(
+        name, autoescape=True
+    )
+    return _some_feeds(tx, select(feeds.c.id).where(named), limit)
+
+
+def _some_feeds(tx: Transaction, ids: Select[Any], limit: int) -> list[JSON]:
+    # Whichever the index gives first: the lowest ids could be found only by reading every match.
+    found = views.feeds_by_id(tx, tx.execute(ids.limit(limit)).scalars().all())
+    return [found[feed_id] for feed_id in sorted(found)]

@@ -1,0 +1,119 @@
+"""The whole cluster's figures for Prometheus. Any web process gives the same ones, so scrape just one."""
+
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+
+from prometheus_client import CollectorRegistry, Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from crawler.model import Outcome
+from crawler.pipeline.services import Services
+from crawler.store import progress
+from crawler.store.views import JSON
+
+PREFIX = "feedwright_"
+
+
+class Metrics(Collector):
+    def __init__(self, services: Services, view: JSON) -> None:
+        """`view` is the overview, with the `websub` and `webhooks` reports added."""
+        self._services, self._view = services, view
+
+    def render(self) -> bytes:
+        registry = CollectorRegistry()
+        registry.register(self)
+        return generate_latest(registry)
+
+    def collect(self) -> Iterator[Metric]:
+        yield from _schedule(self._view)
+        yield from self._totals()
+        yield from _cluster(self._view)
+        yield from _websub(self._view["websub"])
+        yield from _webhooks(self._view["webhooks"])
+
+    def _totals(self) -> Iterator[Metric]:
+        with self._services.db.read() as tx:
+            counted, buckets = progress.totals(tx, "checks"), progress.totals(tx, "fetch_seconds")
+            milliseconds, events = tx.tally("fetch_milliseconds"), tx.tally("events")
+        checks = CounterMetricFamily(
+            PREFIX + "checks", "Attempts at feeds. A second try counts too.", labels=["egress", "outcome"]
+        )
+        # A series that began at 1 would hide its first increase from `rate`.
+        outcomes = [outcome for outcome in Outcome if outcome is not Outcome.POSTPONED]
+        zeros = {
+            f"{egress['name']}:{outcome}": 0 for egress in self._view["egresses"] for outcome in outcomes
+        }
+        for name, value in (zeros | counted).items():
+            checks.add_metric(name.split(":"), value)
+        yield checks
+        counts = accumulate(buckets.get(str(bound), 0) for bound in progress.FETCH_BUCKETS)
+        yield HistogramMetricFamily(
+            PREFIX + "fetch_seconds",
+            "How long attempts took.",
+            buckets=list(zip(map(floatToGoString, progress.FETCH_BUCKETS), counts, strict=True)),
+            sum_value=milliseconds / 1000,
+        )
+        yield CounterMetricFamily(PREFIX + "events", "Events raised.", events)
+
+
+def _schedule(view: JSON) -> Iterator[Metric]:
+    yield _gauge("lag_seconds", "The longest that a due feed has waited for a worker.", view["lag_seconds"])
+    yield _gauge("budget_wait_seconds", "The longest wait for a host's budget.", view["budget_wait_seconds"])
+    yield _gauge("due_feeds", f"Waiting or in flight, up to {progress.MOST_DUE_COUNTED}.", view["due"])
+    yield _gauge("demand_per_second", "Checks that the schedule asks for.", view["demand_per_second"])
+    yield _gauges("feeds", "Feeds in each state.", "state", view["states"])
+    yield _gauges("failing_feeds", "Failing feeds by their last outcome.", "cause", view["causes"])
+    yield _gauge("stored_entries", "Entries in the database.", view["entries"])
+    yield _gauge("paused_hosts", "Hosts that have told us to slow down.", view["hosts_paused"])
+
+
+def _cluster(view: JSON) -> Iterator[Metric]:
+    if view["redis"] != "off":
+        yield _gauge("redis_up", "Whether Redis answered.", view["redis"] == "up")
+    if view["redis"] != "up":
+        return
+    age = view["tick_age_seconds"]
+    yield _gauge("tick_age_seconds", "Time since beat last dispatched.", float("inf") if age is None else age)
+    yield _gauges("queued_tasks", "Tasks that no worker has taken.", "queue", view["queues"])
+    for name, field, meaning in (
+        ("workers", "workers", "Live workers."),
+        ("resting_workers", "resting", "Workers that can reach no host."),
+        ("browser_workers", "browsers", "Live browser workers."),
+        ("feeds_in_flight", "in_flight", "Feeds that workers hold."),
+    ):
+        yield _gauges(name, meaning, "egress", {egress["name"]: egress[field] for egress in view["egresses"]})
+
+
+def _websub(websub: JSON) -> Iterator[Metric]:
+    if "verified" not in websub:
+        return
+    states = {state: websub[state] for state in ("verified", "unverified")}
+    yield _gauges("websub_subscriptions", "Subscriptions at hubs.", "state", states)
+    yield _gauge("websub_hubs_waiting", "Hubs with requests waiting for a turn.", websub["hubs_waiting"])
+    pushes = CounterMetricFamily(
+        PREFIX + "websub_pushes", "Pushes by what became of them.", labels=["outcome"]
+    )
+    for outcome, number in websub["pushes"].items():
+        pushes.add_metric([outcome], number)
+    yield pushes
+
+
+def _webhooks(webhooks: JSON) -> Iterator[Metric]:
+    failing, disabled = webhooks["failing"], webhooks["disabled"]
+    states = {"active": webhooks["webhooks"] - failing - disabled, "failing": failing, "disabled": disabled}
+    yield _gauges("webhooks", "Webhooks in each state.", "state", states)
+    yield _gauge("webhook_lag_events", "Events that the slowest webhook lacks.", webhooks["lag_events"])
+    yield _gauge("webhook_lag_seconds", "The age of the oldest undelivered event.", webhooks["lag_seconds"])
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(PREFIX + name, meaning, value)
+
+
+def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
+    family = GaugeMetricFamily(PREFIX + name, meaning, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family
