@@ -53,7 +53,8 @@ def feeds_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
 def feed_page(
     tx: Transaction, *, after: int = 0, limit: int, state: str | None = None, reader: str | None = None
 ) -> list[JSON]:
-    query = _FEEDS.where(schedules.c.id > after).order_by(schedules.c.id).limit(limit)
+    order = schedules.c.id if reader is None else subscriptions.c.feed_id
+    query = _FEEDS.where(order > after).order_by(order).limit(limit)
     if state is not None:
         query = query.where(schedules.c.state == state)
     if state in ("failing", "gone"):
@@ -62,6 +63,23 @@ def feed_page(
         query = query.join(subscriptions, subscriptions.c.feed_id == schedules.c.id)
         query = query.where(subscriptions.c.reader_id == reader)
     return [_feed(row) for row in tx.execute(query)]
+
+
+def subscription_page(tx: Transaction, reader: str, *, after: int, limit: int) -> list[JSON]:
+    query = select(subscriptions).where(subscriptions.c.reader_id == reader, subscriptions.c.feed_id > after)
+    rows = tx.execute(query.order_by(subscriptions.c.feed_id).limit(limit)).all()
+    found = feeds_by_id(tx, [row.feed_id for row in rows])
+    return [
+        {
+            "feed": found[row.feed_id],
+            "title": row.title,
+            "folder": json.loads(row.folder or "[]"),
+            "boost": row.boost,
+            "full_text": row.full_text,
+            "created_at": rfc3339(row.created_at),
+        }
+        for row in rows
+    ]
 
 
 def _feed(row: Any) -> JSON:

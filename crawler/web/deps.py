@@ -1,12 +1,18 @@
-"""What routes ask for: the services, and the token."""
+"""What routes ask for: the services, the token, and a body of bounded size."""
 
+from collections.abc import Callable, Coroutine
 from hmac import compare_digest
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.types import Message, Receive
 
 from crawler.pipeline.services import Services
+from crawler.web.errors import ERRORS
+
+_bearer = HTTPBearer(auto_error=False, description="`feedwright token` prints the token.")
 
 
 async def _services(request: Request) -> Services:
@@ -22,9 +28,53 @@ def is_token(services: Services, offered: str) -> bool:
 
 
 async def require_token(
-    services: ServicesDep,
-    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+    services: ServicesDep, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> None:
     if bearer is None or not is_token(services, bearer.credentials):
         message = "send `Authorization: Bearer TOKEN`; `feedwright token` prints the token"
         raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+
+
+def api_router(tag: str) -> APIRouter:
+    """A router under /v1, behind the token. `tag` heads its routes in the OpenAPI document."""
+    return APIRouter(
+        prefix="/v1",
+        tags=[tag],
+        route_class=_GuardedRoute,
+        dependencies=[Depends(_bearer)],
+        responses=ERRORS,
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+
+class _GuardedRoute(APIRoute):
+    """FastAPI reads and parses a whole body before any dependency runs, so these checks come earlier."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            services = await _services(request)
+            await require_token(services, await _bearer(request))
+            return await handle(
+                Request(
+                    request.scope, _bounded(request, getattr(services.settings, "max_request_bytes", 2**25))
+                )
+            )
+
+        return guarded
+
+
+def _bounded(request: Request, limit: int) -> Receive:
+    declared, received = int(request.headers.get("content-length", 0)), 0
+
+    async def receive() -> Message:
+        nonlocal received
+        if declared <= limit:
+            message = await request.receive()
+            received += len(message.get("body", b""))
+            if received <= limit:
+                return message
+        raise HTTPException(413, f"the body is larger than {limit:,} bytes (FEEDWRIGHT_MAX_REQUEST_BYTES)")
+
+    return receive

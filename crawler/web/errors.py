@@ -1,21 +1,85 @@
 """One shape for every error: {"error": {"code": …, "message": …}}."""
 
-from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
 
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from crawler.fetch.errors import printable
 from crawler.model import FeedwrightError, InvalidInput, NotFound, Unavailable
+from crawler.store.events import CursorExpired, CursorUnknown
 
 _KINDS = (
     (NotFound, 404, "not_found"),
+    (CursorUnknown, 409, "cursor_unknown"),
+    (CursorExpired, 410, "cursor_expired"),
     (InvalidInput, 422, "invalid_input"),
     (Unavailable, 503, "unavailable"),
+    (FeedwrightError, 502, "fetch_failed"),
 )
+# Python's names for these differ from one version to the next.
+_CODES = {413: "too_large", 422: "invalid_input"}
+
+
+class Cause(BaseModel):
+    code: str
+    message: str
+
+
+class Error(BaseModel):
+    error: Cause
+
+
+# A router's `responses`. They replace FastAPI's own description of a 422.
+ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Error, "description": "The request was refused."},
+    "5XX": {"model": Error, "description": "The request could not be carried out just now."},
+}
+
+
+def classify(error: FeedwrightError) -> tuple[int, str]:
+    return next((status, code) for kind, status, code in _KINDS if isinstance(error, kind))
+
+
+def error_body(code: str, message: str) -> dict[str, Any]:
+    # Messages quote what was sent, which may not even be encodable.
+    return {"error": {"code": code, "message": printable(message, 1000)}}
 
 
 def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(FeedwrightError)
     async def ours(request: Request, error: FeedwrightError) -> JSONResponse:
-        status, code = next(
-            ((s, c) for kind, s, c in _KINDS if isinstance(error, kind)), (502, "fetch_failed")
-        )
-        return JSONResponse({"error": {"code": code, "message": str(error)}}, status)
+        return _answer(*classify(error), str(error))
+
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> JSONResponse:
+        status = HTTPStatus(error.status_code)
+        message = error.detail
+        if message == status.phrase:
+            message = f"{message.lower()}: {request.method} {request.scope['path']}"
+        return _answer(status, _CODES.get(status, status.name.lower()), message, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+        return _answer(422, "invalid_input", "; ".join(map(_explain, error.errors()[:5])))
+
+    @app.exception_handler(Exception)
+    async def crashed(request: Request, error: Exception) -> JSONResponse:
+        return _answer(500, "internal_error", "Feedwright failed: the cause is in its log")
+
+
+def _answer(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    return JSONResponse(error_body(code, message), status, headers)
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    if problem["type"] == "json_invalid":
+        return f"the body is not JSON: {problem['ctx']['error']} at character {problem['loc'][-1]}"
+    if problem["loc"] == ("body",):
+        return "the body must be a JSON object, sent as `Content-Type: application/json`"
+    return f"{'.'.join(map(str, problem['loc'][1:]))}: {problem['msg']}"

@@ -1,32 +1,18 @@
 """What the API answers with, for its OpenAPI document. The store's views build the answers themselves."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
 from crawler.model import Author, Enclosure, Podcast
+from crawler.web.errors import ERRORS as ERRORS
+from crawler.web.errors import Error as Error
 
 State = Literal["new", "active", "failing", "gone", "idle", "opted_out"]
 Plan = Literal["free", "pro", "team"]
 FollowOn = Annotated[str, Field(description="Read the event log after this to miss nothing.")]
 NextPage = Annotated[int | None, Field(description="Where the next page starts; null on the last.")]
-
-
-class Cause(BaseModel):
-    code: str
-    message: str
-
-
-class Error(BaseModel):
-    error: Cause
-
-
-# A router's `responses`. They replace FastAPI's own description of a 422.
-ERRORS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Error, "description": "The request was refused."},
-    "5XX": {"model": Error, "description": "The request could not be carried out just now."},
-}
 
 
 class Feed(BaseModel):

@@ -1,0 +1,159 @@
+"""Subscriptions: singly, in bulk and as OPML."""
+
+import asyncio
+import time
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from crawler.model import InvalidInput, Listed
+from crawler.parse.lists import read_list, write_opml
+from crawler.parse.opml import MAX_FOLDER_DEPTH
+from crawler.parse.text import one_line
+from crawler.pipeline import subscriptions
+from crawler.pipeline.services import Services
+from crawler.pipeline.subscriptions import Subscribed
+from crawler.store import events, feeds, views
+from crawler.store.views import JSON
+from crawler.web.api import shapes
+from crawler.web.api.watch import Watch
+from crawler.web.api.wire import LARGEST_PAGE, LONGEST_WAIT, Body, Limit, OfReader, Place, answer, page
+from crawler.web.deps import ServicesDep, api_router
+
+router = api_router("Subscriptions")
+
+MOST_IN_BULK = 100_000
+LOOK_EVERY = 0.2
+OPML = "text/x-opml"
+
+Name = Annotated[str, Field(max_length=1000)]
+
+
+class Wanted(Body):
+    url: str = Field(min_length=1, description="A feed, or a page that links to one.")
+    title: Name | None = Field(default=None, description="The reader's own name for it.")
+    folder: list[Name] = Field([], max_length=MAX_FOLDER_DEPTH, description="From the outermost inwards.")
+
+    def listed(self) -> Listed:
+        return Listed(self.url, one_line(self.title or ""), tuple(filter(None, map(one_line, self.folder))))
+
+
+class Options(Body):
+    reader: str = Field(description="The app's own id for the reader, who is created if new.")
+    boost: bool | None = Field(default=None, description="Check it every 10 minutes.")
+    full_text: bool | None = Field(default=None, description="Opening an entry fetches its full article.")
+    private: bool = Field(default=False, description="Never merge it, show it publicly or give it to a hub.")
+
+
+class OneSubscription(Wanted, Options):
+    wait: float = Field(0, ge=0, description="Seconds to wait for the first fetch; answers with the entries.")
+
+
+class ManySubscriptions(Options):
+    subscriptions: list[Wanted] = Field(max_length=MOST_IN_BULK, fail_fast=True)
+
+
+@router.post("/subscriptions", response_model=shapes.SubscribedFeed)
+async def subscribe(services: ServicesDep, watch: Watch, asked: OneSubscription) -> Response:
+    """Subscribe, and answer with the feed. Asking again is harmless, and sets `boost` and `full_text`."""
+    feed = await run_in_threadpool(_subscribe_one, services, asked)
+    if not asked.wait:
+        return answer(feed)
+    give_up_at = time.monotonic() + min(asked.wait, LONGEST_WAIT)
+    while await run_in_threadpool(_awaits_fetch, services, feed["id"]):
+        if time.monotonic() >= give_up_at or watch.is_stopping():
+            break
+        await asyncio.sleep(LOOK_EVERY)
+    return answer(await run_in_threadpool(_with_entries, services, feed["id"]))
+
+
+@router.post("/subscriptions/bulk", response_model=shapes.Imported)
+def subscribe_in_bulk(services: ServicesDep, asked: ManySubscriptions) -> Response:
+    """One result for each URL, in order. An unusable URL is skipped, and fails none of the others."""
+    return _imported(*_subscribe(services, asked, [wanted.listed() for wanted in asked.subscriptions]))
+
+
+@router.get("/subscriptions", response_model=shapes.SubscriptionPage)
+def list_subscriptions(
+    services: ServicesDep, reader: str, after: Place = None, limit: Limit = 100
+) -> Response:
+    with services.db.read() as tx:
+        subscriptions.require_reader(tx, reader)
+        rows = views.subscription_page(tx, reader, after=after or 0, limit=limit + 1)
+    return answer(page("subscriptions", rows, limit, lambda row: row["feed"]["id"]))
+
+
+@router.delete("/subscriptions", status_code=204)
+def unsubscribe(
+    services: ServicesDep,
+    reader: str,
+    feed: Annotated[str, Query(description="Its id or URL, also a former one.")],
+) -> None:
+    """The feed and its entries are kept."""
+    subscriptions.unsubscribe(services, reader, feed)
+
+
+@router.post(
+    "/opml",
+    response_model=shapes.Imported,
+    openapi_extra={
+        "requestBody": {"required": True, "content": {"text/plain": {"schema": {"type": "string"}}}}
+    },
+)
+async def import_opml(services: ServicesDep, request: Request, reader: str) -> Response:
+    """The body is the file itself, of any content type: OPML, or URLs as text or CSV."""
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise InvalidInput("send the file itself as the body, not a form")
+    return await run_in_threadpool(_import, services, reader, await request.body())
+
+
+@router.get("/opml", response_class=Response, responses={200: {"content": {OPML: {}}}})
+def export_opml(services: ServicesDep, reader: OfReader = None) -> Response:
+    """Subscriptions with their titles, folders and any credentials."""
+    return Response(write_opml(subscriptions.subscription_list(services, reader)), media_type=OPML)
+
+
+def _subscribe(
+    services: Services, options: Options, wanted: list[Listed], *, revive: bool = False
+) -> tuple[list[Subscribed], str]:
+    # Taken first, since a worker may store a new feed's entries before this returns.
+    with services.db.read() as tx:
+        cursor = events.head(tx)
+    flags = options.model_dump(include={"boost", "full_text", "private"})
+    return subscriptions.subscribe(services, options.reader, wanted, revive=revive, **flags), cursor
+
+
+def _subscribe_one(services: Services, asked: OneSubscription) -> JSON:
+    [result], cursor = _subscribe(services, asked, [asked.listed()], revive=True)
+    if result.feed_id is None:
+        raise InvalidInput(result.reason)
+    with services.db.read() as tx:
+        return views.feed(tx, result.feed_id) | {"cursor": cursor}
+
+
+def _awaits_fetch(services: Services, feed_id: int) -> bool:
+    """Is a first check, or the first since the feed was idle or gone, due or under way?"""
+    with services.db.read() as tx:
+        events.freeze(tx)
+        [feed] = feeds.load(tx, [feeds.find(tx, feed_id)])
+    is_due = feed.next_check_at is not None and feed.next_check_at <= time.time()
+    return feed.state == "new" or (is_due and (feed.backfill or feed.requested_at is not None))
+
+
+def _with_entries(services: Services, feed_id: int) -> JSON:
+    with services.db.read() as tx:
+        cursor = events.freeze(tx)
+        rows = views.entry_page(tx, feed_id=feed_id, limit=LARGEST_PAGE + 1)
+        return views.feed(tx, feed_id) | page("entries", rows, LARGEST_PAGE) | {"cursor": cursor}
+
+
+def _import(services: Services, reader: str, file: bytes) -> Response:
+    wanted, unread = read_list(file)
+    results, cursor = _subscribe(services, Options(reader=reader), wanted)
+    return _imported(results + [Subscribed(what, "skipped", reason=why) for what, why in unread], cursor)
+
+
+def _imported(results: list[Subscribed], cursor: str) -> Response:
+    return answer({"results": results, "cursor": cursor})

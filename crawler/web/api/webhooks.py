@@ -1,0 +1,66 @@
+"""Webhooks: registering, watching, pausing and replaying them."""
+
+from typing import Annotated
+
+from fastapi import Path, Response
+from pydantic import Field
+
+from crawler.delivery import manage
+from crawler.store import webhooks
+from crawler.web.api import shapes
+from crawler.web.api.wire import Body, answer
+from crawler.web.deps import ServicesDep, api_router
+
+router = api_router("Webhooks")
+
+WebhookId = Annotated[str, Path(pattern=r"^[\w-]+$")]
+
+
+class WebhookWanted(Body):
+    url: str = Field(min_length=1)
+    after: str | None = Field(None, description="A cursor. Without one, from now on.")
+
+
+class WebhookChange(Body):
+    url: str | None = Field(None, min_length=1)
+    enabled: bool | None = None
+
+
+class Replay(Body):
+    after: str | None = Field(description="A cursor, or null for the oldest event.")
+
+
+@router.post("/webhooks", response_model=shapes.NewWebhook)
+def create_webhook(services: ServicesDep, wanted: WebhookWanted) -> Response:
+    """Have `{"events": […]}` posted to a URL, in order and at least once, signed as Standard Webhooks."""
+    return answer(manage.register(services, wanted.url, wanted.after))
+
+
+@router.get("/webhooks", response_model=shapes.Webhooks)
+def list_webhooks(services: ServicesDep) -> Response:
+    with services.db.read() as tx:
+        return answer({"webhooks": webhooks.every(tx)})
+
+
+@router.get("/webhooks/{webhook_id}", response_model=shapes.Webhook)
+def get_webhook(services: ServicesDep, webhook_id: WebhookId) -> Response:
+    with services.db.read() as tx:
+        return answer(webhooks.get(tx, webhook_id))
+
+
+@router.patch("/webhooks/{webhook_id}", response_model=shapes.Webhook)
+def change_webhook(services: ServicesDep, webhook_id: WebhookId, change: WebhookChange) -> Response:
+    """Move, pause or resume a webhook. It keeps its place in the log, and any back-off ends."""
+    return answer(manage.change(services, webhook_id, url=change.url, enabled=change.enabled))
+
+
+@router.post("/webhooks/{webhook_id}/replay", response_model=shapes.Webhook)
+def replay_webhook(services: ServicesDep, webhook_id: WebhookId, replay: Replay) -> Response:
+    """Deliver from another place in the log, earlier or later. This also enables the webhook."""
+    return answer(manage.replay(services, webhook_id, replay.after))
+
+
+@router.delete("/webhooks/{webhook_id}", status_code=204)
+def delete_webhook(services: ServicesDep, webhook_id: WebhookId) -> None:
+    with services.db.write() as tx:
+        webhooks.remove(tx, webhook_id)

@@ -1,0 +1,40 @@
+"""What the routes share: parameters on the way in, and pages of JSON on the way out."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import Query, Response
+from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic_core import to_json
+
+from crawler.store.feeds import LARGEST_ID
+from crawler.store.views import JSON
+
+LARGEST_PAGE = 1000
+LONGEST_WAIT = 300
+
+Limit = Annotated[
+    int,
+    Query(ge=1, description=f"A page never holds more than {LARGEST_PAGE:,}."),
+    AfterValidator(lambda limit: min(limit, LARGEST_PAGE)),
+]
+Place = Annotated[int | None, Query(ge=0, le=LARGEST_ID, description="The `next` of the page before.")]
+OfReader = Annotated[str | None, Query(description="Only this reader's.")]
+
+
+class Body(BaseModel):
+    """A misspelt field is an error, not something to ignore."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+def answer(content: Any) -> Response:
+    """The views already have the public shape, and checking it again would cost more than the queries."""
+    return Response(to_json(content), media_type="application/json")
+
+
+def page(
+    name: str, rows: list[JSON], limit: int, place: Callable[[JSON], int] = lambda row: row["id"]
+) -> JSON:
+    """`rows` were read with a limit one higher, which tells whether another page follows."""
+    return {name: rows[:limit], "next": place(rows[limit - 1]) if len(rows) > limit else None}

@@ -1,0 +1,130 @@
+"""The API at scale, through a real `feedwright serve`: python -m ops.benchmark.api [--sqlite]."""
+
+import argparse
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import httpx
+from sqlalchemy import text
+
+from crawler.store.database import Database
+from ops.servers import PATIENCE_SECONDS, Postgres, free_port, stop_process
+
+TOKEN = "benchmark"
+READER_SIZES = (30, 300, 1000, 3000, 10_000)
+CONTENT = "<p>" + " ".join(f"{word:x}" for word in random.Random(0).choices(range(10**5), k=250)) + "</p>"
+# One entry for every feed, and its event. No feed is ever fetched.
+ROUND = (
+    """INSERT INTO entries (id, feed_id, first_seen_at, published_at, posted_at, fingerprint, guid, url, title,
+        details, content_html)
+    SELECT :base + id, id, :now, :now, 0, 0, url || (:base + id), url, 'Post ' || (:base + id),
+        '{"authors":[{"name":"A","email":null,"url":null}]}', :content FROM feeds ORDER BY id""",
+    """INSERT INTO events (id, at, feed_id, entry_id, tag, backfill, type)
+    SELECT :base + id, :now, id, :base + id, 0, false, 'entry.created' FROM feeds ORDER BY id""",
+)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sqlite", action="store_true", help="instead of PostgreSQL")
+    parser.add_argument("--feeds", type=int, default=100_000)
+    parser.add_argument("--entries", type=int, default=20, help="for each feed")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        if options.sqlite:
+            url = f"sqlite:///{stack.enter_context(tempfile.TemporaryDirectory())}/feedwright.db"
+        else:
+            url = stack.enter_context(Postgres(durable=True)).create_database()
+        db = Database(url)
+        stack.callback(db.close)
+        db.migrate()
+        client = stack.enter_context(serving(url))
+        subscribe(client, options.feeds)
+        fill(db, options.feeds, options.entries)
+        measure(client, options.feeds, options.feeds * options.entries)
+
+
+@contextmanager
+def serving(database_url: str) -> Iterator[httpx.Client]:
+    listen = f"127.0.0.1:{free_port()}"
+    settings = {"DATABASE_URL": database_url, "LISTEN": listen, "API_TOKEN": TOKEN, "LOG_LEVEL": "warning"}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("FEEDWRIGHT_")}
+    environment |= {f"FEEDWRIGHT_{name}": value for name, value in settings.items()}
+    server = subprocess.Popen([sys.executable, "-m", "tasks", "serve"], env=environment)
+    try:
+        with httpx.Client(
+            base_url=f"http://{listen}/v1",
+            headers={"Authorization": f"Bearer {TOKEN}"},
+            event_hooks={"response": [httpx.Response.raise_for_status]},
+            timeout=600,
+            trust_env=False,
+        ) as client:
+            for _ in range(PATIENCE_SECONDS * 10):
+                with suppress(httpx.ConnectError):
+                    client.get("/events")
+                    break
+                time.sleep(0.1)
+            yield client
+    finally:
+        stop_process(server)
+
+
+def subscribe(client: httpx.Client, feeds: int) -> None:
+    wanted = [{"url": f"https://site{number}.example/feed.xml"} for number in range(feeds)]
+    started = time.perf_counter()
+    client.post("/subscriptions/bulk", json={"reader": f"r{feeds}", "subscriptions": wanted})
+    print(f"{feeds:,} subscriptions imported in {time.perf_counter() - started:.1f} s", flush=True)
+    for size in READER_SIZES:
+        chosen = random.Random(size).sample(wanted, min(size, feeds))
+        client.post("/subscriptions/bulk", json={"reader": f"r{size}", "subscriptions": chosen})
+
+
+def fill(db: Database, feeds: int, rounds: int) -> None:
+    for number in range(rounds):
+        with db.write() as tx:
+            for statement in ROUND:
+                tx.execute(text(statement), {"base": number * feeds, "now": time.time(), "content": CONTENT})
+            tx.tallies.update(entries=feeds, events=feeds)
+    if not db.is_sqlite:  # What autovacuum would have done, had the entries come over days.
+        with db.read() as tx:
+            tx.execute(text("VACUUM ANALYZE"))
+            tx.execute(text("CHECKPOINT"))
+
+
+def measure(client: httpx.Client, feeds: int, entries: int) -> None:
+    pick = random.Random(1).randrange
+
+    def pages(name: str, path: str, parameters: Callable[[], dict[str, Any]]) -> None:
+        times = [client.get(path, params=parameters()).elapsed.total_seconds() * 1000 for _ in range(100)]
+        cuts = statistics.quantiles(times, n=20)
+        print(f"{name:<44} p50 {cuts[9]:6.1f} ms   p95 {cuts[18]:6.1f} ms", flush=True)
+
+    pages("100 events", "/events", lambda: {"after": f"{pick(1, entries)}-00000000"})
+    pages("50 entries", "/entries", lambda: {"before": pick(entries)})
+    pages("a feed's entries", "/entries", lambda: {"feed": pick(feeds) + 1})
+    for size in (*READER_SIZES, feeds):
+        pages(
+            f"50 entries of a reader with {size:,} feeds",
+            "/entries",
+            lambda: {"reader": f"r{size}", "before": pick(entries)},  # noqa: B023 - used at once
+        )
+    pages("100 of a reader's feeds", "/feeds", lambda: {"reader": "r300"})
+    pages("100 subscriptions", "/subscriptions", lambda: {"reader": f"r{feeds}", "after": pick(feeds)})
+
+    read, cursor, started = 0, "", time.perf_counter()
+    while read < min(entries, 100_000):
+        page = client.get("/events", params={"after": cursor, "limit": 1000}).json()
+        read, cursor = read + len(page["events"]), page["next"]
+    print(f"the log read and decoded at {read / (time.perf_counter() - started):,.0f} events a second")
+
+
+if __name__ == "__main__":
+    main()
