@@ -1,5 +1,7 @@
 """Keeps the processes that tests start on loopback, as pytest-socket keeps the tests themselves."""
 
+import os
+import runpy
 import sys
 
 
@@ -15,3 +17,6 @@ def _stay_on_loopback(event, arguments):
 
 
 sys.addaudithook(_stay_on_loopback)
+
+if script := os.environ.get("PYTHONSTARTUP_FOR_TESTS"):
+    runpy.run_path(script)

@@ -1,0 +1,219 @@
+"""Faults on real processes. Each ends with every entry stored once, no feed stuck and none blamed."""
+
+import signal
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from redis import Redis as RedisClient
+
+from crawler.model import Listed
+from crawler.pipeline import fleet
+from crawler.pipeline.subscriptions import refresh_all, subscribe
+from ops.servers import Postgres
+from tests.support.crawler import wait_until
+from tests.support.documents import rss
+
+HOSTS, FEEDS_A_HOST = 6, 4
+FEEDS = HOSTS * FEEDS_A_HOST
+
+
+def is_slow(request):
+    return int(request.path[-1]) >= FEEDS_A_HOST // 2
+
+
+class Web:
+    """Feeds that each gain a post in every round. Half of each host's can be made to wait."""
+
+    def __init__(self, cluster, new_origin):
+        self.crawler, self.posts, self.open = cluster.crawler, 0, threading.Event()
+        self.origins = [new_origin() for _ in range(HOSTS)]
+        for origin in self.origins:
+            origin.route("/feed", self._answer)
+
+    @property
+    def requests(self):
+        return [request for origin in self.origins for request in origin.requests]
+
+    @property
+    def stalled(self):
+        return sum(map(is_slow, self.requests))
+
+    def _answer(self, request):
+        if is_slow(request):
+            self.open.wait(120)
+        return 200, {}, rss(*range(self.posts))
+
+    def publish(self):
+        self.posts += 1
+        urls = [origin.url(f"/feed?{n}") for origin in self.origins for n in range(FEEDS_A_HOST)]
+        subscribe(self.crawler.services, "local", list(map(Listed, urls)))
+        if self.posts > 1:
+            refresh_all(self.crawler.services)
+
+    def stall_mid_batch(self):
+        self.open.clear()
+        before = self.stalled
+        self.publish()
+        wait_until(lambda: self.stalled >= before + FEEDS // 2)
+
+    def settles(self):
+        self.open.set()
+        wait_until(lambda: self.crawler.status()["due"] == 0)
+        expected = Counter((feed, f"Post {n}") for feed in range(1, FEEDS + 1) for n in range(self.posts))
+        assert Counter((entry["feed_id"], entry["title"]) for entry in self.crawler.entries()) == expected
+        assert self.crawler.event_types() == ["entry.created"] * len(expected)
+        assert {(feed["state"], feed["failures"]) for feed in self.crawler.feeds()} == {("active", 0)}
+        return True
+
+
+@pytest.fixture
+def web(cluster, new_origin):
+    cluster.settings |= {"lease_seconds": 3, "egresses": "a=127.0.2.1,b=127.0.2.2"}
+    web = Web(cluster, new_origin)
+    yield web
+    web.open.set()
+
+
+def worker(cluster, egress="a", **settings):
+    return cluster.start("worker", "--egress", egress, **settings)
+
+
+def test_a_worker_killed_mid_batch_and_a_404_that_it_had_recorded(cluster, web, new_origin):
+    missing = new_origin()
+    _, first = cluster.ready(cluster.start("beat"), worker(cluster))
+    web.stall_mid_batch()
+    first.kill()
+    [second] = cluster.ready(worker(cluster))
+    assert web.settles()
+
+    missing.route("/slow", lambda _: (web.open.wait(120), (410, {}, ""))[1])
+    web.open.clear()
+    subscribe(cluster.crawler.services, "local", [Listed(missing.url("/404")), Listed(missing.url("/slow"))])
+    wait_until(lambda: cluster.crawler.feed(missing.url("/404"))["failures"])
+    second.kill()
+    web.open.set()
+    cluster.ready(worker(cluster, "b"))
+    wait_until(lambda: cluster.crawler.status()["due"] == 0)
+    assert [request.source for request in missing.hits("/404")] == ["127.0.2.1"]
+
+
+def test_a_worker_frozen_past_its_lease_writes_nothing_when_resumed(cluster, web):
+    _, frozen = cluster.ready(cluster.start("beat"), worker(cluster))
+    web.stall_mid_batch()
+    frozen.send_signal(signal.SIGSTOP)
+    [other] = cluster.ready(worker(cluster))
+    assert web.settles()
+    other.kill()
+    frozen.send_signal(signal.SIGCONT)
+    web.publish()
+    assert web.settles()
+    assert {len(web.crawler.checks(feed)) for feed in range(1, FEEDS + 1)} == {2}
+
+
+def test_sigterm_hands_back_what_is_in_flight_and_a_long_absence_builds_no_queue(cluster, web):
+    cluster.settings["lease_seconds"] = 300
+    redis = RedisClient.from_url(cluster.settings["redis_url"])
+    beat, first = cluster.ready(cluster.start("beat"), worker(cluster))
+    web.stall_mid_batch()
+    first.terminate()
+    assert first.wait(30) == 0
+
+    # With every worker down, nothing piles up, and afterwards each host is asked at its usual pace.
+    wait_until(lambda: not fleet.live_workers(redis, time.time()))
+    queues = [fleet.JOBS_QUEUE, fleet.queue_for("a")]
+    depths, tick = fleet.queue_depths(redis, queues), fleet.last_tick(redis)
+    wait_until(lambda: fleet.last_tick(redis) > tick + 3)
+    assert fleet.queue_depths(redis, queues) == depths and depths[queues[1]] == 0
+    beat.terminate()
+    assert beat.wait(30) == 0
+    web.publish()
+    web.open.set()
+    started = time.time()
+    cluster.ready(cluster.start("beat", host_rate=120), worker(cluster))
+    assert web.settles()
+    for origin in web.origins:
+        times = [request.at for request in origin.requests if request.at > started]
+        assert len(times) == FEEDS_A_HOST and times[-1] - times[0] > 1
+
+
+def test_redis_wiped_and_restarted(cluster, web, redis_server):
+    cluster.ready(cluster.start("beat"), worker(cluster))
+    for fault in (RedisClient.from_url(redis_server.url).flushall, redis_server.restart):
+        web.stall_mid_batch()
+        fault()
+        assert web.settles()
+        web.publish()
+        fault()
+        assert web.settles()
+
+
+def test_postgres_restarted(cluster, new_origin, stack):
+    postgres = stack.enter_context(Postgres())
+    cluster.settings |= {"database_url": postgres.url, "lease_seconds": 3}
+    web = Web(cluster, new_origin)
+    cluster.ready(cluster.start("beat"), worker(cluster, "default"))
+    web.stall_mid_batch()
+    postgres.stop()
+    web.open.set()
+    time.sleep(1)
+    postgres.start()
+    cluster.crawler.db.close()
+    assert web.settles()
+    web.publish()
+    assert web.settles()
+
+
+def test_two_beats_and_a_task_delivered_twice_fetch_nothing_twice(cluster, web):
+    cluster.settings["lease_seconds"] = 60
+    redis, queue = RedisClient.from_url(cluster.settings["redis_url"]), fleet.queue_for("a")
+    web.open.set()
+    cluster.ready(cluster.start("beat"), cluster.start("beat"), worker(cluster), worker(cluster))
+    with redis.monitor() as monitor:
+        web.publish()
+        push = next(seen for seen in monitor.listen() if seen["command"].startswith(f"LPUSH {queue} "))
+    redis.lpush(queue, push["command"].removeprefix(f"LPUSH {queue} "))
+    for _ in range(3):
+        assert web.settles()
+        web.publish()
+    assert web.settles()
+    assert (len(web.requests), redis.llen(queue)) == (4 * FEEDS, 0)
+
+
+def test_hosts_keep_their_egress_and_only_a_dead_pools_hosts_move(cluster, web):
+    web.open.set()
+    _, dying = cluster.ready(worker(cluster, "a"), worker(cluster, "b"))
+    cluster.ready(cluster.start("beat"))
+    for _ in range(2):
+        web.publish()
+        assert web.settles()
+    sources = [{request.source for request in origin.requests} for origin in web.origins]
+    assert all(len(used) == 1 for used in sources) and len(set().union(*sources)) == 2
+    dying.kill()
+    web.publish()
+    assert web.settles()
+    assert {origin.requests[-1].source for origin in web.origins} == {"127.0.2.1"}
+
+
+@pytest.mark.parametrize("poison", ["KILL", "HANG"])
+def test_a_feed_that_kills_or_hangs_its_worker_is_isolated_and_backs_off(
+    cluster, new_origin, monkeypatch, poison
+):
+    monkeypatch.setenv("PYTHONSTARTUP_FOR_TESTS", str(Path(__file__).with_name("poison.py")))
+    cluster.settings |= {"lease_seconds": 3, "egresses": "a=", "parse_timeout": 3, "fetch_timeout": 3}
+    origin, crawler = new_origin(), cluster.crawler
+    origin.serve("/feed", rss(title=poison))
+    cluster.ready(cluster.start("beat"))
+    feed = crawler.add(origin.url("/feed"))
+    for _ in range(2):
+        assert worker(cluster).wait(90) != 0
+    [survivor] = cluster.ready(worker(cluster))
+    wait_until(lambda: crawler.feed(feed)["failures"], 90)
+    assert (crawler.feed(feed)["cause"], crawler.feed(feed)["interval_seconds"]) == ("crashed", 900)
+
+    origin.serve("/feed", rss(1))
+    refresh_all(crawler.services)
+    wait_until(lambda: crawler.feed(feed)["state"] == "active")
+    assert (survivor.poll(), crawler.titles(), crawler.record(feed).lost_leases) == (None, ["Post 1"], 0)
