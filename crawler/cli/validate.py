@@ -1,1 +1,46 @@
-"""Commands."""
+"""The feed validator on the command line."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from crawler.cli.app import command
+from crawler.cli.context import open_with_jobs
+from crawler.cli.output import AsJSON, plain, print_fields, print_json, relative
+from crawler.model import FeedwrightError
+from crawler.policy.words import count, duration, size
+
+
+@command
+def validate(
+    url: Annotated[str, Argument(help="A feed, or a page that links to one.")], as_json: AsJSON = False
+) -> None:
+    """Fetch a feed now, and list its problems. Fails only if it cannot be read."""
+    from crawler.publishers.history import HOURS
+    from crawler.publishers.validator import report_on
+
+    report = report_on(open_with_jobs(), url, public=False)
+    if as_json:
+        print_json([report])
+    else:
+        fields = {"URL": report["url"], "Title": report["title"], "Format": report["format"]}
+        if report["format"]:
+            fields |= {"Entries": report["entries"], "Size": size(report["bytes"]), "Hub": report["hub_url"]}
+        if delivery := report["delivery"]:
+            share, delay = delivery["not_modified_share"] or 0, delivery["median_delay_seconds"]
+            fields |= {
+                "Updates": report["updates"]["reason"],
+                "Next check": relative(report["updates"]["next_check_at"]),
+                "Delivery": f"by {'push' if delivery['push'] else 'poll'}, "
+                f"to {count(delivery['subscribers'], 'subscriber')}",
+                f"Last {HOURS} h": f"{count(delivery['checks'], 'check')}, "
+                f"{share:.0%} answered 304, {size(delivery['bytes'])}",
+                "Median delay": None if delay is None else duration(delay),
+            }
+        print_fields(fields)
+        for problem in report["problems"]:
+            print(f"\n{problem['level']}: {plain(problem['message'])}\n  Fix: {problem['fix']}")
+        if not report["problems"]:
+            print("\nNo problems found.")
+    if not report["format"]:
+        raise FeedwrightError(report["problems"][0]["message"])

@@ -5,11 +5,13 @@ import secrets
 from base64 import b64encode, urlsafe_b64encode
 from hashlib import sha256
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from crawler.model import InvalidInput
+from crawler.model import DAY, HOUR, InvalidInput
+from crawler.policy import urls
 
 # Long enough for a slow connection, short enough to make a replay useless.
 LIFETIME = 60
@@ -27,21 +29,27 @@ class Signer:
             key = None
         if not isinstance(key, Ed25519PrivateKey):
             raise InvalidInput("FEEDWRIGHT_SIGNING_KEY must be a readable, unencrypted Ed25519 key in PEM")
-        self._key, self._agent = key, f'"{public_url}"'
-        self.jwk = {"crv": "Ed25519", "kty": "OKP", "x": _base64url(key.public_key().public_bytes_raw())}
+        # Verifiers look for the directory at the top of this origin, whatever path the public URL has.
+        home = urlsplit(urls.normalise(public_url))
+        self._key, self._authority, self._agent = key, home.netloc, f'"{home.scheme}://{home.netloc}"'
+        jwk = {"crv": "Ed25519", "kty": "OKP", "x": _base64url(key.public_key().public_bytes_raw())}
         # The RFC 7638 thumbprint: the members above are the required ones, in order.
-        self.key_id = _base64url(sha256(json.dumps(self.jwk, separators=(",", ":")).encode()).digest())
+        self._key_id = _base64url(sha256(json.dumps(jwk, separators=(",", ":")).encode()).digest())
+        self.directory = {"keys": [jwk | {"kid": self._key_id}]}
 
     def request_headers(self, authority: str, now: float) -> dict[str, str]:
         covered = {'"@authority"': authority, '"signature-agent"': self._agent}
-        return {"Signature-Agent": self._agent, **self._sign(covered, "web-bot-auth", now)}
+        return {"Signature-Agent": self._agent, **self._sign(covered, "web-bot-auth", now, LIFETIME)}
 
-    def directory_headers(self, authority: str, now: float) -> dict[str, str]:
-        return self._sign({'"@authority";req': authority}, "http-message-signatures-directory", now)
+    def directory_headers(self, now: float) -> dict[str, str]:
+        # Never the request's own Host: anyone could then have our key vouch for their domain.
+        covered = {'"@authority";req': self._authority}
+        signature = self._sign(covered, "http-message-signatures-directory", now, DAY)
+        return {"Cache-Control": f"max-age={HOUR}", **signature}
 
-    def _sign(self, covered: dict[str, str], tag: str, now: float) -> dict[str, str]:
+    def _sign(self, covered: dict[str, str], tag: str, now: float, lifetime: int) -> dict[str, str]:
         parameters = (
-            f'({" ".join(covered)});created={int(now)};expires={int(now) + LIFETIME};keyid="{self.key_id}"'
+            f'({" ".join(covered)});created={int(now)};expires={int(now) + lifetime};keyid="{self._key_id}"'
             f';alg="ed25519";nonce="{b64encode(secrets.token_bytes(64)).decode()}";tag="{tag}"'
         )
         lines = [f"{name}: {value}" for name, value in {**covered, '"@signature-params"': parameters}.items()]

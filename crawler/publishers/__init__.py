@@ -1,0 +1,1 @@
+"""What publishers use to recognise, inspect, slow down and stop the crawler."""

@@ -9,6 +9,14 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from crawler.policy.words import count, duration, every, size
+
+
+def _utc(at: float | str) -> str:
+    moment = datetime.fromisoformat(at) if isinstance(at, str) else datetime.fromtimestamp(at, UTC)
+    return f"{moment:%Y-%m-%d %H:%M} UTC"
+
+
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -18,9 +26,13 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters |= {
+    "count": count,
+    "duration": duration,
+    "every": every,
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
-    "utc": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC",
+    "size": size,
+    "utc": _utc,
 }
 
 

@@ -1,5 +1,138 @@
-"""Routes."""
+"""What publishers see: the pages, our addresses and our signing key."""
 
-from fastapi import APIRouter
+import time
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Request
+from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
+
+from crawler.fetch.messages import user_agent
+from crawler.log import log
+from crawler.model import FeedwrightError, NotFound, Unavailable
+from crawler.publishers import addresses, proof
+from crawler.publishers.report import Report
+from crawler.publishers.validator import report_on
+from crawler.web.deps import ServicesDep, api_router
+from crawler.web.forms import FormLimit, TooOften
+from crawler.web.pages import render
 
 router = APIRouter()
+api = api_router("validator")
+pages = APIRouter(include_in_schema=False)
+
+_validator, _opt_out = FormLimit("validator"), FormLimit("opt-out")
+# Settings are read at the start, so the list of addresses is as old as the process.
+_STARTED = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%f}"
+
+
+@api.post("/validate", response_model=Report)
+def validate(services: ServicesDep, url: Annotated[str, Body(embed=True)]) -> dict[str, Any]:
+    """Fetch a feed now and list its problems. One that cannot be read is a report too, with no `format`."""
+    return report_on(services, url, public=False)
+
+
+@pages.get("/")
+async def home() -> Response:
+    return RedirectResponse("publishers")
+
+
+@pages.api_route("/publishers", methods=["GET", "HEAD"])
+async def about(request: Request, services: ServicesDep) -> Response:
+    settings = services.settings
+    return render(
+        request,
+        "publishers.html",
+        settings=settings,
+        policy=services.policy,
+        agent=user_agent(settings, 12, 345),
+        networks=addresses.networks(settings),
+        all_known=addresses.are_all_known(settings),
+    )
+
+
+@pages.get("/publishers/validator")
+def validator(request: Request, services: ServicesDep, url: str = "") -> Response:
+    report = None
+    if url.strip():
+        try:
+            with _validator.use(services, request):
+                report = report_on(services, url, public=True)
+        except FeedwrightError as error:
+            return _refuse(request, "validator.html", error, url=url, report=None)
+    return render(request, "validator.html", url=url, report=report, error=None)
+
+
+@pages.get("/publishers/opt-out")
+def opt_out(request: Request, services: ServicesDep, domain: str = "", wish: str = proof.STOP) -> Response:
+    return _opt_out_page(request, services, domain, wish, method=None)
+
+
+@pages.post("/publishers/opt-out")
+def prove(request: Request, services: ServicesDep, domain: str, wish: str, method: str) -> Response:
+    """The fields come in the query, so that no stranger's body is ever read."""
+    return _opt_out_page(request, services, domain, wish, method)
+
+
+@pages.get("/ips.json")
+async def ips_json(services: ServicesDep) -> Response:
+    prefixes = [{f"ipv{each.version}Prefix": str(each)} for each in addresses.networks(services.settings)]
+    return JSONResponse({"creationTime": _STARTED, "prefixes": prefixes})
+
+
+@pages.get("/ips.txt")
+async def ips_text(services: ServicesDep) -> Response:
+    return PlainTextResponse("".join(f"{each}\n" for each in addresses.networks(services.settings)))
+
+
+@pages.get("/.well-known/http-message-signatures-directory")
+async def key_directory(services: ServicesDep) -> Response:
+    if not services.signer:
+        raise NotFound("this crawler does not sign its requests")
+    return JSONResponse(
+        services.signer.directory,
+        headers=services.signer.directory_headers(time.time()),
+        media_type="application/http-message-signatures-directory+json",
+    )
+
+
+def _opt_out_page(
+    request: Request, services: ServicesDep, domain: str, wish: str, method: str | None
+) -> Response:
+    """The form; with a domain, what to publish; with a method too, the result of looking for it."""
+    context: dict[str, Any] = {
+        "domain": domain,
+        "wish": wish,
+        "wishes": {each: proof.describe(each) for each in (proof.STOP, *proof.MINIMUMS, proof.UNDO)},
+        "settings": services.settings,
+        "policy": services.policy,
+        "claim": None,
+    }
+    try:
+        if domain.strip():
+            claim = context["claim"] = proof.claim_for(services, domain, wish)
+            if method and claim.proof:
+                with _opt_out.use(services, request):
+                    job = {"domain": claim.domain, "wish": wish, "by_dns": method == "dns"}
+                    services.jobs.call("check_proof", near=claim.file_urls[0], **job)
+                context["claim"] = proof.claim_for(services, domain, wish)
+    except FeedwrightError as error:
+        return _refuse(request, "opt_out.html", error, **context)
+    return render(request, "opt_out.html", error=None, **context)
+
+
+def _refuse(request: Request, template: str, error: FeedwrightError, **context: Any) -> Response:
+    if isinstance(error, Unavailable):
+        # Its message is for the operator: it can name the database or Redis.
+        log.warning("a public form is unavailable", error=str(error))
+        message = "we cannot send this request just now; try again in a few minutes"
+        return render(request, template, 503, error=message, **context)
+    if isinstance(error, TooOften):
+        response = render(request, template, 429, error=str(error), **context)
+        response.headers["Retry-After"] = str(error.wait)
+        return response
+    return render(request, template, 422, error=str(error), **context)
+
+
+router.include_router(api)
+router.include_router(pages)

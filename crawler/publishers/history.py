@@ -1,0 +1,35 @@
+"""How a feed that we crawl has fared lately."""
+
+from statistics import median
+
+from crawler.model import HOUR, Feed, Outcome
+from crawler.policy.schedule import is_pushed
+from crawler.publishers.report import Delivery, Updates
+from crawler.store import publishers
+from crawler.store.dialects import Transaction
+from crawler.store.views import rfc3339
+
+HOURS = 48
+ENTRIES_TIMED = 100
+
+
+def history(tx: Transaction, feed: Feed, now: float) -> tuple[Updates, Delivery]:
+    checks = publishers.checks_since(tx, feed.id, now - HOURS * HOUR)
+    hourly = {kind: [0] * HOURS for kind in ("new_entries", "nothing_new", "not_modified", "failed")}
+    for check in checks:
+        if check.outcome == Outcome.OK:
+            kind = "new_entries" if check.created else "nothing_new"
+        else:
+            kind = "not_modified" if check.outcome == Outcome.NOT_MODIFIED else "failed"
+        hourly[kind][-1 - int(max(now - check.at, 0) // HOUR)] += 1
+    delays = publishers.delays(tx, feed.id, ENTRIES_TIMED)
+    updates = Updates(feed.state, feed.reason, rfc3339(feed.checked_at), rfc3339(feed.next_check_at), hourly)
+    return updates, Delivery(
+        interval_seconds=feed.interval_seconds,
+        subscribers=feed.subscribers,
+        checks=len(checks),
+        not_modified_share=sum(hourly["not_modified"]) / len(checks) if checks else None,
+        bytes=sum(check.size for check in checks),
+        push=is_pushed(feed, now),
+        median_delay_seconds=round(median(delays)) if delays else None,
+    )

@@ -1,0 +1,141 @@
+"""Self-service: a publisher states a wish, and proves with DNS or a file that the domain is theirs."""
+
+import hmac
+import time
+from dataclasses import dataclass
+from functools import lru_cache
+
+import dns.exception
+import dns.resolver
+
+from crawler.fetch.errors import FetchError
+from crawler.fetch.messages import Request
+from crawler.model import DAY, HOUR, InvalidInput, NotFound
+from crawler.pipeline.services import Services
+from crawler.pipeline.wishes import add_wish, domain_of, remove_wish
+from crawler.policy import urls
+from crawler.policy.words import duration
+from crawler.store import notes, publishers
+
+STOP, UNDO = "stop", "undo"
+MINIMUMS = {"1h": HOUR, "3h": 3 * HOUR, "6h": 6 * HOUR, "12h": 12 * HOUR, "1d": DAY, "7d": 7 * DAY}
+FILE_PATH = "/.well-known/feedwright.txt"
+# Only the standard ports: on a shared machine, any user can listen on the others.
+ORIGINS = ("https://{}", "http://{}")
+TIMEOUT = 10
+
+_secret = lru_cache(maxsize=1)(notes.secret)
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A wish for a domain, and what it takes to make it."""
+
+    domain: str
+    wish: str
+    # The line to publish, or None if things already are as wished.
+    proof: str | None
+    # The minimum interval of each parent domain with a wish of its own; None for an opt-out.
+    parents: dict[str, int | None]
+
+    @property
+    def record_name(self) -> str | None:
+        return None if urls.is_address(self.domain) else f"_feedwright.{self.domain}"
+
+    @property
+    def file_urls(self) -> list[str]:
+        host = f"[{self.domain}]" if ":" in self.domain else self.domain
+        return [origin.format(host) + FILE_PATH for origin in ORIGINS]
+
+
+def describe(wish: str) -> str:
+    if wish in MINIMUMS:
+        return f"Check each feed at most once in {duration(MINIMUMS[wish])}"
+    return {STOP: "Stop all requests", UNDO: "Undo an opt-out or a minimum interval"}[wish]
+
+
+def claim_for(services: Services, typed: str, wish: str) -> Claim:
+    if wish not in (STOP, UNDO, *MINIMUMS):
+        raise InvalidInput("choose one of the listed wishes")
+    if len(typed) > services.settings.max_url_bytes:
+        raise InvalidInput("that is too long for a host name")
+    domain = domain_of(typed)
+    if urls.is_public_suffix(domain):
+        raise InvalidInput(f"{domain} is a public suffix, shared by many owners: give your own name under it")
+    with services.db.read() as tx:
+        wishes = publishers.wishes(tx, urls.covering_domains(domain))
+        last_proof = publishers.last_proof(tx, domain)
+    own = wishes.pop(domain, None)
+    parents = {name: row.min_interval for name, row in wishes.items()}
+    if (own is None) if wish == UNDO else (own is not None and own.min_interval == MINIMUMS.get(wish)):
+        return Claim(domain, wish, None, parents)
+    # A proof is public, and may stay published for years. So it is good for one change from one state.
+    subject = repr((domain, wish, own and own.created_at, last_proof))
+    code = hmac.new(_secret(services.db, "proofs").encode(), subject.encode(), "sha256").hexdigest()[:32]
+    return Claim(domain, wish, f"feedwright-{wish}-{code}", parents)
+
+
+def check_proof(services: Services, domain: str, wish: str, by_dns: bool) -> None:
+    """The job: grant the wish if its proof is published. Raises NotFound, saying why, if it is not."""
+    claim = claim_for(services, domain, wish)
+    if claim.proof is None:
+        return
+    if by_dns:
+        _find_record(claim)
+    else:
+        _find_file(services, claim)
+    if claim_for(services, domain, wish).proof not in (claim.proof, None):
+        raise NotFound("this domain's wish changed while we were looking, and so did the line to publish")
+    if wish == UNDO:
+        remove_wish(services, claim.domain)
+    else:
+        add_wish(
+            services,
+            claim.domain,
+            min_interval=MINIMUMS.get(wish),
+            requested_by="self-service",
+            why=f"proved by {'a DNS record' if by_dns else 'a file'}",
+            self_service=True,
+        )
+    with services.db.write() as tx:
+        publishers.note_proof(tx, claim.domain, time.time())
+
+
+def _find_record(claim: Claim) -> None:
+    if claim.record_name is None:
+        raise InvalidInput("an IP address has no DNS records: use the file")
+    try:
+        records = dns.resolver.resolve(claim.record_name + ".", "TXT", lifetime=TIMEOUT)
+    except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer) as error:
+        raise NotFound(f"{claim.record_name} has no TXT record yet; a new one can take a while") from error
+    except dns.exception.DNSException as error:  # Its text would name our own name servers.
+        raise NotFound(f"the lookup of {claim.record_name} failed ({type(error).__name__})") from error
+    if not any(_holds(b"".join(record.strings), claim) for record in records):
+        raise NotFound(f"no TXT record of {claim.record_name} holds the line below")
+
+
+def _find_file(services: Services, claim: Claim) -> None:
+    reasons = []
+    for url in claim.file_urls:
+        # A redirect would let whoever it leads to speak for this host.
+        request = Request(
+            url, limit="max_icon_bytes", follow_redirects=False, timeout=TIMEOUT, for_proof=True
+        )
+        try:
+            response = services.fetch(request)
+        except FetchError as error:
+            reasons.append(f"{url}: {error}")
+            continue
+        body = response.body.take()
+        if response.status != 200:
+            redirect = ", and we follow no redirect" if "location" in response.headers else ""
+            reasons.append(f"{url} answered {response.status}{redirect}")
+        elif _holds(body, claim):
+            return
+        else:
+            reasons.append(f"{url} does not hold the line below")
+    raise NotFound("; ".join(reasons))
+
+
+def _holds(data: bytes, claim: Claim) -> bool:
+    return claim.proof in map(str.strip, data.decode("utf-8-sig", "replace").splitlines())

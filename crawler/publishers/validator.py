@@ -1,0 +1,142 @@
+"""The feed validator: fetch a feed as the crawler would, and say what is wrong with it."""
+
+import threading
+import time
+from dataclasses import asdict, dataclass
+from http.client import responses
+from typing import Any
+
+from crawler.fetch.errors import FetchError, printable
+from crawler.fetch.messages import Request, Response, resource_key
+from crawler.model import FeedInfo, InvalidInput, Outcome, Unavailable
+from crawler.parse.discovery import feed_links
+from crawler.parse.document import read_document
+from crawler.parse.errors import NotAFeed, TooManyEntries
+from crawler.pipeline.check import ACCEPT, hub_links, refusal
+from crawler.pipeline.services import Services
+from crawler.policy import urls
+from crawler.publishers import content_problems, server_problems
+from crawler.publishers.history import history
+from crawler.publishers.report import LEVELS, Problem, Report, Sample
+from crawler.store import feeds
+from crawler.store.views import rfc3339
+
+# Anyone may ask, so the cost is bounded: only so many entries are parsed, one document at a time.
+ENTRIES_PARSED = 500
+_parsing = threading.Lock()
+_UNREACHED = (Outcome.CONNECT, Outcome.TLS)
+
+
+def report_on(services: Services, typed: str, *, public: bool) -> dict[str, Any]:
+    """A `Report` as JSON. To the public, a private feed looks like one that nobody subscribes to."""
+    spellings = urls.spellings(typed, services.settings.max_url_bytes)
+    if public and urls.has_credentials(spellings[0]):
+        raise InvalidInput("a feed with a user name or password cannot be checked here")
+    report: dict[str, Any] = services.jobs.call("validate", near=spellings[0], spellings=spellings)
+    with services.db.read() as tx:
+        known = feeds.ids_by_url(tx, spellings)
+        for feed in feeds.load(tx, [known[url] for url in spellings if url in known][:1]):
+            if not (public and feed.private):
+                report["updates"], report["delivery"] = map(asdict, history(tx, feed, time.time()))
+    return report
+
+
+def validate(services: Services, spellings: list[str]) -> dict[str, Any]:
+    """The job. A URL typed without a scheme has two spellings, and the second is for want of the first."""
+    for url in spellings:
+        report = Report(urls.masked(url))
+        try:
+            _examine(services, report, url, discover=True)
+        except FetchError as error:
+            if error.outcome is Outcome.POSTPONED:
+                raise Unavailable(str(error)) from error
+            report.problems.append(server_problems.failure(error))
+            if error.outcome in _UNREACHED:
+                continue
+        break
+    report.problems.sort(key=lambda problem: LEVELS.index(problem.level))
+    return asdict(report)
+
+
+def _examine(services: Services, report: Report, url: str, *, discover: bool) -> None:
+    response = services.fetch(Request(url, headers={"Accept": ACCEPT}))
+    if not 200 <= response.status < 300:
+        status = f"HTTP {response.status} {responses.get(response.status, '')}"
+        raise refusal(response, response.body.take(), status)
+    with _parsing:
+        linked = _read(services, report, url, response, discover=discover)
+    if linked:
+        report.url = urls.masked(linked)
+        message = "That address is a web page. This report is about the first feed that it links to."
+        report.problems.append(Problem("note", "discovered", message, "Nothing: readers find it this way."))
+        _examine(services, report, linked, discover=False)
+        return
+    report.problems += server_problems.of_answer(response)
+    report.problems += server_problems.of_validators(response, _ask_again(services, response))
+
+
+def _read(services: Services, report: Report, url: str, response: Response, *, discover: bool) -> str | None:
+    """Put the document's facts and faults in the report; or, for a web page, return its feed's URL."""
+    body, base = response.body.take(), urls.without_credentials(response.url)
+    try:
+        limit = services.settings.max_entries
+        reading = read_document(body, base, seen=lambda _: _AllBut(ENTRIES_PARSED), max_entries=limit)
+    except TooManyEntries as error:
+        raise FetchError(Outcome.TOO_LARGE, str(error)) from error
+    except NotAFeed as error:
+        links = feed_links(body, base) if discover else []
+        if not links:
+            raise refusal(response, body, str(error)) from error
+        try:
+            return urls.follow(response.url, links[0].url)
+        except InvalidInput as broken:
+            raise FetchError(
+                Outcome.NOT_A_FEED, f"the page's link to its feed is broken: {broken}"
+            ) from error
+    assert reading and reading.info  # Nothing was said to be known already.
+    info: FeedInfo = reading.info
+    hub, self_url = hub_links(response.headers.get("link", ""), base) or (info.hub_url, None)
+    report.format, report.title, report.hub_url = info.format, _short(info.title), _short(hub)
+    report.entries, report.bytes = len(reading.slices), len(body)
+    report.first_entries = [
+        Sample(_short(entry.title), rfc3339(entry.published_at))
+        for entry in list(reading.entries.values())[:5]
+    ]
+    addresses = [urls.without_credentials(each) for each in (url, *(to for _, to in response.hops))]
+    report.problems += [
+        *content_problems.of_text(body, info.format, response.headers.get("content-type")),
+        *content_problems.of_entries(reading, time.time()),
+        *content_problems.of_links(self_url or info.self_url, hub, addresses),
+    ]
+    return None
+
+
+def _ask_again(services: Services, first: Response) -> Response | None:
+    """Send the validators back, as the next check would."""
+    pairs = (("If-None-Match", "etag"), ("If-Modified-Since", "last-modified"))
+    validators = {ask: first.headers[name] for ask, name in pairs if first.headers.get(name)}
+    if not validators:
+        return None
+    request = Request(first.url, headers={"Accept": ACCEPT}, validators=validators)
+    request.validators_for = resource_key(first.url)
+    try:
+        again = services.fetch(request)
+    except FetchError:
+        return None
+    again.body.take()
+    return again
+
+
+def _short(text: str | None) -> str | None:
+    return text and printable(text)
+
+
+@dataclass(slots=True)
+class _AllBut:
+    """The slices to skip: all but the first few that are asked about."""
+
+    left: int
+
+    def __contains__(self, _slice: object) -> bool:
+        self.left -= 1
+        return self.left < 0

@@ -1,0 +1,274 @@
+"""The validator against real servers: in the API, on the command line and on the public page."""
+
+import gzip
+import itertools
+import json
+import time
+
+import pytest
+
+from crawler.model import DAY, HOUR, MINUTE
+from crawler.pipeline.wishes import add_wish
+from crawler.publishers.validator import ENTRIES_PARSED, report_on
+from tests.support.documents import item, rss
+from tests.support.web import serving
+
+DATE = "Tue, 05 Mar 2024 14:30:00 +0000"
+HEADERS = {"Content-Type": "application/rss+xml", "ETag": '"1"'}
+HUB = "https://hub.example/"
+PAGE = "/publishers/validator"
+
+
+def link(relation, href):
+    return f'<link xmlns="http://www.w3.org/2005/Atom" rel="{relation}" href="{href}"/>'
+
+
+def sound(*items, head=None, **options):
+    head = link("self", "/feed") + link("hub", HUB) if head is None else head
+    return rss(*items or [item(1, date=DATE)], head=head, **options)
+
+
+def report(crawler, url):
+    return report_on(crawler.services, url, public=True)
+
+
+def codes(crawler, url):
+    return [problem["code"] for problem in report(crawler, url)["problems"]]
+
+
+def test_a_sound_feed_has_no_problems_and_costs_two_requests(crawler, origin):
+    origin.serve("/feed", sound(), headers=HEADERS)
+    found = report(crawler, origin.url("/feed"))
+    assert (found["format"], found["title"], found["entries"], found["hub_url"]) == (
+        "rss20",
+        "Example",
+        1,
+        HUB,
+    )
+    assert found["first_entries"] == [{"title": "Post 1", "published_at": "2024-03-05T14:30:00Z"}]
+    assert (found["problems"], found["updates"], crawler.feeds()) == ([], None, [])
+    assert [request.headers["If-None-Match"] for request in origin.requests] == [None, '"1"']
+
+
+ATOM = (
+    f'<feed xmlns="http://www.w3.org/2005/Atom">{link("self", "/feed")}{link("hub", HUB)}'
+    "<entry><id>1</id><updated>%s</updated></entry></feed>"
+)
+JSON = json.dumps(
+    {
+        "version": "https://jsonfeed.org/version/1.1",
+        "feed_url": "/feed",
+        "hubs": [{"type": "WebSub", "url": HUB}],
+        "items": [{"id": "1", "content_text": "Text", "date_published": "%s"}],
+    }
+)
+RUSSIAN = sound(title="Новости науки и техники за неделю")
+DOCUMENTS = {
+    "atom": (ATOM % "2024-03-05T14:30:00Z", []),
+    "json": (JSON % "2024-03-05T14:30:00+01:00", []),
+    "declared encoding": (RUSSIAN.replace("utf-8", "windows-1251").encode("cp1251"), []),
+    "utf-16": (RUSSIAN.replace("utf-8", "utf-16").encode("utf-16"), ["no_compression"]),
+    "byte order mark": (RUSSIAN.encode("utf-8-sig"), []),
+    "no guid": (sound(item(1, guid=None, date=DATE)), ["guids_missing"]),
+    "one guid": (sound(*(item(n, guid="same", date=DATE) for n in (1, 2))), ["guids_repeated"]),
+    "no date": (sound(1), ["dates_missing"]),
+    "unreadable date": (sound(item(1, date="last Tuesday")), ["date_format", "dates_missing"]),
+    "odd date": (sound(item(1, date="2024/3/5 14:30:00")), ["date_format"]),
+    "odd atom date": (ATOM % DATE, ["date_format"]),
+    "odd json date": (JSON % DATE, ["date_format"]),
+    "future date": (sound(item(1, date=time.time() + 9 * DAY)), ["dates_implausible"]),
+    "stray byte": (sound().encode().replace(b"Post", b"P\xf6st"), ["encoding"]),
+    "undeclared encoding": (RUSSIAN.partition("\n")[2].encode("cp1251"), ["encoding"]),
+    "bare ampersand": (sound().replace("Post", "R&D"), ["malformed"]),
+    "cut short": (sound(item(1, date=DATE), 2)[:-40], ["malformed", "cut_short"]),
+    "empty entry": (sound(item(1, date=DATE), "<item></item>"), ["unreadable"]),
+    "no entries": (sound(""), ["no_entries"]),
+    "large": (sound(item(1, date=DATE, description="word " * 400)), ["no_compression"]),
+    "wrong self": (sound(head=link("self", "/other") + link("hub", HUB)), ["self_link_wrong"]),
+    "no links": (sound(head=""), ["self_link_missing", "no_hub"]),
+    "plain hub": (sound(head=link("self", "/feed") + link("hub", "http://hub.example/")), ["hub_insecure"]),
+}
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_each_fault_in_a_document_is_found_and_no_other(crawler, origin, name):
+    body, expected = DOCUMENTS[name]
+    origin.serve("/feed", body, headers=HEADERS)
+    assert codes(crawler, origin.url("/feed")) == expected
+
+
+def test_validators_that_are_missing_ignored_or_unstable_are_told_apart(crawler, origin):
+    numbers = itertools.count()
+    for expected, answer in {
+        "validators_missing": lambda _: (200, {"Content-Type": "text/xml"}, sound()),
+        "validators_ignored": lambda _: (200, HEADERS, sound()),
+        "validators_unstable": lambda _: (200, HEADERS | {"ETag": str(next(numbers))}, sound()),
+        "validators_untested": lambda asked: (
+            429 if asked.headers["If-None-Match"] else 200,
+            HEADERS,
+            sound(),
+        ),
+    }.items():
+        origin.route("/feed", answer)
+        assert codes(crawler, origin.url("/feed")) == [expected]
+
+
+def test_headers_are_judged_too(crawler, origin):
+    large = gzip.compress(DOCUMENTS["large"][0].encode())
+    links = f'<{HUB}>; rel="hub", </feed>; rel="self"'
+    for body, headers, expected in [
+        (large, {"Content-Encoding": "gzip"}, []),
+        (large, {}, []),
+        (sound(head=""), {"Link": links}, []),
+        (sound(), {"Content-Type": "text/html"}, ["content_type"]),
+        (RUSSIAN, {"Content-Type": "text/xml; charset=iso-8859-1"}, ["encoding"]),
+    ]:
+        origin.serve("/feed", body, headers=HEADERS | headers)
+        assert codes(crawler, origin.url("/feed")) == expected
+
+
+def test_redirects_and_pages_lead_to_the_feed_and_are_reported(crawler, origin):
+    origin.serve("/feed", sound(), headers=HEADERS)
+    origin.serve("/old", status=301, headers={"Location": "/feed"})
+    origin.serve("/for-now", status=302, headers={"Location": "/feed"})
+    origin.serve("/", '<html><link rel="alternate" type="application/rss+xml" href="/feed"></html>')
+    assert codes(crawler, origin.url("/old")) == ["moved"]
+    assert codes(crawler, origin.url("/for-now")) == ["temporary_redirect"]
+    assert codes(crawler, origin.url("/")) == ["discovered"]
+    assert report(crawler, origin.url("/"))["url"] == origin.url("/feed")
+    assert codes(crawler, origin.url("/feed").removeprefix("http://")) == []
+
+
+def test_a_feed_that_cannot_be_read_gets_the_cause(crawler, origin):
+    origin.serve("/page", "<html><body>Hello</body></html>")
+    origin.serve("/guarded", "", 403, {"cf-mitigated": "challenge"})
+    for path, code in {"/page": "not_a_feed", "/guarded": "challenge", "/missing": "not_found"}.items():
+        found = report(crawler, origin.url(path))
+        assert (found["format"], [(p["level"], p["code"]) for p in found["problems"]]) == (
+            None,
+            [("error", code)],
+        )
+
+
+def test_the_guard_and_opt_outs_hold(new_crawler, origin):
+    assert codes(new_crawler(allow_networks=""), origin.url("/feed")) == ["refused_address"]
+    crawler = new_crawler()
+    add_wish(crawler.services, origin.host)
+    assert codes(crawler, origin.url("/feed")) == ["opted_out"]
+    assert not origin.requests
+
+
+def test_a_paused_host_is_not_asked(crawler, origin, visit):
+    origin.serve("/feed", "", 429, {"Retry-After": "600"})
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    page = visit(crawler).get(PAGE, params={"url": origin.url("/feed")})
+    assert (page.status_code, len(origin.requests)) == (503, 1)
+
+
+def test_all_entries_are_counted_but_only_so_many_are_parsed(crawler, origin):
+    origin.serve("/feed", sound(*range(ENTRIES_PARSED + 100)), headers=HEADERS)
+    found = report(crawler, origin.url("/feed"))
+    assert found["entries"] == ENTRIES_PARSED + 100
+    assert f"{ENTRIES_PARSED} of the first {ENTRIES_PARSED} entries" in found["problems"][0]["message"]
+
+
+def test_a_feed_that_we_crawl_shows_its_checks_and_its_delivery(each_crawler, origin, clock):
+    crawler, items, sent = each_crawler, [item(0, date=time.time() - 5 * DAY)], 0
+    for reader in "abc":
+        crawler.add(origin.url("/feed"), reader)
+    origin.serve("/feed", sound(*items))
+    crawler.poll()
+    clock(2 * DAY)
+    for n, delay in enumerate([10 * MINUTE, 20 * MINUTE, 50 * MINUTE], 1):
+        clock(HOUR)
+        items.insert(0, item(n, date=time.time() - delay))
+        origin.serve("/feed", sound(*items), headers={"ETag": str(n)})
+        sent += len(sound(*items))
+        crawler.check()
+    crawler.check()
+    origin.serve("/feed", status=401)
+    crawler.check()
+
+    found = report(crawler, origin.url("/feed"))
+    assert found["updates"]["reason"] == crawler.feed()["reason"] == "every 8 hours: 1 failed check in a row"
+    assert found["updates"]["hourly_checks"] == {
+        "new_entries": [0] * 45 + [1, 1, 1],
+        "nothing_new": [0] * 48,
+        "not_modified": [0] * 47 + [1],
+        "failed": [0] * 47 + [1],
+    }
+    assert found["delivery"] == {
+        "interval_seconds": 8 * HOUR,
+        "subscribers": 3,
+        "checks": 5,
+        "not_modified_share": 0.2,
+        "bytes": sent,
+        "push": False,
+        "median_delay_seconds": pytest.approx(20 * MINUTE, abs=MINUTE),
+    }
+    assert report(crawler, origin.url("/feed?"))["updates"] is None
+
+
+def test_to_the_public_a_private_feed_looks_like_one_that_nobody_follows(crawler, origin, visit):
+    origin.serve("/feed", sound(), headers=HEADERS)
+    url, client = origin.url("/feed?key=1"), visit(crawler)
+
+    def page():
+        return client.get(PAGE, params={"url": url}).text.partition("<body>")[2]
+
+    before = page()
+    crawler.add(url, private=True)
+    crawler.poll()
+    assert page() == before
+    assert report_on(crawler.services, url, public=False)["delivery"]["subscribers"] == 1
+
+
+def test_the_page_takes_neither_a_password_nor_a_feed_id(crawler, origin, visit):
+    crawler.add(origin.url("/feed"))
+    client = visit(crawler)
+    for url in (
+        "1",
+        origin.url("/feed").replace("//", "//ann:pw@"),
+        "file:///feed",
+        "\0",
+        "a.b/" + "x" * 9000,
+    ):
+        page = client.get(PAGE, params={"url": url})
+        assert (page.status_code, 'role="alert"' in page.text) == (422, True)
+    assert not origin.requests
+
+
+def test_the_api_needs_the_token_and_hides_passwords(crawler, origin):
+    origin.serve("/feed", sound(), headers=HEADERS)
+    body = {"url": origin.url("/feed").replace("//", "//ann:secret@")}
+    with serving(crawler) as client:
+        assert client.post("/v1/validate", json=body, headers={"Authorization": "no"}).status_code == 401
+        assert client.post("/v1/validate", json={"url": "no"}).json()["error"]["code"] == "invalid_input"
+        answer = client.post("/v1/validate", json=body)
+        paths = client.get("/openapi.json").json()["paths"]
+    assert (answer.json()["entries"], answer.json()["problems"], "secret" in answer.text) == (1, [], False)
+    assert "/v1/validate" in paths and PAGE not in paths
+
+
+def test_the_command_prints_fixes_and_fails_only_without_a_feed(processes, origin):
+    origin.serve("/feed", sound(title="Red\u009b31m\u202e"))
+    processes.crawler.add(origin.url("/feed"))
+    output = processes.run("validate", origin.url("/feed")).stdout
+    assert "warning: There is no ETag" in output and "Fix: Send either" in output and "1 subscriber" in output
+    assert "\u009b" not in output and "\u202e" not in output
+    failed = processes.run("validate", origin.url("/missing"), "--json", check=False)
+    assert json.loads(failed.stdout)["problems"][0]["code"] == "not_found"
+    assert (failed.returncode, failed.stderr) == (
+        1,
+        "feedwright: The feed could not be read: HTTP 404 Not Found.\n",
+    )
+
+
+def test_in_a_cluster_the_requests_leave_from_a_worker(cluster, origin):
+    origin.serve("/feed", sound(), headers=HEADERS)
+    cluster.settings["egresses"] = "far=127.0.2.7"
+    _ = cluster.crawler
+    cluster.ready(cluster.start("worker", "--egress", "far"))
+    [found] = cluster.json("validate", origin.url("/feed"), egresses=None)
+    assert (found["entries"], {request.source for request in origin.requests}) == (1, {"127.0.2.7"})
