@@ -7,7 +7,7 @@ from functools import partial
 from crawler.model import DAY
 from crawler.pipeline.services import Services
 from crawler.pipeline.subscriptions import recount
-from crawler.store import entries, readers, retention
+from crawler.store import content, entries, readers, retention
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import editing
 
@@ -27,6 +27,7 @@ def keep_house(services: Services) -> dict[str, int]:
     }
     if days := settings.entry_retention_days:
         steps["entries_expired"] = lambda tx: retention.expire_entries(tx, now - days * DAY)
+        steps["articles_expired"] = content.expire
     done = dict.fromkeys(steps, 0)
     for name, step in steps.items():
         stop_at = time.monotonic() + SECONDS_A_STEP
