@@ -1,0 +1,187 @@
+"""What becomes of a push."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from crawler.model import HOUR, MINUTE, Unavailable
+from crawler.websub import state
+from tests.support.documents import item, rss
+from tests.websub.hubs import http
+
+ARTICLE = "<p>" + "The whole story. " * 50 + "</p>"
+CONTENT = '<content:encoded xmlns:content="http://purl.org/rss/1.0/modules/content/">Long.</content:encoded>'
+AUDIO = '<enclosure url="https://example.com/1.mp3" type="audio/mpeg" length="1"/>'
+
+
+def test_a_signed_push_is_stored_without_a_poll_and_touches_nothing_else(each_site):
+    site = each_site.subscribe()
+    before = site.crawler.record()
+    for number, algorithm in enumerate(["sha1", "sha256", "sha384", "sha512"], 2):
+        for _ in range(2):
+            assert site.hub.push(rss(number, title="Generic"), algorithm).status_code == 200
+    assert site.crawler.titles() == [f"Post {number}" for number in range(1, 6)]
+    assert site.crawler.event_types() == ["entry.created"] * 5
+    after = site.crawler.record()
+    assert (after.body_hash, after.listed, after.checked_at) == (before.body_hash, 1, before.checked_at)
+    assert site.crawler.feed()["title"] == "Example"
+    assert site.crawler.feed()["pushed_at"]
+    assert not site.is_due
+
+    site.publish(5, 4, 3, 2, 1)
+    site.crawler.check()
+    assert site.crawler.event_types() == ["entry.created"] * 5
+    assert site.is_stretched
+
+
+def test_pushes_that_race_a_poll_make_no_duplicate(each_site):
+    site = each_site.subscribe()
+    with ThreadPoolExecutor(4) as threads:
+        for number in range(2, 7):
+            site.publish(*range(number, 0, -1))
+            body = rss(item(number, link=f"http://example.com/posts/{number}"))
+            work = [threads.submit(site.crawler.check), *(threads.submit(site.hub.push, body) for _ in "abc")]
+            for each in work:
+                each.result()
+    assert site.crawler.event_types() == ["entry.created"] * 6
+
+
+def test_a_forged_push_is_answered_with_200_and_changes_nothing(site):
+    site.subscribe()
+    assert site.hub.push(rss(2), secret="a guess").status_code == 200
+    assert site.hub.push(rss(2), "md5").status_code == 200
+    for signature in (b"sha1", b"sha1=", b"=", b"sha256=\xe9"):
+        answer = http.post(site.hub.forms[0]["hub.callback"], headers={"X-Hub-Signature": signature})
+        assert answer.status_code == 200
+    assert site.crawler.titles() == ["Post 1"]
+    assert (site.is_due, site.crawler.feed()["pushed_at"], site.counts["pushes_forged"]) == (False, None, 6)
+
+
+def test_an_oversized_push_is_refused_and_the_feed_polled(new_site):
+    site = new_site(max_push_bytes=1000).subscribe()
+    answer = site.hub.push(rss(item(2, description="x" * 1000)))
+    assert answer.status_code == 413
+    assert "FEEDWRIGHT_MAX_PUSH_BYTES" in answer.text
+    assert http.post(site.hub.forms[0]["hub.callback"], content=iter([b"x" * 600] * 2)).status_code == 413
+    assert site.crawler.titles() == ["Post 1"]
+    assert site.is_due
+
+
+def test_a_flood_of_signed_pushes_is_not_queued_without_limit(new_site):
+    site = new_site(max_push_bytes=1000).subscribe()
+    for number in range(2, 12):
+        assert site.hub.push(rss(item(number, description="x" * 700))).status_code == 200
+    assert 3 <= site.counts["pushes_queued"] <= 6
+    assert site.is_due
+
+
+def test_unsigned_pushes_cause_one_poll_a_minute_and_the_last_is_not_forgotten(site, clock):
+    site.subscribe().publish(2, 1)
+    for _ in range(5):
+        assert site.hub.push(rss(9), None).status_code == 200
+        site.review()
+        site.crawler.poll()
+    assert site.crawler.titles() == ["Post 1", "Post 2"]
+    assert len(site.origin.requests) == 2
+
+    site.publish(3, 2, 1)
+    clock(MINUTE + 1)
+    site.services.redis.delete(state.PREFIX + "fetched:1")  # Redis has a clock of its own.
+    site.review()
+    site.crawler.poll()
+    assert site.crawler.titles() == ["Post 1", "Post 2", "Post 3"]
+    assert site.is_stretched
+
+
+def test_a_poll_that_a_push_asks_for_keeps_to_the_policys_minimum(new_site):
+    site = new_site(policy="device").subscribe()
+    site.hub.push("", None)
+    feed = site.crawler.record()
+    assert feed.next_check_at == pytest.approx(feed.checked_at + 15 * MINUTE)
+
+
+@pytest.mark.parametrize(
+    ("full", "stubs"),
+    [
+        ({"description": ARTICLE}, [{"description": None}, {"description": "The whole…"}]),
+        ({"description": "Short.", "extra": CONTENT}, [{"description": "Short."}]),
+        ({"extra": AUDIO}, [{}]),
+    ],
+    ids=["text", "summary", "enclosure"],
+)
+def test_a_stub_neither_overwrites_an_entry_nor_stands_in_for_one(site, full, stubs):
+    site.subscribe(item(1, **full)).publish(item(2, **full), item(1, **full))
+    stored = site.crawler.entries()
+    for stub in stubs:
+        site.hub.push(rss(item(2, **stub), item(1, **stub)))
+    assert site.crawler.entries() == stored
+    site.crawler.poll()
+    assert site.crawler.event_types() == ["entry.created"] * 2
+    assert site.is_stretched
+
+
+def test_a_push_without_entries_triggers_a_poll(site):
+    site.subscribe()
+    for body in ("", "<html>Hello</html>", rss()):
+        site.services.redis.delete(state.PREFIX + "fetched:1")
+        assert site.hub.push(body).status_code == 200
+        assert site.is_due
+        site.crawler.poll()
+
+
+def test_a_pushed_edit_is_stored_but_a_late_copy_of_an_older_version_is_not(site):
+    def version(number):
+        updated = f'<updated xmlns="http://www.w3.org/2005/Atom">2026-01-0{number}T00:00:00Z</updated>'
+        return item(1, title=f"Version {number}", date="Thu, 01 Jan 2026 00:00:00 GMT", extra=updated)
+
+    site.subscribe(version(1))
+    site.hub.push(rss(version(3)))
+    site.hub.push(rss(version(2)))
+    assert site.crawler.titles() == ["Version 3"]
+    assert site.crawler.event_types() == ["entry.created", "entry.updated"]
+
+
+def test_with_a_topic_like_youtubes_a_push_only_triggers_a_poll_of_our_own_url(site):
+    site.topic = site.origin.url("/xml/feed?channel_id=1")
+    site.subscribe().publish(2, 1)
+    assert list(site.hub.subscriptions) == [site.topic]
+    site.hub.push(rss(9))
+    site.crawler.poll()
+    assert site.crawler.titles() == ["Post 1", "Post 2"]
+    assert [request.path for request in site.origin.requests] == ["/feed"] * 2
+    assert site.is_stretched
+
+
+def test_a_push_that_cannot_be_queued_arrives_by_a_poll(site, monkeypatch):
+    def no_worker(*arguments, **payload):
+        raise Unavailable("no worker is running")
+
+    site.subscribe()
+    monkeypatch.setattr(site.services.jobs, "submit", no_worker)
+    assert site.hub.push(rss(2)).status_code == 200
+    assert site.crawler.record().next_check_at <= time.time() + MINUTE
+
+
+def test_a_push_that_is_lost_with_its_worker_arrives_by_a_poll(site, monkeypatch, clock):
+    site.subscribe().hub.push(rss(2))
+    clock(2 * MINUTE)
+    assert site.review()["fetches"] == 0
+    monkeypatch.setattr(site.services.jobs, "submit", lambda *arguments, **payload: None)
+    site.hub.push(rss(3))
+    clock(2 * MINUTE)
+    site.review()
+    assert site.is_due
+
+
+def test_while_redis_is_down_a_push_is_answered_and_arrives_by_a_poll(site, redis_server, clock):
+    site.subscribe().publish(2, 1)
+    clock(HOUR)
+    redis_server.stop()
+    assert site.hub.push(rss(9)).status_code == 200
+    site.crawler.poll()
+    assert site.crawler.titles() == ["Post 1", "Post 2"]
+    assert site.summary == site.counts["summary"] == "unknown: Redis cannot be reached"
+    with pytest.raises(Unavailable, match="cannot reach Redis"):
+        site.review()
+    assert not site.is_stretched
