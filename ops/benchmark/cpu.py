@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-import psutil  # type: ignore[import-untyped, unused-ignore]
+import psutil
 
 Clock = Callable[[], float]
 Cost = dict[str, float]  # Seconds, by part of the system.

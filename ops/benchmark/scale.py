@@ -1,0 +1,165 @@
+"""Dispatch, commands and pages on a large PostgreSQL database. A tenth of its feeds are on one host."""
+
+import argparse
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from statistics import median
+
+import httpx
+import psycopg
+
+from crawler.model import Answer, Outcome
+from crawler.pipeline.check import Attempt
+from crawler.pipeline.dispatch import Pool, dispatch
+from crawler.pipeline.record import Departure, record
+from crawler.pipeline.services import Services
+from crawler.settings import Settings
+from crawler.store import feeds, leases
+from ops.benchmark import cpu
+from ops.benchmark.contender import ask, temporary_folder, wait_until
+from ops.installation import Installation
+from ops.servers import Postgres, Redis, free_port
+
+# Three tenths share hosts in hundreds, and six have a host each. All of the huge host is overdue,
+# and so is a scattered third of the rest. Feeds never touch the network here: no worker runs.
+HOST = """CASE WHEN n % 10 = 0 THEN 'huge' WHEN n % 10 < 4 THEN 'shared' || n / 333 ELSE 'site' || n END
+    || '.example'"""
+FILL = f"""
+INSERT INTO feeds (id, url, private, recent_posts, last_post_at, stored, listed, title)
+  SELECT n, 'https://' || {HOST} || '/feed/' || n, false, '', $now - 86400, 0, 0, 'Feed number ' || n
+  FROM $numbers;
+INSERT INTO schedules (id, host, state, priority, next_check_at, interval_seconds, reason, subscribers,
+    paid, boosted, opted_out, backfill, etag, checked_at, succeeded_at, failures, cause, gone,
+    missing_checks, lost_leases, merge_checks, push_missed)
+  SELECT n, {HOST}, CASE WHEN n % 97 = 0 THEN 'failing' ELSE 'active' END, 2,
+    $now + CASE WHEN n % 10 = 0 THEN -7200 * random() ELSE 28800 * (random() - 0.33) END, 28800,
+    'every 8 hours: 2 posts in the last 30 days, and only 1 reader', 1, false, false, false, false,
+    md5(n::text), $now - 28800, $now - 28800, (n % 97 = 0)::int, CASE WHEN n % 97 = 0 THEN 'timeout' END,
+    false, 0, 0, 0, false FROM $numbers;
+INSERT INTO hosts (name, bucket, due_2)
+  SELECT host, abs(hashtext(host) % 256), min(next_check_at) FROM schedules GROUP BY host;
+INSERT INTO readers SELECT 'reader' || n, 'free', true FROM generate_series(0, $feeds / 100) n;
+INSERT INTO subscriptions (reader_id, feed_id, created_at, boost, full_text)
+  SELECT 'reader' || n / 100, n, $now, false, false FROM $numbers;
+INSERT INTO tallies SELECT 'state:' || state, count(*) FROM schedules GROUP BY state;
+INSERT INTO tallies VALUES ('cause:timeout', $feeds / 97),
+  ('demand', $feeds::bigint * {feeds.DEMAND_SCALE // 28800});
+SELECT setval('feeds_id', $feeds);
+VACUUM ANALYZE;
+CHECKPOINT
+"""
+COMMANDS = [
+    "--help",
+    "status",
+    "feeds",
+    "feeds --state failing",
+    "feeds --state idle",
+    "feeds --reader reader7",
+    "feed 50",
+    "entries",
+    "events",
+    "add https://huge.example/new",
+    "refresh 50",
+    "export --reader reader7",
+    "optout add site15.example",
+    "budget list",
+]
+PAGES = [
+    "/healthz",
+    "/readyz",
+    "/metrics",
+    "/operator",
+    "/publishers",
+    "/ips.json",
+    "/v1/feeds",
+    "/v1/feeds?state=idle",
+    "/v1/feeds/50",
+    "/v1/events",
+]
+
+
+def fill(url: str, count: int) -> None:
+    script = FILL.replace("$numbers", "generate_series(1, $feeds) n")
+    script = script.replace("$feeds", str(count)).replace("$now", str(time.time()))
+    with psycopg.connect(url, autocommit=True) as connection:
+        for statement in script.split(";"):
+            connection.execute(statement.encode())
+
+
+def time_dispatch(url: str, postgres_pid: int) -> None:
+    """Rounds of claiming, each followed by what a worker would store if every feed answered 304."""
+    services = Services(Settings(database_url=url))
+    clocks = {"Python": cpu.this_process, "PostgreSQL": cpu.process_tree(postgres_pid)}
+    spent, claimed = {"dispatch": 0.0, "storing": 0.0}, 0
+    for _ in range(30):
+        with cpu.measure(clocks) as cost:
+            batches = dispatch(services, [Pool("default", 500)], time.time())
+        spent["dispatch"] += sum(cost.values())
+        with cpu.measure(clocks) as cost:
+            for batch in batches:
+                store_unchanged(services, batch)
+        spent["storing"] += sum(cost.values())
+        claimed += sum(len(batch.feed_ids) for batch in batches)
+    services.db.close()
+    for name, seconds in spent.items():
+        print(f"{name:40} {seconds / claimed * 1000:7.3f} ms of CPU a feed, over {claimed:,} feeds")
+
+
+def store_unchanged(services: Services, batch: leases.Batch) -> None:
+    with services.db.read() as tx:
+        loaded, now = feeds.load(tx, batch.feed_ids), time.time()
+    attempts = [
+        Attempt(feed, Answer(Outcome.NOT_MODIFIED), now, lease=batch.lease, egress="default")
+        for feed in loaded
+    ]
+    departures = [Departure(batch.lease, visit.host, now + len(visit.feed_ids)) for visit in batch.visits]
+    record(services, attempts, departures, [batch.lease], now)
+
+
+def get(web: httpx.Client, page: str) -> None:
+    web.get(page).raise_for_status()
+
+
+def report(title: str, action: Callable[[], object]) -> None:
+    times = []
+    for _ in range(3):
+        started = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - started)
+    print(f"{title:40} {median(times):7.3f} s", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m ops.benchmark.scale", description=__doc__)
+    parser.add_argument("--feeds", type=int, default=100_000, help="10,000,000 needs 10 GB of disk")
+    count = parser.parse_args().feeds
+    with ExitStack() as stack:
+        postgres, redis = stack.enter_context(Postgres(durable=True)), stack.enter_context(Redis())
+        listen = f"127.0.0.1:{free_port()}"
+        settings = {
+            "database_url": postgres.url,
+            "redis_url": redis.url,
+            "listen": listen,
+            "api_token": "token",
+        }
+        product = Installation(stack, temporary_folder(stack), **settings)
+        fill(postgres.url, count)
+        print(
+            f"{count:,} feeds take {ask(postgres.url, 'SELECT pg_database_size(current_database())') / 1e9:.2f} GB."
+        )
+        time_dispatch(postgres.url, postgres.pid)
+        for command in COMMANDS:
+            report(f"feedwright {command}", partial(product.run, *command.split()))
+        product.start("serve")
+        wait_until(lambda: "serving" in product.log.read_text(), seconds=30)
+        with httpx.Client(
+            base_url=f"http://{listen}", headers={"Authorization": "Bearer token"}, timeout=60
+        ) as web:
+            for page in PAGES:
+                report(f"GET {page}", partial(get, web, page))
+
+
+if __name__ == "__main__":
+    main()
