@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urljoin
 
-from sqlalchemy import Select, Text, case, cast, func, select, tuple_, union_all
+from sqlalchemy import func, select
 
 from crawler.model import NotFound
 from crawler.policy import urls
+from crawler.store import timelines
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import LARGEST_ID
-from crawler.store.tables import checks, entries, feeds, former_subscriptions, schedules, subscriptions
+from crawler.store.tables import checks, entries, feeds, schedules, subscriptions
 
 JSON = dict[str, Any]
 
@@ -150,64 +151,16 @@ def entry_page(
     feed_id: int | None = None,
     reader: str | None = None,
 ) -> list[JSON]:
-    """Entries, newest first. Those of a feed that was merged away go on with its target's."""
+    """Entries, newest first."""
     before = LARGEST_ID if before is None else before
     if feed_id is not None:
-        merge = tx.execute(
-            select(feeds.c.merged_into, feeds.c.merged_after).where(feeds.c.id == feed_id)
-        ).first()
-        ranges = [(feed_id, 0), *([(merge[0], merge[1])] if merge and merge[0] else [])]
-        ids = [
-            found
-            for feed, after in ranges
-            for found in tx.execute(_newest(before, limit, feed, after)).scalars()
-        ]
+        ids = timelines.of_feed(tx, feed_id, before, limit)
     elif reader is not None:
-        ids = _reader_entry_ids(tx, reader, before, limit)
+        ids = timelines.of_reader(tx, reader, before, limit)
     else:
-        ids = list(
-            tx.execute(
-                select(entries.c.id).where(entries.c.id < before).order_by(entries.c.id.desc()).limit(limit)
-            ).scalars()
-        )
-    ids = sorted(ids, reverse=True)[:limit]
+        ids = timelines.of_everything(tx, before, limit)
     found = entries_by_id(tx, ids)
     return [found[entry_id] for entry_id in ids if entry_id in found]
-
-
-def _newest(before: int, limit: int, feed_id: Any, after: Any) -> Select[Any]:
-    # Compared as a pair, so that only the index on (feed_id, id) can serve it. Left the choice,
-    # PostgreSQL may walk every feed's entries backwards in search of this one's.
-    return (
-        select(entries.c.id)
-        .where(tuple_(entries.c.feed_id, entries.c.id) > tuple_(feed_id, after))
-        .where(tuple_(entries.c.feed_id, entries.c.id) < tuple_(feed_id, before))
-        .order_by(entries.c.feed_id.desc(), entries.c.id.desc())
-        .limit(limit)
-    )
-
-
-def _reader_entry_ids(tx: Transaction, reader: str, before: int, limit: int) -> list[int]:
-    """The page can come only from the feeds with the newest entries, so just those are read."""
-    held = union_all(
-        *(
-            select(table.c.feed_id, table.c.after_entry).where(table.c.reader_id == reader)
-            for table in (subscriptions, former_subscriptions)
-        )
-    ).subquery()
-    newest = _newest(before, 1, held.c.feed_id, held.c.after_entry).scalar_subquery().label("newest")
-    tops = tx.execute(
-        select(held.c.feed_id, held.c.after_entry, newest).order_by(newest.desc().nulls_last()).limit(limit)
-    ).all()
-    tops = [top for top in tops if top.newest is not None]
-    floor = tops[-1].newest - 1 if len(tops) == limit else 0
-    listed = _newest(
-        before, limit, held.c.feed_id, case((held.c.after_entry > floor, held.c.after_entry), else_=floor)
-    )
-    listed_ids = listed.correlate(held).subquery()
-    joined = select(func.aggregate_strings(cast(listed_ids.c.id, Text), ",")).scalar_subquery()
-    query = select(joined).select_from(held).where(tx.among(held.c.feed_id, [top.feed_id for top in tops]))
-    return [int(entry_id) for ids in tx.execute(query).scalars() if ids for entry_id in ids.split(",")]
 
 
 def recent_checks(tx: Transaction, feed_id: int, *, since: float = 0, limit: int) -> list[JSON]:

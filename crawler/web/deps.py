@@ -57,9 +57,7 @@ class _GuardedRoute(APIRoute):
             services = await _services(request)
             await require_token(services, await _bearer(request))
             return await handle(
-                Request(
-                    request.scope, _bounded(request, getattr(services.settings, "max_request_bytes", 2**25))
-                )
+                Request(request.scope, _bounded(request, services.settings.max_request_bytes))
             )
 
         return guarded

@@ -23,8 +23,8 @@ READER_SIZES = (30, 300, 1000, 3000, 10_000)
 CONTENT = "<p>" + " ".join(f"{word:x}" for word in random.Random(0).choices(range(10**5), k=250)) + "</p>"
 # One entry for every feed, and its event. No feed is ever fetched.
 ROUND = (
-    """INSERT INTO entries (id, feed_id, first_seen_at, published_at, posted_at, fingerprint, guid, url, title,
-        details, content_html)
+    """INSERT INTO entries (id, feed_id, first_seen_at, published_at, posted_at, fingerprint, guid, url,
+        title, details, content_html)
     SELECT :base + id, id, :now, :now, 0, 0, url || (:base + id), url, 'Post ' || (:base + id),
         '{"authors":[{"name":"A","email":null,"url":null}]}', :content FROM feeds ORDER BY id""",
     """INSERT INTO events (id, at, feed_id, entry_id, tag, backfill, type)
