@@ -15,6 +15,9 @@ from crawler.policy.posts import plausible
 from crawler.policy.words import count
 from crawler.publishers.report import Problem
 
+# Characters. A strict parser can be made to use a hundred times as much memory.
+STRICTLY_PARSED = 2_000_000
+
 _RFC_822 = re.compile(
     r"((Mon|Tue|Wed|Thu|Fri|Sat|Sun), *)?\d\d? +(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
     r" +\d\d(\d\d)? +\d\d:\d\d(:\d\d)? +([+-]\d{4}|UTC?|GMT|Z|[ECMP][SD]T)",
@@ -46,19 +49,22 @@ def of_text(body: bytes, feed_format: str, content_type: str | None) -> Iterator
         yield Problem("warning", "encoding", message, fix)
 
     try:
-        if family == "json":
+        is_short = len(text) <= STRICTLY_PARSED
+        if family != "json":
+            expat.ParserCreate(namespace_separator=" ").Parse(text[:STRICTLY_PARSED], is_short)
+        elif is_short:
             json.loads(text)
-        else:
-            expat.ParserCreate(namespace_separator=" ").Parse(text, True)
     except (expat.ExpatError, ValueError, RecursionError) as error:
-        message = f"The document is not well-formed ({error}). We repair it, but stricter readers give up."
+        message = f"We can repair the document, but stricter readers stop with “{error}”."
         fix = "Correct it at that place. The usual causes are a bare &, and output before the first line."
         yield Problem("warning", "malformed", message, fix)
 
     written, standard = _DATES[family]
     dates = (found[1].strip() for found in written.finditer(text))
     if odd := next((date for date in dates if date and not standard.fullmatch(date)), None):
-        yield Problem("warning", "date_format", f"{_quote(odd)} is not a standard date.", _WRITE_DATES)
+        yield Problem(
+            "warning", "date_format", f"{_quote(odd)} is not this format's kind of date.", _WRITE_DATES
+        )
 
 
 def of_entries(reading: Reading, now: float) -> Iterator[Problem]:

@@ -138,4 +138,4 @@ def _find_file(services: Services, claim: Claim) -> None:
 
 
 def _holds(data: bytes, claim: Claim) -> bool:
-    return claim.proof in map(str.strip, data.decode("utf-8-sig", "replace").splitlines())
+    return any(line.strip() == claim.proof for line in data.decode("utf-8-sig", "replace").splitlines())

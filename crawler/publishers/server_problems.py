@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from crawler.fetch.errors import FetchError, printable
 from crawler.fetch.messages import Response
 from crawler.model import Outcome
-from crawler.policy import urls
+from crawler.policy import urls, words
 from crawler.publishers.report import Problem
 
 WORTH_COMPRESSING = 1024
@@ -53,7 +53,7 @@ def of_answer(response: Response) -> Iterator[Problem]:
     as_sent = response.headers.get("content-length", str(size)) == str(size)
     packed = response.headers.get("content-encoding", "").lower() in ("gzip", "br", "deflate", "zstd")
     if size > WORTH_COMPRESSING and as_sent and not packed:
-        message = f"All {size:,} bytes are sent without compression."
+        message = f"The feed's {words.size(size)} are sent without compression."
         yield Problem(
             "warning", "no_compression", message, "Turn on gzip or Brotli for the feed's media type."
         )

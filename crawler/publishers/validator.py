@@ -8,7 +8,7 @@ from typing import Any
 
 from crawler.fetch.errors import FetchError, printable
 from crawler.fetch.messages import Request, Response, resource_key
-from crawler.model import FeedInfo, InvalidInput, Outcome, Unavailable
+from crawler.model import InvalidInput, Outcome, Unavailable
 from crawler.parse.discovery import feed_links
 from crawler.parse.document import read_document
 from crawler.parse.errors import NotAFeed, TooManyEntries
@@ -37,12 +37,13 @@ def report_on(services: Services, typed: str, *, public: bool) -> dict[str, Any]
         known = feeds.ids_by_url(tx, spellings)
         for feed in feeds.load(tx, [known[url] for url in spellings if url in known][:1]):
             if not (public and feed.private):
-                report["updates"], report["delivery"] = map(asdict, history(tx, feed, time.time()))
+                updates, delivery = history(tx, feed, time.time())
+                report |= {"updates": asdict(updates), "delivery": asdict(delivery)}
     return report
 
 
 def validate(services: Services, spellings: list[str]) -> dict[str, Any]:
-    """The job. A URL typed without a scheme has two spellings, and the second is for want of the first."""
+    """The job. A URL typed without a scheme has a second spelling, tried if the first has no server."""
     for url in spellings:
         report = Report(urls.masked(url))
         try:
@@ -94,7 +95,7 @@ def _read(services: Services, report: Report, url: str, response: Response, *, d
                 Outcome.NOT_A_FEED, f"the page's link to its feed is broken: {broken}"
             ) from error
     assert reading and reading.info  # Nothing was said to be known already.
-    info: FeedInfo = reading.info
+    info = reading.info
     hub, self_url = hub_links(response.headers.get("link", ""), base) or (info.hub_url, None)
     report.format, report.title, report.hub_url = info.format, _short(info.title), _short(hub)
     report.entries, report.bytes = len(reading.slices), len(body)
