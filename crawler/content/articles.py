@@ -1,0 +1,88 @@
+"""An entry's full article, fetched when a reader first asks for it and at no other time."""
+
+import time
+from contextlib import suppress
+
+from crawler.content.once import once
+from crawler.content.visit import public_address, require_success, visit
+from crawler.model import MINUTE, FeedwrightError, InvalidInput, NotFound, Unavailable
+from crawler.pipeline.services import Services
+from crawler.pipeline.subscriptions import require_reader
+from crawler.store import content, feeds, readers, views
+from crawler.store.dialects import Row, Transaction
+from crawler.store.views import JSON
+
+TRY_AGAIN_AFTER = 15 * MINUTE
+
+
+class PaidPlanNeeded(FeedwrightError):
+    """The reader's plan does not include full articles."""
+
+
+def article(services: Services, entry_id: int, reader: str | None = None) -> JSON:
+    """Raises Unavailable if the site could not be asked just now."""
+    with services.db.read() as tx:
+        if (entry := content.entry_link(tx, entry_id)) is None:
+            raise NotFound(f"there is no entry {entry_id}")
+        if reader is not None and not _may_read(services, tx, reader):
+            raise PaidPlanNeeded(f"full articles need a paid plan, and reader {reader} has the free one")
+    try:
+        url = public_address(entry.url or "")
+    except InvalidInput:
+        return _shown(entry.url, _result("failed", error="the entry has no usable link"))
+
+    def fetch(_stale: Row | None) -> Row:
+        found = services.jobs.call("fetch_article", near=url, url=url)
+        kept_for = TRY_AGAIN_AFTER if found["status"] == "failed" else float("inf")
+        return {**found, "good_until": time.time() + kept_for}
+
+    return _shown(entry.url, once(services, content.articles, entry_id, url, fetch))
+
+
+def open_entry(services: Services, entry_id: int, reader: str | None = None) -> JSON:
+    """An entry, with its article if the reader always wants that. It opens even if the article cannot."""
+    with services.db.read() as tx:
+        entry: JSON = {**views.entry(tx, entry_id), "article": None}
+        wanted = (
+            reader is not None
+            and _may_read(services, tx, reader)
+            and content.wants_full_text(tx, reader, feeds.find(tx, entry["feed_id"]))
+        )
+    if wanted:
+        with suppress(Unavailable):
+            entry["article"] = article(services, entry_id)
+    return entry
+
+
+def fetch_article(services: Services, url: str) -> JSON:
+    """The job."""
+    try:
+        response = visit(services, url)
+        from crawler.content import extract  # Slow to import, so only once there is a page.
+
+        page = extract.read_page(response.body.take(), response.headers.get("content-type", ""))
+        # Before the status, because paywalls also come with a 402 or a 403.
+        if page is not None and extract.is_paywalled(page):
+            return _result("not_free")
+        require_success(response)
+        if page is None:
+            raise FeedwrightError("the link does not lead to a web page")
+        return _result("ok", content_html=extract.article_html(page, response.url))
+    except Unavailable:
+        raise
+    except FeedwrightError as error:
+        return _result("failed", error=str(error))
+
+
+def _may_read(services: Services, tx: Transaction, reader: str) -> bool:
+    require_reader(tx, reader)
+    row = readers.get(tx, reader)
+    return not services.policy.articles_need_paid_plan or (row is not None and row.plan != "free")
+
+
+def _result(status: str, *, content_html: str | None = None, error: str | None = None) -> JSON:
+    return {"status": status, "content_html": content_html, "error": error}
+
+
+def _shown(url: str | None, row: Row) -> JSON:
+    return {"status": row["status"], "url": url, "content_html": row["content_html"], "error": row["error"]}

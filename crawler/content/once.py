@@ -1,0 +1,45 @@
+"""Fetching something once, however many threads and processes ask for it at the same time."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from sqlalchemy import Table
+
+from crawler.pipeline.budgets import PATIENCE
+from crawler.pipeline.services import Services
+from crawler.store import content
+from crawler.store.dialects import Row
+
+# Each fetch holds one of a worker's task threads, and checks need those too.
+_fetching = threading.Semaphore(32)
+
+
+def once(
+    services: Services, table: Table, key: int | str, url: str, fetch: Callable[[Row | None], Row]
+) -> Row:
+    """The stored answer for `url`, or else the columns that `fetch(stale answer)` gives, now stored.
+
+    If `fetch` raises, nothing is stored, and the next to ask tries again.
+    """
+    pause = 0.02
+    while True:
+        with services.db.read() as tx:
+            row = content.get(tx, table, key)
+        if row and row["url"] == url and row["good_until"] > time.time():
+            return row
+        if row and row["claimed_until"] > time.time():
+            time.sleep(pause := min(pause * 1.5, 0.5))
+            continue
+        with _fetching:
+            now, found = time.time(), {}
+            until = now + 2 * (services.settings.fetch_timeout + PATIENCE)
+            with services.db.write() as tx:
+                if not content.claim(tx, table, key, url, now, until):
+                    continue
+            try:
+                found = {"url": url, **fetch(row)}
+            finally:
+                with services.db.write() as tx:
+                    content.release(tx, table, key, until, found)
+            return found

@@ -1,0 +1,78 @@
+"""Articles and icons that were asked for, and the claims that let one process fetch each."""
+
+from typing import Any
+
+from sqlalchemy import Column, Double, LargeBinary, Table, Text, delete, func, select, update
+
+from crawler.store.dialects import Row, Transaction
+from crawler.store.feeds import LARGEST_ID
+from crawler.store.retention import BATCH
+from crawler.store.tables import Id, entries, feeds, key, metadata, required, subscriptions
+
+
+def _kept(name: str, key_type: Any, *columns: Column[Any]) -> Table:
+    return Table(
+        name,
+        metadata,
+        key("key", key_type),
+        # What was fetched. An answer for another address, from before an edit, does not count.
+        Column("url", Text),
+        required("good_until", Double, "0"),
+        required("claimed_until", Double, "0"),
+        Column("error", Text),
+        *columns,
+    )
+
+
+# By entry id.
+articles = _kept("articles", Id, Column("status", Text), Column("content_html", Text))
+# By a hash of the address. An image has `type` and `data`; a site's page has the `link` to its image.
+icons = _kept("icons", Text, Column("type", Text), Column("data", LargeBinary), Column("link", Text))
+
+
+def get(tx: Transaction, table: Table, name: int | str) -> Row | None:
+    row = tx.execute(select(table).where(table.c.key == name)).first()
+    return None if row is None else row._asdict()
+
+
+def claim(tx: Transaction, table: Table, name: int | str, url: str, now: float, until: float) -> bool:
+    """True for one caller, unless a good answer is there. A claim whose holder has died runs out."""
+    tx.insert(table, [{"key": name}], "ON CONFLICT DO NOTHING")
+    wanted = (table.c.good_until <= now) | (table.c.url != url)
+    free = update(table).where(table.c.key == name, table.c.claimed_until <= now, wanted)
+    return tx.execute(free.values(claimed_until=until).returning(table.c.key)).first() is not None
+
+
+def release(tx: Transaction, table: Table, name: int | str, until: float, found: Row) -> None:
+    """End the claim that runs `until` then, and keep whatever it found."""
+    ours = update(table).where(table.c.key == name, table.c.claimed_until == until)
+    tx.execute(ours.values(claimed_until=0, **found))
+
+
+def entry_link(tx: Transaction, entry_id: int) -> Any:
+    """A row with the entry's `url`, or None if there is no such entry."""
+    return tx.execute(select(entries.c.url).where(entries.c.id == max(min(entry_id, LARGEST_ID), 0))).first()
+
+
+def addresses(tx: Transaction, feed_id: int) -> Any:
+    return tx.execute(
+        select(*feeds.c["url", "site_url", "icon_url", "image"]).where(feeds.c.id == feed_id)
+    ).one()
+
+
+def wants_full_text(tx: Transaction, reader: str, feed_id: int) -> bool:
+    query = select(subscriptions.c.full_text).where(
+        subscriptions.c.reader_id == reader, subscriptions.c.feed_id == feed_id
+    )
+    return bool(tx.execute(query).scalar())
+
+
+def expire(tx: Transaction) -> int:
+    """Remove a batch of the articles whose entries are gone. Retention takes entries oldest first."""
+    oldest_entry = func.coalesce(select(func.min(entries.c.id)).scalar_subquery(), LARGEST_ID)
+    orphans = (
+        select(articles.c.key).where(articles.c.key < oldest_entry).order_by(articles.c.key).limit(BATCH)
+    )
+    return len(
+        tx.execute(delete(articles).where(articles.c.key.in_(orphans)).returning(articles.c.key)).all()
+    )

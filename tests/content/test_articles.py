@@ -1,0 +1,155 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from crawler.content.articles import TRY_AGAIN_AFTER, PaidPlanNeeded, article, open_entry
+from crawler.model import DAY, NotFound, Unavailable
+from crawler.pipeline import budgets, wishes
+from crawler.pipeline.subscriptions import update_reader
+from crawler.store import content, hosts, retention
+from tests.content.pages import TEXT, page, paths, publish
+from tests.support.documents import item, rss
+
+
+def test_many_asking_at_once_cost_one_request(each_crawler, origin):
+    publish(each_crawler, origin)
+    origin.route(
+        "/post", lambda _: time.sleep(0.2) or (200, {}, page("<img src=/i.png><script src=/s></script>"))
+    )
+    with ThreadPoolExecutor(8) as threads:
+        found = list(threads.map(lambda _: article(each_crawler.services, 1), range(16)))
+    assert found == [found[0]] * 16
+    assert (found[0]["status"], found[0]["url"]) == ("ok", origin.url("/post"))
+    assert TEXT in found[0]["content_html"]
+    assert paths(origin) == ["/post"]
+
+
+def test_the_page_is_visited_as_by_a_stranger(crawler, origin):
+    publish(crawler, origin, origin.url("/hop").replace("//", "//ann:secret@"))
+    origin.serve("/hop", status=302, headers={"Location": "/b/post", "Set-Cookie": "meter=1"})
+    origin.serve("/b/post", page("<img src=i.png>"))
+    assert f'src="{origin.url("/b/i.png")}"' in article(crawler.services, 1)["content_html"]
+    assert [set(hit.headers) for hit in origin.requests] == [
+        {"Host", "User-Agent", "Accept", "Accept-Encoding"}
+    ] * 2
+
+
+@pytest.mark.parametrize("status", [200, 402])
+def test_a_page_that_is_not_free_is_left_alone(crawler, origin, status):
+    publish(crawler, origin)
+    origin.serve("/post", page(head='<meta itemprop="isAccessibleForFree" content="false">'), status)
+    expected = {"status": "not_free", "url": origin.url("/post"), "content_html": None, "error": None}
+    assert [article(crawler.services, 1) for _ in range(2)] == [expected] * 2
+    assert paths(origin) == ["/post"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "error"),
+    [
+        ((page(), 500), "HTTP 500"),
+        (("", 404), "HTTP 404"),
+        (("%PDF", 200, {"Content-Type": "application/pdf"}), "not lead to a web page"),
+        (("<script>app()</script>",), "no article"),
+        (("x" * 5001,), "FEEDWRIGHT_MAX_ARTICLE_BYTES"),
+    ],
+)
+def test_a_failure_is_kept_for_a_while_only(new_crawler, origin, clock, answer, error):
+    crawler = new_crawler(max_article_bytes=5000)
+    publish(crawler, origin)
+    origin.serve("/post", *answer)
+    assert error in article(crawler.services, 1)["error"]
+    origin.serve("/post", page())
+    assert article(crawler.services, 1)["status"] == "failed"
+    clock(TRY_AGAIN_AFTER + 1)
+    assert article(crawler.services, 1)["status"] == "ok"
+    assert len(origin.requests) == 2
+
+
+def test_a_busy_host_is_not_a_failure_and_the_entry_still_opens(crawler, origin, monkeypatch, clock):
+    publish(crawler, origin, full_text=True)
+    update_reader(crawler.services, "local", plan="pro")
+    monkeypatch.setattr(budgets, "PATIENCE", 0)
+    with crawler.db.write() as tx:
+        hosts.borrow(tx, origin.host, time.time() + 1, time.time() + 60)
+    with pytest.raises(Unavailable):
+        article(crawler.services, 1)
+    assert open_entry(crawler.services, 1, "local")["article"] is None
+    clock(61)
+    assert article(crawler.services, 1)["status"] == "ok"
+
+
+def test_an_opt_out_holds(crawler, origin, monkeypatch):
+    monkeypatch.setattr(budgets, "OPTOUTS_STALE_AFTER", 0)
+    publish(crawler, origin)
+    wishes.add_wish(crawler.services, origin.host)
+    assert "opted out" in article(crawler.services, 1)["error"]
+    assert origin.requests == []
+
+
+def test_the_claim_of_a_process_that_died_runs_out(each_crawler, origin):
+    publish(each_crawler, origin)
+    now = time.time()
+    with each_crawler.db.write() as tx:
+        assert content.claim(tx, content.articles, 1, origin.url("/post"), now, now + 0.3)
+    assert article(each_crawler.services, 1)["status"] == "ok"
+    assert origin.requests[0].at >= now + 0.3
+
+
+def test_an_entry_whose_link_changes_gets_the_new_page(crawler, origin):
+    publish(crawler, origin)
+    article(crawler.services, 1)
+    origin.serve("/feed", rss(item(1, link=origin.url("/right"))))
+    origin.serve("/right", page("<p>The corrected story.</p>"))
+    crawler.check()
+    assert "corrected" in article(crawler.services, 1)["content_html"]
+
+
+def test_an_entry_without_a_link_has_no_article(crawler, origin):
+    origin.serve("/feed", rss(item(1, link=None)))
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    assert article(crawler.services, 1)["error"] == "the entry has no usable link"
+    with pytest.raises(NotFound):
+        article(crawler.services, 10**30)
+
+
+def test_a_named_reader_needs_a_paid_plan_even_for_a_stored_article(crawler, new_crawler, origin):
+    publish(crawler, origin, reader="ann")
+    article(crawler.services, 1)
+    with pytest.raises(PaidPlanNeeded):
+        article(crawler.services, 1, "ann")
+    with pytest.raises(NotFound):
+        article(crawler.services, 1, "nobody")
+    lenient = new_crawler(policy_overrides={"articles_need_paid_plan": False})
+    assert article(lenient.services, 1, "ann")["status"] == "ok"
+    update_reader(crawler.services, "ann", plan="team")
+    assert article(crawler.services, 1, "ann")["status"] == "ok"
+
+
+def test_always_full_text_fetches_only_when_its_paying_reader_opens_the_entry(crawler, origin):
+    publish(crawler, origin, reader="ann", full_text=True)
+    crawler.add(origin.url("/feed"), "bob")
+    update_reader(crawler.services, "bob", plan="pro")
+    assert [open_entry(crawler.services, 1, reader)["article"] for reader in ("ann", "bob", None)] == [
+        None
+    ] * 3
+    update_reader(crawler.services, "ann", plan="pro")
+    crawler.check()
+    crawler.entries(reader="ann")
+    assert origin.hits("/post") == []
+    assert open_entry(crawler.services, 1, "ann")["article"]["status"] == "ok"
+
+
+def test_articles_expire_with_their_entries(each_crawler, origin, clock):
+    publish(each_crawler, origin)
+    clock(2 * DAY)
+    origin.serve("/feed", rss(item(2, link=origin.url("/post?2"))))
+    each_crawler.check()
+    for entry in each_crawler.entries():
+        article(each_crawler.services, entry["id"])
+    with each_crawler.db.write() as tx:
+        assert content.expire(tx) == 0
+        for before in (time.time() - DAY, time.time() + 1):
+            assert retention.expire_entries(tx, before) == 1
+            assert content.expire(tx) == 1
