@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from crawler.fetch.errors import printable
 from crawler.model import FeedwrightError, InvalidInput, NotFound, Unavailable
@@ -24,6 +25,7 @@ _KINDS = (
 )
 # Python's names for these differ from one version to the next.
 _CODES = {413: "too_large", 422: "invalid_input"}
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 
 
 class Cause(BaseModel):
@@ -59,10 +61,12 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> JSONResponse:
         status = HTTPStatus(error.status_code)
-        message = error.detail
+        message, headers = error.detail, error.headers
+        if status == 405:  # Starlette names the methods of only the first route with this path.
+            headers = {"Allow": ", ".join(method for method in _METHODS if _allows(request, method))}
         if message == status.phrase:
             message = f"{message.lower()}: {request.method} {request.scope['path']}"
-        return _answer(status, _CODES.get(status, status.name.lower()), message, error.headers)
+        return _answer(status, _CODES.get(status, status.name.lower()), message, headers)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
@@ -75,6 +79,11 @@ def answer_errors(app: FastAPI) -> None:
 
 def _answer(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
     return JSONResponse(error_body(code, message), status, headers)
+
+
+def _allows(request: Request, method: str) -> bool:
+    scope = {**request.scope, "method": method}
+    return any(route.matches(scope)[0] is Match.FULL for route in request.app.routes)
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

@@ -1,22 +1,21 @@
 """The API at scale, through a real `feedwright serve`: python -m ops.benchmark.api [--sqlite]."""
 
 import argparse
-import os
 import random
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 from typing import Any
 
 import httpx
 from sqlalchemy import text
 
 from crawler.store.database import Database
-from ops.servers import PATIENCE_SECONDS, Postgres, free_port, stop_process
+from ops.installation import Installation
+from ops.servers import PATIENCE_SECONDS, Postgres, free_port
 
 TOKEN = "benchmark"
 READER_SIZES = (30, 300, 1000, 3000, 10_000)
@@ -26,7 +25,7 @@ ROUND = (
     """INSERT INTO entries (id, feed_id, first_seen_at, published_at, posted_at, fingerprint, guid, url,
         title, details, content_html)
     SELECT :base + id, id, :now, :now, 0, 0, url || (:base + id), url, 'Post ' || (:base + id),
-        '{"authors":[{"name":"A","email":null,"url":null}]}', :content FROM feeds ORDER BY id""",
+        '{"authors":[{"name":"A","email": null,"url": null}]}', :content FROM feeds ORDER BY id""",
     """INSERT INTO events (id, at, feed_id, entry_id, tag, backfill, type)
     SELECT :base + id, :now, id, :base + id, 0, false, 'entry.created' FROM feeds ORDER BY id""",
 )
@@ -39,42 +38,33 @@ def main() -> None:
     parser.add_argument("--entries", type=int, default=20, help="for each feed")
     options = parser.parse_args()
     with ExitStack() as stack:
-        if options.sqlite:
-            url = f"sqlite:///{stack.enter_context(tempfile.TemporaryDirectory())}/feedwright.db"
-        else:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        url = f"sqlite:///{folder}/feedwright.db"
+        if not options.sqlite:
             url = stack.enter_context(Postgres(durable=True)).create_database()
-        db = Database(url)
-        stack.callback(db.close)
-        db.migrate()
-        client = stack.enter_context(serving(url))
+        client = serve(stack, folder, url)
         subscribe(client, options.feeds)
-        fill(db, options.feeds, options.entries)
+        fill(stack.enter_context(closing(Database(url))), options.feeds, options.entries)
         measure(client, options.feeds, options.feeds * options.entries)
 
 
-@contextmanager
-def serving(database_url: str) -> Iterator[httpx.Client]:
+def serve(stack: ExitStack, folder: Path, database_url: str) -> httpx.Client:
     listen = f"127.0.0.1:{free_port()}"
-    settings = {"DATABASE_URL": database_url, "LISTEN": listen, "API_TOKEN": TOKEN, "LOG_LEVEL": "warning"}
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("FEEDWRIGHT_")}
-    environment |= {f"FEEDWRIGHT_{name}": value for name, value in settings.items()}
-    server = subprocess.Popen([sys.executable, "-m", "tasks", "serve"], env=environment)
-    try:
-        with httpx.Client(
-            base_url=f"http://{listen}/v1",
-            headers={"Authorization": f"Bearer {TOKEN}"},
-            event_hooks={"response": [httpx.Response.raise_for_status]},
-            timeout=600,
-            trust_env=False,
-        ) as client:
-            for _ in range(PATIENCE_SECONDS * 10):
-                with suppress(httpx.ConnectError):
-                    client.get("/events")
-                    break
-                time.sleep(0.1)
-            yield client
-    finally:
-        stop_process(server)
+    Installation(stack, folder, database_url=database_url, listen=listen, api_token=TOKEN).start("serve")
+    client = httpx.Client(
+        base_url=f"http://{listen}/v1",
+        headers={"Authorization": f"Bearer {TOKEN}"},
+        event_hooks={"response": [httpx.Response.raise_for_status]},
+        timeout=600,
+        trust_env=False,
+    )
+    stack.enter_context(client)
+    for _ in range(PATIENCE_SECONDS * 10):
+        with suppress(httpx.ConnectError):
+            client.get("/events")
+            return client
+        time.sleep(0.1)
+    raise SystemExit("the server did not start")
 
 
 def subscribe(client: httpx.Client, feeds: int) -> None:

@@ -4,6 +4,7 @@ import re
 
 from crawler.store import views
 from crawler.web.api import shapes
+from crawler.web.errors import Error
 from tests.support.chromium import chromium
 from tests.support.documents import item, rss
 from tests.support.web import serving
@@ -41,6 +42,7 @@ def test_every_error_has_the_one_shape_and_names_its_cause(api):
         (api.get("/v1/events?limit=0"), 422, "invalid_input", "limit"),
         (api.get("/v1/events?wait=nan"), 422, "invalid_input", "wait"),
         (api.post("/v1/subscriptions", data={"url": "x"}), 422, "invalid_input", "application/json"),
+        (api.put("/v1/readers/a", json={"active_at": 0}), 422, "invalid_input", "active_at"),
         (subscribe("{"), 422, "invalid_input", "not JSON"),
         (subscribe('{"reader": "a"}'), 422, "invalid_input", "url: Field required"),
         (subscribe('{"reader": "a", "url": "a.example", "bost": true}'), 422, "invalid_input", "bost"),
@@ -48,8 +50,12 @@ def test_every_error_has_the_one_shape_and_names_its_cause(api):
         (subscribe('{"reader": "a", "url": "ftp://a.example/"}'), 422, "invalid_input", "http://"),
     ]:
         assert (answer.status_code, list(answer.json())) == (status, ["error"]), answer.text
-        error = shapes.Error.model_validate(answer.json()).error
+        error = Error.model_validate(answer.json()).error
         assert error.code == code and cause in error.message, answer.text
+
+
+def test_a_wrong_method_is_told_all_the_right_ones(api):
+    assert set(api.put("/v1/subscriptions").headers["Allow"].split(", ")) >= {"GET", "POST", "DELETE"}
 
 
 def test_a_crash_has_the_one_shape_and_tells_nothing(api, monkeypatch):

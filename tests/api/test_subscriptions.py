@@ -1,13 +1,11 @@
 """Readers and subscriptions, over HTTP."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
 
 from crawler.model import DAY
-from crawler.pipeline.local import crawl
 from tests.support.documents import rss
 
 A, B = "https://a.example/feed", "https://b.example/feed"
@@ -15,11 +13,8 @@ A, B = "https://a.example/feed", "https://b.example/feed"
 
 @pytest.fixture
 def crawling(crawler):
-    stop = threading.Event()
-    with ThreadPoolExecutor() as pool:
-        pool.submit(crawl, crawler.services, stop, until_done=False)
+    with crawler.running():
         yield
-        stop.set()
 
 
 def subscribe(api, url, reader="ann", **options):

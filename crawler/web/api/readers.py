@@ -1,27 +1,31 @@
 """Readers: their plans, their activity, and forgetting them."""
 
+from datetime import datetime
 from typing import Annotated
 
-from fastapi import Path, Response
-from pydantic import AwareDatetime, Field
+from fastapi import Response
+from pydantic import AwareDatetime, BeforeValidator, Field
 
 from crawler.model import NotFound
 from crawler.pipeline import subscriptions
 from crawler.store import readers, views
 from crawler.web.api import shapes
-from crawler.web.api.wire import Body, answer
+from crawler.web.api.wire import Body, ReaderId, answer
 from crawler.web.deps import ServicesDep, api_router
 
 router = api_router("Readers")
 
 # An id may hold slashes, so nothing can follow it in a path.
 PATH = "/readers/{reader:path}"
-ReaderId = Annotated[str, Path(description="The app's own id for the reader.")]
+Time = Annotated[
+    AwareDatetime,
+    BeforeValidator(lambda text: datetime.fromisoformat(text) if isinstance(text, str) else text),
+]
 
 
 class ReaderChange(Body):
     plan: shapes.Plan | None = None
-    active_at: AwareDatetime | None = Field(None, strict=False, description="When they last used the app.")
+    active_at: Time | None = Field(None, description="When they last used the app.")
 
 
 @router.put(PATH, response_model=shapes.Reader)

@@ -6,8 +6,6 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from crawler.model import Author, Enclosure, Podcast
-from crawler.web.errors import ERRORS as ERRORS
-from crawler.web.errors import Error as Error
 
 State = Literal["new", "active", "failing", "gone", "idle", "opted_out"]
 Plan = Literal["free", "pro", "team"]

@@ -19,7 +19,17 @@ from crawler.store import events, feeds, views
 from crawler.store.views import JSON
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
-from crawler.web.api.wire import LARGEST_PAGE, LONGEST_WAIT, Body, Limit, OfReader, Place, answer, page
+from crawler.web.api.wire import (
+    LARGEST_PAGE,
+    LONGEST_WAIT,
+    Body,
+    Limit,
+    OfReader,
+    Place,
+    ReaderId,
+    answer,
+    page,
+)
 from crawler.web.deps import ServicesDep, api_router
 
 router = api_router("Subscriptions")
@@ -41,7 +51,7 @@ class Wanted(Body):
 
 
 class Options(Body):
-    reader: str = Field(description="The app's own id for the reader, who is created if new.")
+    reader: ReaderId
     boost: bool | None = Field(default=None, description="Check it every 10 minutes.")
     full_text: bool | None = Field(default=None, description="Opening an entry fetches its full article.")
     private: bool = Field(default=False, description="Never merge it, show it publicly or give it to a hub.")
@@ -77,7 +87,7 @@ def subscribe_in_bulk(services: ServicesDep, asked: ManySubscriptions) -> Respon
 
 @router.get("/subscriptions", response_model=shapes.SubscriptionPage)
 def list_subscriptions(
-    services: ServicesDep, reader: str, after: Place = None, limit: Limit = 100
+    services: ServicesDep, reader: ReaderId, after: Place = None, limit: Limit = 100
 ) -> Response:
     with services.db.read() as tx:
         subscriptions.require_reader(tx, reader)
@@ -88,7 +98,7 @@ def list_subscriptions(
 @router.delete("/subscriptions", status_code=204)
 def unsubscribe(
     services: ServicesDep,
-    reader: str,
+    reader: ReaderId,
     feed: Annotated[str, Query(description="Its id or URL, also a former one.")],
 ) -> None:
     """The feed and its entries are kept."""
@@ -102,7 +112,7 @@ def unsubscribe(
         "requestBody": {"required": True, "content": {"text/plain": {"schema": {"type": "string"}}}}
     },
 )
-async def import_opml(services: ServicesDep, request: Request, reader: str) -> Response:
+async def import_opml(services: ServicesDep, request: Request, reader: ReaderId) -> Response:
     """The body is the file itself, of any content type: OPML, or URLs as text or CSV."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InvalidInput("send the file itself as the body, not a form")

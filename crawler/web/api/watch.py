@@ -52,7 +52,7 @@ class LogWatch:
 async def _shared(request: Request, services: ServicesDep) -> LogWatch:
     state = request.app.state
     if not hasattr(state, "log_watch"):
-        state.log_watch = LogWatch(services.db, getattr(state, "is_stopping", lambda: False))
+        state.log_watch = LogWatch(services.db, state.is_stopping)
     watch: LogWatch = state.log_watch
     return watch
 

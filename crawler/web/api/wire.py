@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import Query, Response
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic_core import to_json
 
 from crawler.store.feeds import LARGEST_ID
@@ -19,7 +19,10 @@ Limit = Annotated[
     AfterValidator(lambda limit: min(limit, LARGEST_PAGE)),
 ]
 Place = Annotated[int | None, Query(ge=0, le=LARGEST_ID, description="The `next` of the page before.")]
-OfReader = Annotated[str | None, Query(description="Only this reader's.")]
+ReaderId = Annotated[
+    str, Field(min_length=1, max_length=200, description="The app's own id for a reader: printable text.")
+]
+OfReader = Annotated[ReaderId | None, Query(description="Only this reader's.")]
 
 
 class Body(BaseModel):
