@@ -1,22 +1,23 @@
 """What the WebSub subscriber asks of the database."""
 
 import json
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import func, select
 
 from crawler.store.dialects import Transaction
 from crawler.store.tables import entries, schedules
 
 _SHAPES = select(
     entries.c.id,
+    entries.c.feed_id,
     func.length(entries.c.content_html),
     entries.c.summary_html.is_not(None),
     entries.c.details,
     entries.c.updated_at,
 )
-_RECENT = _SHAPES.where(entries.c.feed_id == bindparam("feed_id")).order_by(entries.c.id.desc())
 
 
 class Shape(NamedTuple):
@@ -44,10 +45,17 @@ def shapes(tx: Transaction, ids: Collection[int]) -> dict[int, Shape]:
     return {row[0]: _shape(row) for row in tx.execute(_SHAPES.where(tx.among(entries.c.id, ids)))}
 
 
-def recent_shapes(tx: Transaction, feed_id: int, limit: int) -> list[Shape]:
-    return [_shape(row) for row in tx.execute(_RECENT.limit(limit), {"feed_id": feed_id})]
+def recent_shapes(tx: Transaction, feed_ids: Collection[int], each: int) -> defaultdict[int, list[Shape]]:
+    others = entries.alias()
+    newest_first = select(others.c.id).where(others.c.feed_id == schedules.c.id).order_by(others.c.id.desc())
+    oldest = func.coalesce(newest_first.offset(each - 1).limit(1).scalar_subquery(), 0)
+    query = _SHAPES.join(schedules, schedules.c.id == entries.c.feed_id)
+    found = defaultdict(list)
+    for row in tx.execute(query.where(tx.among(schedules.c.id, feed_ids), entries.c.id >= oldest)):
+        found[row.feed_id].append(_shape(row))
+    return found
 
 
 def _shape(row: Any) -> Shape:
-    _, length, has_summary, details, updated_at = row
+    _, _, length, has_summary, details, updated_at = row
     return Shape(length or 0, bool(has_summary), "enclosures" in json.loads(details), updated_at)

@@ -14,8 +14,13 @@ from crawler.websub.report import why_off
 router = APIRouter(prefix=callbacks.PATH, include_in_schema=False)
 
 
-def _callback(services: ServicesDep, token: str) -> Callback:
-    if why_off(services.settings) or not (callback := callbacks.recognise(services, token)):
+async def _callback(services: ServicesDep, token: str, request: Request) -> Callback:
+    if why_off(services.settings):
+        raise HTTPException(404, "WebSub is off")
+    state = request.app.state
+    if not hasattr(state, "websub_key"):
+        state.websub_key = await run_in_threadpool(callbacks.signing_key, services.db)
+    if not (callback := callbacks.recognise(state.websub_key, token)):
         raise HTTPException(404, "there is no such subscription")
     return callback
 

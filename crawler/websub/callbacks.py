@@ -25,29 +25,30 @@ class Callback(NamedTuple):
 
 
 def callback_for(services: Services, feed_id: int, hub: str, topic: str) -> Callback:
-    return Callback(feed_id, _sign(services, f"{services.settings.public_url} {hub} {topic}")[:16])
+    text = f"{services.settings.public_url} {hub} {topic}"
+    return Callback(feed_id, _sign(signing_key(services.db), text)[:16])
 
 
 def address(services: Services, callback: Callback) -> str:
-    return f"{services.settings.public_url}{PATH}/{_token(services, callback)}"
+    return f"{services.settings.public_url}{PATH}/{_token(signing_key(services.db), callback)}"
 
 
-def recognise(services: Services, token: str) -> Callback | None:
+def recognise(key: bytes, token: str) -> Callback | None:
     if not (match := _TOKEN.fullmatch(token)):
         return None
     callback = Callback(int(match[1]), match[2])
-    return callback if hmac.compare_digest(token, _token(services, callback)) else None
+    return callback if hmac.compare_digest(token, _token(key, callback)) else None
 
 
-def _token(services: Services, callback: Callback) -> str:
+def _token(key: bytes, callback: Callback) -> str:
     text = f"{callback.feed_id}-{callback.name}"
-    return f"{text}-{_sign(services, text)[:32]}"
+    return f"{text}-{_sign(key, text)[:32]}"
 
 
-def _sign(services: Services, text: str) -> str:
-    return hmac.digest(_key(services.db), text.encode(), "sha256").hex()
+def _sign(key: bytes, text: str) -> str:
+    return hmac.digest(key, text.encode(), "sha256").hex()
 
 
 @lru_cache(maxsize=4)
-def _key(db: Database) -> bytes:
+def signing_key(db: Database) -> bytes:
     return notes.secret(db, "websub_key").encode()

@@ -3,12 +3,16 @@
 import secrets
 import time
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from crawler.model import MINUTE, Feed
 from crawler.pipeline.services import Services
 from crawler.policy.schedule import UNCHECKED, request_check
 from crawler.store.feeds import editing
 from crawler.websub import state
+
+if TYPE_CHECKING:
+    from redis import Redis
 
 # Polls to ask for later, by time. A member is a feed's id, or a receipt, which starts with one.
 LATER = state.PREFIX + "fetches"
@@ -41,15 +45,15 @@ def request_due(services: Services) -> int:
     return len(members)
 
 
-def insure(services: Services, feed_id: int) -> str:
+def insure(redis: "Redis", feed_id: int) -> str:
     """Plan a poll in case a push never reaches the database. The receipt calls it off."""
     receipt = f"{feed_id} {secrets.token_hex(8)}"
-    services.redis.zadd(LATER, {receipt: time.time() + STORED_WITHIN})
+    redis.zadd(LATER, {receipt: time.time() + STORED_WITHIN})
     return receipt
 
 
-def call_off(services: Services, receipt: str) -> None:
-    services.redis.zrem(LATER, receipt)
+def call_off(services: Services, receipts: Collection[str]) -> None:
+    services.redis.zrem(LATER, *receipts)
 
 
 def note_push(feed: Feed, now: float) -> None:

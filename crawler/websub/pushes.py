@@ -1,12 +1,11 @@
-"""Storing a push whose signature was good, as far as it can stand in for a poll."""
+"""Storing pushes whose signatures were good, as far as they can stand in for polls."""
 
 import time
-from base64 import b64decode
-from dataclasses import replace
+from collections import defaultdict
+from itertools import zip_longest
 
-from crawler.model import Feed, Reading
+from crawler.model import Feed
 from crawler.parse.document import PARSER_VERSION, read_document
-from crawler.parse.errors import NotAFeed, TooManyEntries
 from crawler.pipeline.ingest import Document, ingest
 from crawler.pipeline.parsing import ParseRoom
 from crawler.pipeline.services import Services
@@ -15,34 +14,53 @@ from crawler.store import feeds
 from crawler.store.dialects import Transaction
 from crawler.store.entries import Snapshot, load_snapshot
 from crawler.store.feeds import editing
-from crawler.websub import fetches
+from crawler.websub import fetches, inbox
+from crawler.websub.inbox import Push
 from crawler.websub.review import review
-from crawler.websub.stubs import without_stubs
+from crawler.websub.stubs import drop_stubs
 from crawler.websub.subscription import why_not
 
 _room = ParseRoom()
 
 
-def take_push(services: Services, feed_id: int, topic: str, body: str, receipt: str) -> dict[str, int]:
-    with services.db.read() as tx:
-        feed = next(iter(feeds.load(tx, [feed_id])), None)
-        is_ours = feed is not None and _is_same_document(tx, feed, topic)
-        snapshot = load_snapshot(tx, feed_id)
-    created, poll = 0, True
-    if feed is None or why_not(feed):
-        review(services, [feed_id])
-        poll = False
-    elif is_ours:
-        held = _room.reserve(len(body))
+def take_push(services: Services) -> dict[str, int]:
+    """Empty the inbox. Several of these may run at once."""
+    done = {"pushes": 0, "created": 0, "polls": 0}
+    inbox.gather(services)
+    while pushes := inbox.take(services):
+        held = _room.reserve(sum(len(push.body) for push in pushes))
         try:
-            if reading := _read(services, feed, b64decode(body), snapshot):
-                created, poll = _store(services, feed_id, reading, snapshot)
+            documents, unread = _read_all(services, pushes)
+            to_poll = unread | _store(services, documents)
         finally:
             _room.release(held)
-    if poll:
-        fetches.request(services, [feed_id])
-    fetches.call_off(services, receipt)
-    return {"feed_id": feed_id, "created": created, "polls": int(poll)}
+        fetches.request(services, to_poll)
+        fetches.call_off(services, [push.receipt for push in pushes])
+        done["pushes"] += len(pushes)
+        done["created"] += sum(document.created for document in documents)
+        done["polls"] += len(to_poll)
+        if inbox.is_called(services):  # That job will take the rest, in a larger batch.
+            break
+    return done
+
+
+def _read_all(services: Services, pushes: list[Push]) -> tuple[list[Document], set[int]]:
+    """The pushes' documents, and the feeds to poll because a push told too little."""
+    ids = {push.feed_id for push in pushes}
+    with services.db.read() as tx:
+        live = {feed.id: feed for feed in feeds.load(tx, ids) if not why_not(feed)}
+        ours = [p for p in pushes if p.feed_id in live and _is_same_document(tx, live[p.feed_id], p.topic)]
+        snapshots = {feed_id: load_snapshot(tx, feed_id) for feed_id in {push.feed_id for push in ours}}
+    review(services, ids - live.keys())
+    documents, unread = [], live.keys() - snapshots.keys()
+    for push in ours:
+        document = _read(services, live[push.feed_id], push.body, snapshots[push.feed_id])
+        if document and document.reading.slices:
+            documents.append(document)
+            if document.reading.complete and not document.reading.unreadable:
+                continue
+        unread.add(push.feed_id)
+    return documents, unread
 
 
 def _is_same_document(tx: Transaction, feed: Feed, topic: str) -> bool:
@@ -52,32 +70,38 @@ def _is_same_document(tx: Transaction, feed: Feed, topic: str) -> bool:
     return feeds.ids_by_url(tx, [topic]).get(topic) == feed.id
 
 
-def _read(services: Services, feed: Feed, body: bytes, snapshot: Snapshot | None) -> Reading | None:
+def _read(services: Services, feed: Feed, body: bytes, snapshot: Snapshot | None) -> Document | None:
     # Some hubs send the whole feed every time.
     seen = snapshot.slices if snapshot and snapshot.parser == PARSER_VERSION else ()
     try:
-        return read_document(
+        reading = read_document(
             body,
             feed.url,
             seen=lambda _: seen,
             known_head=feed.head_hash,
             max_entries=services.settings.max_entries,
         )
-    except (NotAFeed, TooManyEntries):
+    except Exception:  # One bad push must not cost the others, and the poll will report on the feed.
         return None
+    return Document(feed, reading, snapshot, polled=False) if reading else None
 
 
-def _store(services: Services, feed_id: int, reading: Reading, snapshot: Snapshot | None) -> tuple[int, bool]:
-    """How many entries were new, and whether a poll is needed as well."""
-    now = time.time()
+def _store(services: Services, documents: list[Document]) -> set[int]:
+    """Returns the feeds that need a poll as well."""
+    now, to_poll = time.time(), set[int]()
+    by_feed = defaultdict(list)
+    for document in documents:
+        by_feed[document.feed.id].append(document)
     with services.db.write() as tx, editing(tx, services.policy, now) as editor:
-        if not editor.lock([feed_id]):
-            return 0, False
-        full = without_stubs(tx, feed_id, reading.entries)
-        document = Document(editor[feed_id], replace(reading, entries=full), snapshot, polled=False)
-        ingest(editor, [document])
-        fetches.note_push(editor[feed_id], now)
+        locked = editor.lock(by_feed)
+        for feed in locked:
+            fetches.note_push(feed, now)
+            for document in by_feed[feed.id]:
+                document.feed = feed
+        # Ingest takes one document of each feed at a time.
+        for row in zip_longest(*(by_feed[feed.id] for feed in locked)):
+            batch = [document for document in row if document]
+            to_poll |= drop_stubs(tx, batch)
+            ingest(editor, batch)
         # Polls skip what looks as it did at the last one, and so would never notice an edit being undone.
-        edited = any(event.type == "entry.updated" for event in tx.events)
-    thin = not reading.slices or len(full) < len(reading.entries)
-    return document.created, thin or edited or bool(reading.unreadable) or not reading.complete
+        return to_poll | {event.feed_id for event in tx.events if event.type == "entry.updated"}

@@ -2,7 +2,6 @@
 
 import hmac
 import time
-from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -10,18 +9,16 @@ from redis import RedisError
 
 from crawler.fetch.errors import printable
 from crawler.log import log
-from crawler.model import MINUTE, Unavailable
+from crawler.model import Unavailable
 from crawler.pipeline.services import Services
 from crawler.store import feeds
-from crawler.websub import fetches, state
+from crawler.websub import fetches, inbox, state
 from crawler.websub.callbacks import Callback
 from crawler.websub.review import review, wanted
 from crawler.websub.subscription import LEASE
 
 LONGEST_CHALLENGE = 1024
 ALGORITHMS = ("sha1", "sha256", "sha384", "sha512")
-# Bodies wait in Redis, so a feed may queue this many of the largest size in a minute and no more.
-LARGEST_A_MINUTE = 3
 
 
 def verify(services: Services, callback: Callback, query: Mapping[str, str]) -> str | None:
@@ -95,16 +92,9 @@ def _sort(services: Services, callback: Callback, body: bytes | None, signature:
         return "forged" if subscription.verified_at else "unverifiable"
     if not subscription.trusted:
         return "unverifiable"
-    if not _has_room(services, callback.feed_id, len(body)):
+    if not inbox.has_room(services, callback.feed_id, len(body)):
         return "oversized"
-    receipt = fetches.insure(services, callback.feed_id)
-    services.jobs.submit(
-        "take_push",
-        feed_id=callback.feed_id,
-        topic=subscription.topic,
-        body=b64encode(body).decode(),
-        receipt=receipt,
-    )
+    inbox.put(services, callback.feed_id, subscription.topic, body)
     return "queued"
 
 
@@ -113,11 +103,3 @@ def _is_signed(body: bytes, signature: str, secret: str) -> bool:
     if algorithm not in ALGORITHMS:
         return False
     return hmac.compare_digest(offered.encode(), hmac.digest(secret.encode(), body, algorithm).hex().encode())
-
-
-def _has_room(services: Services, feed_id: int, size: int) -> bool:
-    key = f"{state.PREFIX}bytes:{feed_id}:{int(time.time() // MINUTE)}"
-    pipeline = services.redis.pipeline(transaction=False)
-    pipeline.incrby(key, size)
-    pipeline.expire(key, MINUTE)
-    return bool(pipeline.execute()[0] <= LARGEST_A_MINUTE * services.settings.max_push_bytes)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from crawler.model import Entry
+from crawler.pipeline.ingest import Document
 from crawler.policy import identity
 from crawler.store import entries, websub
 from crawler.store.dialects import Transaction
@@ -14,27 +15,32 @@ SHARE_OF_ITSELF = 0.5
 SHARE_OF_OTHERS = 0.2
 
 
-def without_stubs(tx: Transaction, feed_id: int, pushed: dict[int, Entry]) -> dict[int, Entry]:
-    if not pushed:
-        return {}
-    keys = [identity.keys_of(entry) for entry in pushed.values()]
-    known = entries.known_keys(tx, {(feed_id, key) for each in keys for key in identity.each(each)})[feed_id]
-    matches, _ = identity.reconcile(keys, known, set())
-    stored = websub.shapes(tx, {match.entry_id for match in matches if match.entry_id})
-    recent = websub.recent_shapes(tx, feed_id, RECENT)
+def drop_stubs(tx: Transaction, documents: Sequence[Document]) -> set[int]:
+    """Take the stubs out of the documents, which are of different feeds, and say which feeds had any."""
+    pushed = {document.feed.id: document.reading.entries for document in documents}
+    keys = {feed_id: list(map(identity.keys_of, found.values())) for feed_id, found in pushed.items()}
+    known = entries.known_keys(
+        tx, {(feed_id, key) for feed_id in keys for each in keys[feed_id] for key in identity.each(each)}
+    )
+    matches = {feed_id: identity.reconcile(keys[feed_id], known[feed_id], set())[0] for feed_id in keys}
+    stored = websub.shapes(tx, {m.entry_id for found in matches.values() for m in found if m.entry_id})
+    recent = websub.recent_shapes(tx, pushed.keys(), RECENT)
 
-    def is_full(entry: Entry, before: Shape | None) -> bool:
-        if before is None:
-            return bool(entry.content_html or entry.enclosures) and _is_like(entry, recent, SHARE_OF_OTHERS)
-        # Hubs retry, so an old version can arrive after a newer one.
-        outdated = entry.updated_at is not None and entry.updated_at < (before.updated_at or 0)
-        return not outdated and _is_like(entry, [before], SHARE_OF_ITSELF)
+    thin = set()
+    for feed_id, found in pushed.items():
+        for (hashed, entry), match in zip(list(found.items()), matches[feed_id], strict=True):
+            if not _is_full(entry, stored.get(match.entry_id or 0), recent[feed_id]):
+                del found[hashed]
+                thin.add(feed_id)
+    return thin
 
-    return {
-        hashed: entry
-        for (hashed, entry), match in zip(pushed.items(), matches, strict=True)
-        if is_full(entry, stored.get(match.entry_id or 0))
-    }
+
+def _is_full(entry: Entry, before: Shape | None, recent: Sequence[Shape]) -> bool:
+    if before is None:
+        return bool(entry.content_html or entry.enclosures) and _is_like(entry, recent, SHARE_OF_OTHERS)
+    # Hubs retry, so an old version can arrive after a newer one.
+    outdated = entry.updated_at is not None and entry.updated_at < (before.updated_at or 0)
+    return not outdated and _is_like(entry, [before], SHARE_OF_ITSELF)
 
 
 def _is_like(entry: Entry, others: Sequence[Shape], share: float) -> bool:

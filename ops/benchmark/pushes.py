@@ -7,8 +7,6 @@ each on a new connection, and are timed from when they were due to leave, so a s
 import argparse
 import hmac
 import json
-import os
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,9 +17,9 @@ from statistics import quantiles
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from ops.benchmark import cpu
-from ops.benchmark.contender import BenchmarkFailed, ask, run, temporary_folder, wait_until
-from ops.benchmark.feedwright import CHECKOUT, COMMAND
-from ops.servers import Postgres, Redis, free_port, stop_process
+from ops.benchmark.contender import BenchmarkFailed, ask, temporary_folder, wait_until
+from ops.installation import Installation
+from ops.servers import Postgres, Redis, free_port
 
 TOKEN = "benchmark"
 TEXT = "&lt;p>A sentence of an ordinary post, with &lt;a href='/more'>a link&lt;/a> in it.&lt;/p>" * 25
@@ -75,29 +73,22 @@ def start(stack: ExitStack, feeds: int) -> tuple[str, dict[str, cpu.Clock]]:
     threading.Thread(target=site.serve_forever, daemon=True).start()
     stack.callback(site.shutdown)
     listen, database = f"127.0.0.1:{free_port()}", postgres.create_database()
-    settings = {
-        "DATABASE_URL": database,
-        "REDIS_URL": redis.url,
-        "LISTEN": listen,
-        "PUBLIC_URL": f"http://{listen}",
-        "API_TOKEN": TOKEN,
-        "ALLOW_NETWORKS": "127.0.0.0/8",
-        "HOST_RATE": "1000000",
-    }
-    environment = {name: value for name, value in os.environ.items() if "FEEDWRIGHT_" not in name}
-    environment |= {f"FEEDWRIGHT_{name}": value for name, value in settings.items()}
-    environment["PYTHONPATH"] = str(CHECKOUT)
-    run([*COMMAND, "migrate"], environment)
-    run([*COMMAND, "add", *(f"http://127.0.0.1:{site.server_port}/{n}" for n in range(feeds))], environment)
-
-    pids, log = {"PostgreSQL": postgres.pid, "Redis": redis.pid}, temporary_folder(stack) / "cluster.log"
-    for name in ("serve", "worker", "beat"):
-        with log.open("ab") as output:
-            process = subprocess.Popen([*COMMAND, name], env=environment, stdout=output, stderr=output)
-        stack.callback(stop_process, process)
-        pids[name] = process.pid
+    product = Installation(
+        stack,
+        temporary_folder(stack),
+        database_url=database,
+        redis_url=redis.url,
+        listen=listen,
+        public_url=f"http://{listen}",
+        api_token=TOKEN,
+        host_rate=10**6,
+    )
+    product.subscribe([f"http://127.0.0.1:{site.server_port}/{number}" for number in range(feeds)])
+    pids = {name: product.start(name).pid for name in ("serve", "worker", "beat")}
+    pids |= {"PostgreSQL": postgres.pid, "Redis": redis.pid}
     if not wait_until(lambda: ask(database, COUNT_VERIFIED) == feeds, seconds=60 + feeds / 5):
-        raise BenchmarkFailed(f"not every feed was subscribed to. The log ends:\n{log.read_text()[-3000:]}")
+        ending = product.log.read_text()[-3000:]
+        raise BenchmarkFailed(f"not every feed was subscribed to. The log ends:\n{ending}")
     return f"http://{listen}", {name: cpu.process_tree(pid) for name, pid in pids.items()}
 
 

@@ -6,7 +6,9 @@ from tests.websub.hubs import Hub, InlineJobs, Site
 
 
 @pytest.fixture
-def new_site(redis_server, new_crawler, new_origin, stack):
+def new_site(redis_server, new_crawler, new_origin, stack, monkeypatch):
+    monkeypatch.setattr("crawler.websub.inbox.GATHER", 0)
+
     def start(**settings):
         listen = f"127.0.0.1:{free_port()}"
         ours = {"redis_url": redis_server.url, "listen": listen, "public_url": f"http://{listen}"}

@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crawler.model import HOUR, MINUTE, Unavailable
-from crawler.websub import state
+from crawler.websub import inbox, state
+from crawler.websub.pushes import take_push
 from tests.support.documents import item, rss
-from tests.websub.hubs import http
+from tests.websub.hubs import http, links
 
 ARTICLE = "<p>" + "The whole story. " * 50 + "</p>"
 CONTENT = '<content:encoded xmlns:content="http://purl.org/rss/1.0/modules/content/">Long.</content:encoded>'
@@ -45,6 +46,22 @@ def test_pushes_that_race_a_poll_make_no_duplicate(each_site):
             for each in work:
                 each.result()
     assert site.crawler.event_types() == ["entry.created"] * 6
+
+
+def test_one_job_stores_a_burst_in_order_and_a_bad_push_costs_the_others_nothing(each_site, monkeypatch):
+    site, jobs = each_site, []
+    other = site.origin.url("/other")
+    site.origin.serve("/other", rss(7, head=links(site.hub.url, other)))
+    site.crawler.add(other)
+    site.subscribe()
+    monkeypatch.setattr(site.services.jobs, "submit", jobs.append)
+    monkeypatch.setattr(inbox, "CALL_AGAIN_AFTER", HOUR)
+    for topic, body in [(site.url, rss(2)), (other, "<rss"), (other, rss(8)), (site.url, rss(3, 2))]:
+        site.hub.push(body, form=site.hub.subscriptions[topic])
+    assert jobs == ["take_push"]
+    assert take_push(site.services) == {"pushes": 4, "created": 3, "polls": 1}
+    assert [entry["title"] for entry in site.crawler.entries(feed_id=2)] == ["Post 3", "Post 2", "Post 1"]
+    assert site.crawler.titles(feed_id=1) == ["Post 7", "Post 8"]
 
 
 def test_a_forged_push_is_answered_with_200_and_changes_nothing(site):
