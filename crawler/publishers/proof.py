@@ -50,8 +50,8 @@ class Claim:
 
 def describe(wish: str) -> str:
     if wish in MINIMUMS:
-        return f"Check each feed at most once in {duration(MINIMUMS[wish])}"
-    return {STOP: "Stop all requests", UNDO: "Undo an opt-out or a minimum interval"}[wish]
+        return f"Wait {duration(MINIMUMS[wish])} between checks of a feed"
+    return {STOP: "Stop all requests", UNDO: "Undo an earlier choice"}[wish]
 
 
 def claim_for(services: Services, typed: str, wish: str) -> Claim:

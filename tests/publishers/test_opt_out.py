@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from crawler.model import DAY
+from crawler.content.icons import icon
+from crawler.model import DAY, NotFound
 from crawler.pipeline.budgets import OPTOUTS_STALE_AFTER
 from crawler.pipeline.wishes import add_wish, remove_wish
 from crawler.publishers import proof
@@ -167,6 +168,14 @@ def test_a_redirect_into_an_opted_out_domain_is_not_followed(crawler, origin, ne
     crawler.add(origin.url("/feed"))
     crawler.poll()
     assert (stopped.requests, crawler.feed()["cause"]) == ([], "opted_out")
+
+
+def test_no_icon_is_fetched_from_an_opted_out_domain(crawler, origin):
+    crawler.add(origin.url("/feed"))
+    add_wish(crawler.services, origin.host)
+    with pytest.raises(NotFound, match="opted out"):
+        icon(crawler.services, 1)
+    assert not origin.requests
 
 
 def test_the_operators_command_stops_work_that_a_worker_already_holds(cluster, origin):
