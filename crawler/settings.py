@@ -55,7 +55,7 @@ class Settings(BaseSettings):
     fetch_timeout: PositiveFloat = 60
     parse_timeout: PositiveFloat = 240
     lease_seconds: PositiveFloat = 300
-    max_fetches: PositiveInt = 600
+    max_fetches: PositiveInt = 1000
     max_feed_bytes: PositiveInt = 64 * MIB
     max_article_bytes: PositiveInt = 10 * MIB
     max_push_bytes: PositiveInt = 10 * MIB
