@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from crawler.model import MINUTE, Feed
 from crawler.pipeline.services import Services
+from crawler.policy.rules import Policy
 from crawler.policy.schedule import UNCHECKED, request_check
 from crawler.store.feeds import editing
 from crawler.websub import state
@@ -60,6 +61,12 @@ def note_push(feed: Feed, now: float) -> None:
     feed.pushed_at, feed.push_missed = now, False
 
 
+def poll_soon(feed: Feed, policy: Policy, now: float, spacing: float = 0) -> None:
+    """Unlike a person's refresh, this keeps to the publisher's and the policy's minimum interval."""
+    request_check(feed, now)
+    feed.postponed_until = (feed.checked_at or 0) + max(spacing, feed.min_interval or 0, policy.fastest or 0)
+
+
 def _make_due(services: Services, feed_ids: Collection[int], *, spacing: float) -> None:
     if not feed_ids:
         return
@@ -70,9 +77,6 @@ def _make_due(services: Services, feed_ids: Collection[int], *, spacing: float) 
                 continue
             note_push(feed, now)
             if feed.requested_at is None:
-                request_check(feed, now)
-                # Unlike a person's refresh, this keeps to the publisher's and the policy's minimum.
-                least = max(spacing, feed.min_interval or 0, services.policy.fastest or 0)
-                feed.postponed_until = (feed.checked_at or 0) + least
+                poll_soon(feed, services.policy, now, spacing)
             elif not spacing:  # The check that was asked for may have started before this push.
                 feed.requested_at = now

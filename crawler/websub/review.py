@@ -6,7 +6,7 @@ from functools import partial
 
 from redis import RedisError
 
-from crawler.model import HOUR, Feed, Unavailable
+from crawler.model import HOUR, MINUTE, Feed, Unavailable
 from crawler.pipeline.services import Services
 from crawler.store import feeds, notes, websub
 from crawler.store.feeds import editing
@@ -20,6 +20,8 @@ BATCH = 200
 SECONDS_A_STEP = 2
 # In case a queued request is lost with its worker.
 QUEUE_AGAIN_AFTER = HOUR
+# What was posted between the last poll and the start of a lease is never pushed. A gap this long is polled.
+CATCH_UP_AFTER = 15 * MINUTE
 
 
 def review_hubs(services: Services) -> dict[str, int]:
@@ -47,10 +49,13 @@ def review(services: Services, feed_ids: Collection[int]) -> None:
         with services.db.write() as tx, editing(tx, services.policy, now) as editor:
             feed_ids = []
             for feed in editor.lock(before):
-                if feed.hub_due_at == before[feed.id].hub_due_at:
-                    feed.push_until, feed.hub_due_at = plans[feed.id]
-                else:  # It changed meanwhile, so the plan may be stale.
+                if feed.hub_due_at != before[feed.id].hub_due_at:  # The plan may be stale.
                     feed_ids.append(feed.id)
+                    continue
+                was_unheard = feed.push_until is None and now - (feed.checked_at or now) > CATCH_UP_AFTER
+                feed.push_until, feed.hub_due_at = plans[feed.id]
+                if was_unheard and feed.push_until and feed.requested_at is None:
+                    fetches.poll_soon(feed, services.policy, now)
 
 
 def wanted(services: Services, feed: Feed | None) -> state.Held:

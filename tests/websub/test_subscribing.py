@@ -99,6 +99,16 @@ def test_the_granted_lease_is_renewed_and_a_refusal_backs_off_until_polling_is_n
     assert site.hub.verify().status_code == 404
 
 
+def test_what_was_posted_before_a_late_verification_does_not_wait_for_the_slower_poll(site, clock):
+    site.hub.verifies = False
+    site.subscribe().publish(2, 1)
+    clock(HOUR)
+    site.hub.verify()
+    wait_until(lambda: site.is_due)
+    site.crawler.poll()
+    assert site.crawler.titles() == ["Post 1", "Post 2"]
+
+
 def test_a_denial_ends_the_subscription_for_a_day(site, clock):
     site.subscribe()
     assert site.hub.verify(mode="denied", challenge=None, reason="no\x1b[2J").status_code == 200
