@@ -26,12 +26,15 @@ if TYPE_CHECKING:
 # A page that needs more is going round in circles at the publisher's cost.
 MOST_REQUESTS = 50
 MOST_CHALLENGES = 3
+# Starting Chromium is our own business, and is not counted against the server.
+START_WITHIN = 60
 
 _FLAGS = [
     # Whatever is not intercepted, such as a WebSocket, finds no host. IP addresses are covered too.
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    # Versions differ in how they spell that.
+    "--host-resolver-rules=MAP * ^NOTFOUND, MAP * ~NOTFOUND",
     "--no-proxy-server",
-    # WebRTC alone sends UDP without asking the resolver. The second spelling is the headless shell's.
+    # Should a page get hold of WebRTC after all: its UDP does not ask the resolver.
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--js-flags=--max-old-space-size=512",
@@ -64,7 +67,9 @@ class Browser:
 
     async def _fetch(self, request: Request) -> Response:
         async with self._chromium() as chromium:
-            return await _Visit(self._client, self._settings, request).run(chromium)
+            visit = _Visit(self._client, self._settings, request)
+            await asyncio.wait_for(visit.open_tab(chromium), START_WITHIN)
+            return await visit.run()
 
     async def _try_starting(self) -> None:
         async with self._chromium():
@@ -82,7 +87,7 @@ class Browser:
                     args=_FLAGS,
                     chromium_sandbox=os.geteuid() != 0,  # It refuses to sandbox itself as root.
                     env={name: value for name, value in os.environ.items() if "FEEDWRIGHT_" not in name},
-                    timeout=60_000,
+                    timeout=START_WITHIN * 1000,
                 )
                 yield chromium
             except Error as error:
@@ -107,13 +112,17 @@ class _Visit:
         self._hops: list[tuple[int, str]] = []
         self._redirected: int | None = None
 
-    async def run(self, chromium: "playwright.Browser") -> Response:
+    async def open_tab(self, chromium: "playwright.Browser") -> None:
         context = await chromium.new_context(
             user_agent=self._agent, accept_downloads=False, service_workers="block"
         )
+        # Even with UDP forbidden, WebRTC would open multicast sockets and look for routes.
+        await context.add_init_script(
+            "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection"
+        )
         page = await context.new_page()
-        tab = await context.new_cdp_session(page)
-        self._frame = (await tab.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        self._tab = await context.new_cdp_session(page)
+        self._frame = (await self._tab.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         # Playwright's own routing lets redirects go by unseen. This sees them, in every frame and worker.
         self._session = await chromium.new_browser_cdp_session()
         self._session.on("Fetch.requestPaused", self._on_request)
@@ -121,11 +130,11 @@ class _Visit:
         page.on("crash", lambda _: self._over.set())
         page.on("close", lambda _: self._over.set())
 
-        timeout = self._settings.fetch_timeout
+    async def run(self) -> Response:
+        timeout, url = self._settings.fetch_timeout, urls.without_credentials(self._request.url)
         self._ends_at = time.monotonic() + timeout
-        opening = asyncio.create_task(
-            tab.send("Page.navigate", {"url": urls.without_credentials(self._request.url)})
-        )
+        # Not waited for, and its error is of no interest: the requests tell how the visit goes.
+        opening = asyncio.create_task(self._tab.send("Page.navigate", {"url": url}))
         opening.add_done_callback(lambda task: task.cancelled() or task.exception())
         with suppress(TimeoutError):
             await asyncio.wait_for(self._over.wait(), timeout)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Column, Double, LargeBinary, Table, Text, delete, func, select, update
+from sqlalchemy import Column, Double, LargeBinary, Table, Text, bindparam, delete, func, select, update
 
 from crawler.store.dialects import Row, Transaction
 from crawler.store.feeds import LARGEST_ID
@@ -29,9 +29,13 @@ articles = _kept("articles", Id, Column("status", Text), Column("content_html", 
 # By a hash of the address. An image has `type` and `data`; a site's page has the `link` to its image.
 icons = _kept("icons", Text, Column("type", Text), Column("data", LargeBinary), Column("link", Text))
 
+# Built once: these are all that a stored answer costs.
+_BY_KEY = {table: select(table).where(table.c.key == bindparam("key")) for table in (articles, icons)}
+_ADDRESSES = select(*feeds.c["url", "site_url", "icon_url", "image"]).where(feeds.c.id == bindparam("id"))
+
 
 def get(tx: Transaction, table: Table, name: int | str) -> Row | None:
-    row = tx.execute(select(table).where(table.c.key == name)).first()
+    row = tx.execute(_BY_KEY[table], {"key": name}).first()
     return None if row is None else row._asdict()
 
 
@@ -55,9 +59,7 @@ def entry_link(tx: Transaction, entry_id: int) -> Any:
 
 
 def addresses(tx: Transaction, feed_id: int) -> Any:
-    return tx.execute(
-        select(*feeds.c["url", "site_url", "icon_url", "image"]).where(feeds.c.id == feed_id)
-    ).one()
+    return tx.execute(_ADDRESSES, {"id": feed_id}).one()
 
 
 def wants_full_text(tx: Transaction, reader: str, feed_id: int) -> bool:

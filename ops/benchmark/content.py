@@ -80,8 +80,13 @@ def _extract(body: bytes) -> None:
     extract.article_html(page, "https://news.example/story")
 
 
+class _Files(SimpleHTTPRequestHandler):
+    def log_message(self, *details: object) -> None:
+        """Only the figures are printed."""
+
+
 def _time_the_api(folder: Path) -> None:
-    site = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
+    site = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Files, directory=folder))
     threading.Thread(target=site.serve_forever, daemon=True).start()
     (folder / "story.html").write_bytes(news_page())
     (folder / "favicon.ico").write_bytes(b"\0\0\1\0" + bytes(15_000))

@@ -158,23 +158,15 @@ def test_a_page_reaches_only_what_the_client_allows(new_browser, origin, new_ori
         open('//{closed}');
         new WebSocket('ws://{closed}');
         new WebTransport('https://{closed}');
-        const peer = new RTCPeerConnection({{iceServers: [{{urls: 'stun:{closed}'}},
-            {{urls: 'turn:{closed}?transport=tcp', username: 'a', credential: 'b'}}]}});
-        peer.createDataChannel('');
-        await peer.setLocalDescription();
-        const second = new RTCPeerConnection();
-        await second.setRemoteDescription(peer.localDescription);
-        await second.setLocalDescription();
-        await peer.setRemoteDescription(second.localDescription);
-        for (const kind of ['udp', 'tcp']) await peer.addIceCandidate({{sdpMLineIndex: 0,
-            candidate: `candidate:1 1 ${{kind}} 1 {closed.replace(":", " ")} typ host tcptype passive`}});
+        const blank = document.body.appendChild(document.createElement('iframe')).contentWindow;
+        if ([window, blank].some(w => w.RTCPeerConnection || w.webkitRTCPeerConnection)) fetch('/webrtc');
         await new Promise(done => new Worker('/worker').onmessage = done);
         await Promise.allSettled(['/hop', '//{closed}', '{other.url()}', '{opted_out.url()}'].map(
             url => fetch(url, {{mode: 'no-cors'}})));
         await new Promise(done => setTimeout(done, 1000));
     """
     challenge(origin, script + PASS)
-    browser = new_browser(allow_networks="127.0.1.0/24")
+    browser = new_browser(allow_networks="127.0.1.0/24", fetch_timeout=40)
     wishes.add_wish(browser.services, opted_out.host)
 
     assert fetch(browser, origin.url("/feed").replace("//", "//ann:secret@")).body.take() == FEED
