@@ -26,7 +26,7 @@ OPTIONS = {
     "purge_offline_workers": HOUR,
     # Workers send events from their start, so there is no need to ask them all every five seconds.
     "enable_events": False,
-    "tasks_columns": "name,uuid,state,result,received,runtime,worker",
+    "tasks_columns": "name,state,result,received,runtime,worker",
     "natural_time": True,
 }
 LOOK_FOR_WORKERS_EVERY = 10

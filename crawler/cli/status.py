@@ -34,7 +34,7 @@ def _print_summary(view: dict[str, Any]) -> None:
     from crawler.monitor import words
 
     states = ", ".join(f"{number:,} {state}" for state, number in view["states"].items() if number)
-    hour = view["checks_per_minute"][-60:]
+    hour = view["checks_per_minute"]
     bars = "".join(BARS[-(-checks * (len(BARS) - 1) // max(*hour, 1))] for checks in hour)
     print_fields(
         {
@@ -56,6 +56,7 @@ def _print_summary(view: dict[str, Any]) -> None:
 
 def _print_tables(view: dict[str, Any]) -> None:
     from crawler.monitor.overview import RECENT_MINUTES
+    from crawler.monitor.words import rate
 
     tables: dict[tuple[str, ...], list[tuple[object, ...]]] = {
         ("EGRESS", "HEALTH", "WORKERS", f"ATTEMPTS IN {RECENT_MINUTES} MIN", "SUCCEEDED", "BLOCKED"): [
@@ -66,12 +67,12 @@ def _print_tables(view: dict[str, Any]) -> None:
             (
                 h["host"],
                 "~" * h["estimated"] + str(h["feeds"]),
-                h["demand_per_minute"],
+                rate(h["demand_per_minute"]),
                 f"{h['budget_per_minute']:g}",
             )
             for h in view["busiest_hosts"]
         ],
-        ("PAUSED HOST", "RESUMES", "FIRST THROTTLED FEED"): [
+        ("PAUSED HOST", "RESUMES", "FIRST FEED"): [
             (h["host"], relative(h["until"]), h["feed_id"]) for h in view["paused_hosts"]
         ],
     }

@@ -86,7 +86,7 @@ def _egress(services: Services, egress: JSON) -> Finding:
             return Finding(part, "its workers can reach no host", "mend its route, DNS or proxy")
         case "blocked":
             found = f"{egress['block_rate']:.0%} of attempts were refused or throttled {lately}"
-            return Finding(part, found, "find the hosts with `feedwright status`, and lower their budgets")
+            return Finding(part, found, "find the hosts in its workers' logs, and lower their budgets")
     found = f"{egress['succeeded']:,} of {count(egress['attempts'], 'attempt')} succeeded {lately}"
     return Finding(part, f"{count(egress['workers'], 'worker')}; {found}" if egress["workers"] else found)
 

@@ -95,8 +95,9 @@ def _websub(websub: JSON) -> Iterator[Metric]:
     pushes = CounterMetricFamily(
         PREFIX + "websub_pushes", "Pushes by what became of them.", labels=["outcome"]
     )
-    for outcome, number in websub["pushes"].items():
-        pushes.add_metric([outcome], number)
+    for name, number in websub.items():
+        if name.startswith("pushes_"):
+            pushes.add_metric([name.removeprefix("pushes_")], number)
     yield pushes
 
 

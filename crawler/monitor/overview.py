@@ -13,7 +13,7 @@ from crawler.store.views import JSON
 BLOCKED = (Outcome.FORBIDDEN, Outcome.CHALLENGE, Outcome.THROTTLED)
 RECENT_MINUTES = 15
 RATE_MINUTES = 5
-HISTORY_MINUTES = 120
+HISTORY_MINUTES = 60
 LISTED_HOSTS = 10
 # The alert rules use the same limits.
 BEHIND_AFTER = 5 * MINUTE
