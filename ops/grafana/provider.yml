@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: Feedwright
+    type: file
+    options: {path: /etc/feedwright}

@@ -1,0 +1,13 @@
+global:
+  scrape_interval: 30s
+  evaluation_interval: 30s
+
+rule_files: [alerts.yml]
+
+scrape_configs:
+  # Every web process reports the whole cluster, so one target is enough.
+  - job_name: feedwright
+    authorization:
+      credentials_file: /run/secrets/api_token
+    static_configs:
+      - targets: ["web:8400"]
