@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Select, Text, case, cast, func, select, tuple_, union_all
+from sqlalchemy import Select, Text, case, cast, func, select, union_all
 
 from crawler.store.dialects import Transaction
 from crawler.store.tables import entries, feeds, former_subscriptions, subscriptions
@@ -72,12 +72,11 @@ def _newest(before: int, limit: int) -> Select[Any]:
 
 
 def _in_feed(before: int, limit: int, feed_id: Any, after: Any) -> Select[Any]:
-    # Compared as a pair, so that only the index on (feed_id, id) can serve it. Left the choice,
-    # PostgreSQL may walk every feed's entries backwards in search of this one's.
+    # A list of two and an order by both columns leave only the index on (feed_id, id) to serve this.
+    # Given a plain `=`, PostgreSQL may walk every feed's entries backwards in search of this one's.
     return (
         select(entries.c.id)
-        .where(tuple_(entries.c.feed_id, entries.c.id) > tuple_(feed_id, after))
-        .where(tuple_(entries.c.feed_id, entries.c.id) < tuple_(feed_id, before))
+        .where(entries.c.feed_id.in_([feed_id, feed_id]), entries.c.id > after, entries.c.id < before)
         .order_by(entries.c.feed_id.desc(), entries.c.id.desc())
         .limit(limit)
     )

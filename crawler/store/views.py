@@ -54,15 +54,16 @@ def feeds_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
 def feed_page(
     tx: Transaction, *, after: int = 0, limit: int, state: str | None = None, reader: str | None = None
 ) -> list[JSON]:
-    order = schedules.c.id if reader is None else subscriptions.c.feed_id
-    query = _FEEDS.where(order > after).order_by(order).limit(limit)
+    # Each table is given the bound, or a merge join reads the others from their first row.
+    query = _FEEDS.where(schedules.c.id > after, feeds.c.id > after).order_by(schedules.c.id).limit(limit)
     if state is not None:
         query = query.where(schedules.c.state == state)
     if state in ("failing", "gone"):
         query = query.where(schedules.c.cause.is_not(None))
     if reader is not None:
         query = query.join(subscriptions, subscriptions.c.feed_id == schedules.c.id)
-        query = query.where(subscriptions.c.reader_id == reader)
+        query = query.where(subscriptions.c.reader_id == reader, subscriptions.c.feed_id > after)
+        query = query.order_by(None).order_by(subscriptions.c.feed_id)
     return [_feed(row) for row in tx.execute(query)]
 
 

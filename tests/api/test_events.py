@@ -6,12 +6,16 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
+import httpx
 import pytest
 
 from crawler.model import DAY
 from crawler.pipeline.housekeeping import keep_house
+from crawler.store import notes
 from crawler.store.dialects import Event
+from crawler.store.events import FLOOR
 from tests.support.documents import rss
+from tests.support.web import serving
 
 
 def announce(crawler, count=1):
@@ -86,6 +90,25 @@ def test_a_stream_catches_up_follows_and_resumes(crawler, api):
     resume = {"params": {"after": seen[0]["id"]}, "headers": {"Last-Event-ID": seen[-2]["id"]}}
     with api.stream("GET", "/v1/events/stream", **resume) as response:
         assert next(messages(response.iter_lines())) == seen[-1]
+
+
+def test_a_stream_ends_cleanly_when_the_server_stops(crawler, stack):
+    with serving(crawler) as api:
+        url = api.base_url.join("/v1/events/stream")
+        lines = stack.enter_context(
+            httpx.stream("GET", url, headers=api.headers, trust_env=False)
+        ).iter_lines()
+        assert next(lines) == ":"
+    assert list(lines) == [""]
+
+
+def test_a_stream_that_cannot_go_on_says_why(crawler, api, monkeypatch):
+    monkeypatch.setattr("crawler.web.api.events.HEARTBEAT_SECONDS", 0.05)
+    with api.stream("GET", "/v1/events/stream") as response:
+        with crawler.db.write() as tx:
+            notes.put(tx, FLOOR, "5-00000000")
+        [message] = messages(response.iter_lines())
+    assert (message["event"], json.loads(message["data"])["error"]["code"]) == ("error", "cursor_expired")
 
 
 @pytest.mark.parametrize("path", ["/v1/events", "/v1/events/stream"])

@@ -146,7 +146,7 @@ def _subscribe_one(services: Services, asked: OneSubscription) -> JSON:
 def _awaits_fetch(services: Services, feed_id: int) -> bool:
     """Is a first check, or the first since the feed was idle or gone, due or under way?"""
     with services.db.read() as tx:
-        events.freeze(tx)
+        events.freeze(tx)  # Or a merge could come between finding and loading.
         [feed] = feeds.load(tx, [feeds.find(tx, feed_id)])
     is_due = feed.next_check_at is not None and feed.next_check_at <= time.time()
     return feed.state == "new" or (is_due and (feed.backfill or feed.requested_at is not None))
