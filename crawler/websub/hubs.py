@@ -34,6 +34,7 @@ class _Reply:
     retry_after: float | None = None
 
 
+@state.needing_redis()
 def ask_hub(services: Services, host: str) -> dict[str, int]:
     """One turn at a host's queue. The client spaces the requests by the host's budget."""
     done, failures, rest, stop_at = {"accepted": 0, "failed": 0}, 0, 0.0, time.monotonic() + TURN

@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from dataclasses import replace
 from itertools import zip_longest
 
 from crawler.model import Feed
@@ -9,12 +10,12 @@ from crawler.parse.document import PARSER_VERSION, read_document
 from crawler.pipeline.ingest import Document, ingest
 from crawler.pipeline.parsing import ParseRoom
 from crawler.pipeline.services import Services
-from crawler.policy.identity import comparable
+from crawler.policy.identity import comparable, each, keys_of
 from crawler.store import feeds
 from crawler.store.dialects import Transaction
 from crawler.store.entries import Snapshot, load_snapshot
 from crawler.store.feeds import editing
-from crawler.websub import fetches, inbox
+from crawler.websub import fetches, inbox, state
 from crawler.websub.inbox import Push
 from crawler.websub.review import review
 from crawler.websub.stubs import drop_stubs
@@ -23,6 +24,7 @@ from crawler.websub.subscription import why_not
 _room = ParseRoom()
 
 
+@state.needing_redis()
 def take_push(services: Services) -> dict[str, int]:
     """Empty the inbox. Several of these may run at once."""
     done = {"pushes": 0, "created": 0, "polls": 0}
@@ -99,9 +101,30 @@ def _store(services: Services, documents: list[Document]) -> set[int]:
             for document in by_feed[feed.id]:
                 document.feed = feed
         # Ingest takes one document of each feed at a time.
-        for row in zip_longest(*(by_feed[feed.id] for feed in locked)):
+        for row in zip_longest(*(_joined(by_feed[feed.id]) for feed in locked)):
             batch = [document for document in row if document]
             to_poll |= drop_stubs(tx, batch)
             ingest(editor, batch)
         # Polls skip what looks as it did at the last one, and so would never notice an edit being undone.
         return to_poll | {event.feed_id for event in tx.events if event.type == "entry.updated"}
+
+
+def _joined(documents: list[Document]) -> list[Document]:
+    """One feed's pushes, with each run of those that are about different entries made one document."""
+    joined: list[Document] = []
+    run: set[int] = set()
+    for document in documents:
+        new = document.reading
+        keys = {key for entry in new.entries.values() for key in each(keys_of(entry))}
+        # A slice that was skipped could be of any entry.
+        all_read = len(new.entries) == len(new.slices)
+        if run and all_read and run.isdisjoint(keys):
+            old = joined[-1].reading
+            joined[-1].reading = replace(
+                old, slices=new.slices + old.slices, entries=new.entries | old.entries
+            )
+            run |= keys
+        else:
+            joined.append(document)
+            run = keys if all_read else set()
+    return joined

@@ -6,7 +6,7 @@ from functools import partial
 
 from redis import RedisError
 
-from crawler.model import HOUR, MINUTE, Feed, Unavailable
+from crawler.model import HOUR, MINUTE, Feed
 from crawler.pipeline.services import Services
 from crawler.store import feeds, notes, websub
 from crawler.store.feeds import editing
@@ -24,6 +24,7 @@ QUEUE_AGAIN_AFTER = HOUR
 CATCH_UP_AFTER = 15 * MINUTE
 
 
+@state.needing_redis()
 def review_hubs(services: Services) -> dict[str, int]:
     if why_off(services.settings):
         return {"reset": _reset(services, "off")}
@@ -34,9 +35,9 @@ def review_hubs(services: Services) -> dict[str, int]:
             "reviewed": _review_due(services),
             "hubs_asked": turns.start(services),
         }
-    except RedisError as error:
+    except RedisError:
         _reset(services, "off")  # No push can be taken, and `run` goes on polling without Redis.
-        raise Unavailable(f"cannot reach Redis: {error}") from error
+        raise
 
 
 def review(services: Services, feed_ids: Collection[int]) -> None:

@@ -56,11 +56,19 @@ def test_one_job_stores_a_burst_in_order_and_a_bad_push_costs_the_others_nothing
     site.subscribe()
     monkeypatch.setattr(site.services.jobs, "submit", jobs.append)
     monkeypatch.setattr(inbox, "CALL_AGAIN_AFTER", HOUR)
-    for topic, body in [(site.url, rss(2)), (other, "<rss"), (other, rss(8)), (site.url, rss(3, 2))]:
+    for topic, body in [
+        (site.url, rss(2)),
+        (other, "<rss"),
+        (other, rss(8)),
+        (site.url, rss(3)),
+        (site.url, rss(4, 3)),
+    ]:
         site.hub.push(body, form=site.hub.subscriptions[topic])
     assert jobs == ["take_push"]
-    assert take_push(site.services) == {"pushes": 4, "created": 3, "polls": 1}
-    assert [entry["title"] for entry in site.crawler.entries(feed_id=2)] == ["Post 3", "Post 2", "Post 1"]
+    assert take_push(site.services) == {"pushes": 5, "created": 4, "polls": 1}
+    assert [entry["title"] for entry in site.crawler.entries(feed_id=2)] == [
+        f"Post {n}" for n in (4, 3, 2, 1)
+    ]
     assert site.crawler.titles(feed_id=1) == ["Post 7", "Post 8"]
 
 
