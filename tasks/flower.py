@@ -49,7 +49,9 @@ def run_flower(services: Services, listen: str) -> None:
     for name, value in chosen.items():
         setattr(options, name, value)
     services.db.close()
-    logging.getLogger("tornado.access").setLevel(logging.ERROR)
+    # These warn of every sign-in prompt, and of starting before the workers do.
+    for noisy in ("tornado.access", "flower.inspector"):
+        logging.getLogger(noisy).setLevel(logging.ERROR)
 
     flower = Flower(capp=app, options=options, **settings)
     flower.add_handlers(".*", [("/metrics", _PrivateMetrics)])

@@ -1,0 +1,65 @@
+"""`status` and `doctor`."""
+
+from crawler.model import HOUR
+from crawler.monitor.doctor import examine
+from crawler.pipeline.services import Services
+from crawler.settings import Settings
+from ops.servers import free_port
+
+
+def fixes(services):
+    return {finding.part: finding.fix for finding in examine(services) if finding.fix}
+
+
+def test_status_shows_the_overview_on_sqlite(processes, crawl_a_small_web):
+    busy = crawl_a_small_web(processes.crawler)
+    [view] = processes.json("status")
+    assert view.items() >= {"feeds": 6, "entries": 6, "due": 0, "lag_seconds": 0}.items()
+    text = processes.run("status").stdout
+    for shown in ["6 (3 active, 3 failing)", "keeping up", "1 not_found", "33.3%", busy.host, "PAUSED HOST"]:
+        assert shown in text
+
+
+def test_status_answers_and_doctor_fails_while_redis_is_down(processes):
+    settings = {"redis_url": f"redis://:hunter2@127.0.0.1:{free_port()}/0"}
+    assert "Redis is down" in processes.run("status", **settings).stdout
+    done = processes.run("doctor", check=False, **settings)
+    assert done.returncode == 1
+    assert "FAIL  Redis" in done.stdout
+    assert "Fix: start Redis" in done.stdout
+    assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_doctor_passes_a_fresh_installation(processes):
+    assert {finding["part"]: finding["ok"] for finding in processes.json("doctor")} == dict.fromkeys(
+        ["database", "schema", "Redis", "egress default", "schedule", "public URL"], True
+    )
+
+
+def test_doctor_stops_at_a_database_that_is_away_or_has_no_schema(postgres_url):
+    away = Services(Settings(database_url=f"postgresql://me:hunter2@127.0.0.1:{free_port()}/feeds"))
+    [finding] = examine(away)
+    assert "FEEDWRIGHT_DATABASE_URL" in finding.fix
+    assert "hunter2" not in finding.found
+    assert fixes(Services(Settings(database_url=postgres_url))) == {"schema": "run `feedwright migrate`"}
+
+
+def test_doctor_names_the_processes_that_a_cluster_lacks(new_crawler, redis_server):
+    found = fixes(new_crawler(redis_url=redis_server.url, egresses="east=").services)
+    assert found.keys() == {"beat", "egress east"}
+    assert "feedwright worker --egress east" in found["egress east"]
+
+
+def test_doctor_notices_a_dead_proxy_and_that_nothing_is_crawling(new_crawler, clock):
+    crawler = new_crawler(egresses=f"out=http://127.0.0.1:{free_port()}")
+    crawler.add("https://example.com/feed")
+    clock(HOUR)
+    found = fixes(crawler.services)
+    assert found.keys() == {"egress out", "schedule"}
+    assert "feedwright run" in found["schedule"]
+
+
+def test_doctor_notices_a_public_url_that_leads_nowhere_or_elsewhere(new_crawler, origin):
+    origin.serve("/healthz", "Welcome to nginx!")
+    for url in (origin.url(""), f"http://127.0.0.1:{free_port()}"):
+        assert fixes(new_crawler(public_url=url).services).keys() == {"public URL"}

@@ -1,0 +1,48 @@
+"""Backing up and restoring, by the commands that docs/deploy.md gives."""
+
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from crawler.pipeline.housekeeping import keep_house
+from crawler.store import events
+from tests.support.documents import rss
+
+
+def copy_of(crawler, postgres, folder):
+    if crawler.db.is_sqlite:
+        with closing(sqlite3.connect(crawler.db.url.database)) as connection:
+            connection.execute(f"VACUUM INTO '{folder}/backup.db'")
+        return f"sqlite:///{folder}/backup.db"
+    source, target = crawler.services.settings.database_url, postgres.create_database()
+    dump = subprocess.check_output([postgres.programs / "pg_dump", "--format=custom", source])
+    restore = [postgres.programs / "pg_restore", "--single-transaction", f"--dbname={target}"]
+    subprocess.run(restore, input=dump, check=True)
+    return target
+
+
+def test_a_restore_keeps_older_cursors_and_refuses_undone_ones(
+    each_crawler, new_crawler, origin, postgres, tmp_path
+):
+    keep_house(each_crawler.services)  # So that there are partitions to dump.
+    origin.serve("/feed", rss(1))
+    each_crawler.add(origin.url("/feed"))
+    each_crawler.poll()
+    restored = new_crawler(database_url=copy_of(each_crawler, postgres, tmp_path))
+    origin.serve("/feed", rss(1, 2))
+    each_crawler.check()
+    kept, undone = (event["cursor"] for event in each_crawler.events())
+
+    def titles_after(cursor):
+        with restored.db.read() as tx:
+            return [event["entry"]["title"] for event in events.read(tx, cursor, 10)[0]]
+
+    with pytest.raises(events.CursorUnknown):
+        titles_after(undone)
+    restored.check()
+    assert titles_after(kept) == ["Post 2"]
+    # The restored log has now used that event's number again.
+    with pytest.raises(events.CursorUnknown):
+        titles_after(undone)
