@@ -114,7 +114,8 @@ def url_key(url: str) -> str:
 
 
 def hostname(url: str) -> str:
-    return urlsplit(url).hostname or ""
+    match = _URL.match(url)
+    return match["host"].strip("[]").lower() if match else ""
 
 
 def is_address(name: str) -> bool:

@@ -37,7 +37,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         with self._one_writer, self.read() as tx:
-            tx.connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+            tx.connection.exec_driver_sql(tx.begin)
             yield tx
             tx.finish()
             tx.connection.commit()

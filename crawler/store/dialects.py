@@ -44,6 +44,8 @@ class Transaction(ABC):
     """A connection, the bulk operations, and the events and tallies that will commit with them."""
 
     partitioned: bool
+    begin: str
+    begin_snapshot: str
     joined: str  # the aggregate that joins strings
 
     def __init__(self, connection: Connection) -> None:
@@ -113,6 +115,7 @@ class PostgresTransaction(Transaction):
     """Rows travel as one array for each column: one statement and one round trip for any number."""
 
     partitioned = True
+    begin, begin_snapshot = "BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ"
     joined = "string_agg"
 
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
@@ -181,6 +184,7 @@ class SQLiteTransaction(Transaction):
     """A writer holds the whole database, so row locks are not needed and SQLAlchemy leaves them out."""
 
     partitioned = False
+    begin, begin_snapshot = "BEGIN IMMEDIATE", "BEGIN"
     joined = "group_concat"
 
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:

@@ -53,8 +53,7 @@ def freeze(tx: Transaction) -> str:
 
     Entries commit with their events, so each is then either seen or announced after the cursor, never both.
     """
-    on_sqlite = tx.connection.dialect.name == "sqlite"
-    tx.connection.exec_driver_sql("BEGIN" if on_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+    tx.connection.exec_driver_sql(tx.begin_snapshot)
     return head(tx)
 
 

@@ -133,10 +133,11 @@ class Editor:
     def retire(self, feed: Feed, into: int, after_entry: int) -> None:
         """Make a feed a former name of another."""
         del self._feeds[feed.id]
-        self.tx.update(feeds, [dict(zip(_COLD, _cold(feed), strict=True))])
+        last_state = dict(zip(_COLD, _cold(feed), strict=True))
+        self.tx.update(feeds, [last_state | {"merged_with": into, "merged_after": after_entry}])
         self.tx.execute(delete(schedules).where(schedules.c.id == feed.id))
         former = (feeds.c.id == feed.id) | (feeds.c.merged_into == feed.id)
-        self.tx.execute(update(feeds).where(former).values(merged_into=into, merged_after=after_entry))
+        self.tx.execute(update(feeds).where(former).values(merged_into=into))
 
     def save(self) -> None:
         for feed in self._feeds.values():

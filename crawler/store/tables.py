@@ -64,11 +64,16 @@ feeds = Table(
     Column("language", Text),
     Column("image", Text),
     Column("icon_url", Text),
+    # The live feed that this one has become, perhaps by way of several merges.
     Column("merged_into", BigInteger),
-    # The entries of `merged_into` up to this id came before the merge.
+    # The feed that it was itself merged with, whose entries up to `merged_after` came before that.
+    Column("merged_with", BigInteger),
     Column("merged_after", BigInteger),
     where_set("feeds", "merged_into"),
 )
+
+# Nearly every feed is active, so only the others are indexed by state. A query must repeat this to use it.
+NOT_ACTIVE = text("state <> 'active'")
 
 # What every check rewrites. A feed that was merged into another has no row here.
 schedules = Table(
@@ -116,6 +121,7 @@ schedules = Table(
     required("push_missed", Boolean),
     Column("hub_due_at", Double),
     Index("schedules_due", "host", "priority", "next_check_at"),
+    Index("schedules_state", "state", "id", postgresql_where=NOT_ACTIVE, sqlite_where=NOT_ACTIVE),
     where_set("schedules", "hub_due_at"),
     where_set("schedules", "cause"),
 )

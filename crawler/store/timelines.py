@@ -21,8 +21,10 @@ def of_everything(tx: Transaction, before: int, limit: int) -> list[int]:
 
 def of_feed(tx: Transaction, feed_id: int, before: int, limit: int) -> list[int]:
     """Those of a feed that was merged away go on with its target's."""
-    merge = select(feeds.c.merged_into, feeds.c.merged_after).where(feeds.c.id == feed_id)
-    ranges = [(feed_id, 0), *((into, after) for into, after in tx.execute(merge).all() if into)]
+    merge = select(feeds.c.merged_with, feeds.c.merged_after).where(feeds.c.merged_with.is_not(None))
+    ranges = [(feed_id, 0)]
+    while following := tx.execute(merge.where(feeds.c.id == ranges[-1][0])).first():
+        ranges.append((following[0], following[1]))
     ids = [found for each in ranges for found in tx.execute(_in_feed(before, limit, *each)).scalars()]
     return sorted(ids, reverse=True)[:limit]
 

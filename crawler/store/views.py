@@ -14,7 +14,7 @@ from crawler.policy import urls
 from crawler.store import timelines
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import LARGEST_ID
-from crawler.store.tables import checks, entries, feeds, schedules, subscriptions
+from crawler.store.tables import NOT_ACTIVE, checks, entries, feeds, schedules, subscriptions
 
 JSON = dict[str, Any]
 
@@ -58,8 +58,8 @@ def feed_page(
     query = _FEEDS.where(schedules.c.id > after, feeds.c.id > after).order_by(schedules.c.id).limit(limit)
     if state is not None:
         query = query.where(schedules.c.state == state)
-    if state in ("failing", "gone"):
-        query = query.where(schedules.c.cause.is_not(None))
+    if state not in (None, "active"):
+        query = query.where(NOT_ACTIVE)
     if reader is not None:
         query = query.join(subscriptions, subscriptions.c.feed_id == schedules.c.id)
         query = query.where(subscriptions.c.reader_id == reader, subscriptions.c.feed_id > after)

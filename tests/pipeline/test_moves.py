@@ -107,3 +107,21 @@ def test_a_private_feed_is_never_merged_or_joined(crawler, origin):
     crawler.poll()
     assert crawler.add(origin.url("/later")) == 4
     assert len(crawler.feeds()) == 4
+
+
+def test_a_feed_merged_twice_keeps_the_entries_of_each_stage(new_crawler, origin):
+    crawler = new_crawler(policy_overrides={"merge_checks": 2, "merge_after": 0})
+    for number, path in enumerate(("/a", "/b", "/c")):
+        origin.serve(path, rss(number))
+        crawler.add(origin.url(path), reader=path)
+    crawler.poll()
+    for old, new, post in [("/a", "/b", 11), ("/b", "/c", 22)]:
+        redirect(origin, old, 301, new)
+        crawler.check()
+        crawler.check()
+        origin.serve(new, rss(post))
+        crawler.check()
+    assert crawler.feed(1)["id"] == 3
+    assert (
+        crawler.titles(feed_id=1) == crawler.titles(reader="/a") == [f"Post {n}" for n in (0, 1, 11, 2, 22)]
+    )
