@@ -12,7 +12,7 @@ from pydantic import FilePath, PositiveFloat, PositiveInt, TypeAdapter, Validati
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from crawler.model import InvalidInput
-from crawler.policy.rules import POLICIES, Policy
+from crawler.policy.rules import POLICIES, Policy, is_sensible
 
 MIB = 1024 * 1024
 Networks = tuple[IPv4Network | IPv6Network, ...]
@@ -83,8 +83,7 @@ class Settings(BaseSettings):
         except ValidationError as error:
             raise InvalidInput(f"FEEDWRIGHT_POLICY_OVERRIDES: {_explain(error, '')}") from error
         for name in self.policy_overrides:
-            value = getattr(rules, name)
-            if (name == "tiers" and not value) or (not isinstance(value, tuple) and value < 0):
+            if not is_sensible(name, value := getattr(rules, name)):
                 raise InvalidInput(f"FEEDWRIGHT_POLICY_OVERRIDES: {name} cannot be {value}")
         return rules
 

@@ -39,6 +39,8 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except FeedwrightError as error:
         _fail(str(error), 1)
+    except UnicodeEncodeError as error:
+        _fail(f"an argument or the terminal cannot hold this text: {error}", 1)
     except Exception as error:
         # Typer's usage errors, whose class it does not export.
         if not hasattr(error, "format_message"):

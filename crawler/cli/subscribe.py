@@ -32,15 +32,15 @@ def add(
     from crawler.policy import urls
 
     services = open_services()
-    for url in addresses:  # One mistake adds none of them.
-        urls.spellings(url, services.settings.max_url_bytes)
+    # One mistake adds none of them.
+    meant = {url: urls.spellings(url, services.settings.max_url_bytes)[0] for url in addresses}
     update_reader(services, reader, plan=plan)
     wanted = [Listed(url) for url in addresses]
     for result in subscribe(
         services, reader, wanted, boost=boost, full_text=full_text, private=private, revive=True
     ):
         verb = "Added" if result.result == "added" else "Already subscribed to"
-        print(plain(f"{verb} feed {result.feed_id}: {urls.redact(result.url.strip())}"))
+        print(plain(f"{verb} feed {result.feed_id}: {urls.masked(meant[result.url])}"))
 
 
 @command

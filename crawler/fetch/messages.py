@@ -49,8 +49,9 @@ class Response:
 
 
 def resource_key(url: str) -> int:
-    # Without the query, because storage services sign each redirect to the same file anew.
-    return digest(without_credentials(url).partition("?")[0])
+    address, _, query = without_credentials(url).partition("?")
+    # Storage services sign each redirect to the same file anew.
+    return digest(address, "" if "signature=" in query.lower() or "&sig=" in query else query)
 
 
 def user_agent(settings: Settings, subscribers: int | None = None, feed_id: int | None = None) -> str:

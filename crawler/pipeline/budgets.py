@@ -25,12 +25,15 @@ class Gate:
         self.visit, self.next_start = visit, visit.ready_at
         self._changed = threading.Condition(threading.Lock())
         self._inside, self._closed = 0, False
+        self.paused = False
 
     def enter(self, give_up_at: float) -> bool:
         """Wait for a turn. False if the host is no longer ours."""
         with self._changed:
             while not self._closed:
                 now = time.time()
+                if self.paused:
+                    raise _busy(self.visit.host)
                 if self._inside < self.visit.concurrency and now >= self.next_start:
                     self._inside, self.next_start = self._inside + 1, now + self.visit.spacing
                     return True
@@ -116,19 +119,17 @@ class Budgets:
                 hosts.give_back(tx, name, until, now + spacing)
 
     def _refuse_if_opted_out(self, name: str) -> None:
-        if time.monotonic() - self._looked_at >= OPTOUTS_STALE_AFTER:
-            self._reload_optouts()
-        if self._blocked and not self._blocked.isdisjoint(urls.covering_domains(name)):
+        if self._is_blocked(name, OPTOUTS_STALE_AFTER) and self._is_blocked(name, 0):
             raise FetchError(Outcome.OPTED_OUT, f"the publisher of {name} has opted out")
 
-    def _reload_optouts(self) -> None:
+    def _is_blocked(self, name: str, stale_after: float) -> bool:
         with self._lock:
-            if time.monotonic() - self._looked_at < OPTOUTS_STALE_AFTER:
-                return
-            with self._db.read() as tx:
-                if (version := tx.tally(optouts.VERSION)) != self._version:
-                    self._blocked, self._version = optouts.blocked(tx), version
-            self._looked_at = time.monotonic()
+            if time.monotonic() - self._looked_at >= stale_after:
+                with self._db.read() as tx:
+                    if (version := tx.tally(optouts.VERSION)) != self._version:
+                        self._blocked, self._version = optouts.blocked(tx), version
+                self._looked_at = time.monotonic()
+        return bool(self._blocked) and not self._blocked.isdisjoint(urls.covering_domains(name))
 
 
 def _busy(host: str) -> FetchError:

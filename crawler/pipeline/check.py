@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from http.client import responses
+from urllib.parse import urlsplit
 
 from requests.utils import parse_header_links
 from xxhash import xxh3_64_intdigest
@@ -108,6 +109,7 @@ class _Check:
         except NotAFeed as error:
             if not response.body.complete:
                 raise FetchError(Outcome.CONNECT, "the answer was cut short") from error
+            discover = discover and not _sent_home(url, response.url)
             with self.room.timed():
                 links = feed_links(body, urls.without_credentials(response.url)) if discover else []
             if not links:
@@ -153,6 +155,12 @@ class _Check:
                 max_entries=self.services.settings.max_entries,
             )
         answer.complete = response.body.complete and (attempt.reading is None or attempt.reading.complete)
+
+
+def _sent_home(asked: str, answered: str) -> bool:
+    """Many sites answer for a missing feed with their front page, whose feed is not the one wanted."""
+    before, after = urlsplit(asked), urlsplit(answered)
+    return before.hostname == after.hostname and after.path == "/" and before.path != "/"
 
 
 def refusal(response: Response, body: bytes, error: str) -> FetchError:

@@ -61,7 +61,7 @@ class Checker:
     ) -> None:
         self.progressed = threading.Event()
         self._services, self._browser, self._exit_when_stuck = services, browser, exit_when_stuck
-        self._lock = threading.Lock()
+        self._lock, self._door = threading.Lock(), threading.Lock()
         self._work: dict[int, Work] = {}
         self._stays: set[_Stay] = set()
         self._held = self._untouched = 0
@@ -97,6 +97,10 @@ class Checker:
 
     def accept(self, lease: int) -> Work | None:
         """Start a batch and return at once. None if another worker has it, or its lease has ended."""
+        with self._door:
+            return None if self._stopping else self._start(lease)
+
+    def _start(self, lease: int) -> Work | None:
         services, now = self._services, time.time()
         with services.db.write() as tx:
             if (batch := leases.start(tx, lease, now + services.settings.lease_seconds)) is None:
@@ -125,6 +129,8 @@ class Checker:
     def stop(self, grace: float) -> None:
         """Start nothing more, let fetches in flight finish for a while, store them and hand back the rest."""
         self._stopping, give_up_at = True, time.monotonic() + grace
+        if self._door.acquire(timeout=grace):  # A batch that is being accepted just now is handed back too.
+            self._door.release()
         while self._stays and time.monotonic() < give_up_at:
             time.sleep(TICK)
         for stay in list(self._stays):
@@ -179,6 +185,7 @@ class Checker:
             self._parse_room.release(attempt.held)
             attempt.held = 0
         if outcome is Outcome.THROTTLED:
+            stay.gate.paused = attempt.answer.host == stay.gate.visit.host
             with self._lock:
                 self._hand_back(stay)
         if stay in self._stays:
@@ -223,9 +230,11 @@ class Checker:
     def _keep_leases(self) -> None:
         settings, renewed_at = self._services.settings, time.time()
         while self._work or not self._stopping:
-            if self._exit_when_stuck and not self._work:
-                faulthandler.cancel_dump_traceback_later()
-            self._busy.wait()
+            if not self._busy.is_set():
+                if self._exit_when_stuck:
+                    faulthandler.cancel_dump_traceback_later()
+                self._busy.wait(5)
+                continue
             if self._exit_when_stuck:
                 self._parse_room.exit_unless_called_again(settings.parse_timeout)
             time.sleep(min(settings.lease_seconds / 8, settings.parse_timeout / 4, 1))

@@ -36,6 +36,10 @@ class Document:
     _placed: dict[int, Placed] = field(default_factory=dict)
     _items: dict[int, "_Item"] = field(default_factory=dict)
 
+    @property
+    def entry_ids(self) -> set[int]:
+        return {placed.entry_id for placed in self._placed.values()}
+
 
 @dataclass(slots=True)
 class _Item:
@@ -113,8 +117,7 @@ def _collect(document: Document) -> None:
 
 def _match(document: Document, known: dict[int, int]) -> set[int]:
     unseen = [item for item in document._items.values() if not item.reread]
-    present = {placed.entry_id for placed in document._placed.values()}
-    matches, shared = identity.reconcile([item.keys for item in unseen], known, present)
+    matches, shared = identity.reconcile([item.keys for item in unseen], known, document.entry_ids)
     for item, match in zip(unseen, matches, strict=True):
         item.match = match
     return shared
@@ -141,7 +144,7 @@ def _sum_up(editor: Editor, document: Document) -> None:
     feed.warning = "; ".join(warnings) or None
 
     before = {each.entry_id for each in document.previous.slices.values()} if document.previous else set()
-    unrelated = before - {UNREADABLE} and before.isdisjoint(each.entry_id for each in placed)
+    unrelated = before - {UNREADABLE} and before.isdisjoint(document.entry_ids - {UNREADABLE})
     if unrelated and document.created and feed.listed >= editor.policy.scroll_entries:
         editor.tx.events.append(Event("feed.gap", feed.id, editor.now))
 

@@ -3,8 +3,11 @@
 import multiprocessing
 import threading
 import time
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from crawler.fetch.errors import FetchError
+from crawler.log import configure_logging
 from crawler.model import Answer, Feed, Outcome
 from crawler.pipeline.budgets import PATIENCE, Gate
 from crawler.pipeline.check import Attempt, check
@@ -24,7 +27,10 @@ def check_alone(services: Services, feed: Feed, egress: str, gate: Gate) -> Atte
     context.set_forkserver_preload([__name__, "crawler.fetch.client"])
     with _at_once:
         started_at = time.time()
-        if not gate.enter(float("inf")):
+        entered = False
+        with suppress(FetchError):
+            entered = gate.enter(float("inf"))
+        if not entered:
             return Attempt(feed, Answer(Outcome.POSTPONED), started_at)
         ours, theirs = context.Pipe(duplex=False)
         visit = gate.visit._replace(ready_at=0)
@@ -49,6 +55,7 @@ def check_alone(services: Services, feed: Feed, egress: str, gate: Gate) -> Atte
 
 
 def _child(settings: Settings, feed: Feed, egress: str, visit: Visit, parent: Connection) -> None:
+    configure_logging(settings.log_level)
     services, room = Services(settings), ParseRoom()
     services.budgets.hold(visit)
     room.exit_unless_called_again(settings.fetch_timeout + settings.parse_timeout)

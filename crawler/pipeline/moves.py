@@ -1,5 +1,7 @@
 """Feeds that have moved for good: a new URL, or a merge with the feed that is already there."""
 
+from urllib.parse import urlsplit
+
 from crawler.model import Feed, Reading
 from crawler.pipeline.ingest import Document, ingest
 from crawler.policy import urls
@@ -24,15 +26,23 @@ def follow_move(editor: Editor, feed: Feed, url: str | None) -> Feed | None:
 
 
 def _relocate(editor: Editor, feed: Feed, url: str) -> None:
-    # Whoever subscribes to a public URL must not be given a private feed that happens to lead there.
-    if not feed.private or urls.has_credentials(url):
-        feeds.add_urls(editor.tx, {url: feed.id})
-        if feeds.taken_urls(editor.tx, {url: feed.id}):
-            return
+    if feed.private and not _keeps_secret(feed.url, url):
+        return
+    feeds.add_urls(editor.tx, {url: feed.id})
+    if feeds.taken_urls(editor.tx, {url: feed.id}):
+        return
     detail = {"old_url": urls.masked(feed.url), "new_url": urls.masked(url)}
     editor.tx.events.append(Event("feed.moved", feed.id, editor.now, detail=detail))
     editor.relocate(feed, url)
     optouts.apply(editor.tx, [feed])
+
+
+def _keeps_secret(old: str, new: str) -> bool:
+    """Whoever subscribes to a public URL must not be given a private feed that happens to lead there."""
+    if urls.has_credentials(old):
+        return urls.has_credentials(new)
+    before, after = urlsplit(old), urlsplit(new)
+    return before.query == after.query and (bool(before.query) or before.path == after.path)
 
 
 def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> None:
@@ -40,10 +50,15 @@ def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> 
     tx, after_entry = editor.tx, 0
     if feed.stored:
         # With both at the same document, whatever the target finds next is new to both sets of readers.
-        if reading is not None:
-            ingest(editor, [Document(target, reading, polled=False)])
-        entries.copy_keys(tx, feed.id, target.id)
+        if reading is None:
+            return
+        document = Document(target, reading, polled=False)
+        ingest(editor, [document])
         after_entry = entries.newest_id(tx, target.id)
+        if document.entry_ids and after_entry not in document.entry_ids:
+            return  # The target has seen a newer document. The next check will catch up with it.
+        entries.copy_keys(tx, feed.id, target.id)
+        target.stored += feed.stored
     readers.move_subscriptions(tx, feed.id, target.id, after_entry)
     readers.count_audiences(tx, [target])
     if target.failures or target.gone:

@@ -127,7 +127,7 @@ def _record_checks(editor: Editor, attempts: list[Attempt]) -> None:
             wait = editor.policy.first_backoff if answer.retry_after is None else answer.retry_after
             editor.hosts.throttled.append((answer.host or feed.host, feed.id, wait))
         elif answer.status is not None:
-            editor.hosts.answered.add(feed.host)
+            editor.hosts.answered |= {feed.host, answer.host or feed.host}
     tx.insert(tables.checks, rows)
     tx.tallies[f"minute:{int(now // MINUTE)}"] += len(rows)
 

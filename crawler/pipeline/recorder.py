@@ -102,14 +102,15 @@ class Recorder:
                 self._store(attempts[len(attempts) // 2 :], departures, ended)
                 return
             log.exception("cannot store a check", feed_id=attempts[0].feed.id if attempts else None)
-            if attempts and attempts[0].reading:
-                attempts[0].reading = None
-                attempts[0].answer = Answer(
-                    Outcome.NOT_A_FEED, f"it could not be stored ({type(error).__name__})"
-                )
+            for attempt in attempts:
+                # Each step down asks less of the database, and keeps the feed from being due again at once.
+                if attempt.answer.outcome is Outcome.POSTPONED:
+                    self._store([], departures, ended)
+                    continue
+                failure = Answer(Outcome.NOT_A_FEED, f"it could not be stored ({type(error).__name__})")
+                attempt.answer = failure if attempt.reading else Answer(Outcome.POSTPONED)
+                attempt.reading = None
                 self._store(attempts, departures, ended)
-            elif attempts:
-                self._store([], departures, ended)
 
     def _persist(self, write: Callable[[], None]) -> None:
         pause = 0.05

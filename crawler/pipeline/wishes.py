@@ -19,7 +19,7 @@ def domain_of(typed: str) -> str:
     try:
         return urls.hostname(urls.normalise(text if "://" in text else "http://" + text))
     except InvalidInput as error:
-        raise InvalidInput(f"{urls.redact(typed)[:200]!r} is not a host name") from error
+        raise InvalidInput(f"{urls.quoted(typed)} is not a host name") from error
 
 
 def add_wish(

@@ -32,12 +32,10 @@ def outcome_of(status: int, headers: Mapping[str, str], body: bytes) -> Outcome:
         return Outcome.NOT_FOUND
     if status == 410:
         return Outcome.GONE
-    if status == 429:
+    if status == 429 or (status == 503 and "retry-after" in headers):
         return Outcome.THROTTLED
     if is_challenge(headers, body):
         return Outcome.CHALLENGE
-    if status == 503 and "retry-after" in headers:
-        return Outcome.THROTTLED
     if status == 403:
         return Outcome.FORBIDDEN
     if status >= 500:

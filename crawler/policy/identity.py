@@ -51,7 +51,8 @@ def keys_of(entry: Entry) -> Keys:
     else:
         place = digest("place", guid, title, date) if title else None
     return Keys(
-        exact=digest("exact", guid, link, title, date, text),
+        # Two items that agree in all four names are versions of one post, whatever their texts.
+        exact=digest("exact", guid, link, title, date, None if guid and link and title and date else text),
         story=story,
         # An item with only a link and one whose guid is that link are the same.
         guid=digest("place", "", guid) if guid else None,

@@ -1,6 +1,7 @@
 """A policy: the numbers and switches that the scheduler reads. Durations are in seconds."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from crawler.model import DAY, HOUR, MINUTE
 
@@ -52,6 +53,26 @@ class Policy:
     fastest: int = 0
     spread: float = 0.1
     obey_hints: bool = False
+
+
+def is_sensible(name: str, value: Any) -> bool:
+    """Would the scheduler work with this value in this field?"""
+    if name == "tiers":
+        return bool(value) and all(is_sensible("", seconds) for _, seconds in value)
+    if name == "backoff_steps":
+        return all(is_sensible("", seconds) for seconds in value)
+    if name == "spread":
+        return bool(0 <= value < 1)
+    if name.endswith("_factor"):
+        return bool(1 <= value <= 100)
+    may_be_zero = name in (
+        "fastest",
+        "small_audience",
+        "small_audience_fastest",
+        "merge_after",
+        "missing_for",
+    )
+    return isinstance(value, bool) or (0 if may_be_zero else 1) <= value <= 3650 * DAY
 
 
 POLICIES = {

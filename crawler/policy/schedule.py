@@ -54,7 +54,9 @@ def plan(feed: Feed, policy: Policy, now: float) -> None:
 
     due = None
     if feed.state in UNCHECKED:
-        feed.interval_seconds, feed.reason, feed.retry = None, UNCHECKED[feed.state], None
+        feed.interval_seconds, feed.reason = None, UNCHECKED[feed.state]
+        if feed.requested_at is None:
+            feed.retry = None
     elif feed.checked_at is None:
         feed.interval_seconds, feed.reason, due = None, "due at once: not checked yet", now
     else:

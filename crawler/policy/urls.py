@@ -10,13 +10,13 @@ from urllib.parse import quote, urljoin, urlsplit
 from crawler.model import InvalidInput
 
 _URL = re.compile(
-    r"(?P<scheme>https?)://(?:(?P<user>[^/?#]*)@)?(?P<host>\[[^\]/]*\]|[^:/?#]*)(?::(?P<port>\d{0,5}))?"
+    r"(?P<scheme>https?)://(?:(?P<user>[^/?#]*)@)?+(?P<host>\[[^\]/]*\]|[^:/?#]*)(?::(?P<port>\d{0,5}))?"
     r"(?P<rest>[/?][^#]*)?(?:#.*)?",
     re.IGNORECASE | re.DOTALL,
 )
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
 _FEED_SCHEME = re.compile(r"(?:feed|itpc|pcast|podcast):(?://)?", re.IGNORECASE)
-_ANY_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?]|$))(?![^/]*@[^/]*/)", re.IGNORECASE)
+_ANY_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?]|$))(?![^/@]*+@[^/]*+/)", re.IGNORECASE)
 _SECRETS = re.compile(r"(?<=://)[^/?#\s]*@|(?<=\S)\?\S+")
 _PORTS = {"http": 80, "https": 443}
 _UNESCAPED = "!$%&'()*+,/:;=?@[]~"
@@ -36,7 +36,7 @@ def spellings(typed: str, max_length: int) -> list[str]:
     parts = urlsplit(normalise("https://" + text, shown=typed))
     name = parts.hostname or ""
     if name.isdigit() or ("." not in name and ":" not in name and name != "localhost"):
-        raise InvalidInput(f"{redact(typed)[:200]!r} is not a URL")
+        raise InvalidInput(f"{quoted(typed)} is not a URL")
     if parts.port or is_address(name) or name == "localhost":
         schemes = ["http", "https"]
     return [normalise(f"{scheme}://{text}") for scheme in schemes]
@@ -55,7 +55,7 @@ def normalise(url: str, shown: str | None = None) -> str:
         user = quote(match["user"], safe="!$%&'()*+,:;=~") + "@" if match["user"] else ""
         rest = quote(match["rest"] or "", safe=_UNESCAPED)
     except ValueError as error:
-        raise InvalidInput(f"{redact(shown or url)[:200]!r} is not a usable URL: {error}") from error
+        raise InvalidInput(f"{quoted(shown or url)} is not a usable URL: {error}") from error
     return f"{scheme}://{user}{host}{'' if rest.startswith('/') else '/'}{rest}"
 
 
@@ -77,7 +77,7 @@ def follow(url: str, location: str) -> str:
     try:
         target = normalise(urljoin(without_credentials(url), location.strip()))
     except ValueError as error:
-        raise InvalidInput(f"{redact(location)[:200]!r} is not a usable URL") from error
+        raise InvalidInput(f"{quoted(location)} is not a usable URL") from error
     if not has_credentials(url) or has_credentials(target):
         return target
     old, new = urlsplit(url), urlsplit(target)
@@ -106,6 +106,12 @@ def masked(url: str) -> str:
 def redact(text: str) -> str:
     """Text for logs and errors: any URL in it loses its credentials and query."""
     return _SECRETS.sub(lambda secret: "?…" if secret[0].startswith("?") else "***@", text)
+
+
+def quoted(typed: str) -> str:
+    """What failed to be a URL, for an error. There is no telling where its password ends."""
+    _, at, rest = typed.rpartition("@")
+    return repr(redact("***@" + rest if at else typed)[:200])
 
 
 def url_key(url: str) -> str:

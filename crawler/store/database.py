@@ -20,10 +20,10 @@ class Database:
         """PostgreSQL ends a transaction left open for `frozen_after` seconds, and so frees its locks."""
         try:
             self.url = make_url(url)
-        except (exc.ArgumentError, ValueError) as error:
-            raise InvalidInput("FEEDWRIGHT_DATABASE_URL is not a database URL") from error
-        self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self.engine = self._sqlite() if self.is_sqlite else self._postgres(frozen_after)
+            self.is_sqlite = self.url.get_backend_name() == "sqlite"
+            self.engine = self._sqlite() if self.is_sqlite else self._postgres(frozen_after)
+        except (exc.ArgumentError, ValueError, RuntimeError) as error:
+            raise InvalidInput("FEEDWRIGHT_DATABASE_URL is not a usable database URL") from error
         self._transaction = SQLiteTransaction if self.is_sqlite else PostgresTransaction
         # SQLite makes a second writer sleep and retry. Threads can queue instead.
         self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
@@ -83,7 +83,8 @@ class Database:
             )
             # Class 54 is a limit that the data itself exceeds: trying again would never help.
             too_large = (getattr(error.orig, "sqlstate", None) or "").startswith("54")
-            if too_large or not (unusable or type(error) is exc.DatabaseError):
+            cannot_open = error.statement is None or type(error) is exc.DatabaseError
+            if too_large or not (unusable or cannot_open):
                 raise
             cause = str(error.orig).strip().splitlines()[0]
             raise Unavailable(f"cannot use the database {self.url.set(query={})}: {cause}") from error

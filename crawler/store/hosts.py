@@ -38,7 +38,7 @@ class Changes:
     def save(self, tx: Transaction, now: float) -> None:
         throttled = {name for name, _, _ in self.throttled}
         ensure(tx, self.new | throttled)
-        names = self.new | self.touched | self.released.keys() | throttled
+        names = self.new | self.touched | self.released.keys() | self.answered | throttled
         if not names:
             return
         query = select(*COLUMNS).where(tx.among(hosts.c.name, names)).order_by(hosts.c.name)

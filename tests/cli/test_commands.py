@@ -89,6 +89,9 @@ def test_logs_show_no_password_or_query(processes, origin):
     [
         (["add", "ftp://example.com/"], {}, "http://"),
         (["add", "example.com", "--plan", "gold"], {}, "not a plan"),
+        (["add", "https://me:hunter2/x@example.com/"], {}, "not a usable URL"),
+        (["feeds"], {"policy_overrides": '{"busy_posts": 0}'}, "busy_posts cannot be 0"),
+        (["feeds"], {"database_url": "postgresql://127.0.0.1:1/db?sslmod=require"}, "sslmod"),
         (["import", "missing.opml"], {}, "missing.opml"),
         (["run", "missing.opml"], {}, "cannot read missing.opml"),
         (["feed", "99"], {}, "no feed 99"),

@@ -88,7 +88,9 @@ def test_odd_locations_are_followed(new_client, origin, location, path):
     assert origin.requests[1].path == path
 
 
-@pytest.mark.parametrize("location", ["file:///etc/passwd", "http://[", "http://a:b/"])
+@pytest.mark.parametrize(
+    "location", ["file:///etc/passwd", "http://[", "http://a:b/", f"http://{'@' * 60_000}:x/"], ids=range(4)
+)
 def test_a_broken_location_is_a_clear_failure(new_client, origin, location):
     origin.serve("/", status=301, headers={"Location": location})
     assert failure(new_client(), origin.url()).outcome is Outcome.BAD_REDIRECT
@@ -223,3 +225,12 @@ def test_a_proxy_carries_plain_and_tls_requests_and_the_guard_still_holds(new_cl
 def test_the_user_agent_leaves_out_an_address_that_it_does_not_have():
     assert user_agent(Settings(), 12, 345) == "Feedwright/1.0 (12 subscribers; feed-id=345)"
     assert user_agent(Settings(product="Mine/2", contact="ops@example.com")) == "Mine/2 (+ops@example.com)"
+
+
+def test_early_hints_are_passed_over(new_client, origin):
+    def hinting(request):
+        request.wfile.write(b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>\r\n\r\n")
+        return 200, {}, "hello"
+
+    origin.route("/", hinting)
+    assert new_client().fetch(Request(origin.url())).body.take() == b"hello"

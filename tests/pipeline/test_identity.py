@@ -95,6 +95,10 @@ HISTORIES = {
         [(2, 0), NEW, NEW],
     ),
     "twins but for their guids": ([[item(1, guid="a")], [item(1, guid="b"), item(1, guid="a")]], [NEW, NEW]),
+    "two versions listed together": (
+        [[item(1, date=DATE, description=text) for text in texts] for texts in ("a", "ba", "c", "d")],
+        [NEW, SAME, EDIT, EDIT],
+    ),
     "an item listed twice": ([[1, 1], [item(1, extra=" "), 1]], [NEW, SAME]),
     "a guid that flips its scheme": (
         [[item(guid=f"{s}://e.com/1", title=s)] for s in ("http", "https")],

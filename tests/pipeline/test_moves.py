@@ -109,8 +109,8 @@ def test_a_private_feed_is_never_merged_or_joined(crawler, origin):
     assert len(crawler.feeds()) == 4
 
 
-def test_a_feed_merged_twice_keeps_the_entries_of_each_stage(new_crawler, origin):
-    crawler = new_crawler(policy_overrides={"merge_checks": 2, "merge_after": 0})
+def test_a_feed_merged_twice_keeps_the_entries_of_each_stage(hasty, origin):
+    crawler = hasty
     for number, path in enumerate(("/a", "/b", "/c")):
         origin.serve(path, rss(number))
         crawler.add(origin.url(path), reader=path)
@@ -125,3 +125,58 @@ def test_a_feed_merged_twice_keeps_the_entries_of_each_stage(new_crawler, origin
     assert (
         crawler.titles(feed_id=1) == crawler.titles(reader="/a") == [f"Post {n}" for n in (0, 1, 11, 2, 22)]
     )
+
+
+@pytest.fixture
+def hasty(new_crawler):
+    return new_crawler(policy_overrides={"merge_checks": 2, "merge_after": 0})
+
+
+def test_a_merge_waits_until_the_old_feed_has_caught_up(hasty, origin):
+    for path in ("/a", "/b"):
+        origin.serve(path, rss(1))
+        hasty.add(origin.url(path), reader=path)
+    hasty.poll()
+    redirect(origin, "/a", 301, "/b")
+    for posts, feed_id in [([2, 1], 2), ([1], 1), ([1], 1), ([2, 1], 1)]:
+        origin.serve("/b", rss(*posts))
+        hasty.check(feed_id)
+    assert (len(hasty.feeds()), hasty.titles(reader="/a")) == (1, ["Post 1", "Post 2"])
+
+
+def test_a_merge_into_an_empty_feed_leaves_it_working(hasty, origin):
+    for path, posts in [("/a", [1]), ("/b", [])]:
+        origin.serve(path, rss(*posts))
+        hasty.add(origin.url(path))
+    hasty.poll()
+    redirect(origin, "/a", 301, "/b")
+    hasty.check()
+    hasty.check()
+    origin.serve("/b", rss(2, 1))
+    hasty.check()
+    assert (len(hasty.feeds()), hasty.titles()) == (1, ["Post 1", "Post 2"])
+
+
+def test_a_private_feed_moves_with_its_token(crawler, origin):
+    redirect(origin, "/a", 301, "/b?token=1")
+    origin.serve("/b", rss(1))
+    crawler.add(origin.url("/a?token=1"), private=True)
+    crawler.poll()
+    assert crawler.feed(origin.url("/b?token=1"))["url"] == origin.url("/b?token=1")
+
+
+def test_a_missing_feed_is_not_replaced_by_the_front_pages(crawler, origin):
+    redirect(origin, "/tag/feed", 302, "/")
+    origin.serve("/", '<html><link rel="alternate" type="application/rss+xml" href="/main"></html>')
+    crawler.add(origin.url("/tag/feed"))
+    crawler.poll()
+    assert (crawler.feed()["cause"], origin.hits("/main")) == ("not_a_feed", [])
+
+
+def test_validators_do_not_cross_to_another_query(crawler, origin):
+    crawler.add(origin.url("/feed"))
+    for number in (1, 2):
+        redirect(origin, "/feed", 302, f"/file?id={number}")
+        origin.serve(f"/file?id={number}", rss(number), headers={"ETag": "1"})
+        crawler.check()
+    assert crawler.titles() == ["Post 1", "Post 2"]

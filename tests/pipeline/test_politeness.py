@@ -4,9 +4,12 @@ import time
 
 import pytest
 
+from crawler.fetch.errors import FetchError
+from crawler.fetch.messages import Request
 from crawler.model import DAY, HOUR, MINUTE, Listed, Priority
 from crawler.pipeline.dispatch import Pool, dispatch, in_turn
-from crawler.pipeline.subscriptions import refresh, subscribe
+from crawler.pipeline.subscriptions import refresh, subscribe, unsubscribe
+from crawler.pipeline.wishes import add_wish, remove_wish
 from crawler.store import hosts
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
@@ -183,3 +186,22 @@ def test_a_feed_that_the_database_refuses_does_not_cost_its_batch(new_crawler, p
     crawler.poll()
     assert len(crawler.entries()) == 5
     assert "could not be stored" in crawler.feed(4)["error"]
+
+
+def test_a_refresh_of_an_idle_feed_is_one_check(new_crawler, origin):
+    crawler = new_crawler(egresses=TWO)
+    origin.serve("/feed", status=403)
+    unsubscribe(crawler.services, "local", crawler.add(origin.url("/feed")))
+    crawler.check(1)
+    assert (len(origin.requests), crawler.feed()["state"]) == (2, "idle")
+
+
+def test_an_opt_out_that_is_removed_fails_no_feed(crawler, origin):
+    origin.serve("/feed", rss(1))
+    crawler.add(origin.url("/feed"))
+    add_wish(crawler.services, origin.host)
+    with pytest.raises(FetchError):
+        crawler.services.fetch(Request(origin.url("/feed")))
+    remove_wish(crawler.services, origin.host)
+    crawler.poll()
+    assert crawler.event_types() == ["feed.opted_out", "entry.created"]
