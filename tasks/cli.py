@@ -34,7 +34,7 @@ def worker(
     from tasks.worker import run_worker
 
     run_worker(services, egress, browser=browser, name=name)
-    context.exit_now()
+    context.exit_now(services)
 
 
 @commands.command

@@ -1,5 +1,6 @@
 """Opening the services that a command works with."""
 
+import atexit
 import gc
 import os
 import sys
@@ -33,6 +34,8 @@ def open_services(*, check_schema: bool = True) -> "Services":
     from crawler.settings import load_settings
 
     services = Services(load_settings())
+    # SQLite folds its log into the main file when the last connection closes.
+    atexit.register(services.db.close)
     if check_schema:
         services.db.require_schema()
     gc.freeze()
@@ -93,8 +96,9 @@ def _tune_interpreter() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10240)), hard))
 
 
-def exit_now() -> NoReturn:
+def exit_now(services: "Services") -> NoReturn:
     """Everything is stored or handed back: do not wait for abandoned fetches and name lookups."""
+    services.db.close()
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(0)

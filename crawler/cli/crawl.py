@@ -41,7 +41,7 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
     )
     with watching(services, show_entries=True):
         crawl(services, stop, until_done=False, exit_when_stuck=True)
-    context.exit_now()
+    context.exit_now(services)
 
 
 def _subscribe(services: "Services", sources: list[str]) -> None:
@@ -80,7 +80,7 @@ def poll() -> None:
     with services.db.read() as tx:
         if due := progress.count_due(tx, time.time()):
             note(f"Still due: {count(due, 'feed')} (paused host, no network, or taken by another process)")
-    context.exit_now()
+    context.exit_now(services)
 
 
 @command
@@ -95,7 +95,7 @@ def serve() -> None:
     )
     _stop_on_signal()  # Uvicorn raises the signal again once it has stopped, and that must not be fatal.
     Server(services).run()
-    context.exit_now()
+    context.exit_now(services)
 
 
 @command

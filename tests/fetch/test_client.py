@@ -4,7 +4,7 @@ import ssl
 import threading
 import time
 import tracemalloc
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 import trustme
@@ -202,8 +202,9 @@ def test_a_proxy_carries_plain_and_tls_requests_and_the_guard_still_holds(new_cl
             relay(request.wfile._sock, upstream)
 
     def relay(source, target):
-        while data := source.recv(65536):
-            target.sendall(data)
+        with suppress(OSError):
+            while data := source.recv(65536):
+                target.sendall(data)
 
     proxy = new_origin("127.0.1.9")
     proxy.serve("http://feeds.example/a", "plain")
