@@ -41,11 +41,11 @@ def examine(services: Services) -> Iterator[Finding]:
     yield Finding("schema", f"revision {services.db.revision()}")
     yield _redis(services)
     view = overview(services, time.time())
-    if view["redis"] == "up":
+    if view["clustered"] and view["redis"] == "up":
         yield _beat(view["tick_age_seconds"])
     for egress in view["egresses"]:
-        if view["redis"] != "down" and (egress["name"] in services.egresses or egress["workers"]):
-            yield _egress(services, egress)
+        if egress["health"] != "unknown" and (egress["name"] in services.egresses or egress["workers"]):
+            yield _egress(services, egress, clustered=view["clustered"])
     yield _schedule(view)
     yield _public_url(services)
 
@@ -69,9 +69,9 @@ def _beat(age: float | None) -> Finding:
     return Finding("beat", found)
 
 
-def _egress(services: Services, egress: JSON) -> Finding:
+def _egress(services: Services, egress: JSON, *, clustered: bool) -> Finding:
     name, part = egress["name"], f"egress {egress['name']}"
-    if not services.settings.redis_url:
+    if not clustered:
         # In a cluster the address may be another machine's, and each worker tries its own as it starts.
         try:
             check_egress(services.egresses[name])
@@ -95,7 +95,7 @@ def _schedule(view: JSON) -> Finding:
     if view["lag_seconds"] <= BEHIND_AFTER:
         return Finding("schedule", capacity(view))
     fix = "mend what fails above, or else add workers"
-    if view["redis"] == "off":
+    if not view["clustered"]:
         fix = "start `feedwright run`; if it is running, move to a cluster"
     return Finding("schedule", f"a feed has been due for {duration(view['lag_seconds'])}", fix)
 

@@ -72,7 +72,7 @@ def _schedule(view: JSON) -> Iterator[Metric]:
 def _cluster(view: JSON) -> Iterator[Metric]:
     if view["redis"] != "off":
         yield _gauge("redis_up", "Whether Redis answered.", view["redis"] == "up")
-    if view["redis"] != "up":
+    if view["redis"] != "up" or not view["clustered"]:
         return
     age = view["tick_age_seconds"]
     yield _gauge("tick_age_seconds", "Time since beat last dispatched.", float("inf") if age is None else age)

@@ -31,6 +31,9 @@ def overview(services: Services, now: float) -> JSON:
         causes = +Counter(progress.totals(tx, "cause"))
         paused = progress.count_paused(tx, now)
     cluster = _cluster(services, now)
+    # On SQLite, Redis with no sign of beat or workers is `run` using it for WebSub alone.
+    seen = bool(cluster["workers"]) or cluster["tick_age_seconds"] is not None
+    cluster["clustered"] = seen or (cluster["redis"] != "off" and not services.db.is_sqlite)
     names = {*services.egresses, *outcomes, *(worker["egress"] for worker in cluster["workers"])}
     done = sum(history[-RATE_MINUTES - 1 :]) / (RATE_MINUTES * MINUTE + now % MINUTE)
     return summary | {
@@ -76,10 +79,8 @@ def _egress(name: str, outcomes: Counter[str], cluster: JSON) -> JSON:
     ours = [worker for worker in cluster["workers"] if worker["egress"] == name]
     workers = [worker for worker in ours if not worker["browser"]]
     attempts, blocked = outcomes.total(), sum(outcomes[outcome] for outcome in BLOCKED)
-    if cluster["redis"] == "down":
-        health = "unknown"
-    elif cluster["redis"] == "up" and not workers:
-        health = "no workers"
+    if cluster["clustered"] and not workers:
+        health = "unknown" if cluster["redis"] == "down" else "no workers"
     elif workers and all(worker["resting"] for worker in workers):
         health = "resting"
     elif attempts >= ENOUGH_ATTEMPTS and blocked > HIGH_BLOCK_RATE * attempts:

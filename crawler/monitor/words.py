@@ -23,8 +23,10 @@ def due(view: JSON) -> str:
 
 
 def cluster(view: JSON) -> str:
-    if view["redis"] != "up":
-        return "none: a single process" if view["redis"] == "off" else "unknown: Redis is down"
+    if not view["clustered"]:
+        return "none: a single process"
+    if view["redis"] == "down":
+        return "unknown: Redis is down"
     age = view["tick_age_seconds"]
     beat = "beat has not ticked" if age is None else f"beat ticked {duration(age)} ago"
     queued = count(sum(view["queues"].values()), "task")

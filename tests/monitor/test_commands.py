@@ -44,10 +44,17 @@ def test_doctor_stops_at_a_database_that_is_away_or_has_no_schema(postgres_url):
     assert fixes(Services(Settings(database_url=postgres_url))) == {"schema": "run `feedwright migrate`"}
 
 
-def test_doctor_names_the_processes_that_a_cluster_lacks(new_crawler, redis_server):
-    found = fixes(new_crawler(redis_url=redis_server.url, egresses="east=").services)
+def test_doctor_names_the_processes_that_a_cluster_lacks(new_crawler, postgres_url, redis_server):
+    found = fixes(
+        new_crawler(database_url=postgres_url, redis_url=redis_server.url, egresses="east=").services
+    )
     assert found.keys() == {"beat", "egress east"}
     assert "feedwright worker --egress east" in found["egress east"]
+
+
+def test_one_process_that_has_redis_for_websub_is_not_taken_for_a_dead_cluster(processes, redis_server):
+    assert "a single process" in processes.run("status", redis_url=redis_server.url).stdout
+    assert all(finding["ok"] for finding in processes.json("doctor", redis_url=redis_server.url))
 
 
 def test_doctor_notices_a_dead_proxy_and_that_nothing_is_crawling(new_crawler, clock):

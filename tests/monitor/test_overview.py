@@ -67,8 +67,9 @@ def test_the_busiest_hosts_are_estimated_once_there_are_too_many_feeds(crawler, 
     assert host["feeds"] == pytest.approx(400, rel=0.2)
 
 
-def test_each_egress_is_judged_by_its_workers_and_its_answers(new_crawler, redis_server):
-    crawler, now = new_crawler(redis_url=redis_server.url, egresses="a=,b=,c=,d="), time.time()
+def test_each_egress_is_judged_by_its_workers_and_its_answers(new_crawler, postgres_url, redis_server):
+    crawler = new_crawler(database_url=postgres_url, redis_url=redis_server.url, egresses="a=,b=,c=,d=")
+    now = time.time()
     for egress, browser, resting in [("a", 0, 0), ("a", 0, 1), ("b", 0, 1), ("c", 1, 0), ("d", 0, 0)]:
         heartbeat = fleet.Heartbeat(f"{egress}{resting}", egress, browser, resting, 10, 5, now)
         fleet.announce(crawler.services.redis, heartbeat)

@@ -55,8 +55,11 @@ def test_metrics_cover_the_schedule_and_every_attempt(each_crawler, crawl_a_smal
     assert "redis_up" not in found
 
 
-def test_without_redis_the_web_process_stays_ready_and_says_what_is_wrong(new_crawler, redis_server):
-    with serving(new_crawler(redis_url=redis_server.url, public_url="https://crawl.example")) as client:
+def test_without_redis_the_web_process_stays_ready_and_says_what_is_wrong(
+    new_crawler, postgres_url, redis_server
+):
+    settings = {"redis_url": redis_server.url, "public_url": "https://crawl.example"}
+    with serving(new_crawler(database_url=postgres_url, **settings)) as client:
         expected = {"redis_up": 1, "workers default": 0, "tick_age_seconds": float("inf")}
         assert scrape(client).items() >= expected.items()
         assert "Beat is silent" in client.get("/operator").text
