@@ -224,7 +224,8 @@ class Checker:
 
     def _keep_time(self) -> None:
         while self._busy.wait() and (self._stays or not self._stopping):
-            self._threads.tick(flush=self._stopping)
+            # A long parse takes the whole core, and fetches must keep moving beside it.
+            self._threads.tick(1 + 8 * self._parse_room.has_long_parse(), flush=self._stopping)
             time.sleep(TICK)
 
     def _keep_leases(self) -> None:

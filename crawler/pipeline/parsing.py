@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 # Bytes of documents between being read from disk and being stored. Each takes several times its size.
 ROOM = 16 * 1024 * 1024
+LONG_PARSE = 0.5
 
 
 class ParseRoom:
@@ -45,10 +46,16 @@ class ParseRoom:
         finally:
             del self._started[threading.get_ident()]
 
+    def has_long_parse(self) -> bool:
+        return self._longest() > LONG_PARSE
+
+    def _longest(self) -> float:
+        now = time.monotonic()
+        return now - min(list(self._started.values()), default=now)
+
     def exit_unless_called_again(self, timeout: float) -> None:
         """End the process if a parse outlasts the timeout, or holds the interpreter for as long.
 
         A thread cannot be killed. Dying loses the leases, and that is how the feed comes to be isolated.
         """
-        oldest = min(list(self._started.values()), default=time.monotonic())
-        faulthandler.dump_traceback_later(max(oldest + timeout - time.monotonic(), 0.01), exit=True)
+        faulthandler.dump_traceback_later(max(timeout - self._longest(), 0.01), exit=True)

@@ -12,7 +12,6 @@ from crawler.log import log
 Job = Callable[[], None]
 
 TICK = 0.025
-FEWEST = 4
 
 
 class Threads:
@@ -36,7 +35,7 @@ class Threads:
             with self._lock:
                 heapq.heappush(self._timers, (at, next(self._order), job))
 
-    def tick(self, *, flush: bool = False) -> None:
+    def tick(self, fewest: int, *, flush: bool = False) -> None:
         """Release the jobs that are due, and adjust the pool. Call it every TICK while there is work."""
         wall, cpu = time.monotonic(), time.process_time()
         load = (cpu - self._measured[1]) / max(wall - self._measured[0], 1e-6)
@@ -44,11 +43,9 @@ class Threads:
         with self._lock:
             while self._timers and (flush or self._timers[0][0] <= time.time() + TICK):
                 self._ready.put(heapq.heappop(self._timers)[2])
-            step = (
-                max(FEWEST - self._count, 1 + self._count // 8) if load < 0.6 or self._count < FEWEST else 0
-            )
+            step = max(fewest - self._count, 1 + self._count // 8 if load < 0.6 else 0)
             more = min(step, self._ready.qsize(), self._most - self._count)
-            self._surplus = 1 + self._count // 50 if load > 0.9 and self._count > FEWEST else 0
+            self._surplus = 1 + self._count // 50 if load > 0.9 and self._count > fewest else 0
             self._count += more
         for _ in range(more):
             threading.Thread(target=self._work, name="fetch", daemon=True).start()

@@ -146,9 +146,8 @@ def main() -> None:
         }
         product = Installation(stack, temporary_folder(stack), **settings)
         fill(postgres.url, count)
-        print(
-            f"{count:,} feeds take {ask(postgres.url, 'SELECT pg_database_size(current_database())') / 1e9:.2f} GB."
-        )
+        size = ask(postgres.url, "SELECT pg_database_size(current_database())")
+        print(f"{count:,} feeds take {size / 1e9:.2f} GB.")
         time_dispatch(postgres.url, postgres.pid)
         for command in COMMANDS:
             report(f"feedwright {command}", partial(product.run, *command.split()))
