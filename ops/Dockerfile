@@ -2,8 +2,7 @@
 
 # Trixie has OpenSSL 3.5, whose handshakes cost far less than 3.0's.
 FROM python:3.13-slim-trixie AS base
-# With an arena for each of hundreds of threads, glibc would keep memory that is never used again.
-ENV MALLOC_ARENA_MAX=2 PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
+ENV PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
 RUN python -c "import ssl; assert ssl.OPENSSL_VERSION_INFO >= (3, 5), ssl.OPENSSL_VERSION" \
     && useradd --uid 10001 --create-home feedwright
 COPY ops/requirements.txt /opt/feedwright/

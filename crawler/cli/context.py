@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import platform
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -14,6 +15,8 @@ from crawler.model import InvalidInput, Unavailable
 
 if TYPE_CHECKING:
     from crawler.pipeline.services import Jobs, Services
+
+_M_ARENA_MAX = -8
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,11 @@ def _tune_interpreter() -> None:
     # Every thread that waits for the interpreter wakes once in each switch interval.
     sys.setswitchinterval(0.02)
     gc.set_threshold(20_000, 20, 20)
+    # glibc gives threads heaps of their own, each of which keeps the memory of its largest document.
+    if platform.libc_ver()[0] == "glibc":
+        import ctypes
+
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     # Each fetch in flight holds a socket or two, and the usual soft limit is 1,024 or less.
     with suppress(ImportError, ValueError):
         import resource

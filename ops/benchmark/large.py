@@ -3,8 +3,11 @@
 import gzip
 import json
 import os
+import re
+import time
 from contextlib import ExitStack
 from email.utils import formatdate
+from pathlib import Path
 
 from ops.benchmark.contender import temporary_folder
 from ops.benchmark.web import Web
@@ -42,11 +45,16 @@ def hostile() -> dict[str, bytes]:
 
 
 def poll(product: Installation, title: str) -> None:
-    _, _, usage = os.wait4(product.start("poll").pid, 0)
+    pid, megabytes = product.start("poll").pid, 0.0
+    # The peak that wait4 reports starts at this process's own.
+    while not (ended := os.wait4(pid, os.WNOHANG))[0]:
+        if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            megabytes = int(peak[1]) * 1024 / 1e6
+        time.sleep(0.01)
     [feed] = map(json.loads, product.run("feeds", "--json", "--limit", "1").splitlines() or ["{}"])
     entries = json.loads(product.run("status", "--json"))["entries"]
     problem = feed.get("error") or feed.get("warning") or ""
-    seconds, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+    seconds = ended[2].ru_utime + ended[2].ru_stime
     print(f"{title:44} {seconds:6.2f} s {megabytes:5.0f} MB {entries:7} entries  {problem}")
 
 

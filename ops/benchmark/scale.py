@@ -46,6 +46,10 @@ INSERT INTO subscriptions (reader_id, feed_id, created_at, boost, full_text)
 INSERT INTO tallies SELECT 'state:' || state, count(*) FROM schedules GROUP BY state;
 INSERT INTO tallies VALUES ('cause:timeout', $feeds / 97),
   ('demand', $feeds::bigint * {feeds.DEMAND_SCALE // 28800});
+UPDATE hosts SET throttled_by = 1, paused_until = $now + 3600 WHERE name LIKE '%777.example';
+INSERT INTO tallies
+  SELECT 'minute:' || $now::bigint / 60 - ago || ':egress' || egress || ':outcome' || outcome, 100
+  FROM generate_series(0, 3 * 1440) ago, generate_series(1, 4) egress, generate_series(1, 15) outcome;
 SELECT setval('feeds_id', $feeds);
 VACUUM ANALYZE;
 CHECKPOINT
@@ -64,6 +68,7 @@ COMMANDS = [
     "refresh 50",
     "export --reader reader7",
     "optout add site15.example",
+    "optout list",
     "budget list",
 ]
 PAGES = [
@@ -71,7 +76,12 @@ PAGES = [
     "/readyz",
     "/metrics",
     "/operator",
+    "/operator/feeds?q=huge.example",
+    "/operator/feeds?cause=timeout",
+    "/operator/feeds/50",
     "/publishers",
+    "/publishers/validator",
+    "/publishers/opt-out",
     "/ips.json",
     "/v1/feeds",
     "/v1/feeds?state=idle",
