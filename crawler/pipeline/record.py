@@ -150,6 +150,9 @@ def _note_hub(feed: Feed, attempt: Attempt, document: Document | None, now: floa
             feed.hub_due_at = now
         feed.hub_url, feed.topic_url = hub_url, topic_url
     asked_at = feed.requested_at
-    asked_by_push = asked_at is not None and (feed.pushed_at or 0) >= min(asked_at, feed.checked_at or 0)
-    if document and document.created and is_pushed(feed, now) and not asked_by_push:
+    # WebSub's own polls are no evidence against the hub. Unlike a refresh, they come with an earliest time.
+    asked_by_websub = asked_at is not None and (
+        feed.postponed_until is not None or (feed.pushed_at or 0) >= min(asked_at, feed.checked_at or 0)
+    )
+    if document and document.created and is_pushed(feed, now) and not asked_by_websub:
         feed.push_missed, feed.hub_due_at = True, now

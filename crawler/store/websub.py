@@ -11,12 +11,10 @@ from crawler.store.dialects import Transaction
 from crawler.store.tables import entries, schedules
 
 _SHAPES = select(
-    entries.c.id,
     entries.c.feed_id,
     func.length(entries.c.content_html),
     entries.c.summary_html.is_not(None),
     entries.c.details,
-    entries.c.updated_at,
 )
 
 
@@ -26,7 +24,6 @@ class Shape(NamedTuple):
     length: int
     has_summary: bool
     has_enclosures: bool
-    updated_at: float | None
 
 
 def due(tx: Transaction, now: float, limit: int) -> list[int]:
@@ -37,12 +34,6 @@ def due(tx: Transaction, now: float, limit: int) -> list[int]:
 def with_hubs(tx: Transaction, after: int, limit: int) -> list[int]:
     query = select(schedules.c.id).where(schedules.c.id > after, schedules.c.hub_due_at.is_not(None))
     return list(tx.execute(query.order_by(schedules.c.id).limit(limit)).scalars())
-
-
-def shapes(tx: Transaction, ids: Collection[int]) -> dict[int, Shape]:
-    if not ids:
-        return {}
-    return {row[0]: _shape(row) for row in tx.execute(_SHAPES.where(tx.among(entries.c.id, ids)))}
 
 
 def recent_shapes(tx: Transaction, feed_ids: Collection[int], each: int) -> defaultdict[int, list[Shape]]:
@@ -57,5 +48,5 @@ def recent_shapes(tx: Transaction, feed_ids: Collection[int], each: int) -> defa
 
 
 def _shape(row: Any) -> Shape:
-    _, _, length, has_summary, details, updated_at = row
-    return Shape(length or 0, bool(has_summary), "enclosures" in json.loads(details), updated_at)
+    _, length, has_summary, details = row
+    return Shape(length or 0, bool(has_summary), "enclosures" in json.loads(details))

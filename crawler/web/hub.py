@@ -44,14 +44,11 @@ def verify(
 
 @router.post("/{token}")
 async def push(services: ServicesDep, callback: CallbackDep, request: Request) -> Response:
-    limit = services.settings.max_push_bytes
-    body = await _read(request, limit)
+    body = await _read(request, services.settings.max_push_bytes)
     signature = request.headers.get("x-hub-signature")
     if not await run_in_threadpool(receive.accept, services, callback, body, signature):
         raise HTTPException(410, "the subscription is over")
-    if body is None:
-        raise HTTPException(413, f"the push is larger than {limit:,} bytes (FEEDWRIGHT_MAX_PUSH_BYTES)")
-    # Even for a bad signature, and not 202: hubs drop a subscriber, or retry, on anything else.
+    # Even if it is forged or too large, and not 202: hubs drop a subscriber, or retry, on anything else.
     return Response(status_code=200)
 
 

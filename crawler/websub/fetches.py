@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 # Polls to ask for later, by time. A member is a feed's id, or a receipt, which starts with one.
 LATER = state.PREFIX + "fetches"
 SPACING = MINUTE
+# A poll can meet a cache that is older than the push, so it is repeated until the feed has a new entry.
+# A member is a feed's id, how many entries it had, and the wait.
+REPEATS = state.PREFIX + "repeats"
+REPEAT_AFTER = (3 * MINUTE, 16 * MINUTE)
 # A push that no worker has stored by then is taken for lost.
 STORED_WITHIN = MINUTE
 BATCH = 1000
@@ -32,7 +36,8 @@ def request(services: Services, feed_ids: Collection[int]) -> None:
             allowed.append(feed_id)
         else:
             redis.zadd(LATER, {str(feed_id): now + SPACING}, nx=True)
-    _make_due(services, allowed, spacing=0)
+    for feed in _make_due(services, allowed, spacing=0):
+        redis.zadd(REPEATS, {f"{feed.id} {feed.stored} {wait}": now + wait for wait in REPEAT_AFTER})
 
 
 def request_without_redis(services: Services, feed_id: int) -> None:
@@ -44,6 +49,20 @@ def request_due(services: Services) -> int:
         services.redis.zrem(LATER, *members)
         request(services, {int(member.split()[0]) for member in members})
     return len(members)
+
+
+def repeat_due(services: Services) -> int:
+    now, repeated = time.time(), 0
+    if not (members := state.due(services.redis, REPEATS, now, BATCH)):
+        return 0
+    had = {(int(feed_id), int(stored)) for feed_id, stored, _ in map(str.split, members)}
+    with services.db.write() as tx, editing(tx, services.policy, now) as editor:
+        for feed in editor.lock({feed_id for feed_id, _ in had}):
+            if (feed.id, feed.stored) in had and feed.state not in UNCHECKED and feed.requested_at is None:
+                poll_soon(feed, services.policy, now, SPACING)
+                repeated += 1
+    services.redis.zrem(REPEATS, *members)
+    return repeated
 
 
 def insure(redis: "Redis", feed_id: int) -> str:
@@ -67,16 +86,16 @@ def poll_soon(feed: Feed, policy: Policy, now: float, spacing: float = 0) -> Non
     feed.postponed_until = (feed.checked_at or 0) + max(spacing, feed.min_interval or 0, policy.fastest or 0)
 
 
-def _make_due(services: Services, feed_ids: Collection[int], *, spacing: float) -> None:
+def _make_due(services: Services, feed_ids: Collection[int], *, spacing: float) -> list[Feed]:
     if not feed_ids:
-        return
+        return []
     now = time.time()
     with services.db.write() as tx, editing(tx, services.policy, now) as editor:
-        for feed in editor.lock(feed_ids):
-            if feed.state in UNCHECKED:
-                continue
+        checked = [feed for feed in editor.lock(feed_ids) if feed.state not in UNCHECKED]
+        for feed in checked:
             note_push(feed, now)
             if feed.requested_at is None:
                 poll_soon(feed, services.policy, now, spacing)
             elif not spacing:  # The check that was asked for may have started before this push.
                 feed.requested_at = now
+    return checked

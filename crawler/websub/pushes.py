@@ -18,7 +18,7 @@ from crawler.store.feeds import editing
 from crawler.websub import fetches, inbox, state
 from crawler.websub.inbox import Push
 from crawler.websub.review import review
-from crawler.websub.stubs import drop_stubs
+from crawler.websub.stubs import keep_new
 from crawler.websub.subscription import why_not
 
 _room = ParseRoom()
@@ -103,10 +103,9 @@ def _store(services: Services, documents: list[Document]) -> set[int]:
         # Ingest takes one document of each feed at a time.
         for row in zip_longest(*(_joined(by_feed[feed.id]) for feed in locked)):
             batch = [document for document in row if document]
-            to_poll |= drop_stubs(tx, batch)
+            to_poll |= keep_new(tx, batch)
             ingest(editor, batch)
-        # Polls skip what looks as it did at the last one, and so would never notice an edit being undone.
-        return to_poll | {event.feed_id for event in tx.events if event.type == "entry.updated"}
+    return to_poll
 
 
 def _joined(documents: list[Document]) -> list[Document]:
@@ -116,9 +115,7 @@ def _joined(documents: list[Document]) -> list[Document]:
     for document in documents:
         new = document.reading
         keys = {key for entry in new.entries.values() for key in each(keys_of(entry))}
-        # A slice that was skipped could be of any entry.
-        all_read = len(new.entries) == len(new.slices)
-        if run and all_read and run.isdisjoint(keys):
+        if joined and run.isdisjoint(keys):
             old = joined[-1].reading
             joined[-1].reading = replace(
                 old, slices=new.slices + old.slices, entries=new.entries | old.entries
@@ -126,5 +123,5 @@ def _joined(documents: list[Document]) -> list[Document]:
             run |= keys
         else:
             joined.append(document)
-            run = keys if all_read else set()
+            run = keys
     return joined

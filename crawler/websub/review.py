@@ -31,7 +31,7 @@ def review_hubs(services: Services) -> dict[str, int]:
     try:
         return {
             "reset": _reset(services, f"{state.epoch(services.redis)}@{services.settings.public_url}"),
-            "fetches": fetches.request_due(services),
+            "fetches": fetches.request_due(services) + fetches.repeat_due(services),
             "reviewed": _review_due(services),
             "hubs_asked": turns.start(services),
         }

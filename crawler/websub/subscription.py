@@ -9,6 +9,8 @@ from crawler.policy.schedule import UNCHECKED
 
 # What is asked for, and the most that is believed: WordPress grants ten years and then forgets.
 LEASE = 10 * DAY
+# However short a lease is, it is not renewed sooner than this.
+SOONEST_RENEWAL = 5 * MINUTE
 FIRST_BACKOFF = 2 * MINUTE
 # After that the lease runs out by itself, and any push is answered with 410.
 UNSUBSCRIBE_TRIES = 3
@@ -51,7 +53,8 @@ class Subscription:
     def grant(self, seconds: int, now: float) -> None:
         seconds = min(seconds, LEASE)
         margin = max(seconds / 5, min(seconds / 2, 5 * MINUTE))
-        self.verified_at, self.until, self.ask_at = now, now + seconds, now + seconds - margin
+        self.verified_at, self.until = now, now + seconds
+        self.ask_at = now + max(seconds - margin, SOONEST_RENEWAL)
         self.pending, self.tries, self.error = False, 0, None
 
     def deny(self, error: str, now: float) -> None:

@@ -83,12 +83,11 @@ def test_a_forged_push_is_answered_with_200_and_changes_nothing(site):
     assert (site.is_due, site.crawler.feed()["pushed_at"], site.counts["pushes_forged"]) == (False, None, 6)
 
 
-def test_an_oversized_push_is_refused_and_the_feed_polled(new_site):
+def test_an_oversized_push_is_answered_with_200_and_the_feed_polled(new_site):
     site = new_site(max_push_bytes=1000).subscribe()
     answer = site.hub.push(rss(item(2, description="x" * 1000)))
-    assert answer.status_code == 413
-    assert "FEEDWRIGHT_MAX_PUSH_BYTES" in answer.text
-    assert http.post(site.hub.forms[0]["hub.callback"], content=iter([b"x" * 600] * 2)).status_code == 413
+    assert answer.status_code == 200
+    assert http.post(site.hub.forms[0]["hub.callback"], content=iter([b"x" * 600] * 2)).status_code == 200
     assert site.crawler.titles() == ["Post 1"]
     assert site.is_due
 
@@ -155,16 +154,44 @@ def test_a_push_without_entries_triggers_a_poll(site):
         site.crawler.poll()
 
 
-def test_a_pushed_edit_is_stored_but_a_late_copy_of_an_older_version_is_not(site):
-    def version(number):
-        updated = f'<updated xmlns="http://www.w3.org/2005/Atom">2026-01-0{number}T00:00:00Z</updated>'
-        return item(1, title=f"Version {number}", date="Thu, 01 Jan 2026 00:00:00 GMT", extra=updated)
-
-    site.subscribe(version(1))
-    site.hub.push(rss(version(3)))
-    site.hub.push(rss(version(2)))
-    assert site.crawler.titles() == ["Version 3"]
+def test_a_pushed_edit_arrives_by_a_poll_and_neither_a_late_retry_nor_an_excerpt_undoes_it(site):
+    old, new = (item(1, title=title, description=ARTICLE) for title in ("Old", "New"))
+    site.subscribe(old).publish(new)
+    site.hub.push(rss(new))
+    assert site.crawler.titles() == ["Old"]
+    site.crawler.poll()
+    stored = site.crawler.entries()
+    site.hub.push(rss(old))
+    site.hub.push(rss(item(1, title="New", description=ARTICLE[:600])))
+    assert site.crawler.entries() == stored
+    assert site.crawler.titles() == ["New"]
     assert site.crawler.event_types() == ["entry.created", "entry.updated"]
+
+
+@pytest.mark.parametrize("reused", [{"guid": "same"}, {"guid": None, "link": "https://example.com/same"}])
+@pytest.mark.parametrize("with_the_old", [False, True])
+def test_a_pushed_post_that_reuses_a_guid_or_link_overwrites_nothing(site, reused, with_the_old):
+    old, new = item(1, **reused), item(2, **reused)
+    site.subscribe(old).publish(new, old)
+    site.hub.push(rss(new, old.replace("<title>", " <title>")) if with_the_old else rss(new))
+    site.crawler.poll()
+    assert site.crawler.titles() == ["Post 1", "Post 2"]
+    assert site.crawler.event_types() == ["entry.created"] * 2
+
+
+@pytest.mark.parametrize(("stale_polls", "polls"), [(0, 1), (1, 2), (2, 3), (9, 3)])
+def test_a_poll_that_meets_a_stale_cache_is_repeated_twice_at_most(site, clock, stale_polls, polls):
+    site.subscribe().origin.requests.clear()
+    site.hub.push(rss(item(2, description=None)))
+    for number, minutes in enumerate([0, 4, 13, 30]):
+        if number == stale_polls:
+            site.publish(2, 1)
+        clock(minutes * MINUTE)
+        site.review()
+        site.crawler.poll()
+    assert len(site.origin.requests) == polls
+    assert ("Post 2" in site.crawler.titles()) == (stale_polls < 3)
+    assert site.is_stretched
 
 
 def test_with_a_topic_like_youtubes_a_push_only_triggers_a_poll_of_our_own_url(site):

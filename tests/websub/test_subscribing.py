@@ -107,6 +107,16 @@ def test_what_was_posted_before_a_late_verification_does_not_wait_for_the_slower
     wait_until(lambda: site.is_due)
     site.crawler.poll()
     assert site.crawler.titles() == ["Post 1", "Post 2"]
+    assert site.is_stretched
+
+
+def test_a_lease_of_a_second_is_renewed_only_every_five_minutes(site, clock):
+    site.hub.lease = 1
+    site.subscribe()
+    for _ in range(8):
+        clock(MINUTE)
+        site.review()
+    assert len(site.hub.forms) == 2
 
 
 def test_a_denial_ends_the_subscription_for_a_day(site, clock):
