@@ -4,10 +4,11 @@ import time
 from contextlib import suppress
 
 from crawler.content.once import once
-from crawler.content.visit import public_address, require_success, visit
+from crawler.content.visit import public_address, require_success, visit, was_withheld
 from crawler.model import MINUTE, FeedwrightError, InvalidInput, NotFound, Unavailable
 from crawler.pipeline.services import Services
 from crawler.pipeline.subscriptions import require_reader
+from crawler.policy.answers import is_challenge
 from crawler.store import content, feeds, readers, views
 from crawler.store.dialects import Row, Transaction
 from crawler.store.views import JSON
@@ -34,7 +35,8 @@ def article(services: Services, entry_id: int, reader: str | None = None) -> JSO
     def fetch(_stale: Row | None) -> Row:
         found = services.jobs.call("fetch_article", near=url, url=url)
         kept_for = TRY_AGAIN_AFTER if found["status"] == "failed" else float("inf")
-        return {**found, "good_until": time.time() + kept_for}
+        good_until = 0 if found.pop("withheld", False) else time.time() + kept_for
+        return {**found, "good_until": good_until}
 
     return _shown(entry.url, once(services, content.articles, entry_id, url, fetch))
 
@@ -60,18 +62,20 @@ def fetch_article(services: Services, url: str) -> JSON:
         response = visit(services, url)
         from crawler.content import extract  # Slow to import, so only once there is a page.
 
-        page = extract.read_page(response.body.take(), response.headers.get("content-type", ""))
+        body = response.body.take()
+        page = extract.read_page(body, response.headers.get("content-type", ""))
         # Before the status, because paywalls also come with a 402 or a 403.
         if page is not None and extract.is_paywalled(page):
             return _result("not_free")
         require_success(response)
         if page is None:
             raise FeedwrightError("the link does not lead to a web page")
-        return _result("ok", content_html=extract.article_html(page, response.url))
+        html = extract.article_html(page, response.url, like_challenge=is_challenge(response.headers, body))
+        return _result("ok", content_html=html)
     except Unavailable:
         raise
     except FeedwrightError as error:
-        return _result("failed", error=str(error))
+        return _result("failed", error=str(error)) | {"withheld": was_withheld(error)}
 
 
 def _may_read(services: Services, tx: Transaction, reader: str) -> bool:

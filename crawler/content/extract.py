@@ -14,6 +14,8 @@ from crawler.parse.limits import refuse_if_costly
 from crawler.parse.text import character, scrub
 
 MOST_ELEMENTS = 30_000
+# With more characters of text than this, a page is not taken for a challenge, or for an app's empty shell.
+LONGEST_CHALLENGE, LONGEST_SHELL = 1500, 200
 
 _FALSE = r"(?:(?:https?:[\\/]+(?:www\.)?schema\.org[\\/]+|schema:)?false|no|0)\b"
 # A pattern, since JSON-LD is often invalid, or escaped inside another script that inserts it.
@@ -25,6 +27,8 @@ _NOT_FREE_IN_JSON = re.compile(
 _IS_FALSE = re.compile(rf"\s*{_FALSE}", re.IGNORECASE)
 _NUMBERED = re.compile(r"&(#[0-9]{1,10}|#[xX][0-9a-fA-F]{1,8});?")
 _LABELS = etree.XPath("//@itemprop | //@property | //meta/@name")
+_PROSE = etree.XPath("(//article | //p)[normalize-space()][not(ancestor::noscript)]")
+_PLACEHOLDER = re.compile(r"^loading\W*$|\b(?:enable|requires?) javascript", re.IGNORECASE)
 
 # Trafilatura knows an image by its extension, which many addresses lack.
 _IMAGE_SIGN = "#.png"
@@ -70,17 +74,26 @@ def is_paywalled(page: HtmlElement) -> bool:
     return False
 
 
-def article_html(page: HtmlElement, url: str) -> str:
+def article_html(page: HtmlElement, url: str, *, like_challenge: bool = False) -> str:
     """The article alone, sanitised, with absolute links. Raises Unreadable if there is none."""
     if page.xpath("count(//*)") > MOST_ELEMENTS:
         raise Unreadable(f"the page has more than {MOST_ELEMENTS:,} elements")
     base = absolute_url(page.xpath("string(//base/@href)"), url) or url
+    # Real pages carry the scripts of bot defences too, and real articles can be short.
+    like_challenge = like_challenge and page.find(".//article") is None
+    scripted = page.xpath("boolean(//script | //noscript)")
+    has_prose = any(not _PLACEHOLDER.search(each.text_content().strip()) for each in _PROSE(page))
     _prepare(page, base)
     found = bare_extraction(
         page, include_comments=False, include_formatting=True, include_images=True, include_links=True
     )
     if not isinstance(found, Document):
         raise Unreadable("no article was found in the page")
+    text = found.body.xpath("normalize-space()")
+    if like_challenge and len(text) <= LONGEST_CHALLENGE:
+        raise Unreadable("the site answered with a JavaScript challenge page")
+    if scripted and not has_prose and len(text) <= LONGEST_SHELL and found.body.find(".//graphic") is None:
+        raise Unreadable("no article was found in the page, which gets its text from scripts")
     return clean_html(_as_html(found.body), base)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from urllib.parse import urljoin
 
 from crawler.content.once import once
-from crawler.content.visit import public_address, require_success, site_of, visit
+from crawler.content.visit import public_address, require_success, site_of, visit, was_withheld
 from crawler.model import DAY, FeedwrightError, InvalidInput, NotFound, Unavailable
 from crawler.pipeline.services import Services
 from crawler.policy import urls
@@ -64,7 +64,7 @@ def fetch_icon(services: Services, url: str, is_page: bool) -> JSON:
     except Unavailable:
         raise
     except FeedwrightError as error:
-        return {"error": str(error)}
+        return {"error": str(error), "withheld": was_withheld(error)}
     if is_page:
         link = icon_link(body, response.url)
         return {"link": link if link and len(link) <= services.settings.max_url_bytes else None}
@@ -90,6 +90,7 @@ def _kept(services: Services, url: str, *, is_page: bool = False) -> Row:
         # A site that is down when its icon is due again keeps the one that it had.
         old = {name: stale[name] if stale else None for name in ("type", "data", "link")}
         kept_for = TRY_AGAIN_AFTER if "error" in found else GOOD_FOR
-        return {**old, "error": None, **found, "good_until": time.time() + kept_for}
+        good_until = 0 if found.pop("withheld", False) else time.time() + kept_for
+        return {**old, "error": None, **found, "good_until": good_until}
 
     return once(services, content.icons, urls.url_key(f"{'page' if is_page else 'image'} {url}"), url, fetch)

@@ -24,6 +24,11 @@ def visit(services: Services, url: str, accept: str = PAGES, limit: str = "max_a
     return response
 
 
+def was_withheld(error: FeedwrightError) -> bool:
+    """Did we ourselves decline to send the request? That says nothing of the site, and is not remembered."""
+    return isinstance(error, FetchError) and error.outcome in (Outcome.OPTED_OUT, Outcome.REFUSED_ADDRESS)
+
+
 def require_success(response: Response) -> None:
     if not 200 <= response.status < 300:
         raise FeedwrightError(f"the site answered HTTP {response.status}")

@@ -13,6 +13,8 @@ from crawler.store.feeds import editing
 
 # Each step stops after this long, and the next round goes on from there.
 SECONDS_A_STEP = 10
+# An icon that is due again still stands in if its site is down, so it is kept for a while longer.
+STALE_ICONS_KEPT = 60 * DAY
 
 
 def keep_house(services: Services) -> dict[str, int]:
@@ -24,6 +26,7 @@ def keep_house(services: Services) -> dict[str, int]:
         "edits_announced": lambda tx: entries.announce_held_edits(tx, now, retention.BATCH),
         "checks_expired": lambda tx: retention.expire_checks(tx, checks_before),
         "events_expired": lambda tx: retention.expire_events(tx, now - settings.event_retention_days * DAY),
+        "icons_expired": lambda tx: content.expire_icons(tx, now - STALE_ICONS_KEPT),
     }
     if days := settings.entry_retention_days:
         steps["entries_expired"] = lambda tx: retention.expire_entries(tx, now - days * DAY)

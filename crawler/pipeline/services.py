@@ -1,13 +1,14 @@
 """What a process needs to do its work, each part made when first used so that commands start quickly."""
 
+import time
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from crawler.model import Unavailable
-from crawler.policy import urls
+from crawler.model import MINUTE, Outcome, Unavailable
+from crawler.policy import answers, urls
 from crawler.policy.hosts import egress_for
 from crawler.settings import Egress, Settings
-from crawler.store import notes
+from crawler.store import hosts, notes
 from crawler.store.database import Database
 
 if TYPE_CHECKING:
@@ -95,4 +96,10 @@ class Services:
     def fetch(self, request: "Request") -> "Response":
         """One request outside a batch. Call it from a job, so that in a cluster it leaves from a worker."""
         host = urls.budget_host(urls.hostname(urls.normalise(request.url)))
-        return self.clients[egress_for(host, self.egresses)].fetch(request)
+        response = self.clients[egress_for(host, self.egresses)].fetch(request)
+        if answers.outcome_of(response.status, response.headers, b"") is Outcome.THROTTLED:
+            # In no feed's name: only feeds can pause a host for longer, and anyone can cause this request.
+            throttled = (urls.budget_host(urls.hostname(response.url)), cast(int, None), MINUTE)
+            with self.db.write() as tx:
+                hosts.Changes(throttled=[throttled]).save(tx, time.time())
+        return response

@@ -75,6 +75,14 @@ def expire(tx: Transaction) -> int:
     orphans = (
         select(articles.c.key).where(articles.c.key < oldest_entry).order_by(articles.c.key).limit(BATCH)
     )
-    return len(
-        tx.execute(delete(articles).where(articles.c.key.in_(orphans)).returning(articles.c.key)).all()
-    )
+    return _remove(tx, articles, orphans)
+
+
+def expire_icons(tx: Transaction, before: float) -> int:
+    """Remove a batch of the icons that nobody has asked for since they ran out, before then."""
+    unused = select(icons.c.key).where(icons.c.good_until < before, icons.c.claimed_until < before)
+    return _remove(tx, icons, unused.limit(BATCH))
+
+
+def _remove(tx: Transaction, table: Table, keys: Any) -> int:
+    return len(tx.execute(delete(table).where(table.c.key.in_(keys)).returning(table.c.key)).all())

@@ -1,14 +1,16 @@
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from crawler.content.articles import TRY_AGAIN_AFTER, PaidPlanNeeded, article, open_entry
-from crawler.model import DAY, NotFound, Unavailable
+from crawler.model import DAY, MINUTE, NotFound, Unavailable
 from crawler.pipeline import budgets, wishes
 from crawler.pipeline.subscriptions import update_reader
 from crawler.store import content, hosts, retention
 from tests.content.pages import TEXT, page, paths, publish
+from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
 
 
@@ -51,6 +53,13 @@ def test_a_page_that_is_not_free_is_left_alone(crawler, origin, status):
         (("", 404), "HTTP 404"),
         (("%PDF", 200, {"Content-Type": "application/pdf"}), "not lead to a web page"),
         (("<script>app()</script>",), "no article"),
+        (
+            ("<div>Enable JavaScript and cookies to continue</div><script>_cf_chl_opt={}</script>",),
+            "challenge",
+        ),
+        (("<p>One moment, please.</p>", 200, {"cf-mitigated": "challenge"}), "challenge"),
+        (("<body><noscript>Turn scripts on.</noscript><div id=root>Wait</div>",), "from scripts"),
+        (("<body><p>Loading...</p><script src=app.js></script>",), "from scripts"),
         (("x" * 5001,), "FEEDWRIGHT_MAX_ARTICLE_BYTES"),
     ],
 )
@@ -79,12 +88,75 @@ def test_a_busy_host_is_not_a_failure_and_the_entry_still_opens(crawler, origin,
     assert article(crawler.services, 1)["status"] == "ok"
 
 
-def test_an_opt_out_holds(crawler, origin, monkeypatch):
+def test_an_opt_out_holds_until_it_is_undone(crawler, origin, monkeypatch):
     monkeypatch.setattr(budgets, "OPTOUTS_STALE_AFTER", 0)
     publish(crawler, origin)
     wishes.add_wish(crawler.services, origin.host)
     assert "opted out" in article(crawler.services, 1)["error"]
     assert origin.requests == []
+    wishes.remove_wish(crawler.services, origin.host)
+    assert article(crawler.services, 1)["status"] == "ok"
+
+
+def test_a_refused_address_is_not_remembered(crawler, new_crawler, origin):
+    publish(crawler, origin)
+    assert "private or special" in article(new_crawler(allow_networks="").services, 1)["error"]
+    assert article(crawler.services, 1)["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<body><article><p>The school is closed today.</p></article><script src=/awswaf.js></script>",
+        "<body><noscript>Enable JavaScript.</noscript><p>The school is closed.</p><script></script>",
+        "<body><div>The school is closed today.</div>",
+        f"<body><div>The school is closed. Just a moment... {TEXT * 20}</div><script></script>",
+    ],
+    ids=["defended", "noscript", "plain", "quoting"],
+)
+def test_a_real_article_is_not_taken_for_a_challenge_or_a_shell(crawler, origin, body):
+    publish(crawler, origin)
+    origin.serve("/post", f"<html>{body}</html>")
+    assert "The school is closed" in article(crawler.services, 1)["content_html"]
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_site_that_says_to_slow_down_is_paused_for_a_minute_each_time(each_crawler, origin, clock, status):
+    services = each_crawler.services
+    origin.serve("/post", status=status, headers={"Retry-After": "3600"})
+    origin.serve("/feed", rss(*(item(n, link=origin.url(f"/post?{n}")) for n in range(3))))
+    each_crawler.add(origin.url("/feed"))
+    each_crawler.poll()
+    for entry_id in (1, 2):
+        assert article(services, entry_id)["status"] == "failed"
+        with pytest.raises(Unavailable, match="paused"):
+            article(services, 3)
+        clock(MINUTE + 1)
+    assert len(origin.hits("/post")) == 2
+
+    # The first feed to be told the same is still only the first.
+    origin.serve("/feed", status=status, headers={"Retry-After": "3600"})
+    each_crawler.check()
+    clock(MINUTE + 1)
+    origin.serve("/post", page())
+    assert article(services, 3)["status"] == "ok"
+
+
+def test_many_waiting_for_a_slow_host_do_not_hold_up_another(crawler, new_origin):
+    slow, fast, go_on = new_origin(), new_origin(), threading.Event()
+    slow.route("/post", lambda _: go_on.wait(60) and (404, {}, ""))
+    publish(crawler, fast)
+    fast.serve("/feed", rss(*(item(n, link=slow.url(f"/post?{n}")) for n in range(2, 38))))
+    crawler.check()
+    with ThreadPoolExecutor(40) as threads:
+        waiting = [threads.submit(article, crawler.services, n) for n in range(2, 38)]
+        try:
+            wait_until(lambda: slow.requests and all(each.running() for each in waiting))
+            time.sleep(0.5)  # For them to take whatever slots they can.
+            assert article(crawler.services, 1)["status"] == "ok"
+            assert not any(each.done() for each in waiting)
+        finally:
+            go_on.set()
 
 
 def test_the_claim_of_a_process_that_died_runs_out(each_crawler, origin):

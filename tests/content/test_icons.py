@@ -2,6 +2,8 @@ import pytest
 
 from crawler.content.icons import GOOD_FOR, icon
 from crawler.model import DAY, NotFound
+from crawler.pipeline import budgets, wishes
+from crawler.pipeline.housekeeping import STALE_ICONS_KEPT, keep_house
 from tests.content.pages import PNG, add_feed, page, paths
 
 ICO = b"\0\0\1\0" + bytes(20)
@@ -65,3 +67,24 @@ def test_an_old_icon_is_renewed_and_kept_if_that_fails(crawler, origin, clock):
         assert icon(crawler.services, 1).data == expected
         clock(GOOD_FOR + 1)
     assert len(origin.hits("/favicon.ico")) == 3
+
+
+def test_an_opt_out_is_not_remembered_as_a_failure(crawler, origin, monkeypatch):
+    monkeypatch.setattr(budgets, "OPTOUTS_STALE_AFTER", 0)
+    add_feed(crawler, origin)
+    origin.serve("/favicon.ico", ICO)
+    wishes.add_wish(crawler.services, origin.host)
+    with pytest.raises(NotFound, match="opted out"):
+        icon(crawler.services, 1)
+    wishes.remove_wish(crawler.services, origin.host)
+    assert icon(crawler.services, 1).data == ICO
+
+
+def test_icons_that_nobody_asks_for_are_removed(each_crawler, origin, clock):
+    add_feed(each_crawler, origin)
+    origin.serve("/", page())
+    origin.serve("/favicon.ico", ICO)
+    icon(each_crawler.services, 1)
+    for wait, removed in [(GOOD_FOR + DAY, 0), (STALE_ICONS_KEPT, 2)]:
+        clock(wait)
+        assert keep_house(each_crawler.services)["icons_expired"] == removed
