@@ -17,6 +17,7 @@ _URL = re.compile(
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
 _FEED_SCHEME = re.compile(r"(?:feed|itpc|pcast|podcast):(?://)?", re.IGNORECASE)
 _ANY_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?]|$))(?![^/@]*+@[^/]*+/)", re.IGNORECASE)
+_CREDENTIALS = re.compile(r"([^/?#]*://)[^/?#]*@")
 _SECRETS = re.compile(r"(?<=://)[^/?#\s]*@|(?<=\S)\?\S+")
 _PORTS = {"http": 80, "https": 443}
 _UNESCAPED = "!$%&'()*+,/:;=?@[]~"
@@ -88,14 +89,12 @@ def follow(url: str, location: str) -> str:
 
 
 def has_credentials(url: str) -> bool:
-    return "@" in url and "@" in urlsplit(url).netloc
+    return "@" in url and _CREDENTIALS.match(url) is not None
 
 
 def without_credentials(url: str, stand_in: str = "") -> str:
-    if not has_credentials(url):
-        return url
-    scheme, _, rest = url.partition("://")
-    return f"{scheme}://{stand_in}{rest.partition('@')[2]}"
+    match = _CREDENTIALS.match(url)
+    return match[1] + stand_in + url[match.end() :] if match else url
 
 
 def masked(url: str) -> str:

@@ -1,9 +1,6 @@
 """What a reader app needs beside entries: articles, icons and discovery."""
 
-import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
 from fastapi import HTTPException, Query, Response
 from pydantic import BaseModel, Field
@@ -11,15 +8,13 @@ from pydantic import BaseModel, Field
 from crawler.content import articles, discovery, icons
 from crawler.store.views import JSON
 from crawler.web.api.shapes import Entry
+from crawler.web.aside import aside
 from crawler.web.deps import ServicesDep, api_router
 
-T = TypeVar("T")
 Reader = Annotated[str | None, Query(description="On whose behalf. With none, no plan is checked.")]
 
 router = api_router("Content")
 
-# These routes wait for other people's servers, so they must not take the threads of the other routes.
-_threads = ThreadPoolExecutor(256, thread_name_prefix="content")
 _ICON_HEADERS = {
     # An SVG can hold scripts, which would run if it were opened as a page.
     "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'",
@@ -52,14 +47,14 @@ class Candidates(BaseModel):
 @router.get("/entries/{entry_id}", response_model=OpenedEntry)
 async def open_entry(services: ServicesDep, entry_id: int, reader: Reader = None) -> JSON:
     """One entry. If the reader's subscription is always full text, this fetches its article."""
-    return await _aside(articles.open_entry, services, entry_id, reader)
+    return await aside(articles.open_entry, services, entry_id, reader)
 
 
 @router.get("/entries/{entry_id}/article", response_model=Article)
 async def get_article(services: ServicesDep, entry_id: int, reader: Reader = None) -> JSON:
     """The full article, fetched the first time that anyone asks."""
     try:
-        return await _aside(articles.article, services, entry_id, reader)
+        return await aside(articles.article, services, entry_id, reader)
     except articles.PaidPlanNeeded as error:
         raise HTTPException(402, str(error)) from error
 
@@ -67,21 +62,17 @@ async def get_article(services: ServicesDep, entry_id: int, reader: Reader = Non
 @router.get("/feeds/{feed_id}/icon", response_class=Response, responses={200: {"content": {"image/*": {}}}})
 async def get_icon(services: ServicesDep, feed_id: int) -> Response:
     """The feed's icon, fetched the first time that anyone asks."""
-    icon = await _aside(icons.icon, services, feed_id)
+    icon = await aside(icons.icon, services, feed_id)
     return Response(icon.data, media_type=icon.type, headers=_ICON_HEADERS)
 
 
 @router.get("/discover", response_model=Candidates)
 async def discover(services: ServicesDep, url: str) -> JSON:
     """The feeds that a page links to, likeliest first."""
-    return await _aside(discovery.discover, services, url)
+    return await aside(discovery.discover, services, url)
 
 
 @router.post("/feeds/{feed_id}/rediscover", response_model=Candidates)
 async def rediscover(services: ServicesDep, feed_id: int) -> JSON:
     """Look at a broken feed's site for its new address. The feed is left as it is."""
-    return await _aside(discovery.rediscover, services, feed_id)
-
-
-async def _aside(function: Callable[..., T], *arguments: Any) -> T:
-    return await asyncio.wrap_future(_threads.submit(function, *arguments))
+    return await aside(discovery.rediscover, services, feed_id)

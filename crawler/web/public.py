@@ -13,6 +13,7 @@ from crawler.model import FeedwrightError, NotFound, Unavailable
 from crawler.publishers import addresses, proof
 from crawler.publishers.report import Report
 from crawler.publishers.validator import report_on
+from crawler.web.aside import aside
 from crawler.web.deps import ServicesDep, api_router
 from crawler.web.forms import FormLimit, TooOften
 from crawler.web.pages import render
@@ -27,9 +28,9 @@ _STARTED = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%f}"
 
 
 @api.post("/validate", response_model=Report)
-def validate(services: ServicesDep, url: Annotated[str, Body(embed=True)]) -> dict[str, Any]:
+async def validate(services: ServicesDep, url: Annotated[str, Body(embed=True)]) -> dict[str, Any]:
     """Fetch a feed now and list its problems. One that cannot be read is a report too, with no `format`."""
-    return report_on(services, url, public=False)
+    return await aside(report_on, services, url, public=False)
 
 
 @pages.get("/")

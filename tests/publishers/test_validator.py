@@ -3,13 +3,16 @@
 import gzip
 import itertools
 import json
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from crawler.model import DAY, HOUR, MINUTE
 from crawler.pipeline.wishes import add_wish
 from crawler.publishers.validator import ENTRIES_PARSED, report_on
+from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
 from tests.support.web import serving
 
@@ -272,3 +275,28 @@ def test_in_a_cluster_the_requests_leave_from_a_worker(cluster, origin):
     cluster.ready(cluster.start("worker", "--egress", "far"))
     [found] = cluster.json("validate", origin.url("/feed"), egresses=None)
     assert (found["entries"], {request.source for request in origin.requests}) == (1, {"127.0.2.7"})
+
+
+def test_a_self_link_that_is_no_url_is_reported_without_its_credentials(crawler, origin):
+    origin.serve("/feed", sound(head=link("self", "http://me:p@ss@[host]/feed")))
+    problems = {each["code"]: each["message"] for each in report(crawler, origin.url("/feed"))["problems"]}
+    assert "http://***@[host]/feed" in problems["self_link_wrong"]
+
+
+def test_slow_validations_hold_up_no_other_route(crawler, monkeypatch, origin):
+    go_on, started, call = threading.Event(), [], crawler.services.jobs.call
+
+    def slow_call(*arguments, **payload):
+        started.append(1)
+        go_on.wait(60)
+        return call(*arguments, **payload)
+
+    monkeypatch.setattr(crawler.services.jobs, "call", slow_call)
+    with serving(crawler) as api, ThreadPoolExecutor(41) as threads:
+        try:
+            for _ in range(41):
+                threads.submit(api.post, "/v1/validate", json={"url": origin.url("/feed")})
+            wait_until(lambda: len(started) == 41, seconds=30)
+            assert api.get("/v1/feeds").status_code == 200
+        finally:
+            go_on.set()
