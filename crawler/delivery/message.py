@@ -58,7 +58,7 @@ def send(services: Services, webhook: Any, message: Message) -> Failure | None:
         "webhook-signature": Webhook(webhook.secret).sign(message_id, now, message.body.decode()),
     }
     request = Request(
-        webhook.url, "POST", headers, message.body, "max_push_bytes", follow_redirects=False, timeout=timeout
+        webhook.url, "POST", headers, message.body, limit=None, follow_redirects=False, timeout=timeout
     )
     try:
         response = services.webhook_client.fetch(request)

@@ -107,6 +107,8 @@ class Client:
                     extract_cookies_to_jar(jar[0], prepared, raw)
                 if raw.length_remaining is not None and raw.length_remaining < 4096:
                     read_start(raw)  # So that the connection can be used again.
+            elif request.limit is None:
+                body = Body()
             elif 200 <= raw.status < 300:
                 body = read_body(raw, getattr(self._settings, request.limit), request.limit.upper())
             else:

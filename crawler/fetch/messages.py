@@ -15,8 +15,8 @@ class Request:
     method: str = "GET"
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes | None = None
-    # The name of the setting that limits the answer's size.
-    limit: str = "max_feed_bytes"
+    # The name of the setting that limits the answer's size. With None, only the status is wanted.
+    limit: str | None = "max_feed_bytes"
     # Validators go only to the resource that issued them, wherever it is in a redirect chain.
     validators: dict[str, str] = field(default_factory=dict)
     validators_for: int | None = None

@@ -218,3 +218,12 @@ def test_the_real_commands_deliver_a_feeds_entries(request, connect, origin, set
         wait_until(lambda: hook.view()["lag_events"] == 0)
     assert hook.verified_events() == crawler.events()
     assert len(origin.requests) == 1
+
+
+@pytest.mark.parametrize("headers", [{"Content-Encoding": "gzip"}, {"Content-Length": str(10**9)}])
+def test_a_2xx_is_a_delivery_whatever_its_body(crawler, connect, announce, headers):
+    hook = connect(crawler)
+    hook.origin.serve("/hook", "thanks", headers=headers)
+    announce(crawler)
+    drain(crawler.services, hook.id)
+    assert (hook.sizes(), hook.view()["lag_events"]) == ([1], 0)
