@@ -7,6 +7,9 @@ MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
+# The command line's own reader. It stands for the operator, so it needs no plan to boost a feed.
+LOCAL_READER = "local"
+
 
 class FeedwrightError(Exception):
     """Something the user can put right. The message is one line that names the cause."""

@@ -11,7 +11,7 @@ from typer import Argument
 from crawler.cli import context
 from crawler.cli.app import command
 from crawler.cli.output import note
-from crawler.model import InvalidInput, Listed
+from crawler.model import LOCAL_READER, InvalidInput, Listed
 from crawler.policy.words import count
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
 
 def _subscribe(services: "Services", sources: list[str]) -> None:
     from crawler.cli.subscribe import import_file
-    from crawler.pipeline.subscriptions import LOCAL_READER, subscribe
+    from crawler.pipeline.subscriptions import subscribe
 
     for source in sources:
         if "://" not in source and _is_file(source):

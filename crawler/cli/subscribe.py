@@ -9,7 +9,7 @@ from typer import Argument, Option
 from crawler.cli.app import command
 from crawler.cli.context import open_services
 from crawler.cli.output import note, plain
-from crawler.model import InvalidInput, Listed
+from crawler.model import LOCAL_READER, InvalidInput, Listed
 from crawler.policy.words import count
 
 if TYPE_CHECKING:
@@ -21,9 +21,11 @@ Reader = Annotated[str, Option(metavar="ID", help="The app's id for the reader."
 @command
 def add(
     addresses: Annotated[list[str], Argument(metavar="URL...", help="Feeds, or pages that link to theirs.")],
-    reader: Reader = "local",
+    reader: Reader = LOCAL_READER,
     plan: Annotated[str | None, Option(help="Set the reader's plan: free, pro or team.")] = None,
-    boost: Annotated[bool | None, Option(help="Check these feeds every 10 minutes.")] = None,
+    boost: Annotated[
+        bool | None, Option(help="Check these feeds every 10 minutes. A named reader needs a paid plan.")
+    ] = None,
     full_text: Annotated[bool | None, Option(help="Opening an entry fetches its full article.")] = None,
     private: Annotated[bool, Option("--private", help="Never merge, show or give these to a hub.")] = False,
 ) -> None:
@@ -44,7 +46,7 @@ def add(
 
 
 @command
-def remove(names: Annotated[list[str], Argument(metavar="FEED...")], reader: Reader = "local") -> None:
+def remove(names: Annotated[list[str], Argument(metavar="FEED...")], reader: Reader = LOCAL_READER) -> None:
     """Unsubscribe from feeds. Their entries are kept."""
     from crawler.pipeline.subscriptions import unsubscribe
 
@@ -55,7 +57,8 @@ def remove(names: Annotated[list[str], Argument(metavar="FEED...")], reader: Rea
 
 @command
 def import_(
-    file: Annotated[Path, Argument(help="OPML, text or CSV; - for standard input.")], reader: Reader = "local"
+    file: Annotated[Path, Argument(help="OPML, text or CSV; - for standard input.")],
+    reader: Reader = LOCAL_READER,
 ) -> None:
     """Subscribe to every feed in a list."""
     import_file(open_services(), file, reader)

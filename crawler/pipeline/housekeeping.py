@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
-from crawler.model import DAY
+from crawler.model import DAY, Unavailable
 from crawler.pipeline.services import Services
 from crawler.pipeline.subscriptions import recount
 from crawler.store import content, entries, readers, retention
@@ -40,7 +41,8 @@ def keep_house(services: Services) -> dict[str, int]:
             done[name] += count
             if not count:
                 break
-    with services.db.write() as tx:
+    # A backup holds the tables for a while, and the next round will do as well.
+    with suppress(Unavailable), services.db.write() as tx:
         retention.rotate_partitions(tx, now, checks_before)
     return done
 

@@ -2,7 +2,7 @@
 
 import time
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol
 
 from crawler.model import MINUTE, Outcome, Unavailable
 from crawler.policy import answers, urls
@@ -99,7 +99,7 @@ class Services:
         response = self.clients[egress_for(host, self.egresses)].fetch(request)
         if answers.outcome_of(response.status, response.headers, b"") is Outcome.THROTTLED:
             # In no feed's name: only feeds can pause a host for longer, and anyone can cause this request.
-            throttled = (urls.budget_host(urls.hostname(response.url)), cast(int, None), MINUTE)
+            throttled = (urls.budget_host(urls.hostname(response.url)), None, MINUTE)
             with self.db.write() as tx:
                 hosts.Changes(throttled=[throttled]).save(tx, time.time())
         return response

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from crawler.model import InvalidInput, Listed, NotFound
+from crawler.model import LOCAL_READER, InvalidInput, Listed, NotFound
 from crawler.pipeline.services import Services
 from crawler.policy import urls
 from crawler.policy.schedule import request_check
@@ -14,7 +14,6 @@ from crawler.store.dialects import Transaction
 from crawler.store.feeds import Editor, editing
 
 PLANS = ("free", "pro", "team")
-LOCAL_READER = "local"
 # Feeds a transaction: enough to share its cost, few enough not to hold up the workers.
 CHUNK = 2500
 
@@ -81,7 +80,8 @@ def _subscribe(
             result.reason = str(error)
     if not usable:
         return results
-    readers.lock(tx, reader)
+    if readers.lock(tx, reader).plan == "free" and flags.get("boost") and reader != LOCAL_READER:
+        raise InvalidInput(f"a boost needs a paid plan: give reader {reader} the plan pro or team")
     ids = _find_or_create(editor, [spellings for _, _, spellings in usable])
     present = readers.feed_ids(tx, [reader], among=set(ids))
     added: dict[int, Listed] = {}

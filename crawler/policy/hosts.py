@@ -39,7 +39,7 @@ def feeds_a_turn(host: Host, default_rate: float) -> int:
     return min(ceil((host.rate or default_rate) / MINUTE * TURN_SECONDS), MOST_FEEDS_A_TURN)
 
 
-def pause(host: Host, feed_id: int, wait: float, now: float) -> None:
+def pause(host: Host, feed_id: int | None, wait: float, now: float) -> None:
     """A feed was told to slow down. One may have a limit of its own; two speak for the host."""
     if host.throttled_by in (None, feed_id):
         host.throttled_by, wait = feed_id, MINUTE

@@ -2,7 +2,19 @@
 
 from typing import Any
 
-from sqlalchemy import Column, Double, LargeBinary, Table, Text, bindparam, delete, func, select, update
+from sqlalchemy import (
+    Column,
+    Double,
+    Index,
+    LargeBinary,
+    Table,
+    Text,
+    bindparam,
+    delete,
+    func,
+    select,
+    update,
+)
 
 from crawler.store.dialects import Row, Transaction
 from crawler.store.feeds import LARGEST_ID
@@ -28,6 +40,7 @@ def _kept(name: str, key_type: Any, *columns: Column[Any]) -> Table:
 articles = _kept("articles", Id, Column("status", Text), Column("content_html", Text))
 # By a hash of the address. An image has `type` and `data`; a site's page has the `link` to its image.
 icons = _kept("icons", Text, Column("type", Text), Column("data", LargeBinary), Column("link", Text))
+Index("icons_good_until", icons.c.good_until)
 
 # Built once: these are all that a stored answer costs.
 _BY_KEY = {table: select(table).where(table.c.key == bindparam("key")) for table in (articles, icons)}

@@ -31,8 +31,8 @@ class Changes:
     touched: set[str] = field(default_factory=set)
     # The lease that gives the host up, and when the budget allows its next request.
     released: dict[str, tuple[int, float]] = field(default_factory=dict)
-    # Host, feed and how long it was told to wait.
-    throttled: list[tuple[str, int, float]] = field(default_factory=list)
+    # Host, feed (if the request was a check) and how long it was told to wait.
+    throttled: list[tuple[str, int | None, float]] = field(default_factory=list)
     answered: set[str] = field(default_factory=set)
 
     def save(self, tx: Transaction, now: float) -> None:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from random import Random
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, select, union_all
+from sqlalchemy import ColumnElement, GenerativeSelect, Select, func, select, union_all
 
 from crawler.model import MINUTE, Priority
 from crawler.store import views
@@ -16,6 +16,7 @@ from crawler.store.views import JSON
 STATES = ("new", "active", "failing", "gone", "idle", "opted_out")
 # Counting stops here. Past it, lag says more than a count does.
 MOST_DUE_COUNTED = 100_000
+MANY_FEEDS = 500_000
 # Upper bounds, in seconds, of the `fetch_seconds:` tallies.
 FETCH_BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, float("inf"))
 # How many feeds stand for all, where all would have to be read.
@@ -33,12 +34,15 @@ def totals(tx: Transaction, prefix: str) -> dict[str, int]:
 def summary(tx: Transaction, now: float) -> JSON:
     states = dict.fromkeys(STATES, 0) | totals(tx, "state")
     lag, budget_wait = _waits(tx, now)
-    due = count_due(tx, now)
+    # Each host is a lookup, and in a large database a read from disk. Each has at least one feed due.
+    due = _count_due_hosts(tx, now) if sum(states.values()) > MANY_FEEDS else 0
+    roughly = due > SAMPLE
+    due = due if roughly else count_due(tx, now)
     return {
         "feeds": sum(states.values()),
         "entries": tx.tally("entries"),
         "due": due,
-        "due_capped": due >= MOST_DUE_COUNTED,
+        "due_capped": roughly or due >= MOST_DUE_COUNTED,
         "lag_seconds": round(lag, 1),
         "budget_wait_seconds": round(budget_wait, 1),
         "states": states,
@@ -57,9 +61,17 @@ def count_due(tx: Transaction, now: float) -> int:
             for priority in Priority
         )
     )
-    return int(
-        tx.execute(select(func.count()).select_from(due.limit(MOST_DUE_COUNTED).subquery())).scalar_one()
-    )
+    return _count(tx, due)
+
+
+def _count_due_hosts(tx: Transaction, now: float) -> int:
+    columns = [hosts.c[f"due_{priority}"] for priority in Priority]
+    return _count(tx, union_all(*(select(due).where(due <= now) for due in columns)))
+
+
+def _count(tx: Transaction, rows: GenerativeSelect) -> int:
+    some = rows.limit(MOST_DUE_COUNTED).subquery()
+    return int(tx.execute(select(func.count()).select_from(some)).scalar_one())
 
 
 def _waits(tx: Transaction, now: float) -> tuple[float, float]:
@@ -95,8 +107,7 @@ def recent_outcomes(tx: Transaction, now: float, minutes: int) -> dict[str, Coun
 
 
 def count_paused(tx: Transaction, now: float) -> int:
-    paused = select(hosts.c.name).where(_is_paused(now)).limit(MOST_DUE_COUNTED)
-    return int(tx.execute(select(func.count()).select_from(paused.subquery())).scalar_one())
+    return _count(tx, select(hosts.c.name).where(_is_paused(now)))
 
 
 def paused_hosts(tx: Transaction, now: float, limit: int) -> list[JSON]:

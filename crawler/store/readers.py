@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Integer, cast, delete, func, insert, literal, select, update
 
-from crawler.model import Feed, Listed
+from crawler.model import LOCAL_READER, Feed, Listed
 from crawler.store.dialects import Transaction
 from crawler.store.tables import feeds, former_subscriptions, readers, subscriptions
 
@@ -81,12 +81,13 @@ def remove_subscription(tx: Transaction, reader_id: str, feed_id: int) -> bool:
 
 def count_audiences(tx: Transaction, locked: Sequence[Feed]) -> None:
     """Set each feed's subscribers, paid and boosted from its active readers."""
+    pays = readers.c.plan != "free"
     query = (
         select(
             subscriptions.c.feed_id,
             func.count(),
-            func.max(cast(readers.c.plan != "free", Integer)),
-            func.max(cast(subscriptions.c.boost, Integer)),
+            func.max(cast(pays, Integer)),
+            func.max(cast(subscriptions.c.boost & (pays | (readers.c.id == LOCAL_READER)), Integer)),
         )
         .join_from(subscriptions, readers, subscriptions.c.reader_id == readers.c.id)
         .where(readers.c.active, tx.among(subscriptions.c.feed_id, [feed.id for feed in locked]))

@@ -36,7 +36,11 @@ def invent(random: Random, number: int) -> tuple[Feed, list[float], int]:
         posts.append(posts[-1] - random.expovariate(rate))
     readers = min(int(random.paretovariate(1)), 10_000)
     paid, boosted = random.random() > 0.95**readers, random.random() > 0.998**readers
-    return Feed(number, "", "", subscribers=readers, paid=paid, boosted=boosted), posts[::-1], window
+    return (
+        Feed(number, "", "", subscribers=readers, paid=paid or boosted, boosted=boosted),
+        posts[::-1],
+        window,
+    )
 
 
 def replay(feed: Feed, posts: list[float], window: int, first: float, *, hourly: bool) -> Tally:

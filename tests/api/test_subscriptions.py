@@ -32,6 +32,7 @@ def listed(api, reader="ann", **parameters):
 def test_subscribing_answers_with_the_feed_and_is_idempotent(each_api):
     feed = subscribe(each_api, A, title="Mine\0", folder=["News", "Daily"])
     assert feed.items() >= {"id": 1, "url": A, "state": "new", "subscribers": 1}.items()
+    each_api.put("/v1/readers/ann", json={"plan": "pro"})
     assert subscribe(each_api, A, boost=True)["subscribers"] == 1
     assert subscribe(each_api, A, "bob")["subscribers"] == 2
     subscribe(each_api, A)

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from crawler.model import DAY, HOUR, MINUTE, Listed, NotFound
+from crawler.model import DAY, HOUR, MINUTE, InvalidInput, Listed, NotFound
 from crawler.pipeline.housekeeping import keep_house
 from crawler.pipeline.subscriptions import delete_reader, refresh, subscribe, unsubscribe, update_reader
 from crawler.store import events
@@ -24,8 +24,9 @@ def test_any_change_of_readers_reschedules_at_once(each_crawler, url):
         (lambda: crawler.add(url, "b"), 8 * HOUR),
         (lambda: crawler.add(url, "c"), 4 * HOUR),
         (lambda: update_reader(services, "c", plan="team"), HOUR),
-        (lambda: crawler.add(url, "a", boost=True), 10 * MINUTE),
-        (lambda: unsubscribe(services, "a", url), HOUR),
+        (lambda: crawler.add(url, "c", boost=True), 10 * MINUTE),
+        (lambda: update_reader(services, "c", plan="free"), 4 * HOUR),
+        (lambda: unsubscribe(services, "a", url), 8 * HOUR),
         (lambda: delete_reader(services, "c"), 8 * HOUR),
         (lambda: unsubscribe(services, "b", 1), None),
     ]:
@@ -38,6 +39,12 @@ def test_any_change_of_readers_reschedules_at_once(each_crawler, url):
     )
     with pytest.raises(NotFound):
         unsubscribe(services, "b", 1)
+
+
+def test_a_free_reader_cannot_boost(crawler, url):
+    with pytest.raises(InvalidInput, match="paid plan"):
+        crawler.add(url, "ann", boost=True)
+    assert crawler.feeds() == []
 
 
 def test_a_reader_lapses_only_after_reported_activity_and_returns_to_a_backfill(

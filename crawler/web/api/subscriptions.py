@@ -52,7 +52,7 @@ class Wanted(Body):
 
 class Options(Body):
     reader: ReaderId
-    boost: bool | None = Field(default=None, description="Check it every 10 minutes.")
+    boost: bool | None = Field(default=None, description="Check it every 10 minutes. Needs a paid plan.")
     full_text: bool | None = Field(default=None, description="Opening an entry fetches its full article.")
     private: bool = Field(default=False, description="Never merge it, show it publicly or give it to a hub.")
 

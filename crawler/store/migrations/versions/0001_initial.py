@@ -240,6 +240,7 @@ def upgrade() -> None:
         Column("data", LargeBinary),
         Column("link", Text),
     )
+    _index("icons_good_until", "icons", ["good_until"])
     op.create_table(
         "form_uses",
         _key("visitor", Text),
