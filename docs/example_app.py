@@ -27,7 +27,7 @@ def call(method, path, **options):
                 return response.json()
             if response.status_code < 500:
                 sys.exit(response.json()["error"]["message"])
-        except requests.RequestException:
+        except (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError):
             pass
         print("Feedwright is not answering; trying again", file=sys.stderr)
         time.sleep(2)  # Both of this app's requests are safe to repeat.

@@ -17,6 +17,7 @@ from crawler.model import InvalidInput, Unavailable
 from crawler.pipeline import fleet
 from crawler.pipeline.checker import Checker
 from crawler.pipeline.services import Services
+from crawler.pipeline.subscriptions import retry_refused
 from tasks.app import CHECK_FEEDS, app, job_task
 from tasks.jobs import ClusterJobs, work_on
 
@@ -35,6 +36,7 @@ def run_worker(services: Services, egress: str, *, browser: bool, name: str | No
     services.egresses = {egress: services.egresses[egress]}
     services.jobs = ClusterJobs(services)
     check_egress(services.egresses[egress])
+    retry_refused(services)
     fetch = None
     if browser:
         from crawler.fetch.browser import Browser

@@ -4,20 +4,16 @@ import signal
 import threading
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument
 
 from crawler.cli import context
 from crawler.cli.app import command
 from crawler.cli.output import note
-from crawler.model import LOCAL_READER, InvalidInput, Listed
+from crawler.cli.subscribe import add_feeds, import_file, is_file
+from crawler.model import LOCAL_READER
 from crawler.policy.words import count
-
-if TYPE_CHECKING:
-    from crawler.pipeline.services import Services
-
-LIST_ENDINGS = (".opml", ".xml", ".txt", ".csv", ".tsv")
 
 
 @command
@@ -33,7 +29,11 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
         context.require_redis(services)
     jobs = services.jobs = LocalJobs(services)
     server = Server(services, any_port_if_taken=True)
-    _subscribe(services, sources or [])
+    for source in sources or ():
+        if is_file(source):
+            import_file(services, Path(source), LOCAL_READER)
+        else:
+            add_feeds(services, LOCAL_READER, [source])
     threading.Thread(target=server.run, daemon=True).start()
     threading.Thread(target=jobs.repeat, args=(context.wiring.chores, stop), daemon=True).start()
     note(
@@ -42,26 +42,6 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
     with watching(services, show_entries=True):
         crawl(services, stop, until_done=False, exit_when_stuck=True)
     context.exit_now(services)
-
-
-def _subscribe(services: "Services", sources: list[str]) -> None:
-    from crawler.cli.subscribe import import_file
-    from crawler.pipeline.subscriptions import subscribe
-
-    for source in sources:
-        if "://" not in source and _is_file(source):
-            import_file(services, Path(source), LOCAL_READER)
-        elif reason := subscribe(services, LOCAL_READER, [Listed(source)])[0].reason:
-            raise InvalidInput(reason)
-
-
-def _is_file(source: str) -> bool:
-    """A mistyped file name must not be taken for a host, as `example.com/feed.xml` is."""
-    first, slash, _ = source.partition("/")
-    looks_like_host = (
-        first.strip(".") and ("." in first or ":" in first) and (slash or not first.endswith(LIST_ENDINGS))
-    )
-    return not looks_like_host or (len(source) < 255 and Path(source).exists())
 
 
 @command

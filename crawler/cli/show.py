@@ -68,7 +68,7 @@ def feeds(
             ),
             limit,
             as_json,
-            ("ID", "STATE", "READERS", "NEXT CHECK", "TITLE", "URL"),
+            ("ID", "STATE", "READERS", "NEXT CHECK", "TITLE", "URL", "ERROR"),
             lambda f: (
                 f["id"],
                 f["state"],
@@ -76,6 +76,7 @@ def feeds(
                 relative(f["next_check_at"]),
                 f["title"],
                 f["url"],
+                f["error"],
             ),
         )
 
@@ -161,7 +162,7 @@ def events(
 
     with open_services().db.read() as tx:
         _show(
-            lambda last, size: events.read(tx, last["cursor"] if last else after, size)[0],
+            lambda last, size: events.read(tx, last["cursor"] if last else after or None, size)[0],
             limit,
             as_json,
             ("CURSOR", "AT", "TYPE", "FEED", "TITLE"),

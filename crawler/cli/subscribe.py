@@ -1,8 +1,9 @@
 """Commands that change who reads what. None touches the network."""
 
+import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -15,6 +16,7 @@ from crawler.policy.words import count
 if TYPE_CHECKING:
     from crawler.pipeline.services import Services
 
+LIST_ENDINGS = (".opml", ".xml", ".txt", ".csv", ".tsv")
 Reader = Annotated[str, Option(metavar="ID", help="The app's id for the reader.")]
 
 
@@ -30,19 +32,42 @@ def add(
     private: Annotated[bool, Option("--private", help="Never merge, show or give these to a hub.")] = False,
 ) -> None:
     """Subscribe to feeds."""
-    from crawler.pipeline.subscriptions import subscribe, update_reader
+    from crawler.pipeline.subscriptions import update_reader
     from crawler.policy import urls
 
     services = open_services()
-    # One mistake adds none of them.
-    meant = {url: urls.spellings(url, services.settings.max_url_bytes)[0] for url in addresses}
+    for address in addresses:
+        try:
+            urls.spellings(address, services.settings.max_url_bytes)
+            if is_file(address):
+                raise InvalidInput(f"{address} looks like a file: use `feedwright import`")
+        except InvalidInput as error:
+            raise InvalidInput(f"{error}. Nothing was added") from error
     update_reader(services, reader, plan=plan)
-    wanted = [Listed(url) for url in addresses]
-    for result in subscribe(
-        services, reader, wanted, boost=boost, full_text=full_text, private=private, revive=True
-    ):
+    add_feeds(services, reader, addresses, boost=boost, full_text=full_text, private=private, revive=True)
+
+
+def add_feeds(services: "Services", reader: str, addresses: list[str], **options: Any) -> None:
+    from crawler.pipeline.subscriptions import subscribe
+    from crawler.store import views
+
+    for result in subscribe(services, reader, list(map(Listed, addresses)), **options):
+        if result.feed_id is None:
+            raise InvalidInput(result.reason)
+        with services.db.read() as tx:
+            feed = views.feed(tx, result.feed_id)
         verb = "Added" if result.result == "added" else "Already subscribed to"
-        print(plain(f"{verb} feed {result.feed_id}: {urls.masked(meant[result.url])}"))
+        unchecked = f" ({feed['reason']})" if feed["next_check_at"] is None else ""
+        print(plain(f"{verb} feed {feed['id']}: {feed['url']}{unchecked}"), flush=True)
+
+
+def is_file(source: str) -> bool:
+    """A file's name, even a mistyped one, must not be taken for a host, as `example.com/feed.xml` is."""
+    first, slash, _ = source.strip().partition("/")
+    if ":" in first:
+        return False
+    looks_like_host = "." in first.strip(".") and (slash or not first.lower().endswith(LIST_ENDINGS))
+    return not looks_like_host or os.path.isfile(source)
 
 
 @command

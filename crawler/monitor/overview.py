@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict
+from itertools import dropwhile
 
 from crawler.model import MINUTE, Outcome
 from crawler.pipeline import fleet
@@ -35,7 +36,9 @@ def overview(services: Services, now: float) -> JSON:
     seen = bool(cluster["workers"]) or cluster["tick_age_seconds"] is not None
     cluster["clustered"] = seen or (cluster["redis"] != "off" and not services.db.is_sqlite)
     names = {*services.egresses, *outcomes, *(worker["egress"] for worker in cluster["workers"])}
-    done = sum(history[-RATE_MINUTES - 1 :]) / (RATE_MINUTES * MINUTE + now % MINUTE)
+    # Just after a start, the minutes before it would drag the average down.
+    recent = list(dropwhile(lambda checks: not checks, history))[-RATE_MINUTES - 1 :]
+    done = sum(recent) / max((len(recent) - 1) * MINUTE + now % MINUTE, MINUTE)
     return summary | {
         "checks_per_second": round(done, 4),
         "checks_per_minute": history,

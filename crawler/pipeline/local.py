@@ -9,6 +9,7 @@ from crawler.model import MINUTE, Unavailable
 from crawler.pipeline.checker import Checker
 from crawler.pipeline.dispatch import Pool, dispatch
 from crawler.pipeline.services import Services
+from crawler.pipeline.subscriptions import retry_refused
 from crawler.store import leases
 
 IDLE_TICK = 0.5
@@ -22,6 +23,7 @@ def crawl(
     """Check feeds as they come due, until stopped or, if asked, until none is left that could start soon."""
     for egress in services.egresses.values():
         check_egress(egress)
+    retry_refused(services)
     checker = Checker(services, exit_when_stuck=exit_when_stuck)
     try:
         while not stop.is_set():

@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from crawler.model import LOCAL_READER, InvalidInput, Listed, NotFound
+from crawler.model import LOCAL_READER, InvalidInput, Listed, NotFound, Outcome
 from crawler.pipeline.services import Services
 from crawler.policy import urls
 from crawler.policy.schedule import request_check
-from crawler.store import feeds, optouts, readers, tables
+from crawler.store import feeds, notes, optouts, readers, tables
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import Editor, editing
 
@@ -147,7 +147,7 @@ def unsubscribe(services: Services, reader: str, feed: int | str) -> int:
         while not (locked := editor.lock([feed_id := feeds.find(tx, feed)])):
             pass  # It was merged just now, and its name leads elsewhere.
         if not readers.remove_subscription(tx, reader, feed_id):
-            raise NotFound(f"reader {reader} is not subscribed to feed {feed_id}")
+            raise NotFound(f"reader {reader} is not subscribed to feed {feed_id}: name its reader")
         readers.count_audiences(tx, locked)
     return feed_id
 
@@ -210,6 +210,18 @@ def refresh_all(services: Services) -> int:
 def check_reader(reader: str) -> None:
     if not 0 < len(reader) <= 200 or not reader.isprintable():
         raise InvalidInput("a reader's id must be 1 to 200 printable characters")
+
+
+def retry_refused(services: Services) -> None:
+    """When the operator has opened a range, feeds that the guard refused need not wait out their back-off."""
+    allowed = " ".join(map(str, services.settings.allow_networks))
+    with services.db.write() as tx:
+        if not allowed or notes.get(tx, "allow_networks") == allowed:
+            return
+        notes.put(tx, "allow_networks", allowed)
+        ids = feeds.failing_ids(tx, Outcome.REFUSED_ADDRESS)
+    for start in range(0, len(ids), CHUNK):
+        refresh(services, ids[start : start + CHUNK])
 
 
 def subscription_list(services: Services, reader: str | None) -> list[Listed]:

@@ -68,6 +68,11 @@ def checked_ids(tx: Transaction, after: int, limit: int) -> list[int]:
     return list(tx.execute(query.order_by(schedules.c.id).limit(limit)).scalars())
 
 
+def failing_ids(tx: Transaction, cause: str) -> list[int]:
+    query = select(schedules.c.id).where(schedules.c.cause == str(cause), schedules.c.state == "failing")
+    return list(tx.execute(query).scalars())
+
+
 def add_urls(tx: Transaction, ids: dict[str, int]) -> None:
     """Let each URL name a feed, unless it already names one."""
     keyed = sorted((urls.url_key(url), feed_id) for url, feed_id in ids.items())

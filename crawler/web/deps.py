@@ -5,10 +5,12 @@ from hmac import compare_digest
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.types import Message, Receive
 
+from crawler.model import InvalidInput
 from crawler.pipeline.services import Services
 from crawler.web.errors import ERRORS
 
@@ -51,16 +53,24 @@ class _GuardedRoute(APIRoute):
     """FastAPI reads and parses a whole body before any dependency runs, so these checks come earlier."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+        handle, known = super().get_route_handler(), _query_names(self.dependant)
 
         async def guarded(request: Request) -> Response:
             services = await _services(request)
             await require_token(services, await _bearer(request))
+            # Ignoring a mistyped `reader` or `after` would answer with everyone's data, or from the start.
+            for name in request.query_params.keys() - known:
+                takes = ", ".join(sorted(known)) or "none"
+                raise InvalidInput(f"there is no parameter {name[:40]!r}; this route takes {takes}")
             return await handle(
                 Request(request.scope, _bounded(request, services.settings.max_request_bytes))
             )
 
         return guarded
+
+
+def _query_names(dependant: Dependant) -> set[str]:
+    return {field.alias for field in dependant.query_params}.union(*map(_query_names, dependant.dependencies))
 
 
 def _bounded(request: Request, limit: int) -> Receive:

@@ -76,7 +76,7 @@ class Subscription:
 def why_not(feed: Feed) -> str | None:
     """Why a feed is not to be subscribed to, if it is not."""
     if not feed.hub_url:
-        return "the feed names no hub"
+        return "the feed names no hub" if feed.succeeded_at else "the feed has not been read yet"
     if feed.private:
         return "a private feed is never given to a hub"
     if feed.state in UNCHECKED:

@@ -149,3 +149,9 @@ def test_a_readers_plan_and_activity_set_the_schedule(crawler, api, origin):
     assert api.get(path).json().items() >= {"plan": "pro", "active_at": "2020-01-01T00:00:00Z"}.items()
     assert crawler.feed()["state"] == "idle"
     assert [api.delete(path).status_code, api.get(path).status_code] == [204, 404]
+
+
+def test_a_mistyped_parameter_is_refused_rather_than_widening_the_answer(api):
+    for path in ("/v1/opml?reader_id=ann", "/v1/entries?feed_id=2", "/v1/events?cursor=1-00000000"):
+        answer = api.get(path)
+        assert answer.status_code == 422 and "no parameter" in answer.json()["error"]["message"]

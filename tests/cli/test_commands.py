@@ -17,7 +17,7 @@ ENTRY_FIELDS = "id feed_id guid url title content_html authors published_at firs
 def test_add_poll_and_show(processes, origin):
     origin.serve("/feed", rss(2, item(1, title="\x9b2J[bold]One\u202e", date=1_700_000_000)))
     processes.run("add", origin.url("/feed"), "--reader", "ann", "--plan", "pro")
-    assert origin.requests == []
+    assert origin.requests == [] and processes.run("--version").stdout == "Feedwright 1.0.0\n"
     assert processes.run("poll").stdout == "1 fetch, 0 failed, 2 new entries\n"
 
     [feed], entries, events = (processes.json(name) for name in ("feeds", "entries", "events"))
@@ -92,6 +92,7 @@ def test_logs_show_no_password_or_query(processes, origin):
         (["add", "https://me:hunter2/x@example.com/"], {}, "not a usable URL"),
         (["feeds"], {"policy_overrides": '{"busy_posts": 0}'}, "busy_posts cannot be 0"),
         (["feeds"], {"database_url": "postgresql://127.0.0.1:1/db?sslmod=require"}, "sslmod"),
+        (["add", "subs.opml"], {}, "feedwright import"),
         (["import", "missing.opml"], {}, "missing.opml"),
         (["run", "missing.opml"], {}, "cannot read missing.opml"),
         (["feed", "99"], {}, "no feed 99"),

@@ -227,3 +227,13 @@ def test_too_many_entries_names_the_limit(new_crawler, origin):
     crawler.add(origin.url("/feed"))
     crawler.poll()
     assert "FEEDWRIGHT_MAX_ENTRIES" in crawler.feed()["error"]
+
+
+def test_opening_a_range_retries_the_feeds_that_it_refused(new_crawler, origin):
+    origin.serve("/feed", rss(1))
+    closed = new_crawler(allow_networks="")
+    closed.add(origin.url("/feed"))
+    closed.poll()
+    assert "FEEDWRIGHT_ALLOW_NETWORKS" in closed.feed()["error"]
+    new_crawler().poll()
+    assert closed.titles() == ["Post 1"]
