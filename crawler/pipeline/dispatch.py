@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crawler.log import log
-from crawler.model import MINUTE, Priority
+from crawler.model import MINUTE, Host, Priority
 from crawler.pipeline.services import Services
 from crawler.policy.answers import BROWSER, ELSEWHERE
 from crawler.policy.hosts import buckets_for, egress_for, feeds_a_turn
@@ -72,10 +72,10 @@ class _Claim:
 
     def take(self, egress: str, priority: Priority, room: int) -> int:
         buckets = buckets_for(egress, self._egresses) if len(self._egresses) > 1 else None
-        taken = 0
+        taken, usual = 0, feeds_a_turn(Host(""), self._settings.host_rate)
         while taken < room:
             limit = min(HOSTS_A_BATCH, room - taken)
-            page = leases.due_hosts(self._tx, priority, buckets, self._now, limit=limit)
+            page = leases.due_hosts(self._tx, priority, buckets, self._now, limit=limit, usual=usual)
             routes: defaultdict[tuple[str, bool], list[Visit]] = defaultdict(list)
             for due in page:
                 if not any(due.feeds):

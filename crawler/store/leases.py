@@ -75,9 +75,12 @@ def waiting_since(tx: Transaction, now: float) -> dict[Priority, float]:
 
 
 def due_hosts(
-    tx: Transaction, priority: Priority, buckets: list[int] | None, now: float, *, limit: int
+    tx: Transaction, priority: Priority, buckets: list[int] | None, now: float, *, limit: int, usual: int
 ) -> list[DueHost]:
-    """Lock hosts that have budget and due feeds. A host's backlog costs only the feeds that are taken."""
+    """Lock hosts that have budget and due feeds. A host's backlog costs only the feeds that are taken.
+
+    That is the `usual` number, or up to the most for a host with a budget of its own.
+    """
     due = hosts.c[f"due_{priority}"]
     query = (
         select(*COLUMNS, hosts.c.due_0, hosts.c.due_1, hosts.c.due_2)
@@ -89,7 +92,7 @@ def due_hosts(
     )
     if buckets is not None:
         query = query.where(tx.among(hosts.c.bucket, buckets))
-    rows = tx.execute(query, {"now": now}).all()
+    rows = tx.execute(query, {"now": now, "usual": usual}).all()
     return [
         DueHost(Host(*row[:-6]), list(row[-6:-3]), [_parse(listed) for listed in row[-3:]]) for row in rows
     ]
@@ -98,13 +101,18 @@ def due_hosts(
 @cache
 def _due_feeds(joined: str) -> list[Any]:
     # SQLite has no LATERAL, but both databases let a scalar subquery see the outer row.
+    def first(priority: Priority, limit: int | str) -> str:
+        return (
+            f"(SELECT {joined}(id || '=' || coalesce(retry, ''), ',') FROM ("
+            f"SELECT id, retry FROM schedules WHERE host = hosts.name AND priority = {priority}"
+            f" AND next_check_at <= :now ORDER BY next_check_at LIMIT {limit}) AS due)"
+        )
+
     return [
         text(
-            f"CASE WHEN hosts.due_{priority} <= :now THEN ("
-            f"SELECT {joined}(id || '=' || coalesce(retry, ''), ',') FROM ("
-            f"SELECT id, retry FROM schedules WHERE host = hosts.name AND priority = {priority}"
-            " AND next_check_at <= :now ORDER BY next_check_at"
-            f" LIMIT {MOST_FEEDS_A_TURN}) AS due) END"
+            f"CASE WHEN hosts.due_{priority} IS NULL OR hosts.due_{priority} > :now THEN NULL"
+            f" WHEN hosts.rate IS NULL THEN {first(priority, ':usual')}"
+            f" ELSE {first(priority, MOST_FEEDS_A_TURN)} END"
         )
         for priority in Priority
     ]

@@ -113,6 +113,11 @@ def test_a_huge_host_delays_no_other(new_crawler, database_url):
     assert set(small) <= set(batch.feed_ids) and len(batch.feed_ids) == 25
     assert dispatch(crawler.services, [Pool("default", 100)], time.time()) == []
 
+    add_many(crawler, [f"https://generous.example/{n}" for n in range(80)])
+    with crawler.db.write() as tx:
+        hosts.set_budget(tx, "generous.example", 600, None)
+    assert len(dispatch(crawler.services, [Pool("default", 100)], time.time())[0].feed_ids) == 50
+
 
 def test_under_overload_urgent_feeds_go_first_and_then_paid_ones(each_crawler, new_origin, clock):
     crawler, origins = each_crawler, [new_origin() for _ in range(3)]
