@@ -136,6 +136,7 @@ def main() -> None:
             results = compete(contenders, workload, options.rounds)
             print(describe(options, workload, contenders))
             print(report.render(results, options.feeds))
+            print(*(remark for contender in contenders for remark in contender.remarks()), sep="\n")
     except (BenchmarkFailed, FileNotFoundError) as error:
         sys.exit(f"The benchmark failed: {error}")
     except KeyboardInterrupt:

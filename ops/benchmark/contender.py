@@ -40,6 +40,10 @@ class Contender(ABC):
     @abstractmethod
     def count_entries(self) -> int: ...
 
+    def remarks(self) -> list[str]:
+        """What else it has measured, for sizing."""
+        return []
+
     def play_round(self, first: bool = False, all_304: bool = False) -> Cost:
         self._requests = []
         cost = self.check_all(first)

@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
+import psutil
+
 from ops.benchmark import cpu
 from ops.benchmark.contender import (
     BenchmarkFailed,
@@ -42,14 +44,23 @@ class Poll(Feedwright):
     name = "poll"
 
     def __init__(self, workload: Workload, stack: ExitStack) -> None:
+        self._traffic: list[int] = []
         self._database = temporary_folder(stack) / "feedwright.sqlite"
         super().__init__(workload, stack, database_url=f"sqlite:///{self._database}")
 
     def check_all(self, first: bool) -> cpu.Cost:
         self._make_due(first)
+        before = psutil.net_io_counters(pernic=True)["lo"].bytes_sent
         with cpu.measure({"poll": cpu.finished_commands}) as cost:
             self.product.run("poll")
+        self._traffic.append(psutil.net_io_counters(pernic=True)["lo"].bytes_sent - before)
         return cost
+
+    def remarks(self) -> list[str]:
+        first, steady, *_, unchanged = (total / len(self.workload.feeds) / 1000 for total in self._traffic)
+        return [
+            f"Traffic a check: {first:.1f} kB at first, {steady:.1f} kB steady, {unchanged:.1f} kB for a 304."
+        ]
 
     def count_entries(self) -> int:
         with closing(sqlite3.connect(self._database)) as connection:
@@ -83,6 +94,10 @@ class Cluster(Feedwright):
 
     def count_entries(self) -> int:
         return int(ask(self._database, COUNT_ENTRIES)) - SHARED_HOSTS
+
+    def remarks(self) -> list[str]:
+        size = ask(self._database, "SELECT pg_database_size(current_database())") / self.count_entries()
+        return [f"PostgreSQL holds {size / 1000:.1f} kB an entry."]
 
     def _warm_up(self) -> None:
         """Take a few one-entry feeds all the way through, so that start-up is over before the clocks run."""
