@@ -23,7 +23,8 @@ x-feedwright: &feedwright
   stop_grace_period: 30s
   init: true
   read_only: true
-  tmpfs: [/tmp]
+  # On disk, because large downloads wait here so as not to fill the memory.
+  volumes: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   logging: &logging

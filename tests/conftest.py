@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from ops.servers import Postgres, Redis
 from tests.support.crawler import Crawler
+from tests.support.offline import sitecustomize  # noqa: F401 - name lookups stay on loopback too
 from tests.support.origin import Origin
 from tests.support.processes import Processes
 

@@ -230,7 +230,8 @@ class Checker:
 
     def _keep_leases(self) -> None:
         settings, renewed_at = self._services.settings, time.time()
-        while self._work or not self._stopping:
+        # If results can no longer be stored, the leases must run out, and the exit timer with them.
+        while self._recorder.alive:
             if not self._busy.is_set():
                 if self._exit_when_stuck:
                     faulthandler.cancel_dump_traceback_later()

@@ -39,6 +39,10 @@ class Recorder:
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive()
+
     def put(self, item: Attempt | Departure) -> None:
         """A host's departure must follow its attempts."""
         self._inbox.put(item)

@@ -1,4 +1,4 @@
-"""Keeps the processes that tests start on loopback, as pytest-socket keeps the tests themselves."""
+"""Keeps the tests, and the Python processes that they start, on loopback."""
 
 import os
 import runpy
