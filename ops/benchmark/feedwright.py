@@ -59,7 +59,7 @@ class Poll(Feedwright):
     def remarks(self) -> list[str]:
         first, steady, *_, unchanged = (total / len(self.workload.feeds) / 1000 for total in self._traffic)
         return [
-            f"Traffic a check: {first:.1f} kB at first, {steady:.1f} kB steady, {unchanged:.1f} kB for a 304."
+            f"Traffic in kB a check: {first:.1f} at first, {steady:.1f} steady, {unchanged:.1f} for a 304."
         ]
 
     def count_entries(self) -> int:
