@@ -55,7 +55,7 @@ class ClusterJobs:
                 raise Unavailable("no worker is running: start one with `feedwright worker`")
             queue = fleet.JOBS_QUEUE
             if near:
-                queue = fleet.queue_for(egress_for(urls.budget_host(urls.hostname(near)), egresses))
+                queue = fleet.queue_for(egress_for(urls.budget_host_of(near), egresses))
             redis.set(key, json.dumps(job), ex=KEEP_SECONDS)
             app.send_task(job_task(name), (key,), queue=queue)
         except (RedisError, OperationalError) as error:

@@ -55,7 +55,7 @@ def once(
 
 @contextmanager
 def _slot(url: str) -> Iterator[None]:
-    host = urls.budget_host(urls.hostname(url))
+    host = urls.budget_host_of(url)
     with _lock:
         its_slots = _by_host.setdefault(host, threading.Semaphore(MOST_FOR_A_HOST))
     if not its_slots.acquire(timeout=PATIENCE):

@@ -85,7 +85,7 @@ class _Check:
         response = self.fetch(request)
         headers = response.headers
         answer = self.attempt.answer = Answer(Outcome.OK, status=response.status, size=response.body.size)
-        answer.host = urls.budget_host(urls.hostname(response.url))
+        answer.host = urls.budget_host_of(response.url)
         answer.moved_to = response.moved_to or (url if url != feed.url else None)
         answer.etag, answer.last_modified = _echoable(headers, "etag"), _echoable(headers, "last-modified")
         answer.max_age = answers.max_age(headers)

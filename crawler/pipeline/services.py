@@ -12,6 +12,8 @@ from crawler.store import hosts, notes
 from crawler.store.database import Database
 
 if TYPE_CHECKING:
+    from ssl import SSLContext
+
     from redis import Redis
 
     from crawler.fetch.client import Client
@@ -70,15 +72,20 @@ class Services:
         return Signer(self.settings.signing_key, self.settings.public_url)
 
     @cached_property
+    def _tls(self) -> "SSLContext":
+        from crawler.fetch.sockets import tls_context
+
+        return tls_context(self.settings.ca_bundle)
+
+    @cached_property
     def clients(self) -> "dict[str, Client]":
         from crawler.fetch.client import Client
         from crawler.fetch.guard import Guard
-        from crawler.fetch.sockets import tls_context
         from crawler.fetch.transport import Route
 
-        guard, tls = Guard(self.settings.allow_networks), tls_context(self.settings.ca_bundle)
+        guard = Guard(self.settings.allow_networks)
         return {
-            name: Client(self.settings, Route(egress, guard, tls), self.budgets.admit, self.signer)
+            name: Client(self.settings, Route(egress, guard, self._tls), self.budgets.admit, self.signer)
             for name, egress in self.egresses.items()
         }
 
@@ -87,19 +94,18 @@ class Services:
         """For the app's own endpoints: private addresses are allowed, with no budget, egress or opt-out."""
         from crawler.fetch.client import Client
         from crawler.fetch.guard import Guard
-        from crawler.fetch.sockets import tls_context
         from crawler.fetch.transport import Route
 
-        route = Route(Egress("webhooks"), Guard(internal=True), tls_context(self.settings.ca_bundle))
+        route = Route(Egress("webhooks"), Guard(internal=True), self._tls)
         return Client(self.settings, route)
 
     def fetch(self, request: "Request") -> "Response":
         """One request outside a batch. Call it from a job, so that in a cluster it leaves from a worker."""
-        host = urls.budget_host(urls.hostname(urls.normalise(request.url)))
+        host = urls.budget_host_of(urls.normalise(request.url))
         response = self.clients[egress_for(host, self.egresses)].fetch(request)
         if answers.outcome_of(response.status, response.headers, b"") is Outcome.THROTTLED:
             # In no feed's name: only feeds can pause a host for longer, and anyone can cause this request.
-            throttled = (urls.budget_host(urls.hostname(response.url)), None, MINUTE)
+            throttled = (urls.budget_host_of(response.url), None, MINUTE)
             with self.db.write() as tx:
                 hosts.Changes(throttled=[throttled]).save(tx, time.time())
         return response

@@ -133,6 +133,10 @@ def budget_host(name: str) -> str:
     return name if is_address(name) else _suffixes().privatesuffix(name) or name
 
 
+def budget_host_of(url: str) -> str:
+    return budget_host(hostname(url))
+
+
 def is_public_suffix(name: str) -> bool:
     return not is_address(name) and _suffixes().privatesuffix(name) is None
 

@@ -17,7 +17,7 @@ from sqlalchemy import (
 )
 
 from crawler.store.dialects import Row, Transaction
-from crawler.store.feeds import LARGEST_ID
+from crawler.store.feeds import LARGEST_ID, storable_id
 from crawler.store.retention import BATCH
 from crawler.store.tables import Id, entries, feeds, key, metadata, required, subscriptions
 
@@ -68,7 +68,7 @@ def release(tx: Transaction, table: Table, name: int | str, until: float, found:
 
 def entry_link(tx: Transaction, entry_id: int) -> Any:
     """A row with the entry's `url`, or None if there is no such entry."""
-    return tx.execute(select(entries.c.url).where(entries.c.id == max(min(entry_id, LARGEST_ID), 0))).first()
+    return tx.execute(select(entries.c.url).where(entries.c.id == storable_id(entry_id))).first()
 
 
 def addresses(tx: Transaction, feed_id: int) -> Any:

@@ -28,6 +28,11 @@ DEMAND_SCALE = 10**9
 LARGEST_ID = 2**63 - 1
 
 
+def storable_id(number: int) -> int:
+    """An id from outside, brought into a column's range so that it finds nothing instead of failing."""
+    return max(min(number, LARGEST_ID), 0)
+
+
 def load(tx: Transaction, ids: Collection[int]) -> list[Feed]:
     return [Feed(*row) for row in tx.execute(_LOAD.where(tx.among(schedules.c.id, ids))).all()]
 
@@ -46,9 +51,7 @@ def ids_by_url(tx: Transaction, addresses: Iterable[str], *, follow_merge: bool 
 def find(tx: Transaction, name: int | str, *, follow_merge: bool = True) -> int:
     """The live feed named by an id, a URL or any former one of either."""
     if isinstance(name, int) or (name.isascii() and name.isdigit() and len(name) < 30):
-        query = select(feeds.c.id, feeds.c.merged_into).where(
-            feeds.c.id == max(min(int(name), LARGEST_ID), 0)
-        )
+        query = select(feeds.c.id, feeds.c.merged_into).where(feeds.c.id == storable_id(int(name)))
         if row := tx.execute(query).first():
             return int((follow_merge and row.merged_into) or row.id)
         raise NotFound(f"there is no feed {name}")
@@ -131,7 +134,7 @@ class Editor:
         return feed
 
     def relocate(self, feed: Feed, url: str) -> None:
-        feed.url, feed.host = url, urls.budget_host(urls.hostname(url))
+        feed.url, feed.host = url, urls.budget_host_of(url)
         feed.private = feed.private or urls.has_credentials(url)
         self.hosts.new.add(feed.host)
 

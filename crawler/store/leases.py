@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, delete, func, literal_column, select, text, update
+from sqlalchemy import ColumnElement, delete, literal_column, select, text, update
 
 from crawler.model import Host, Priority
 from crawler.policy.hosts import MOST_FEEDS_A_TURN
@@ -179,10 +179,6 @@ def reap(tx: Transaction, now: float) -> list[tuple[Batch, bool]]:
     rows = tx.execute(select(leases).where(leases.c.expires_at < now).with_for_update(skip_locked=True)).all()
     end(tx, [row.id for row in rows])
     return [(_batch(row), row.started) for row in rows]
-
-
-def count(tx: Transaction) -> int:
-    return int(tx.execute(select(func.count()).select_from(leases)).scalar_one())
 
 
 def waits_for_budget(tx: Transaction, now: float, paused_until: float) -> bool:

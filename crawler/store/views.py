@@ -13,7 +13,7 @@ from crawler.model import NotFound
 from crawler.policy import urls
 from crawler.store import timelines
 from crawler.store.dialects import Transaction
-from crawler.store.feeds import LARGEST_ID
+from crawler.store.feeds import LARGEST_ID, storable_id
 from crawler.store.tables import NOT_ACTIVE, checks, entries, feeds, schedules, subscriptions
 
 JSON = dict[str, Any]
@@ -139,7 +139,7 @@ def _public_url(url: str, private: bool) -> str:
 
 
 def entry(tx: Transaction, entry_id: int) -> JSON:
-    for found in entries_by_id(tx, [max(min(entry_id, LARGEST_ID), 0)]).values():
+    for found in entries_by_id(tx, [storable_id(entry_id)]).values():
         return found
     raise NotFound(f"there is no entry {entry_id}")
 

@@ -24,7 +24,7 @@ LAPSES_AFTER = 2 * MINUTE
 
 
 def enqueue(redis: "Redis", callback: Callback, subscription: Subscription, now: float) -> None:
-    host = urls.budget_host(urls.hostname(urls.normalise(subscription.hub)))
+    host = urls.budget_host_of(urls.normalise(subscription.hub))
     # A lease that is running out goes before any backlog of new subscriptions.
     place = 0 if subscription.until > now else now
     pipeline = redis.pipeline()
