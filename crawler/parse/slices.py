@@ -15,6 +15,7 @@ _NESTED_ENTITY = re.compile(rb"<!ENTITY\s[^<>]*&(?!(?:amp|lt|gt|quot|apos);)\w+;
 _BUILD_DATE = re.compile(
     rb"<(?:\w{1,20}:)?(?:lastBuildDate|pubDate|updated|published|modified|date)>(?:<!\[CDATA\[)?[^<]*"
 )
+_NEXT_ENTRY = re.compile(rb"</([\w.:-]{0,41}(?:item|entry))>\s*<\1[\s>]")
 _MAX_OPENING = 8192  # It is parsed again with every slice.
 _CDATA, _COMMENT, _OPEN, _CLOSE, _END = range(1, 6)
 
@@ -95,12 +96,17 @@ def _scan(
     position, mark, depth = root.end(), root.start(), 0  # From `mark` on, nothing is in either list yet.
     closed = root[0].endswith(b"/>")
     head_parts = None
+    unclosed_until = {_CDATA: 0, _COMMENT: 0}
     while token := search(data, position):
         kind = token.lastindex
         start, position = token.span()
         if kind in terminators:
+            if start < unclosed_until[kind]:
+                continue
             end = data.find(terminators[kind], position)
-            if end >= 0:
+            if depth and (owner := _later_owner(data, token, end)):
+                unclosed_until[kind] = owner
+            elif end >= 0:
                 position = end + 3
                 if kind == _COMMENT and not depth:
                     head.append(data[mark:start].strip())
@@ -136,3 +142,15 @@ def _scan(
         head.append(data[mark:].strip())
         closed = closed or (root[2].lower() == b"rss" and b"</channel>" in head[-1])
     return b"".join(head[:head_parts]), entries, closed
+
+
+def _later_owner(data: bytes, opener: re.Match[bytes], end: int) -> int:
+    """Where a later entry starts to which the terminator at `end` belongs, or 0 if it is `opener`'s own.
+
+    A site that shortens its posts can cut off a `]]>`, and XML would read on to the next entry's.
+    """
+    later = data.rfind(opener[0], opener.end(), max(end, 0))
+    # A post that quotes a feed escapes the quoted terminator, as `]]&gt;` or `]]]]><![CDATA[>`.
+    if later < 0 or data.find(b"]]", later, end) >= 0:
+        return 0
+    return max((found.start() for found in _NEXT_ENTRY.finditer(data, opener.end(), later)), default=0)

@@ -99,6 +99,23 @@ def test_broken_structure_loses_no_entry(document):
     assert guids(read(document, seen=lambda _: {reading.slices[0]})) == ["2"]
 
 
+@pytest.mark.parametrize("build", [rss, atom])
+@pytest.mark.parametrize("opener, closer", [("<![CDATA[", "]]>"), ("<!--", "-->")])
+def test_a_section_that_lost_its_end_does_not_take_a_later_entrys(build, opener, closer):
+    texts = [f"one{opener}", "two", f"three{opener}", f"four{opener}{closer}", f"five{opener}{closer}"]
+    reading = read(build(*(f"<id>{n}</id><summary>{text}</summary>" for n, text in enumerate(texts))))
+    assert [(entry.guid, entry.content_html) for entry in reading.entries.values()] == list(
+        zip("01234", ["one", "two", "three", "four", "five"], strict=True)
+    )
+
+
+@pytest.mark.parametrize("escaped", ["]]&gt;", "]]]]><![CDATA[>"])
+def test_a_post_that_quotes_a_feed_stays_one_entry(escaped):
+    quoted = f"<item></item><item><guid>0</guid><![CDATA[x{escaped}</item>"
+    document = rss(f"<guid>1</guid><description><![CDATA[{quoted}]]></description>", "<guid>2</guid>")
+    assert guids(read(document)) == ["1", "2"]
+
+
 def random_item(rng, number):
     def text():
         words = ["café", "a & b", "<b>x</b>", "</item>", "<item>", "<!--", "😀", '<a href="p">q</a>', "\n"]
