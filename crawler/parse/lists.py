@@ -24,6 +24,8 @@ _LOGIN = r"(?!mailto:)[^\s:@/]+:[^\s@/]*@"
 _SPACED_NAME = r"(?: [\w-]+)+\.(?:xml|rss|atom|json)"
 _URL = re.compile(rf"{_SCHEME}\S+(?:{_SPACED_NAME})?|(?:{_LOGIN})?{_BARE}", re.IGNORECASE)
 _URL_IN_LINE = re.compile(rf"""([(<"'])?\b({_SCHEME}(?:(?![,;|]{_SCHEME})[^\s<>"])+)""", re.IGNORECASE)
+# Where two files were joined, and the first did not end in a line break.
+_RUN_TOGETHER = re.compile(r"(?:\ufeff|(?<=[A-Za-z0-9])(?<!%..))(?=https?://)")
 _FEED_WORD = re.compile(r"feed|rss|atom|xml", re.IGNORECASE)
 # Best first. Headings are compared in lower case, without spaces or punctuation.
 _FEED_HEADINGS = ("xmlurl", "feedurl", "rssurl", "feedlink", "rssfeed", "rss", "feed", "feeds")
@@ -81,7 +83,8 @@ def _divides(line: str, delimiter: str) -> bool:
 
 
 def _plain(lines: list[str]) -> Iterator[Line]:
-    filled = ((number, line.strip()) for number, line in enumerate(lines, 1) if line.strip())
+    parted = (_RUN_TOGETHER.sub(" ", line).strip() for line in lines)
+    filled = ((number, line) for number, line in enumerate(parted, 1) if line)
     for index, (number, line) in enumerate(filled):
         urls = [_trimmed(opener, url) for opener, url in _URL_IN_LINE.findall(line)]
         if len(urls) == 1 and " " in line and _URL.fullmatch(line):

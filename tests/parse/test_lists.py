@@ -54,8 +54,10 @@ def test_an_export_round_trips():
         f"a.example\thttps://a.example/\t{A}\nb.example\thttps://b.example/\t{B}\n",
         f'{A},"{B}"',
         f"{A} {B}",
+        f"{A}{B}",
+        f"{A}\ufeff{B}",
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_list_is_read_however_it_was_saved(text, encoding):
     feeds, skipped = read_list(text.encode(encoding))
@@ -78,6 +80,7 @@ def test_urls_come_back_as_written_and_other_lines_are_reported():
         f"{A}/my feed.xml",
         "ann:secret@a.example/feed",
         f"{A}(1)",
+        f"{A}/{A}?url={A}&also%3D{A}",
     ],
 )
 def test_a_url_alone_is_not_taken_apart(url):
