@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from sqlalchemy import Integer, cast, delete, func, insert, literal, select, update
 
@@ -54,14 +55,25 @@ def add_subscriptions(
             "reader_id": reader_id,
             "feed_id": feed_id,
             "created_at": now,
-            "title": item.title,
-            "folder": json.dumps(item.folder) if item.folder else None,
+            **_labels(item),
             "boost": flags.get("boost", False),
             "full_text": flags.get("full_text", False),
         }
         for feed_id, item in listed.items()
     ]
     tx.insert(subscriptions, rows)
+
+
+def _labels(item: Listed) -> dict[str, str | None]:
+    # macOS writes accents apart from their letters, which would make two folders of one name.
+    folder = [normalize("NFC", name) for name in item.folder]
+    return {"title": item.title, "folder": json.dumps(folder) if folder else None}
+
+
+def relabel(tx: Transaction, reader_id: str, feed_id: int, item: Listed, names: Collection[str]) -> None:
+    """Replace a subscription's title or folder, or both."""
+    if changed := {name: value for name, value in _labels(item).items() if name in names}:
+        tx.update(subscriptions, [{"reader_id": reader_id, "feed_id": feed_id, **changed}])
 
 
 def set_flags(tx: Transaction, reader_id: str, ids: Collection[int], **flags: bool) -> None:

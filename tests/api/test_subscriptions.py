@@ -41,6 +41,18 @@ def test_subscribing_answers_with_the_feed_and_is_idempotent(each_api):
     assert (mine["title"], mine["folder"], mine["boost"]) == ("Mine", ["News", "Daily"], True)
 
 
+def test_subscribing_again_changes_the_title_or_folder_that_it_names(each_api):
+    def labels(**options):
+        subscribe(each_api, A, **options)
+        [mine] = listed(each_api)["subscriptions"]
+        return mine["title"], mine["folder"]
+
+    assert labels(title="Mine", folder=["Cafe\u0301"]) == ("Mine", ["Café"])
+    assert labels(title="Ours") == ("Ours", ["Café"])
+    assert labels(folder=[]) == ("Ours", [])
+    assert labels(title=None, folder=["News"]) == (None, ["News"])
+
+
 def test_the_cursor_of_a_subscription_leads_to_its_entries_as_backfill(crawler, api, origin):
     origin.serve("/old", rss(1))
     origin.serve("/feed", rss(3, 2))

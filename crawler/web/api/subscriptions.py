@@ -15,7 +15,7 @@ from crawler.parse.text import one_line
 from crawler.pipeline import subscriptions
 from crawler.pipeline.services import Services
 from crawler.pipeline.subscriptions import Subscribed
-from crawler.store import events, feeds, views
+from crawler.store import events, feeds, readers, views
 from crawler.store.views import JSON
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
@@ -67,7 +67,7 @@ class ManySubscriptions(Options):
 
 @router.post("/subscriptions", response_model=shapes.SubscribedFeed)
 async def subscribe(services: ServicesDep, watch: Watch, asked: OneSubscription) -> Response:
-    """Subscribe, and answer with the feed. Asking again is harmless, and sets `boost` and `full_text`."""
+    """Subscribe, and answer with the feed. Asking again is harmless, and changes the options given."""
     feed = await run_in_threadpool(_subscribe_one, services, asked)
     if not asked.wait:
         return answer(feed)
@@ -139,6 +139,9 @@ def _subscribe_one(services: Services, asked: OneSubscription) -> JSON:
     [result], cursor = _subscribe(services, asked, [asked.listed()], revive=True)
     if result.feed_id is None:
         raise InvalidInput(result.reason)
+    if result.result == "present":
+        with services.db.write() as tx:
+            readers.relabel(tx, asked.reader, result.feed_id, asked.listed(), asked.model_fields_set)
     with services.db.read() as tx:
         return views.feed(tx, result.feed_id) | {"cursor": cursor}
 
