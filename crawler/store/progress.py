@@ -79,12 +79,15 @@ def _waits(tx: Transaction, now: float) -> tuple[float, float]:
     lag = budget_wait = 0.0
     for priority in Priority:
         due = hosts.c[f"due_{priority}"]
-        query = select(due, hosts.c.ready_at, hosts.c.paused_until, hosts.c.lease).where(due <= now)
-        for since, ready_at, paused_until, lease in tx.execute(query.order_by(due).limit(2000)).all():
-            allowed_at = max(since, ready_at, paused_until)
-            budget_wait = max(budget_wait, min(allowed_at, now) - since)
-            if lease is None:
-                lag = max(lag, now - allowed_at)
+        oldest = (
+            select(due, hosts.c.ready_at, hosts.c.paused_until).where(due <= now).order_by(due).limit(2000)
+        )
+        for since, *limits in tx.execute(oldest).all():
+            budget_wait = max(budget_wait, min(max(limits), now) - since)
+        # Asked apart: in an overloaded cluster, the oldest hosts are all in workers' hands.
+        free = oldest.where(hosts.c.lease.is_(None), hosts.c.ready_at <= now, hosts.c.paused_until <= now)
+        for times in tx.execute(free).all():
+            lag = max(lag, now - max(times))
     return lag, budget_wait
 
 

@@ -6,6 +6,7 @@ from crawler.model import HOUR, MINUTE, Listed
 from crawler.monitor import words
 from crawler.monitor.overview import notable_hosts, overview
 from crawler.pipeline import fleet
+from crawler.pipeline.dispatch import Pool, dispatch
 from crawler.pipeline.subscriptions import subscribe
 from crawler.store import hosts, progress
 from crawler.store.feeds import editing
@@ -53,6 +54,15 @@ def test_a_feed_that_waits_too_long_puts_the_crawl_behind(crawler):
     view = overview(crawler.services, time.time() + HOUR)
     assert view["lag_seconds"] >= HOUR
     assert words.capacity(view).startswith("behind")
+
+
+def test_hosts_in_workers_hands_do_not_hide_the_lag_of_those_behind_them(each_crawler):
+    services = each_crawler.services
+    subscribe(services, "local", [Listed(f"https://host-{n}.example/") for n in range(2100)])
+    each_crawler.add("https://last.example/")
+    later = time.time() + HOUR
+    dispatch(services, [Pool("default", 2100)], later)
+    assert overview(services, later)["lag_seconds"] == pytest.approx(HOUR, abs=MINUTE)
 
 
 def test_the_busiest_hosts_are_estimated_once_there_are_too_many_feeds(crawler, monkeypatch):
