@@ -14,6 +14,7 @@ from crawler.model import Unavailable
 from crawler.pipeline import fleet
 from crawler.pipeline.dispatch import HOSTS_A_BATCH, Pool, dispatch
 from crawler.pipeline.services import Services
+from crawler.store import notes
 from tasks.app import CHECK_FEEDS, app, job_task
 
 # Chores are sent again and again, so there is no use in queueing more than a few.
@@ -21,6 +22,8 @@ MOST_QUEUED_JOBS = 20
 
 
 def run_beat(services: Services) -> None:
+    with services.db.write() as tx:
+        notes.put(tx, fleet.ALONE_SINCE, "")
     signals.setup_logging.connect(lambda **_: None, weak=False)
     Scheduler.services = services
     app.Beat(scheduler=f"{__name__}:Scheduler", quiet=True, redirect_stdouts=False).run()

@@ -21,7 +21,9 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
     """Subscribe to what is given, then schedule, fetch and serve in this process, showing new entries."""
     from crawler.cli.watch import watching
     from crawler.jobs import LocalJobs
+    from crawler.pipeline import fleet
     from crawler.pipeline.local import crawl
+    from crawler.store import notes
     from crawler.web.server import Server
 
     services, stop = context.start_process(quiet=True), _stop_on_signal()
@@ -29,6 +31,9 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
         context.require_redis(services)
     jobs = services.jobs = LocalJobs(services)
     server = Server(services, any_port_if_taken=True)
+    if services.settings.redis_url:
+        with services.db.write() as tx:
+            notes.put(tx, fleet.ALONE_SINCE, str(time.time()))
     for source in sources or ():
         if is_file(source):
             import_file(services, Path(source), LOCAL_READER)

@@ -7,7 +7,7 @@ from itertools import dropwhile
 from crawler.model import MINUTE, Outcome
 from crawler.pipeline import fleet
 from crawler.pipeline.services import Services
-from crawler.store import progress
+from crawler.store import notes, progress
 from crawler.store.views import JSON
 
 # Answers that say the site does not want this address's requests.
@@ -31,10 +31,12 @@ def overview(services: Services, now: float) -> JSON:
         outcomes = progress.recent_outcomes(tx, now, RECENT_MINUTES)
         causes = +Counter(progress.totals(tx, "cause"))
         paused = progress.count_paused(tx, now)
+        alone_since = float(notes.get(tx, fleet.ALONE_SINCE) or 0)
     cluster = _cluster(services, now)
-    # On SQLite, Redis with no sign of beat or workers is `run` using it for WebSub alone.
-    seen = bool(cluster["workers"]) or cluster["tick_age_seconds"] is not None
-    cluster["clustered"] = seen or (cluster["redis"] != "off" and not services.db.is_sqlite)
+    # Redis is no proof of a cluster, because `run` uses it for WebSub.
+    age = cluster["tick_age_seconds"]
+    seen = bool(cluster["workers"]) or (age is not None and now - age > alone_since)
+    cluster["clustered"] = seen or not (cluster["redis"] == "off" or services.db.is_sqlite or alone_since)
     names = {*services.egresses, *outcomes, *(worker["egress"] for worker in cluster["workers"])}
     # Just after a start, the minutes before it would drag the average down.
     recent = list(dropwhile(lambda checks: not checks, history))[-RATE_MINUTES - 1 :]

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 WORKERS = "feedwright:workers"
 LAST_TICK = "feedwright:last_tick"
+# A note in the database: when `run` last started with Redis. Beat empties it as it starts.
+ALONE_SINCE = "alone_since"
 # Jobs that any worker can do.
 JOBS_QUEUE = "jobs"
 

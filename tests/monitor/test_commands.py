@@ -1,7 +1,12 @@
 """`status` and `doctor`."""
 
+import time
+
+import httpx
+
 from crawler.model import HOUR
 from crawler.monitor.doctor import examine
+from crawler.pipeline import fleet
 from crawler.pipeline.services import Services
 from crawler.settings import Settings
 from ops.servers import free_port
@@ -55,6 +60,26 @@ def test_doctor_names_the_processes_that_a_cluster_lacks(new_crawler, postgres_u
 def test_one_process_that_has_redis_for_websub_is_not_taken_for_a_dead_cluster(processes, redis_server):
     assert "a single process" in processes.run("status", redis_url=redis_server.url).stdout
     assert all(finding["ok"] for finding in processes.json("doctor", redis_url=redis_server.url))
+
+
+def test_run_on_postgresql_with_redis_is_a_single_process_until_beat_takes_over(cluster, redis_server):
+    services = cluster.crawler.services
+    services.redis.set(fleet.LAST_TICK, time.time() - HOUR)  # Left by an earlier cluster.
+    cluster.ready(cluster.start("run"))
+    assert fixes(services) == {}
+    headers = {"Authorization": f"Bearer {services.api_token}"}
+    with httpx.Client(base_url=cluster.url, headers=headers, trust_env=False) as web:
+        assert "a single process" in web.get("/operator").text
+        assert "feedwright_workers" not in web.get("/metrics").raise_for_status().text
+        redis_server.stop()
+        assert "WebSub is not working" in web.get("/operator").text
+
+    redis_server.start()
+    [beat] = cluster.ready(cluster.start("beat"))
+    beat.kill()
+    beat.wait()
+    services.redis.flushall()
+    assert fixes(services).keys() == {"beat", "egress default"}
 
 
 def test_doctor_notices_a_dead_proxy_and_that_nothing_is_crawling(new_crawler, clock):
