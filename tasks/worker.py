@@ -46,7 +46,7 @@ def run_worker(services: Services, egress: str, *, browser: bool, name: str | No
     queue = fleet.queue_for(egress, browser=browser)
     node = f"{name or f'{queue}.{os.getpid()}'}@{socket.gethostname()}"
     pulse = _Pulse(services, checker, fleet.Heartbeat(node, egress, browser, False, 0, 0, 0))
-    _register_tasks(services, checker)
+    _register_tasks(services, checker, pulse)
 
     stopper = threading.Thread(target=checker.stop, args=(GRACE,))
     signals.setup_logging.connect(lambda **_: None, weak=False)
@@ -69,13 +69,14 @@ def run_worker(services: Services, egress: str, *, browser: bool, name: str | No
     log.info("worker stopped", worker=node)
 
 
-def _register_tasks(services: Services, checker: Checker) -> None:
+def _register_tasks(services: Services, checker: Checker, pulse: "_Pulse") -> None:
     @app.task(name=CHECK_FEEDS, shared=False)
     def check_feeds(lease: int, feeds: int) -> dict[str, int] | str:
         try:
             work = checker.accept(lease)
         except Unavailable as error:
             log.warning("cannot start a batch", error=str(error))
+            pulse.cut_off = True
             return "the database is unavailable: the batch will be claimed again"
         checker.progressed.set()
         if work is None:
@@ -89,7 +90,12 @@ def _register_tasks(services: Services, checker: Checker) -> None:
 
         @app.task(name=job_task(job), shared=False)
         def work(key: str | None = None, *, job: str = job) -> Any:
-            return work_on(services, job, key)
+            try:
+                return work_on(services, job, key)
+            except Exception as error:
+                # Flower would show the message as it is, and it may quote a private URL.
+                log.exception("job crashed", job=job)
+                raise RuntimeError(f"{type(error).__name__}: see the worker's log") from None
 
 
 class _Pulse(threading.Thread):
@@ -98,11 +104,14 @@ class _Pulse(threading.Thread):
     def __init__(self, services: Services, checker: Checker, heartbeat: fleet.Heartbeat) -> None:
         super().__init__(name="pulse", daemon=True)
         self._services, self._checker, self._heartbeat = services, checker, heartbeat
+        self.cut_off = False
 
     def run(self) -> None:
         checker, heartbeat = self._checker, self._heartbeat
         log.info("worker ready", worker=heartbeat.worker, egress=heartbeat.egress)
         while True:
+            if self.cut_off:
+                self._wait_for_database()
             checker.progressed.clear()
             resting = checker.is_resting(heartbeat.egress)
             try:
@@ -114,3 +123,13 @@ class _Pulse(threading.Thread):
                 log.warning("cannot send a heartbeat", error=str(error))
             time.sleep(0.05)
             checker.progressed.wait(fleet.BEAT_EVERY)
+
+    def _wait_for_database(self) -> None:
+        """With no heartbeat meanwhile, or this worker would look well while it dropped every batch."""
+        while self.cut_off:
+            try:
+                with self._services.db.write():
+                    self.cut_off = False
+            except Unavailable as error:
+                log.warning("waiting for the database", error=str(error))
+                time.sleep(fleet.BEAT_EVERY)
