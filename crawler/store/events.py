@@ -13,6 +13,7 @@ from crawler.store.tables import events
 
 # The note that holds the cursor of the last event that retention removed.
 FLOOR = "event_floor"
+START = "0-00000000"
 
 
 class CursorExpired(FeedwrightError):
@@ -39,7 +40,7 @@ class Cursor(NamedTuple):
 
 def floor(tx: Transaction) -> Cursor:
     """The cursor before the oldest event that is kept."""
-    return Cursor.parse(notes.get(tx, FLOOR) or "0-00000000")
+    return Cursor.parse(notes.get(tx, FLOOR) or START)
 
 
 def head(tx: Transaction) -> str:

@@ -13,6 +13,13 @@ def get(tx: Transaction, name: str) -> str | None:
     return tx.execute(select(notes.c.value).where(notes.c.name == name)).scalar()
 
 
+def lock(tx: Transaction, name: str, initial: str) -> str:
+    """A note's value, which nobody else can change until the transaction ends."""
+    tx.insert(notes, [{"name": name, "value": initial}], "ON CONFLICT DO NOTHING")
+    value: str = tx.execute(select(notes.c.value).where(notes.c.name == name).with_for_update()).scalar_one()
+    return value
+
+
 def put(tx: Transaction, name: str, value: str) -> None:
     tx.upsert(notes, [{"name": name, "value": value}])
 
@@ -20,5 +27,4 @@ def put(tx: Transaction, name: str, value: str) -> None:
 def secret(db: Database, name: str) -> str:
     """A random value that is made on first use, and is the same for every process."""
     with db.write() as tx:
-        tx.insert(notes, [{"name": name, "value": secrets.token_urlsafe(32)}], "ON CONFLICT DO NOTHING")
-        return get(tx, name) or ""
+        return lock(tx, name, secrets.token_urlsafe(32))

@@ -25,7 +25,8 @@ def expire_entries(tx: Transaction, before: float) -> int:
 
 def expire_events(tx: Transaction, before: float) -> int:
     """Move the log's floor past expired events. Readers go by the floor, whatever rows are left."""
-    floor = event_log.floor(tx)
+    # Locked, or a slower round could set it back to before events that a faster one has removed.
+    floor = event_log.Cursor.parse(notes.lock(tx, event_log.FLOOR, event_log.START))
     next_ones = select(events.c.id, events.c.tag, events.c.at).where(events.c.id > floor.number)
     expired = 0
     for number, tag, at in tx.execute(next_ones.order_by(events.c.id).limit(BATCH)).all():

@@ -10,7 +10,7 @@ from sqlalchemy import delete, text
 
 from crawler.model import DAY
 from crawler.pipeline.housekeeping import keep_house
-from crawler.store import events, tables, views
+from crawler.store import events, retention, tables, views
 from crawler.store.dialects import Event
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
@@ -44,18 +44,19 @@ def test_a_transaction_that_began_first_and_commits_last_is_not_skipped(db):
     assert (seen, read(db, cursor)[0]) == ([2], [1])
 
 
-def test_nobody_overtakes_a_writer_that_has_numbered_its_events(db):
-    def someone_waits():
-        with db.read() as tx:
-            return tx.execute(text("SELECT count(*) FROM pg_locks WHERE NOT granted")).scalar()
+def someone_waits(db):
+    with db.read() as tx:
+        return tx.execute(text("SELECT count(*) FROM pg_locks WHERE NOT granted")).scalar()
 
+
+def test_nobody_overtakes_a_writer_that_has_numbered_its_events(db):
     with ThreadPoolExecutor() as pool, db.write() as slow:
         mark(slow, 1)
         slow.finish()
         slow.events.clear()
         slow.tallies.clear()
         pool.submit(write, db, 2)
-        wait_until(someone_waits)
+        wait_until(lambda: someone_waits(db))
         assert read(db)[0] == []
     assert read(db)[0] == [1, 2]
 
@@ -108,6 +109,24 @@ def test_retention_refuses_only_the_cursors_that_would_have_a_gap(each_crawler, 
     assert read(db) == read(db, caught_up) == ([], caught_up)
     write(db, 3)
     assert read(db, caught_up)[0] == [3]
+    with pytest.raises(events.CursorExpired):
+        read(db, behind)
+
+
+def test_two_rounds_of_retention_at_once_never_move_the_floor_back(db):
+    def expire(before):
+        with db.write() as tx:
+            retention.expire_events(tx, before)
+
+    write(db, 1)
+    between, behind = time.time(), read(db)[1]
+    write(db, 2)
+    with ThreadPoolExecutor() as pool, db.write() as faster:
+        retention.expire_events(faster, time.time())
+        slower = pool.submit(expire, between)
+        wait_until(lambda: someone_waits(db))
+        faster.connection.commit()
+        slower.result()
     with pytest.raises(events.CursorExpired):
         read(db, behind)
 
