@@ -9,7 +9,7 @@ from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import DecodeError, ProtocolError, SSLError
 
 from crawler.fetch.errors import FetchError
-from crawler.model import Outcome
+from crawler.model import Outcome, Unavailable
 
 CHUNK = 128 * 1024
 # Hundreds of downloads run at once, so the large ones wait on disk for their turn to be parsed.
@@ -24,7 +24,11 @@ class Body:
 
     def write(self, data: bytes) -> None:
         self.size += len(data)
-        self._file.write(data)
+        try:
+            self._file.write(data)
+            self._file.flush()
+        except OSError as error:  # It would pass for the connection's, and count against the feed.
+            raise Unavailable(f"cannot write to the temporary folder: {error.strerror}") from error
 
     def take(self) -> bytes:
         """The bytes, once."""

@@ -159,6 +159,18 @@ def test_an_outage_of_ours_counts_against_no_feed(crawler, named):
     assert (crawler.status()["due"], set(crawler.event_types())) == (0, {"entry.created"})
 
 
+def test_a_disk_of_ours_that_fails_counts_against_no_feed(crawler, origin, monkeypatch, tmp_path, clock):
+    origin.serve("/feed", rss(1) + " " * 1_000_000)
+    crawler.add(origin.url("/feed"))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "spool"))
+    crawler.poll()
+    assert (crawler.feed()["state"], len(origin.requests)) == ("new", 1)
+    (tmp_path / "spool").mkdir()
+    clock(5 * MINUTE)
+    crawler.poll()
+    assert crawler.event_types() == ["entry.created"]
+
+
 def test_hosts_that_fail_while_another_answers_are_blamed(crawler, named):
     for name in list(named)[1:]:
         del named[name]
