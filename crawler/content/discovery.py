@@ -35,9 +35,7 @@ def find_feeds(services: Services, url: str) -> JSON:
     body = response.body.take()
     require_success(response)
     try:
-        reading = read_document(
-            body, response.url, seen=lambda _: _Everything(), max_entries=services.settings.max_entries
-        )
+        reading = read_document(body, response.url, max_entries=services.settings.max_entries, most_parsed=0)
     except NotAFeed:
         found = [{"url": link.url, "title": link.title} for link in feed_links(body, response.url)]
     else:
@@ -45,10 +43,3 @@ def find_feeds(services: Services, url: str) -> JSON:
         # The address as it was given, since a redirect may be temporary.
         found = [{"url": urls.without_credentials(url), "title": title}]
     return {"url": response.url, "feeds": found[:MOST_FEEDS]}
-
-
-class _Everything:
-    """Only the feed's title is wanted, so all its entries count as seen."""
-
-    def __contains__(self, _slice: object) -> bool:
-        return True

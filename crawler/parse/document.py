@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from w3lib.encoding import html_to_unicode
@@ -42,11 +43,13 @@ def read_document(
     seen: Callable[[int], Container[int] | None] | None = None,
     known_head: int | None = None,
     max_entries: int = 50_000,
+    most_parsed: int | None = None,
 ) -> Reading | None:
     """Read `body`, which came from `url`. Raises NotAFeed or TooManyEntries.
 
     `seen` is called once, with a hash of everything that matters in the document. It answers None
     if that is the same as last time, and so does this function; or else with the slices to skip.
+    Entries after the first `most_parsed` are counted but not read.
     """
     document = _cut(body, url, max_entries)
     slices = list(document.slices)
@@ -71,7 +74,7 @@ def read_document(
         return authors if len(repr(authors)) <= _MAX_INHERITED else ()
 
     entries, unreadable = {}, {}
-    for slice_hash, piece in document.slices.items():
+    for slice_hash, piece in islice(document.slices.items(), most_parsed):
         if slice_hash in skip:
             continue
         try:

@@ -4,8 +4,6 @@ import re
 import time
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
-from http.client import responses
-from urllib.parse import urlsplit
 
 from requests.utils import parse_header_links
 from xxhash import xxh3_64_intdigest
@@ -13,12 +11,12 @@ from xxhash import xxh3_64_intdigest
 from crawler.fetch.errors import FetchError, printable
 from crawler.fetch.messages import Request, Response, resource_key, user_agent
 from crawler.log import log
-from crawler.model import Answer, Feed, InvalidInput, Outcome, Reading, Unavailable
-from crawler.parse.discovery import feed_links
+from crawler.model import Answer, Feed, Outcome, Reading, Unavailable
 from crawler.parse.document import PARSER_VERSION, read_document
 from crawler.parse.errors import NotAFeed, TooManyEntries
 from crawler.parse.html import absolute_url
 from crawler.pipeline.parsing import ParseRoom
+from crawler.pipeline.refusals import bad_status, linked_feed
 from crawler.pipeline.services import Services
 from crawler.policy import answers, urls
 from crawler.store.entries import Snapshot, load_snapshot
@@ -55,6 +53,7 @@ def check(services: Services, feed: Feed, fetch: Fetch, room: ParseRoom) -> Atte
     except FetchError as error:
         attempt.answer.outcome, attempt.answer.error = error.outcome, str(error)
     except (Unavailable, MemoryError, OSError) as error:
+        log.warning("check postponed", feed_id=feed.id, error=str(error))
         attempt.answer = Answer(Outcome.POSTPONED, str(error))
     except Exception as error:  # One poisonous feed must not cost its batch.
         log.exception("check crashed", feed_id=feed.id)
@@ -95,32 +94,20 @@ class _Check:
             return
         if not 200 <= response.status < 300:
             answer.retry_after = answers.retry_after(headers, time.time())
-            raise refusal(
-                response, response.body.take(), f"HTTP {response.status} {responses.get(response.status, '')}"
-            )
+            raise bad_status(response)
 
         self.attempt.held += self.room.reserve(response.body.size)
         body = response.body.take()
         try:
             self._read(body, response)
             return
-        except TooManyEntries as error:
-            raise FetchError(Outcome.TOO_LARGE, str(error)) from error
-        except NotAFeed as error:
-            if not response.body.complete:
-                raise FetchError(Outcome.CONNECT, "the answer was cut short") from error
-            discover = discover and not _sent_home(url, response.url)
+        except (NotAFeed, TooManyEntries) as error:
             with self.room.timed():
-                links = feed_links(body, urls.without_credentials(response.url)) if discover else []
-            if not links:
-                raise refusal(response, body, str(error)) from error
+                linked = linked_feed(url, response, body, error, discover=discover)
         del body
         self.room.release(self.attempt.held)
         self.attempt.held = 0
-        try:
-            self.run(urls.follow(response.url, links[0].url), discover=False)
-        except InvalidInput as error:
-            raise FetchError(Outcome.NOT_A_FEED, f"the page's link to its feed is broken: {error}") from error
+        self.run(linked, discover=False)
 
     def _read(self, body: bytes, response: Response) -> None:
         attempt, feed, answer = self.attempt, self.attempt.feed, self.attempt.answer
@@ -155,19 +142,6 @@ class _Check:
                 max_entries=self.services.settings.max_entries,
             )
         answer.complete = response.body.complete and (attempt.reading is None or attempt.reading.complete)
-
-
-def _sent_home(asked: str, answered: str) -> bool:
-    """Many sites answer for a missing feed with their front page, whose feed is not the one wanted."""
-    before, after = urlsplit(asked), urlsplit(answered)
-    return before.hostname == after.hostname and after.path == "/" and before.path != "/"
-
-
-def refusal(response: Response, body: bytes, error: str) -> FetchError:
-    outcome = answers.outcome_of(response.status, response.headers, body)
-    if outcome is Outcome.CHALLENGE:
-        error = f"it met a JavaScript challenge page (HTTP {response.status})"
-    return FetchError(outcome, error.strip())
 
 
 def _echoable(headers: Mapping[str, str], name: str) -> str | None:

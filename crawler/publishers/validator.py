@@ -2,17 +2,16 @@
 
 import threading
 import time
-from dataclasses import asdict, dataclass
-from http.client import responses
+from dataclasses import asdict
 from typing import Any
 
 from crawler.fetch.errors import FetchError, printable
 from crawler.fetch.messages import Request, Response, resource_key
 from crawler.model import InvalidInput, Outcome, Unavailable
-from crawler.parse.discovery import feed_links
 from crawler.parse.document import read_document
 from crawler.parse.errors import NotAFeed, TooManyEntries
-from crawler.pipeline.check import ACCEPT, hub_links, refusal
+from crawler.pipeline.check import ACCEPT, hub_links
+from crawler.pipeline.refusals import bad_status, linked_feed
 from crawler.pipeline.services import Services
 from crawler.policy import urls
 from crawler.publishers import content_problems, server_problems
@@ -62,8 +61,7 @@ def validate(services: Services, spellings: list[str]) -> dict[str, Any]:
 def _examine(services: Services, report: Report, url: str, *, discover: bool) -> None:
     response = services.fetch(Request(url, headers={"Accept": ACCEPT}))
     if not 200 <= response.status < 300:
-        status = f"HTTP {response.status} {responses.get(response.status, '')}"
-        raise refusal(response, response.body.take(), status)
+        raise bad_status(response)
     with _parsing:
         linked = _read(services, report, url, response, discover=discover)
     if linked:
@@ -81,19 +79,9 @@ def _read(services: Services, report: Report, url: str, response: Response, *, d
     body, base = response.body.take(), urls.without_credentials(response.url)
     try:
         limit = services.settings.max_entries
-        reading = read_document(body, base, seen=lambda _: _AllBut(ENTRIES_PARSED), max_entries=limit)
-    except TooManyEntries as error:
-        raise FetchError(Outcome.TOO_LARGE, str(error)) from error
-    except NotAFeed as error:
-        links = feed_links(body, base) if discover else []
-        if not links:
-            raise refusal(response, body, str(error)) from error
-        try:
-            return urls.follow(response.url, links[0].url)
-        except InvalidInput as broken:
-            raise FetchError(
-                Outcome.NOT_A_FEED, f"the page's link to its feed is broken: {broken}"
-            ) from error
+        reading = read_document(body, base, max_entries=limit, most_parsed=ENTRIES_PARSED)
+    except (NotAFeed, TooManyEntries) as error:
+        return linked_feed(url, response, body, error, discover=discover)
     assert reading and reading.info  # Nothing was said to be known already.
     info = reading.info
     hub, self_url = hub_links(response.headers.get("link", ""), base) or (info.hub_url, None)
@@ -130,14 +118,3 @@ def _ask_again(services: Services, first: Response) -> Response | None:
 
 def _short(text: str | None) -> str | None:
     return text and printable(text)
-
-
-@dataclass(slots=True)
-class _AllBut:
-    """The slices to skip: all but the first few that are asked about."""
-
-    left: int
-
-    def __contains__(self, _slice: object) -> bool:
-        self.left -= 1
-        return self.left < 0

@@ -145,7 +145,10 @@ def test_redirects_and_pages_lead_to_the_feed_and_are_reported(crawler, origin):
 def test_a_feed_that_cannot_be_read_gets_the_cause(crawler, origin):
     origin.serve("/page", "<html><body>Hello</body></html>")
     origin.serve("/guarded", "", 403, {"cf-mitigated": "challenge"})
-    for path, code in {"/page": "not_a_feed", "/guarded": "challenge", "/missing": "not_found"}.items():
+    origin.serve("/", '<html><link rel="alternate" type="application/rss+xml" href="/another"></html>')
+    origin.serve("/sent-home", status=302, headers={"Location": "/"})
+    causes = {"/page": "not_a_feed", "/guarded": "challenge", "/missing": "not_found"}
+    for path, code in (causes | {"/sent-home": "not_a_feed"}).items():
         found = report(crawler, origin.url(path))
         assert (found["format"], [(p["level"], p["code"]) for p in found["problems"]]) == (
             None,
