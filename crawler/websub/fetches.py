@@ -27,17 +27,19 @@ STORED_WITHIN = MINUTE
 BATCH = 1000
 
 
-def request(services: Services, feed_ids: Collection[int]) -> None:
-    """Make feeds due now or, if a push did so within the last minute, when that minute is up."""
-    redis, now, allowed = services.redis, time.time(), []
+def request(services: Services, feed_ids: Collection[int]) -> set[str]:
+    """Make feeds due now or, if a push did so within the last minute, later. Returns those put off."""
+    redis, now, allowed, put_off = services.redis, time.time(), [], set()
     for feed_id in feed_ids:
         key = f"{state.PREFIX}fetched:{feed_id}"
         if redis.set(key, 1, nx=True, ex=SPACING):
             allowed.append(feed_id)
         else:
-            redis.zadd(LATER, {str(feed_id): now + SPACING}, nx=True)
+            redis.zadd(LATER, {str(feed_id): now + SPACING})
+            put_off.add(str(feed_id))
     for feed in _make_due(services, allowed, spacing=0):
         redis.zadd(REPEATS, {f"{feed.id} {feed.stored} {wait}": now + wait for wait in REPEAT_AFTER})
+    return put_off
 
 
 def request_without_redis(services: Services, feed_id: int) -> None:
@@ -45,9 +47,10 @@ def request_without_redis(services: Services, feed_id: int) -> None:
 
 
 def request_due(services: Services) -> int:
-    if members := state.due(services.redis, LATER, time.time(), BATCH):
-        services.redis.zrem(LATER, *members)
-        request(services, {int(member.split()[0]) for member in members})
+    members = state.due(services.redis, LATER, time.time(), BATCH)
+    # They are struck off last, so that a database that is down loses none.
+    if done := set(members) - request(services, {int(member.split()[0]) for member in members}):
+        services.redis.zrem(LATER, *done)
     return len(members)
 
 

@@ -22,6 +22,8 @@ GATHER = 0.08
 MOST_QUEUED = 10_000
 # Bodies wait in Redis, so a feed may queue this many of the largest size in a minute and no more.
 LARGEST_A_MINUTE = 3
+# A push waits only if the queue would be this small with every push of its size. That bounds it at 300 MB.
+QUEUE_BYTES = 32 * MIB
 BATCH, BATCH_BYTES = 100, MIB
 
 
@@ -37,7 +39,8 @@ def has_room(services: Services, feed_id: int, size: int) -> bool:
     used: Any = services.redis.incrby(key, size)
     if used == size:
         services.redis.expire(key, MINUTE)
-    return bool(used <= LARGEST_A_MINUTE * services.settings.max_push_bytes)
+    queued: Any = services.redis.llen(QUEUE)
+    return bool(used <= LARGEST_A_MINUTE * services.settings.max_push_bytes and queued * size <= QUEUE_BYTES)
 
 
 def put(services: Services, feed_id: int, topic: str, body: bytes) -> None:

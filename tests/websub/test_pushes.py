@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crawler.model import HOUR, MINUTE, Unavailable
-from crawler.websub import inbox, state
+from crawler.websub import fetches, inbox, state
 from crawler.websub.pushes import take_push
 from tests.support.documents import item, rss
 from tests.websub.hubs import http, links
@@ -224,6 +224,28 @@ def test_a_push_that_is_lost_with_its_worker_arrives_by_a_poll(site, monkeypatch
     clock(2 * MINUTE)
     site.review()
     assert site.is_due
+
+
+def test_a_poll_that_insures_a_push_outlasts_a_database_that_is_down(site, monkeypatch, clock):
+    def down():
+        raise Unavailable("cannot use the database")
+
+    fetches.insure(site.subscribe().services.redis, 1)
+    clock(2 * MINUTE)
+    with monkeypatch.context() as patch, pytest.raises(Unavailable):
+        patch.setattr(site.services.db, "write", down)
+        fetches.request_due(site.services)
+    site.review()
+    clock(2 * MINUTE)
+    site.services.redis.delete(state.PREFIX + "fetched:1")  # Redis has a clock of its own.
+    site.review()
+    assert site.is_due
+
+
+def test_large_pushes_are_not_queued_behind_a_backlog(site):
+    redis = site.subscribe().services.redis
+    redis.rpush(inbox.QUEUE, *["waiting"] * 100)
+    assert [inbox.has_room(site.services, 1, size) for size in (10_000, 1_000_000)] == [True, False]
 
 
 def test_while_redis_is_down_a_push_is_answered_and_arrives_by_a_poll(site, redis_server, clock):
