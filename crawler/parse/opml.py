@@ -22,7 +22,8 @@ def read_opml(text: str) -> tuple[list[Listed], list[tuple[str, str]]]:
     parts = _BOUNDARY.split(_COMMENT.sub(lambda comment: comment[1] or "", text))
     for name, tag in zip(parts[1::2], parts[2::2], strict=True):
         if name[0] == "/":
-            folders = folders[:-1] or folders
+            if len(folders) > 1:
+                folders.pop()
             continue
         outline = attributes(tag)
         title = one_line(outline.get("text", "")) or one_line(outline.get("title", ""))
