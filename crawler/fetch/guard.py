@@ -51,9 +51,11 @@ class Guard:
         )
 
     def _resolve(self, name: str, timeout: float) -> list[str]:
+        lookup = _lookups.submit(self._resolver, name)
         try:
-            return _lookups.submit(self._resolver, name).result(timeout)
+            return lookup.result(timeout)
         except (OSError, UnicodeError) as error:
+            lookup.cancel()  # If it is still queued, it would only hold up lookups that are wanted.
             raise FetchError(Outcome.DNS, f"cannot resolve {name}: {str(error) or 'timed out'}") from error
 
     def _permits(self, text: str) -> bool:

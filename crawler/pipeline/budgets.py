@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from crawler.fetch.errors import FetchError
 from crawler.model import MINUTE, Outcome
 from crawler.policy import urls
+from crawler.policy.hosts import spacing_of
 from crawler.settings import Settings
 from crawler.store import hosts, optouts
 from crawler.store.database import Database
@@ -105,9 +106,9 @@ class Budgets:
         until = now + self._settings.fetch_timeout
         with self._db.write() as tx:
             host, ours = hosts.borrow(tx, name, now, until)
-        spacing = MINUTE / (host.rate or self._settings.host_rate)
+        spacing = spacing_of(host, self._settings.host_rate)
         if not ours:
-            if max(now, host.paused_until) >= give_up_at + spacing:
+            if max(now, host.paused_until) >= give_up_at + min(spacing, MINUTE):
                 raise _busy(name)
             time.sleep(min(0.25, max(host.ready_at - now, 0.05)))
             yield False

@@ -185,7 +185,7 @@ class Checker:
             self._parse_room.release(attempt.held)
             attempt.held = 0
         if outcome is Outcome.THROTTLED:
-            stay.gate.paused = attempt.answer.host == stay.gate.visit.host
+            stay.gate.paused |= attempt.answer.host == stay.gate.visit.host
             with self._lock:
                 self._hand_back(stay)
         if stay in self._stays:

@@ -9,7 +9,7 @@ from crawler.log import log
 from crawler.model import MINUTE, Host, Priority
 from crawler.pipeline.services import Services
 from crawler.policy.answers import BROWSER, ELSEWHERE
-from crawler.policy.hosts import buckets_for, egress_for, feeds_a_turn
+from crawler.policy.hosts import buckets_for, egress_for, feeds_a_turn, spacing_of
 from crawler.store import leases
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import editing
@@ -102,7 +102,7 @@ class _Claim:
         # A host is in one place at a time, so second tries and first tries take turns.
         retry = feeds[0].retry
         ids = [feed.id for feed in feeds if feed.retry == retry][: feeds_a_turn(host, settings.host_rate)]
-        spacing = MINUTE / (host.rate or settings.host_rate)
+        spacing = spacing_of(host, settings.host_rate)
         visit = Visit(host.name, ids, host.ready_at, spacing, host.concurrency or settings.host_concurrency)
         if retry == BROWSER and self._browsers:
             return (

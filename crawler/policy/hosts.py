@@ -33,6 +33,11 @@ def _owner(bucket: int, egresses: Collection[str]) -> str:
     return max(egresses, key=lambda egress: digest(egress, bucket))
 
 
+def spacing_of(host: Host, default_rate: float) -> float:
+    """Seconds between the starts of a host's requests."""
+    return MINUTE / (host.rate or default_rate)
+
+
 def feeds_a_turn(host: Host, default_rate: float) -> int:
     if host.throttled_by is not None:
         return 1  # One probe goes first.
