@@ -11,6 +11,7 @@ from sqlalchemy import func, select
 
 from crawler.model import NotFound
 from crawler.policy import urls
+from crawler.policy.schedule import is_pushed
 from crawler.store import timelines
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import LARGEST_ID, storable_id
@@ -84,8 +85,8 @@ def subscription_page(tx: Transaction, reader: str, *, after: int, limit: int) -
     ]
 
 
-def _feed(row: Any) -> JSON:
-    row = row._mapping
+def _feed(stored: Any) -> JSON:
+    row = stored._mapping
     return {
         "id": row["id"],
         "url": urls.masked(row["url"]),
@@ -93,7 +94,7 @@ def _feed(row: Any) -> JSON:
         "next_check_at": rfc3339(row["next_check_at"]),
         "failures": row["failures"],
         "error": row["error"],
-        "push": (row["push_until"] or 0) > time.time(),
+        "push": is_pushed(stored, time.time()),
         **{name: row[name] for name in ("cause", "warning", "private", "format", "site_url", "description")},
         **{name: row[name] for name in ("language", "image", "hub_url")},
         **{name: rfc3339(row[name]) for name in ("checked_at", "succeeded_at", "push_until", "pushed_at")},
@@ -164,8 +165,8 @@ def entry_page(
     return [found[entry_id] for entry_id in ids if entry_id in found]
 
 
-def recent_checks(tx: Transaction, feed_id: int, *, since: float = 0, limit: int) -> list[JSON]:
-    query = select(checks).where(checks.c.feed_id == feed_id, checks.c.at >= since)
+def recent_checks(tx: Transaction, feed_id: int, *, limit: int) -> list[JSON]:
+    query = select(checks).where(checks.c.feed_id == feed_id)
     return [
         {
             "id": check_id(row.lease, feed_id),

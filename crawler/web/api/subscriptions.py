@@ -90,6 +90,7 @@ def list_subscriptions(
     services: ServicesDep, reader: ReaderId, after: Place = None, limit: Limit = 100
 ) -> Response:
     with services.db.read() as tx:
+        events.freeze(tx)  # Or a merge could come between a subscription and its feed.
         subscriptions.require_reader(tx, reader)
         rows = views.subscription_page(tx, reader, after=after or 0, limit=limit + 1)
     return answer(page("subscriptions", rows, limit, lambda row: row["feed"]["id"]))
