@@ -9,6 +9,16 @@ groups:
         annotations:
           summary: A due feed has waited {{ $value | humanizeDuration }} for a worker.
 
+      # Lag misses this: it starts again each time that workers take a host and hand it back.
+      - alert: FeedwrightStalled
+        expr: |
+          max by (instance) (min_over_time(feedwright_due_feeds[10m])) >= 10
+            and sum by (instance) (increase(feedwright_checks_total[10m])) == 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: Feeds are due, and none is being checked.
+
       - alert: FeedwrightDown
         expr: up{job="feedwright"} == 0 or absent(up{job="feedwright"})
         for: 3m
@@ -30,9 +40,10 @@ groups:
         annotations:
           summary: Beat has stopped dispatching.
 
+      # Averaged, because a resting worker tries real checks again every minute.
       - alert: FeedwrightEgressDown
-        expr: feedwright_workers - feedwright_resting_workers == 0
-        for: 5m
+        expr: avg_over_time((feedwright_workers - feedwright_resting_workers == bool 0)[5m:30s]) > 0.5
+        for: 3m
         labels: {severity: ticket}
         annotations:
           summary: Egress {{ $labels.egress }} has no worker that can reach the web.

@@ -8,6 +8,7 @@ tests:
     input_series:
       - {series: 'up{job="feedwright"}', values: 1x20 0 1x160}
       - {series: feedwright_lag_seconds, values: 2x20 400x5 2x160}
+      - {series: feedwright_due_feeds, values: 50x180}
       - {series: feedwright_redis_up, values: 1x180}
       - {series: feedwright_tick_age_seconds, values: 1x20 +Inf 1x160}
       - {series: feedwright_budget_wait_seconds, values: 3600x180}
@@ -71,6 +72,31 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, egress: a}
             exp_annotations: {summary: Sites refuse 30% of the attempts from egress a.}
+
+  - name: a lost network pages, though each minute's new try ends the rest and resets the lag
+    interval: 1m
+    input_series:
+      - {series: 'up{job="feedwright"}', values: 1x23}
+      - {series: feedwright_lag_seconds, values: 40x23}
+      - {series: feedwright_due_feeds, values: 200x23}
+      - {series: 'feedwright_checks_total{egress="a",outcome="ok"}', values: 5000x23}
+      - {series: 'feedwright_workers{egress="a"}', values: 1x23}
+      - {series: 'feedwright_resting_workers{egress="a"}', values: 0 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 23m
+        exp_samples:
+          - {labels: '{alertname="FeedwrightStalled"}', value: 1}
+          - {labels: '{alertname="FeedwrightEgressDown"}', value: 1}
+
+  - name: a quiet installation, with a few feeds behind a paused host, has not stalled
+    interval: 1m
+    input_series:
+      - {series: 'up{job="feedwright"}', values: 1x60}
+      - {series: feedwright_due_feeds, values: 3x60}
+      - {series: 'feedwright_checks_total{egress="a",outcome="ok"}', values: 50x60}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS[1h])', eval_time: 1h, exp_samples: []}
 
   - name: a target that was never configured counts as down
     interval: 1m
