@@ -8,8 +8,8 @@ from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
 from crawler.fetch.sockets import check_egress
 from crawler.model import FeedwrightError
-from crawler.monitor.overview import BEHIND_AFTER, RECENT_MINUTES, SILENT_AFTER, overview
-from crawler.monitor.words import capacity
+from crawler.monitor.overview import RECENT_MINUTES, SILENT_AFTER, overview
+from crawler.monitor.words import capacity, verdict
 from crawler.pipeline.services import Services
 from crawler.policy.words import count, duration
 from crawler.store.views import JSON
@@ -57,7 +57,7 @@ def _redis(services: Services) -> Finding:
         return Finding("Redis", "not set: one process does everything, without WebSub")
     try:
         services.redis.ping()
-    except RedisError as error:
+    except (RedisError, ValueError) as error:
         return Finding("Redis", str(error), "start Redis, or correct FEEDWRIGHT_REDIS_URL")
     return Finding("Redis", "it answers")
 
@@ -92,7 +92,9 @@ def _egress(services: Services, egress: JSON, *, clustered: bool) -> Finding:
 
 
 def _schedule(view: JSON) -> Finding:
-    if view["lag_seconds"] <= BEHIND_AFTER:
+    if verdict(view) == "stalled":
+        return Finding("schedule", "feeds are due, and no egress can check them", "mend what fails above")
+    if verdict(view) == "keeping up":
         return Finding("schedule", capacity(view))
     fix = "mend what fails above, or else add workers"
     if not view["clustered"]:

@@ -77,13 +77,14 @@ def _cluster(view: JSON) -> Iterator[Metric]:
     age = view["tick_age_seconds"]
     yield _gauge("tick_age_seconds", "Time since beat last dispatched.", float("inf") if age is None else age)
     yield _gauges("queued_tasks", "Tasks that no worker has taken.", "queue", view["queues"])
+    egresses = [egress for egress in view["egresses"] if egress["health"] != "retired"]
     for name, field, meaning in (
         ("workers", "workers", "Live workers."),
         ("resting_workers", "resting", "Workers that can reach no host."),
         ("browser_workers", "browsers", "Live browser workers."),
         ("feeds_in_flight", "in_flight", "Feeds that workers hold."),
     ):
-        yield _gauges(name, meaning, "egress", {egress["name"]: egress[field] for egress in view["egresses"]})
+        yield _gauges(name, meaning, "egress", {egress["name"]: egress[field] for egress in egresses})
 
 
 def _websub(websub: JSON) -> Iterator[Metric]:

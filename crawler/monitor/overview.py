@@ -47,7 +47,10 @@ def overview(services: Services, now: float) -> JSON:
         "causes": dict(causes.most_common()),
         "hosts_paused": paused,
         **cluster,
-        "egresses": [_egress(name, outcomes.get(name, Counter()), cluster) for name in sorted(names)],
+        "egresses": [
+            _egress(name, outcomes.get(name, Counter()), cluster, name in services.egresses)
+            for name in sorted(names)
+        ],
     }
 
 
@@ -76,16 +79,18 @@ def _cluster(services: Services, now: float) -> JSON:
             "workers": [asdict(worker) for worker in workers],
             "queues": fleet.queue_depths(services.redis, sorted(queues)),
         }
-    except RedisError:
+    except (RedisError, ValueError):  # The second is a bad option in the URL.
         return unknown | {"redis": "down"}
 
 
-def _egress(name: str, outcomes: Counter[str], cluster: JSON) -> JSON:
+def _egress(name: str, outcomes: Counter[str], cluster: JSON, configured: bool) -> JSON:
     ours = [worker for worker in cluster["workers"] if worker["egress"] == name]
     workers = [worker for worker in ours if not worker["browser"]]
     attempts, blocked = outcomes.total(), sum(outcomes[outcome] for outcome in BLOCKED)
-    if cluster["clustered"] and not workers:
-        health = "unknown" if cluster["redis"] == "down" else "no workers"
+    if cluster["clustered"] and cluster["redis"] == "down":
+        health = "unknown"
+    elif cluster["clustered"] and not workers:
+        health = "no workers" if configured else "retired"
     elif workers and all(worker["resting"] for worker in workers):
         health = "resting"
     elif attempts >= ENOUGH_ATTEMPTS and blocked > HIGH_BLOCK_RATE * attempts:

@@ -4,12 +4,20 @@ from crawler.monitor.overview import BEHIND_AFTER, RATE_MINUTES
 from crawler.policy.words import count, duration
 from crawler.store.views import JSON
 
+IDLE = ("resting", "no workers", "retired")
+
+
+def verdict(view: JSON) -> str:
+    # Lag alone would miss this: it starts again each time that a resting worker has another try.
+    if view["due"] and all(egress["health"] in IDLE for egress in view["egresses"]):
+        return "stalled"
+    return "behind" if view["lag_seconds"] > BEHIND_AFTER else "keeping up"
+
 
 def capacity(view: JSON) -> str:
     demand, done = (rate(view[name]) for name in ("demand_per_second", "checks_per_second"))
-    verdict = "behind" if view["lag_seconds"] > BEHIND_AFTER else "keeping up"
     return (
-        f"{verdict}: the schedule demands {demand} checks a second,"
+        f"{verdict(view)}: the schedule demands {demand} checks a second,"
         f" and the last {RATE_MINUTES} minutes averaged {done}"
     )
 

@@ -35,6 +35,11 @@ def test_status_answers_and_doctor_fails_while_redis_is_down(processes):
     assert "hunter2" not in done.stdout + done.stderr
 
 
+def test_doctor_reports_a_redis_url_with_a_bad_option(new_crawler):
+    crawler = new_crawler(redis_url=f"redis://127.0.0.1:{free_port()}/0?socket_timeout=soon")
+    assert fixes(crawler.services).keys() == {"Redis"}
+
+
 def test_doctor_passes_a_fresh_installation(processes):
     assert {finding["part"]: finding["ok"] for finding in processes.json("doctor")} == dict.fromkeys(
         ["database", "schema", "Redis", "egress default", "schedule", "public URL"], True

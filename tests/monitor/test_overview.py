@@ -90,3 +90,11 @@ def test_each_egress_is_judged_by_its_workers_and_its_answers(new_crawler, postg
     assert health == ["ok", "resting", "no workers", "blocked"]
     redis_server.stop()
     assert {egress["health"] for egress in overview(crawler.services, now)["egresses"]} == {"unknown"}
+
+
+def test_a_crawl_whose_workers_all_rest_is_stalled_whatever_its_lag(cluster):
+    cluster.crawler.add("https://example.com/feed")
+    services, now = cluster.crawler.services, time.time()
+    for resting, verdict in [(True, "stalled"), (False, "keeping up")]:
+        fleet.announce(services.redis, fleet.Heartbeat("one", "default", False, resting, 10, 0, now))
+        assert words.capacity(overview(services, now)).startswith(verdict)

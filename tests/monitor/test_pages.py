@@ -1,5 +1,7 @@
 """The operator's pages, the metrics and the health checks, over HTTP."""
 
+import time
+
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -67,6 +69,14 @@ def test_without_redis_the_web_process_stays_ready_and_says_what_is_wrong(
         assert scrape(client)["redis_up"] == 0
         assert "Redis does not answer" in client.get("/operator").text
         assert client.get("/readyz").status_code == 200
+
+
+def test_an_egress_that_was_taken_out_is_not_reported_as_lacking_workers(cluster):
+    with cluster.crawler.db.write() as tx:
+        tx.tallies[f"minute:{int(time.time() // 60)}:old:ok"] += 1
+    with serving(cluster.crawler) as client:
+        assert [name for name in scrape(client) if name.startswith("workers")] == ["workers default"]
+        assert "retired" in client.get("/operator").text
 
 
 def test_without_its_database_the_web_process_is_alive_but_not_ready(new_crawler, postgres, postgres_url):
