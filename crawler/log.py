@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
@@ -31,6 +32,9 @@ def configure_logging(level: str) -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("feedwright").setLevel(level.upper())
+    # Python would print these two itself: not as JSON, and with any URL whole.
+    logging.captureWarnings(True)
+    threading.excepthook = lambda crash: log.error("thread crashed", exc_info=crash.exc_value)
     # These quote whole URLs and other people's headers.
     for noisy in ("urllib3", "trafilatura"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
