@@ -88,6 +88,7 @@ services:
   worker-a:
     <<: *feedwright
     command: [feedwright, worker, --egress, a, --name, a]
+    deploy: {replicas: "${WORKERS_PER_POOL:-1}"}
     healthcheck:
       <<: *health
       test: [CMD, python, -m, crawler.monitor.alive, worker, a]
@@ -96,6 +97,7 @@ services:
   worker-b:
     <<: *feedwright
     command: [feedwright, worker, --egress, b, --name, b]
+    deploy: {replicas: "${WORKERS_PER_POOL:-1}"}
     healthcheck:
       <<: *health
       test: [CMD, python, -m, crawler.monitor.alive, worker, b]

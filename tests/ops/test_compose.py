@@ -60,6 +60,11 @@ def test_docker_compose_accepts_the_files_but_not_without_passwords(tmp_path):
         assert (missing or "") in done.stderr
 
 
+def test_the_number_of_workers_is_a_setting_so_that_an_upgrade_keeps_it():
+    services = yaml.safe_load(COMPOSE)["services"]
+    assert {services[f"worker-{pool}"]["deploy"]["replicas"] for pool in "ab"} == {"${WORKERS_PER_POOL:-1}"}
+
+
 class Stack:
     """The file's services, with each container's address replaced by one on loopback."""
 
