@@ -77,8 +77,9 @@ class Feed:
 
     # Readers. Only active ones count.
     subscribers: int = 0
-    paid: bool = False
-    boosted: bool = False
+    # How many of the subscribers pay, and how many boost it.
+    paid: int = 0
+    boosted: int = 0
 
     # The publisher's wishes.
     opted_out: bool = False

@@ -54,7 +54,7 @@ def feeds(
     as_json: AsJSON = False,
 ) -> None:
     """List feeds."""
-    from crawler.pipeline.subscriptions import require_reader
+    from crawler.pipeline.readers import require_reader
     from crawler.store import progress, views
 
     if state not in (None, *progress.STATES):
@@ -131,7 +131,7 @@ def entries(
     as_json: AsJSON = False,
 ) -> None:
     """List entries, newest first."""
-    from crawler.pipeline.subscriptions import require_reader
+    from crawler.pipeline.readers import require_reader
     from crawler.store import feeds, views
 
     if name is not None and reader is not None:

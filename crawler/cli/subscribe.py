@@ -32,7 +32,7 @@ def add(
     private: Annotated[bool, Option("--private", help="Never merge, show or give these to a hub.")] = False,
 ) -> None:
     """Subscribe to feeds."""
-    from crawler.pipeline.subscriptions import update_reader
+    from crawler.pipeline.readers import update_reader
     from crawler.policy import urls
 
     services = open_services()
@@ -120,7 +120,7 @@ def export(
     reader: Annotated[str | None, Option(metavar="ID", help="Only this reader's feeds.")] = None,
 ) -> None:
     """Write subscriptions as OPML, with their titles, folders and any credentials."""
-    from crawler.parse.lists import write_opml
+    from crawler.parse.opml import write_opml
     from crawler.pipeline.subscriptions import subscription_list
 
     sys.stdout.buffer.write(write_opml(subscription_list(open_services(), reader)))

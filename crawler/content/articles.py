@@ -6,8 +6,8 @@ from contextlib import suppress
 from crawler.content.once import once
 from crawler.content.visit import public_address, require_success, visit, was_withheld
 from crawler.model import MINUTE, FeedwrightError, InvalidInput, NotFound, Unavailable
+from crawler.pipeline.readers import require_reader
 from crawler.pipeline.services import Services
-from crawler.pipeline.subscriptions import require_reader
 from crawler.policy.answers import is_challenge
 from crawler.store import content, feeds, readers, views
 from crawler.store.dialects import Row, Transaction

@@ -9,10 +9,8 @@ from collections.abc import Iterator
 from w3lib.encoding import html_to_unicode
 
 from crawler.model import InvalidInput, Listed
-from crawler.parse.opml import read_opml, write_opml
+from crawler.parse.opml import read_opml
 from crawler.parse.text import one_line, scrub
-
-__all__ = ["read_list", "write_opml"]
 
 _SAMPLE_ROWS = 200
 _STRAY_NULS = 8  # More than these make a binary file.

@@ -6,11 +6,10 @@ from contextlib import suppress
 from functools import partial
 
 from crawler.model import DAY, Unavailable
+from crawler.pipeline.readers import lapse_readers
 from crawler.pipeline.services import Services
-from crawler.pipeline.subscriptions import recount
-from crawler.store import content, entries, readers, retention
+from crawler.store import content, entries, retention
 from crawler.store.dialects import Transaction
-from crawler.store.feeds import editing
 
 # Each step stops after this long, and the next round goes on from there.
 SECONDS_A_STEP = 10
@@ -23,7 +22,7 @@ def keep_house(services: Services) -> dict[str, int]:
     settings, now = services.settings, time.time()
     checks_before = now - settings.check_retention_days * DAY
     steps: dict[str, Callable[[Transaction], int]] = {
-        "readers_lapsed": partial(_lapse_readers, services, now),
+        "readers_lapsed": partial(lapse_readers, services, now),
         "edits_announced": lambda tx: entries.announce_held_edits(tx, now, retention.BATCH),
         "checks_expired": lambda tx: retention.expire_checks(tx, checks_before),
         "events_expired": lambda tx: retention.expire_events(tx, now - settings.event_retention_days * DAY),
@@ -45,11 +44,3 @@ def keep_house(services: Services) -> dict[str, int]:
     with suppress(Unavailable), services.db.write() as tx:
         retention.rotate_partitions(tx, now, checks_before)
     return done
-
-
-def _lapse_readers(services: Services, now: float, tx: Transaction) -> int:
-    lapsed = readers.lapse(tx, now - services.policy.inactive_after, limit=20)
-    if lapsed:
-        with editing(tx, services.policy, now) as editor:
-            recount(editor, readers.feed_ids(tx, lapsed))
-    return len(lapsed)

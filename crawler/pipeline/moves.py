@@ -7,7 +7,7 @@ from crawler.pipeline.ingest import Document, ingest
 from crawler.policy import urls
 from crawler.policy.answers import agrees_to_merge
 from crawler.policy.schedule import request_check
-from crawler.store import entries, feeds, optouts, readers
+from crawler.store import audiences, entries, feeds, optouts, readers
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
 
@@ -59,8 +59,8 @@ def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> 
             return  # The target has seen a newer document. The next check will catch up with it.
         entries.copy_keys(tx, feed.id, target.id)
         target.stored += feed.stored
-    readers.move_subscriptions(tx, feed.id, target.id, after_entry)
-    readers.count_audiences(tx, [target])
+    with audiences.counting(tx, [target], None):
+        readers.move_subscriptions(tx, feed.id, target.id, after_entry)
     if target.failures or target.gone:
         request_check(target, editor.now)
     editor.retire(feed, target.id, after_entry)

@@ -1,4 +1,4 @@
-"""What an app or the command line asks for: subscriptions, readers and refreshes."""
+"""What an app or the command line asks for: subscriptions and refreshes."""
 
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from crawler.model import LOCAL_READER, InvalidInput, Listed, NotFound, Outcome
+from crawler.pipeline.readers import check_reader, require_reader
 from crawler.pipeline.services import Services
 from crawler.policy import urls
 from crawler.policy.schedule import request_check
-from crawler.store import feeds, notes, optouts, readers, tables
-from crawler.store.dialects import Transaction
+from crawler.store import audiences, feeds, notes, optouts, readers, tables
 from crawler.store.feeds import Editor, editing
 
-PLANS = ("free", "pro", "team")
 # Feeds a transaction: enough to share its cost, few enough not to hold up the workers.
 CHUNK = 2500
 
@@ -97,9 +96,9 @@ def _subscribe(
             request_check(feed, editor.now)
         if private and not feed.private:
             feed.private, feed.hub_due_at = True, editor.now if feed.hub_url else None
-    readers.add_subscriptions(tx, reader, added, editor.now, **flags)
-    readers.set_flags(tx, reader, present, **flags)
-    readers.count_audiences(tx, editor.lock(set(ids)))
+    with audiences.counting(tx, editor.lock(set(ids)), [reader]):
+        readers.add_subscriptions(tx, reader, added, editor.now, **flags)
+        readers.set_flags(tx, reader, present, **flags)
     return results
 
 
@@ -146,43 +145,10 @@ def unsubscribe(services: Services, reader: str, feed: int | str) -> int:
         readers.lock(tx, reader, create=False)
         while not (locked := editor.lock([feed_id := feeds.find(tx, feed)])):
             pass  # It was merged just now, and its name leads elsewhere.
-        if not readers.remove_subscription(tx, reader, feed_id):
-            raise NotFound(f"reader {reader} is not subscribed to feed {feed_id}: name its reader")
-        readers.count_audiences(tx, locked)
+        with audiences.counting(tx, locked, [reader]):
+            if not readers.remove_subscription(tx, reader, feed_id):
+                raise NotFound(f"reader {reader} is not subscribed to feed {feed_id}: name its reader")
     return feed_id
-
-
-def update_reader(
-    services: Services, reader: str, *, plan: str | None = None, active_at: float | None = None
-) -> None:
-    """Create a reader, change their plan, or report their activity."""
-    check_reader(reader)
-    if plan is not None and plan not in PLANS:
-        raise InvalidInput(f"{plan!r} is not a plan: choose {', '.join(PLANS)}")
-    now = time.time()
-    with services.db.write() as tx, editing(tx, services.policy, now) as editor:
-        old = readers.lock(tx, reader)
-        plan = plan or old.plan
-        last = old.last_active_at if active_at is None else max(min(active_at, now), old.last_active_at or 0)
-        active = last is None or now - last <= services.policy.inactive_after
-        readers.change(tx, reader, plan=plan, active=active, last_active_at=last)
-        if (plan, active) != (old.plan, old.active):
-            recount(editor, readers.feed_ids(tx, [reader]))
-
-
-def delete_reader(services: Services, reader: str) -> None:
-    check_reader(reader)
-    with services.db.write() as tx, editing(tx, services.policy, time.time()) as editor:
-        if readers.lock(tx, reader, create=False) is None:
-            raise NotFound(f"there is no reader {reader}")
-        ids = readers.feed_ids(tx, [reader])
-        editor.lock(ids)
-        readers.remove(tx, reader)
-        recount(editor, ids)
-
-
-def recount(editor: Editor, feed_ids: Collection[int]) -> None:
-    readers.count_audiences(editor.tx, editor.lock(feed_ids))
 
 
 def refresh(services: Services, feed_ids: Collection[int], *, once_within: float = 0) -> None:
@@ -207,11 +173,6 @@ def refresh_all(services: Services) -> int:
         refreshed, after = refreshed + len(ids), ids[-1]
 
 
-def check_reader(reader: str) -> None:
-    if not 0 < len(reader) <= 200 or not reader.isprintable():
-        raise InvalidInput("a reader's id must be 1 to 200 printable characters")
-
-
 def retry_refused(services: Services) -> None:
     """When the operator has opened a range, feeds that the guard refused need not wait out their back-off."""
     allowed = " ".join(map(str, services.settings.allow_networks))
@@ -224,15 +185,15 @@ def retry_refused(services: Services) -> None:
         refresh(services, ids[start : start + CHUNK])
 
 
+def relabel(services: Services, reader: str, feed_id: int, item: Listed, names: Collection[str]) -> None:
+    """Replace a subscription's title or folder: those that are among `names`."""
+    with services.db.write() as tx:
+        readers.relabel(tx, reader, feeds.find(tx, feed_id), item, names)
+
+
 def subscription_list(services: Services, reader: str | None) -> list[Listed]:
     """A reader's feeds, or everyone's."""
     with services.db.read() as tx:
         if reader is not None:
             require_reader(tx, reader)
         return list(readers.listed(tx, reader))
-
-
-def require_reader(tx: Transaction, reader: str) -> None:
-    check_reader(reader)
-    if reader != LOCAL_READER and readers.get(tx, reader) is None:
-        raise NotFound(f"there is no reader {reader}")

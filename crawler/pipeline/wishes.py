@@ -29,15 +29,9 @@ def add_wish(
     min_interval: int | None = None,
     requested_by: str | None = None,
     why: str | None = None,
-    self_service: bool = False,
 ) -> int:
     """Stop all requests to a host and its subdomains, or only slow its feeds. Returns the feeds affected."""
-    record = {
-        "min_interval": min_interval,
-        "requested_by": requested_by,
-        "why": why,
-        "self_service": self_service,
-    }
+    record = {"min_interval": min_interval, "requested_by": requested_by, "why": why}
     with services.db.write() as tx:
         optouts.put(tx, domain, created_at=time.time(), **record)
     return _apply(services, domain)

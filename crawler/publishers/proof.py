@@ -95,7 +95,6 @@ def check_proof(services: Services, domain: str, wish: str, by_dns: bool) -> Non
             min_interval=MINIMUMS.get(wish),
             requested_by="self-service",
             why=f"proved by {'a DNS record' if by_dns else 'a file'}",
-            self_service=True,
         )
     with services.db.write() as tx:
         publishers.note_proof(tx, claim.domain, time.time())

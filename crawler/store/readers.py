@@ -1,13 +1,13 @@
 """Readers and their subscriptions."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import Any
 from unicodedata import normalize
 
-from sqlalchemy import Integer, cast, delete, func, insert, literal, select, update
+from sqlalchemy import delete, func, insert, literal, select, update
 
-from crawler.model import LOCAL_READER, Feed, Listed
+from crawler.model import Listed
 from crawler.store.dialects import Transaction
 from crawler.store.tables import feeds, former_subscriptions, readers, subscriptions
 
@@ -15,7 +15,9 @@ from crawler.store.tables import feeds, former_subscriptions, readers, subscript
 def lock(tx: Transaction, reader_id: str, *, create: bool = True) -> Any:
     """The reader's row, or None. All changes to one reader take their turn here."""
     if create:
-        tx.insert(readers, [{"id": reader_id, "plan": "free", "active": True}], "ON CONFLICT DO NOTHING")
+        # Unlike DO NOTHING this locks a row that is there, so it cannot be deleted before it is read.
+        keep = "ON CONFLICT (id) DO UPDATE SET plan = readers.plan WHERE false"
+        tx.insert(readers, [{"id": reader_id, "plan": "free", "active": True}], keep)
     return tx.execute(select(readers).where(readers.c.id == reader_id).with_for_update()).first()
 
 
@@ -33,11 +35,10 @@ def remove(tx: Transaction, reader_id: str) -> None:
     tx.execute(delete(readers).where(readers.c.id == reader_id))
 
 
-def lapse(tx: Transaction, before: float, limit: int) -> list[str]:
-    """Mark readers whose last reported activity is too old."""
+def lock_lapsed(tx: Transaction, before: float, limit: int) -> list[str]:
+    """Active readers whose last reported activity is too old."""
     stale = select(readers.c.id).where(readers.c.active, readers.c.last_active_at < before).limit(limit)
-    change = update(readers).where(readers.c.id.in_(stale.with_for_update(skip_locked=True)))
-    return list(tx.execute(change.values(active=False).returning(readers.c.id)).scalars())
+    return list(tx.execute(stale.with_for_update(skip_locked=True)).scalars())
 
 
 def feed_ids(tx: Transaction, reader_ids: Collection[str], among: Collection[int] | None = None) -> set[int]:
@@ -71,7 +72,6 @@ def _labels(item: Listed) -> dict[str, str | None]:
 
 
 def relabel(tx: Transaction, reader_id: str, feed_id: int, item: Listed, names: Collection[str]) -> None:
-    """Replace a subscription's title or folder, or both."""
     if changed := {name: value for name, value in _labels(item).items() if name in names}:
         tx.update(subscriptions, [{"reader_id": reader_id, "feed_id": feed_id, **changed}])
 
@@ -89,28 +89,6 @@ def remove_subscription(tx: Transaction, reader_id: str, feed_id: int) -> bool:
         subscriptions.c.reader_id == reader_id, subscriptions.c.feed_id == feed_id
     )
     return tx.execute(mine.returning(subscriptions.c.feed_id)).first() is not None
-
-
-def count_audiences(tx: Transaction, locked: Sequence[Feed]) -> None:
-    """Set each feed's subscribers, paid and boosted from its active readers."""
-    pays = readers.c.plan != "free"
-    query = (
-        select(
-            subscriptions.c.feed_id,
-            func.count(),
-            func.max(cast(pays, Integer)),
-            func.max(cast(subscriptions.c.boost & (pays | (readers.c.id == LOCAL_READER)), Integer)),
-        )
-        .join_from(subscriptions, readers, subscriptions.c.reader_id == readers.c.id)
-        .where(readers.c.active, tx.among(subscriptions.c.feed_id, [feed.id for feed in locked]))
-        .group_by(subscriptions.c.feed_id)
-    )
-    audiences = {row[0]: row[1:] for row in tx.execute(query).all()}
-    for feed in locked:
-        subscribers, paid, boosted = audiences.get(feed.id, (0, 0, 0))
-        if feed.subscribers and not subscribers:
-            feed.requested_at = None
-        feed.subscribers, feed.paid, feed.boosted = subscribers, bool(paid), bool(boosted)
 
 
 def move_subscriptions(tx: Transaction, source: int, target: int, after_entry: int) -> None:

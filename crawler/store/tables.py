@@ -90,8 +90,8 @@ schedules = Table(
     Column("refreshed_at", Double),
     Column("postponed_until", Double),
     required("subscribers", Integer),
-    required("paid", Boolean),
-    required("boosted", Boolean),
+    required("paid", Integer),
+    required("boosted", Integer),
     required("opted_out", Boolean),
     Column("min_interval", Integer),
     Column("not_before", Double),
@@ -291,5 +291,4 @@ optouts = Table(
     required("created_at", Double),
     Column("requested_by", Text),
     Column("why", Text),
-    required("self_service", Boolean),
 )

@@ -7,7 +7,7 @@ import pytest
 from crawler.content.articles import TRY_AGAIN_AFTER, PaidPlanNeeded, article, open_entry
 from crawler.model import DAY, MINUTE, NotFound, Unavailable
 from crawler.pipeline import budgets, wishes
-from crawler.pipeline.subscriptions import update_reader
+from crawler.pipeline.readers import update_reader
 from crawler.store import content, hosts, retention
 from tests.content.pages import TEXT, page, paths, publish
 from tests.support.crawler import wait_until

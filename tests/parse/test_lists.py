@@ -1,7 +1,8 @@
 import pytest
 
 from crawler.model import InvalidInput, Listed
-from crawler.parse.lists import read_list, write_opml
+from crawler.parse.lists import read_list
+from crawler.parse.opml import write_opml
 
 A, B = "https://a.example/feed", "https://b.example/rss?ids=1,2;x&copy=3"
 

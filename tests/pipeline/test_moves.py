@@ -1,7 +1,7 @@
 import pytest
 
 from crawler.model import DAY, HOUR
-from crawler.pipeline.subscriptions import update_reader
+from crawler.pipeline.readers import update_reader
 from tests.support.documents import item, rss
 
 

@@ -1,12 +1,18 @@
+import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
+from sqlalchemy import text
 
-from crawler.model import DAY, HOUR, MINUTE, InvalidInput, Listed, NotFound
+from crawler.model import DAY, HOUR, MINUTE, InvalidInput, Listed, NotFound, Unavailable
 from crawler.pipeline.housekeeping import keep_house
-from crawler.pipeline.subscriptions import delete_reader, refresh, subscribe, unsubscribe, update_reader
+from crawler.pipeline.moves import merge
+from crawler.pipeline.readers import PLANS, delete_reader, update_reader
+from crawler.pipeline.subscriptions import refresh, subscribe, unsubscribe
 from crawler.store import events
+from crawler.store.feeds import editing
 from tests.support.documents import rss
 
 
@@ -39,6 +45,40 @@ def test_any_change_of_readers_reschedules_at_once(each_crawler, url):
     )
     with pytest.raises(NotFound):
         unsubscribe(services, "b", 1)
+
+
+def test_counts_of_readers_stay_true_through_concurrent_changes_and_merges(new_crawler, postgres_url):
+    crawler = new_crawler(database_url=postgres_url)
+    services, urls = crawler.services, [f"https://example.com/{n}" for n in range(8)]
+    for url in urls:
+        crawler.add(url)
+
+    def change(seed):
+        luck = random.Random(seed)
+        reader, url = f"r{luck.randrange(5)}", luck.choice(urls)
+        with suppress(NotFound, InvalidInput, Unavailable):
+            if seed % 100 == 50:
+                with services.db.write() as tx, editing(tx, services.policy, time.time()) as editor:
+                    merge(editor, *editor.lock([seed // 100 + 2, 1]), None)
+            luck.choice(
+                [
+                    lambda: crawler.add(url, reader),
+                    lambda: crawler.add(url, reader, boost=luck.random() < 0.7),
+                    lambda: unsubscribe(services, reader, url),
+                    lambda: update_reader(services, reader, plan=luck.choice(PLANS)),
+                    lambda: update_reader(services, reader, active_at=luck.choice([1, time.time()])),
+                    lambda: seed % 5 or delete_reader(services, reader),
+                ]
+            )()
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(change, range(500)))
+    recount = """SELECT feed_id, count(*), sum((plan <> 'free')::int), sum((boost AND plan <> 'free')::int)
+        FROM subscriptions JOIN readers ON id = reader_id WHERE active GROUP BY 1 ORDER BY 1"""
+    with crawler.db.read() as tx:
+        kept = tx.execute(text("SELECT id, subscribers, paid, boosted FROM schedules ORDER BY 1")).all()
+        assert kept == tx.execute(text(recount)).all()
+    assert len(kept) < len(urls)
 
 
 def test_a_free_reader_cannot_boost(crawler, url):

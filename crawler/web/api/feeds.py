@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import Path, Query, Response
 
 from crawler.model import MINUTE, InvalidInput
-from crawler.pipeline.subscriptions import refresh, require_reader
+from crawler.pipeline.readers import require_reader
+from crawler.pipeline.subscriptions import refresh
 from crawler.store import events, feeds, views
 from crawler.web.api import shapes
 from crawler.web.api.wire import Limit, OfReader, Place, answer, page

@@ -7,8 +7,9 @@ from fastapi import Response
 from pydantic import AwareDatetime, BeforeValidator, Field
 
 from crawler.model import NotFound
-from crawler.pipeline import subscriptions
-from crawler.store import readers, views
+from crawler.pipeline import readers
+from crawler.store import readers as stored_readers
+from crawler.store import views
 from crawler.web.api import shapes
 from crawler.web.api.wire import Body, ReaderId, answer
 from crawler.web.deps import ServicesDep, api_router
@@ -32,15 +33,15 @@ class ReaderChange(Body):
 def put_reader(services: ServicesDep, reader: ReaderId, change: ReaderChange) -> Response:
     """Create a reader, change their plan, or report their activity. What is left out stays as it is."""
     active_at = change.active_at.timestamp() if change.active_at else None
-    subscriptions.update_reader(services, reader, plan=change.plan, active_at=active_at)
+    readers.update_reader(services, reader, plan=change.plan, active_at=active_at)
     return get_reader(services, reader)
 
 
 @router.get(PATH, response_model=shapes.Reader)
 def get_reader(services: ServicesDep, reader: ReaderId) -> Response:
-    subscriptions.check_reader(reader)
+    readers.check_reader(reader)
     with services.db.read() as tx:
-        row = readers.get(tx, reader)
+        row = stored_readers.get(tx, reader)
     if row is None:
         raise NotFound(f"there is no reader {reader}")
     return answer(
@@ -51,4 +52,4 @@ def get_reader(services: ServicesDep, reader: ReaderId) -> Response:
 @router.delete(PATH, status_code=204)
 def delete_reader(services: ServicesDep, reader: ReaderId) -> None:
     """Forget a reader and their subscriptions. Feeds and entries are kept."""
-    subscriptions.delete_reader(services, reader)
+    readers.delete_reader(services, reader)

@@ -9,13 +9,14 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from crawler.model import InvalidInput, Listed
-from crawler.parse.lists import read_list, write_opml
-from crawler.parse.opml import MAX_FOLDER_DEPTH
+from crawler.parse.lists import read_list
+from crawler.parse.opml import MAX_FOLDER_DEPTH, write_opml
 from crawler.parse.text import one_line
 from crawler.pipeline import subscriptions
+from crawler.pipeline.readers import require_reader
 from crawler.pipeline.services import Services
 from crawler.pipeline.subscriptions import Subscribed
-from crawler.store import events, feeds, readers, views
+from crawler.store import events, feeds, views
 from crawler.store.views import JSON
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
@@ -91,7 +92,7 @@ def list_subscriptions(
 ) -> Response:
     with services.db.read() as tx:
         events.freeze(tx)  # Or a merge could come between a subscription and its feed.
-        subscriptions.require_reader(tx, reader)
+        require_reader(tx, reader)
         rows = views.subscription_page(tx, reader, after=after or 0, limit=limit + 1)
     return answer(page("subscriptions", rows, limit, lambda row: row["feed"]["id"]))
 
@@ -141,8 +142,7 @@ def _subscribe_one(services: Services, asked: OneSubscription) -> JSON:
     if result.feed_id is None:
         raise InvalidInput(result.reason)
     if result.result == "present":
-        with services.db.write() as tx:
-            readers.relabel(tx, asked.reader, result.feed_id, asked.listed(), asked.model_fields_set)
+        subscriptions.relabel(services, asked.reader, result.feed_id, asked.listed(), asked.model_fields_set)
     with services.db.read() as tx:
         return views.feed(tx, result.feed_id) | {"cursor": cursor}
 

@@ -52,8 +52,8 @@ def upgrade() -> None:
         Column("refreshed_at", Double),
         Column("postponed_until", Double),
         Column("subscribers", Integer, nullable=False),
-        Column("paid", Boolean, nullable=False),
-        Column("boosted", Boolean, nullable=False),
+        Column("paid", Integer, nullable=False),
+        Column("boosted", Integer, nullable=False),
         Column("opted_out", Boolean, nullable=False),
         Column("min_interval", Integer),
         Column("not_before", Double),
@@ -217,7 +217,6 @@ def upgrade() -> None:
         Column("created_at", Double, nullable=False),
         Column("requested_by", Text),
         Column("why", Text),
-        Column("self_service", Boolean, nullable=False),
     )
     op.create_table(
         "articles",
