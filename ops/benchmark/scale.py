@@ -10,11 +10,13 @@ from statistics import median
 import httpx
 import psycopg
 
+from beat_schedule import DISPATCH_BUSY
 from crawler.model import Answer, Outcome
 from crawler.pipeline.check import Attempt
 from crawler.pipeline.dispatch import Pool, dispatch
 from crawler.pipeline.record import Departure, record
 from crawler.pipeline.services import Services
+from crawler.policy.hosts import buckets_for
 from crawler.settings import Settings
 from crawler.store import feeds, leases
 from ops.benchmark import cpu
@@ -35,7 +37,7 @@ INSERT INTO schedules (id, host, state, priority, next_check_at, interval_second
     missing_checks, lost_leases, merge_checks, push_missed)
   SELECT n, {HOST}, CASE WHEN n % 97 = 0 THEN 'failing' ELSE 'active' END, 2,
     $now + CASE WHEN n % 10 = 0 THEN -7200 * random() ELSE 28800 * (random() - 0.33) END, 28800,
-    'every 8 hours: 2 posts in the last 30 days, and only 1 reader', 1, false, false, false, false,
+    'every 8 hours: 2 posts in the last 30 days, and only 1 reader', 1, 0, 0, false, false,
     md5(n::text), $now - 28800, $now - 28800, (n % 97 = 0)::int, CASE WHEN n % 97 = 0 THEN 'timeout' END,
     false, 0, 0, 0, false FROM $numbers;
 INSERT INTO hosts (name, bucket, due_2)
@@ -117,6 +119,25 @@ def time_dispatch(url: str, postgres_pid: int) -> None:
         print(f"{name:40} {seconds / claimed * 1000:7.3f} ms of CPU a feed, over {claimed:,} feeds")
 
 
+def time_uneven_dispatch(url: str) -> None:
+    """Ticks for an egress that has caught up, while another has all of its overdue hosts waiting."""
+    mine = buckets_for("ahead", frozenset({"ahead", "behind"}))
+    with psycopg.connect(url, autocommit=True) as connection:
+        later = "UPDATE hosts SET due_2 = due_2 + 86400 WHERE due_2 < %s AND bucket = ANY(%s)"
+        connection.execute(later, (time.time(), mine))
+        connection.execute("VACUUM ANALYZE hosts")
+    services, times = Services(Settings(database_url=url)), []
+    for _ in range(100):
+        started = time.perf_counter()
+        batches = dispatch(services, [Pool("ahead", 500), Pool("behind", 0)], time.time())
+        times.append(time.perf_counter() - started)
+        for batch in batches:
+            store_unchanged(services, batch)
+        time.sleep(DISPATCH_BUSY)
+    services.db.close()
+    print(f"{'a tick with one egress far behind':40} {median(times):7.3f} s, at worst {max(times):.3f} s")
+
+
 def store_unchanged(services: Services, batch: leases.Batch) -> None:
     with services.db.read() as tx:
         loaded, now = feeds.load(tx, batch.feed_ids), time.time()
@@ -159,6 +180,7 @@ def main() -> None:
         size = ask(postgres.url, "SELECT pg_database_size(current_database())")
         print(f"{count:,} feeds take {size / 1e9:.2f} GB.")
         time_dispatch(postgres.url, postgres.pid)
+        time_uneven_dispatch(postgres.url)
         for command in COMMANDS:
             report(f"feedwright {command}", partial(product.run, *command.split()))
         product.start("serve")
