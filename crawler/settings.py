@@ -102,11 +102,14 @@ class Settings(BaseSettings):
         url = re.sub(r"^postgres(ql\+psycopg)?://", "postgresql://", url)
         if not re.match(r"postgresql://|sqlite:///(?!:memory:).", url):
             raise ValueError("it must be postgresql://… or sqlite:///FILE")
+        if url.startswith("postgresql:"):
+            _require_plain_password(url)
         return url
 
     @field_validator("redis_url")
     @classmethod
     def _redis(cls, url: str | None) -> str | None:
+        _require_plain_password(url or "")
         if url and (urlsplit(url).scheme not in ("redis", "rediss") or urlsplit(url).port == 0):
             raise ValueError("it must be redis://… or rediss://…")
         return url
@@ -186,7 +189,14 @@ def _pairs(text: str) -> dict[str, str]:
 def _egress(name: str, way: str) -> Egress:
     if "://" not in way:
         return Egress(name, source=str(ip_address(way.strip("[]"))) if way else None)
+    _require_plain_password(way)
     parts = urlsplit(way)
     if parts.scheme != "http" or not parts.hostname or parts.port == 0:
         raise ValueError(f"the proxy of {name} must be an http:// URL")
     return Egress(name, proxy=way)
+
+
+def _require_plain_password(url: str) -> None:
+    """Otherwise part of it would be taken for the host or port, and quoted in errors."""
+    if re.search(r"[/?#@\[\]]", url.partition("://")[2].rpartition("@")[0]):
+        raise ValueError("percent-encode any / ? # @ [ or ] in the user and password, such as %40 for @")
