@@ -120,7 +120,10 @@ def _reap(services: Services, now: float) -> None:
         feeds.lock([feed_id for batch, started in reaped if started for feed_id in batch.feed_ids])
         for batch, started in reaped:
             log.warning("lease expired", lease=f"{batch.lease:x}", egress=batch.egress, started=started)
-            feeds.hosts.released |= {visit.host: (batch.lease, now) for visit in batch.visits}
+            # A batch that never started has used none of its hosts' budgets.
+            feeds.hosts.released |= {
+                visit.host: (batch.lease, now if started else visit.ready_at) for visit in batch.visits
+            }
             for feed in feeds.lock(batch.feed_ids if started else []):
                 if (feed.checked_at or 0) < batch.claimed_at:
                     feed.lost_leases = min(feed.lost_leases + 1, 1000)

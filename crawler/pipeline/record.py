@@ -78,9 +78,8 @@ def _is_final(editor: Editor, attempt: Attempt) -> bool:
     tx.tallies["fetch_milliseconds"] += round(attempt.seconds * 1000)
     if not outcome.succeeded:
         ids = {"feed_id": feed.id, "check_id": check_id(attempt.lease, feed.id), "host": feed.host}
-        log.info(
-            "fetch failed", **ids, egress=attempt.egress, error=attempt.answer.error, retry=attempt.second_try
-        )
+        result = {"outcome": outcome.value, "error": attempt.answer.error, "retry": attempt.second_try}
+        log.info("fetch failed", **ids, egress=attempt.egress, **result)
     if attempt.second_try:
         feed.retry = attempt.second_try
     return not attempt.second_try
