@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
+from typing import Literal, get_args
 
 MINUTE = 60
 HOUR = 60 * MINUTE
@@ -9,6 +10,10 @@ DAY = 24 * HOUR
 
 # The command line's own reader. It stands for the operator, so it needs no plan to boost a feed.
 LOCAL_READER = "local"
+
+State = Literal["new", "active", "failing", "gone", "idle", "opted_out"]
+Plan = Literal["free", "pro", "team"]
+STATES, PLANS = get_args(State), get_args(Plan)
 
 
 class FeedwrightError(Exception):

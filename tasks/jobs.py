@@ -12,7 +12,7 @@ from crawler.jobs import run_job
 from crawler.model import FeedwrightError, Unavailable
 from crawler.pipeline import fleet
 from crawler.pipeline.budgets import PATIENCE
-from crawler.pipeline.services import Services
+from crawler.pipeline.services import Services, needing_redis
 from crawler.policy import urls
 from crawler.policy.hosts import egress_for
 
@@ -31,10 +31,8 @@ class ClusterJobs:
         key = self._send(name, near, {"payload": payload, "reply": True})
         give_up_at = time.monotonic() + 2 * (self._services.settings.fetch_timeout + PATIENCE)
         while time.monotonic() < give_up_at:
-            try:
+            with needing_redis():
                 popped: Any = self._services.redis.blpop([key + ":reply"], timeout=2)
-            except RedisError as error:
-                raise Unavailable(f"cannot reach Redis: {error}") from error
             if popped:
                 reply = json.loads(popped[1])
                 if "error" in reply:

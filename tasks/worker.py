@@ -16,8 +16,8 @@ from crawler.log import log
 from crawler.model import InvalidInput, Unavailable
 from crawler.pipeline import fleet
 from crawler.pipeline.checker import Checker
+from crawler.pipeline.refreshes import retry_refused
 from crawler.pipeline.services import Services
-from crawler.pipeline.subscriptions import retry_refused
 from tasks.app import CHECK_FEEDS, app, job_task
 from tasks.jobs import ClusterJobs, work_on
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Annotated, Any, TypeVar
 
-from typer import Exit, Option, Typer
+from typer import Exit, Option, Typer, TyperException
 
 from crawler.model import FeedwrightError
 
@@ -57,10 +57,7 @@ def main() -> None:
         _fail(str(error), 1)
     except UnicodeEncodeError as error:
         _fail(f"an argument or the terminal cannot hold this text: {error}", 1)
-    except Exception as error:
-        # Typer's usage errors, whose class it does not export.
-        if not hasattr(error, "format_message"):
-            raise
+    except TyperException as error:
         if type(error).__name__ == "NoArgsIsHelpError":
             print(error.format_message())
         else:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
 
-from crawler.model import InvalidInput, Unavailable
+from crawler.model import InvalidInput
 
 if TYPE_CHECKING:
     from crawler.pipeline.services import Jobs, Services
@@ -77,12 +77,11 @@ def start_process(*, cluster: bool = False, quiet: bool = False) -> "Services":
 
 
 def require_redis(services: "Services") -> None:
-    from redis import RedisError
+    from crawler.pipeline.services import needing_redis
 
     try:
-        services.redis.ping()
-    except RedisError as error:
-        raise Unavailable(f"cannot reach Redis (FEEDWRIGHT_REDIS_URL): {error}") from error
+        with needing_redis():
+            services.redis.ping()
     except ValueError as error:
         raise InvalidInput(f"FEEDWRIGHT_REDIS_URL: {error}") from error
 

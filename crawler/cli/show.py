@@ -9,7 +9,7 @@ from typer import Argument, Option
 from crawler.cli.app import command
 from crawler.cli.context import open_services
 from crawler.cli.output import AsJSON, note, print_fields, print_json, print_table, relative
-from crawler.model import InvalidInput
+from crawler.model import STATES, InvalidInput
 
 JSON = dict[str, Any]
 Limit = Annotated[
@@ -55,10 +55,10 @@ def feeds(
 ) -> None:
     """List feeds."""
     from crawler.pipeline.readers import require_reader
-    from crawler.store import progress, views
+    from crawler.store import views
 
-    if state not in (None, *progress.STATES):
-        raise InvalidInput(f"{state!r} is not a state: choose {', '.join(progress.STATES)}")
+    if state not in (None, *STATES):
+        raise InvalidInput(f"{state!r} is not a state: choose {', '.join(STATES)}")
     with open_services().db.read() as tx:
         if reader is not None:
             require_reader(tx, reader)

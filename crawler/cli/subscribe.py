@@ -132,18 +132,18 @@ def refresh(
     everything: Annotated[bool, Option("--all", help="Every feed that is not gone or idle.")] = False,
 ) -> None:
     """Make feeds due now, however lately they were checked."""
-    from crawler.pipeline import subscriptions
+    from crawler.pipeline import refreshes
     from crawler.store import feeds, views
 
     if bool(names) == everything:
         raise InvalidInput("name some feeds, or give --all")
     services = open_services()
     if everything:
-        print(f"Refreshing {count(subscriptions.refresh_all(services), 'feed')}")
+        print(f"Refreshing {count(refreshes.refresh_all(services), 'feed')}")
         return
     with services.db.read() as tx:
         ids = {feeds.find(tx, name) for name in names or ()}
-    subscriptions.refresh(services, ids)
+    refreshes.refresh(services, ids)
     with services.db.read() as tx:
         for feed in feeds.load(tx, ids):
             if feed.opted_out:

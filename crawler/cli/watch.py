@@ -27,8 +27,8 @@ class Watch:
         with services.db.read() as tx:
             self._cursor, self._before = events.head(tx), _totals(tx)
 
-    def look(self) -> str:
-        """Print what has happened since the last look, and return a line of progress."""
+    def look(self) -> None:
+        """Print what has happened since the last look, and bring the summary up to date."""
         with self._services.db.read() as tx:
             while self._show_entries:
                 found, self._cursor = events.read(tx, self._cursor, 500)
@@ -41,6 +41,9 @@ class Watch:
             )
             new = count(max(entries, 0), "new entry", "new entries")
             self.summary = f"{count(fetched, 'fetch', 'fetches')}, {failed:,} failed, {new}"
+
+    def progress(self) -> str:
+        with self._services.db.read() as tx:
             due = progress.count_due(tx, time.time())
         return f"{self.summary}; " + (f"{count(due, 'feed')} due" if due else "waiting for the next check")
 
@@ -59,9 +62,9 @@ def watching(services: Services, *, show_entries: bool) -> Iterator[Watch]:
         with watch.console.status("Starting", refresh_per_second=2) if terminal else nullcontext() as status:
             while (terminal or show_entries) and not done.wait(0.5):
                 with suppress(FeedwrightError):  # The crawl itself reports a database that is down.
-                    line = watch.look()
+                    watch.look()
                     if status:
-                        status.update(Text(line))
+                        status.update(Text(watch.progress()))
 
     thread = threading.Thread(target=follow, daemon=True)
     thread.start()

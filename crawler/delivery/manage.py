@@ -53,9 +53,7 @@ def _place(tx: Transaction, after: str | None) -> dict[str, Any]:
 
 def _vetted(services: Services, typed: str) -> str:
     """Refuse now what the guard would refuse at every delivery. A name need not resolve yet."""
-    limit = services.settings.max_url_bytes
-    if len(typed.encode()) > limit:
-        raise InvalidInput(f"the URL is longer than {limit} bytes (FEEDWRIGHT_MAX_URL_BYTES)")
+    urls.check_length(typed, services.settings.max_url_bytes)
     url = urls.normalise(typed.strip())
     try:
         services.webhook_client.route.guard.addresses(urls.hostname(url), LOOKUP_SECONDS)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from crawler.fetch.body import Body
-from crawler.policy.identity import digest
+from crawler.policy.hashing import digest
 from crawler.policy.urls import without_credentials
 from crawler.settings import Settings
 

@@ -13,9 +13,9 @@ from w3lib.encoding import html_to_unicode
 from crawler.model import Author, Entry, FeedInfo, FeedwrightError, Reading
 from crawler.parse import json_feed, xml_feed
 from crawler.parse.errors import NotAFeed, TooManyEntries, Unreadable
-from crawler.parse.hashing import hash_bytes, hash_text
 from crawler.parse.slices import Sliced, slice_xml
 from crawler.parse.xml_parser import parse_xml
+from crawler.policy.hashing import digest, hash_bytes
 
 # Raise this whenever the same bytes would give another Entry, or be sliced another way.
 PARSER_VERSION = 1
@@ -55,9 +55,7 @@ def read_document(
     slices = list(document.slices)
     if not slices and not document.complete:
         raise NotAFeed("the document is cut short before its first complete entry")
-    skip = (
-        seen(hash_text(repr((PARSER_VERSION, document.head_hash, slices, document.complete)))) if seen else ()
-    )
+    skip = seen(digest(repr((PARSER_VERSION, document.head_hash, slices, document.complete)))) if seen else ()
     if skip is None:
         return None
 
@@ -141,7 +139,7 @@ def _from_whole(sliced: Sliced, url: str, max_entries: int) -> _Document:
         raise
     except Exception as error:
         raise NotAFeed(f"the document cannot be read: {_reason(error)}") from error
-    nodes = {hash_text(repr(node)): node for node in parsed.entries}
+    nodes = {digest(repr(node)): node for node in parsed.entries}
     return _Document(
-        sliced.family, hash_text(repr(info)), nodes, sliced.complete, xml_feed.read_entry, lambda: info
+        sliced.family, digest(repr(info)), nodes, sliced.complete, xml_feed.read_entry, lambda: info
     )

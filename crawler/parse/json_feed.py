@@ -9,9 +9,9 @@ from crawler.model import Author, Entry, FeedInfo, Podcast
 from crawler.parse import values
 from crawler.parse.dates import parse_date
 from crawler.parse.errors import NotAFeed, TooManyEntries, Unreadable
-from crawler.parse.hashing import hash_text
 from crawler.parse.html import absolute_url, clean_html, text_as_html, untyped_as_text
 from crawler.parse.text import one_line
+from crawler.policy.hashing import digest
 
 # Numbers stay as written, so the id 7 is the id "7". Not being strict admits raw newlines in strings.
 _decode = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).raw_decode
@@ -57,7 +57,7 @@ def _walk(text: str, feed: JsonFeed, max_entries: int) -> None:
             count, position = 0, skip(position + 1)
             while not text.startswith("]", position):
                 item, end = _decode(text, position)
-                feed.items[hash_text(text[position:end])] = item
+                feed.items[digest(text[position:end])] = item
                 count, position = count + 1, skip(end)
                 if count > max_entries:
                     raise TooManyEntries(max_entries)
@@ -70,7 +70,7 @@ def _walk(text: str, feed: JsonFeed, max_entries: int) -> None:
 
 def head_hash(head: Object) -> int:
     # Extensions, whose names start with an underscore, are where build dates go.
-    return hash_text(repr({key: value for key, value in head.items() if not key.startswith("_")}))
+    return digest(repr({key: value for key, value in head.items() if not key.startswith("_")}))
 
 
 def read_info(head: Object, url: str) -> FeedInfo:
@@ -119,7 +119,7 @@ def read_entry(item: Any, url: str) -> Entry:
         ),
         podcast=Podcast(duration_seconds=seconds) if seconds else None,
         written_link=values.as_written(link),
-        written_digest=hash_text(markup or text, summary, *(_text(file, "url") for file in files)),
+        written_digest=digest(markup or text, summary, *(_text(file, "url") for file in files)),
     )
     return values.not_empty(entry)
 

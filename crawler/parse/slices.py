@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from crawler.parse.errors import NotAFeed, TooManyEntries
-from crawler.parse.hashing import hash_bytes
+from crawler.policy.hashing import hash_bytes
 
 _ROOT = re.compile(rb"<(?:!--|((?:[\w.-]{1,40}:)?(rss|feed|rdf|channel))(?:\s[^<>]*)?/?>)", re.IGNORECASE)
 _CHANNEL = re.compile(rb"<(?:!--|(([\w.-]{1,40}:)?channel)(?:\s[^<>]*)?>)", re.IGNORECASE)

@@ -8,7 +8,6 @@ from crawler.model import DAY, HOUR, MINUTE, Attachment, Author, Entry, FeedInfo
 from crawler.parse import values
 from crawler.parse.dates import parse_date
 from crawler.parse.handlers import Field, Fields, Node, Parsed
-from crawler.parse.hashing import hash_text
 from crawler.parse.html import (
     absolute_url,
     clean_html,
@@ -18,6 +17,7 @@ from crawler.parse.html import (
     untyped_as_text,
 )
 from crawler.parse.text import one_line
+from crawler.policy.hashing import digest
 
 _CONTENT = ("content:encoded", "content", "fullitem", "xhtml:body", "body")
 _SUMMARY = ("description", "summary", "dc:description")
@@ -57,7 +57,7 @@ def read_entry(node: Node) -> Entry:
         enclosures=values.distinct_enclosures(values.enclosure(*file) for file in files),
         podcast=podcast,
         written_link=values.as_written(link),
-        written_digest=hash_text(
+        written_digest=digest(
             content.text if content else "", summary.text if summary else "", *(file[0] for file in files)
         ),
     )

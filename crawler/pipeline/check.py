@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from requests.utils import parse_header_links
 from xxhash import xxh3_64_intdigest
 
-from crawler.fetch.errors import FetchError, printable
+from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request, Response, resource_key, user_agent
 from crawler.log import log
 from crawler.model import Answer, Feed, Outcome, Reading, Unavailable
@@ -19,6 +19,7 @@ from crawler.pipeline.parsing import ParseRoom
 from crawler.pipeline.refusals import bad_status, linked_feed
 from crawler.pipeline.services import Services
 from crawler.policy import answers, urls
+from crawler.policy.words import printable
 from crawler.store.entries import Snapshot, load_snapshot
 
 Fetch = Callable[[Request], Response]

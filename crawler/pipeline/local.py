@@ -8,8 +8,8 @@ from crawler.log import log
 from crawler.model import MINUTE, Unavailable
 from crawler.pipeline.checker import Checker
 from crawler.pipeline.dispatch import Pool, dispatch
+from crawler.pipeline.refreshes import retry_refused
 from crawler.pipeline.services import Services
-from crawler.pipeline.subscriptions import retry_refused
 from crawler.store import leases
 
 IDLE_TICK = 0.5

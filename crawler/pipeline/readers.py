@@ -4,13 +4,11 @@ import time
 from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 
-from crawler.model import LOCAL_READER, InvalidInput, NotFound
+from crawler.model import LOCAL_READER, PLANS, InvalidInput, NotFound
 from crawler.pipeline.services import Services
 from crawler.store import audiences, readers
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import Editor, editing
-
-PLANS = ("free", "pro", "team")
 
 
 def check_reader(reader: str) -> None:

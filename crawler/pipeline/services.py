@@ -1,6 +1,8 @@
 """What a process needs to do its work, each part made when first used so that commands start quickly."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -31,6 +33,17 @@ class Jobs(Protocol):
     def submit(self, name: str, *, near: str | None = None, **payload: Any) -> None: ...
 
     def call(self, name: str, *, near: str | None = None, **payload: Any) -> Any: ...
+
+
+@contextmanager
+def needing_redis() -> Iterator[None]:
+    """Makes an outage one line, not a traceback."""
+    from redis import RedisError
+
+    try:
+        yield
+    except RedisError as error:
+        raise Unavailable(f"cannot reach Redis (FEEDWRIGHT_REDIS_URL): {error}") from error
 
 
 class Services:

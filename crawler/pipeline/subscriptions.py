@@ -1,20 +1,17 @@
-"""What an app or the command line asks for: subscriptions and refreshes."""
+"""Subscribing and unsubscribing, for the API and the command line."""
 
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from crawler.model import LOCAL_READER, InvalidInput, Listed, NotFound, Outcome
+from crawler.model import LOCAL_READER, InvalidInput, Listed, NotFound
 from crawler.pipeline.readers import check_reader, require_reader
 from crawler.pipeline.services import Services
 from crawler.policy import urls
 from crawler.policy.schedule import request_check
-from crawler.store import audiences, feeds, notes, optouts, readers, tables
-from crawler.store.feeds import Editor, editing
-
-# Feeds a transaction: enough to share its cost, few enough not to hold up the workers.
-CHUNK = 2500
+from crawler.store import audiences, feeds, optouts, readers, tables
+from crawler.store.feeds import CHUNK, Editor, editing
 
 
 @dataclass(slots=True)
@@ -149,40 +146,6 @@ def unsubscribe(services: Services, reader: str, feed: int | str) -> int:
             if not readers.remove_subscription(tx, reader, feed_id):
                 raise NotFound(f"reader {reader} is not subscribed to feed {feed_id}: name its reader")
     return feed_id
-
-
-def refresh(services: Services, feed_ids: Collection[int], *, once_within: float = 0) -> None:
-    """Make feeds due now. Asking again within `once_within` seconds adds no second fetch."""
-    now = time.time()
-    with services.db.write() as tx, editing(tx, services.policy, now) as editor:
-        for feed in editor.lock(feed_ids):
-            if not once_within or now - (feed.refreshed_at or 0) >= once_within:
-                feed.refreshed_at = now
-                request_check(feed, now)
-
-
-def refresh_all(services: Services) -> int:
-    """Refresh every feed that is being checked, and say how many that was."""
-    refreshed, after = 0, 0
-    while True:
-        with services.db.read() as tx:
-            ids = feeds.checked_ids(tx, after, CHUNK)
-        if not ids:
-            return refreshed
-        refresh(services, ids)
-        refreshed, after = refreshed + len(ids), ids[-1]
-
-
-def retry_refused(services: Services) -> None:
-    """When the operator has opened a range, feeds that the guard refused need not wait out their back-off."""
-    allowed = " ".join(map(str, services.settings.allow_networks))
-    with services.db.write() as tx:
-        if not allowed or notes.get(tx, "allow_networks") == allowed:
-            return
-        notes.put(tx, "allow_networks", allowed)
-        ids = feeds.failing_ids(tx, Outcome.REFUSED_ADDRESS)
-    for start in range(0, len(ids), CHUNK):
-        refresh(services, ids[start : start + CHUNK])
 
 
 def relabel(services: Services, reader: str, feed_id: int, item: Listed, names: Collection[str]) -> None:

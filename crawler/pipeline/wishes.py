@@ -4,11 +4,10 @@ import time
 
 from crawler.model import InvalidInput, NotFound
 from crawler.pipeline.services import Services
-from crawler.pipeline.subscriptions import CHUNK
 from crawler.policy import urls
 from crawler.store import optouts
 from crawler.store.dialects import Event
-from crawler.store.feeds import editing
+from crawler.store.feeds import CHUNK, editing
 
 
 def domain_of(typed: str) -> str:

@@ -6,7 +6,7 @@ from math import ceil
 from zlib import crc32
 
 from crawler.model import HOUR, MINUTE, Host
-from crawler.policy.identity import digest
+from crawler.policy.hashing import digest
 
 # Hosts are hashed into buckets, and buckets onto egresses, so that SQL can select an egress's hosts.
 BUCKETS = 256

@@ -11,9 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from xxhash import xxh3_64_intdigest
-
 from crawler.model import Entry
+from crawler.policy.hashing import digest
 
 # In place of an entry id: more than one entry has had this key.
 SHARED = 0
@@ -124,8 +123,3 @@ def comparable(link: str | None) -> str:
         for text in (query, fragment)
     )
     return address + (query and "?" + query) + (fragment and "#" + fragment)
-
-
-def digest(*parts: object) -> int:
-    """A hash that fits a signed 64-bit column. Stored keys depend on it, so it must never change."""
-    return xxh3_64_intdigest("\0".join(map(str, parts)).encode()) - (1 << 63)

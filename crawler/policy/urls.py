@@ -23,11 +23,15 @@ _PORTS = {"http": 80, "https": 443}
 _UNESCAPED = "!$%&'()*+,/:;=?@[]~"
 
 
+def check_length(url: str, max_length: int) -> None:
+    if len(url.encode(errors="replace")) > max_length:
+        raise InvalidInput(f"the URL is longer than {max_length} bytes (FEEDWRIGHT_MAX_URL_BYTES)")
+
+
 def spellings(typed: str, max_length: int) -> list[str]:
     """The URLs that someone may mean by what they typed, likeliest first."""
     text = typed.strip().strip("\ufeff\u200b")
-    if len(text.encode(errors="replace")) > max_length:
-        raise InvalidInput(f"the URL is longer than {max_length} bytes (FEEDWRIGHT_MAX_URL_BYTES)")
+    check_length(text, max_length)
     schemes = ["https", "http"]
     if prefix := _FEED_SCHEME.match(text):
         text, schemes = text[prefix.end() :], ["http", "https"]

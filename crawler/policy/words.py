@@ -1,4 +1,4 @@
-"""Numbers and durations as people say them."""
+"""Numbers, durations and quoted text, as people read them."""
 
 from crawler.model import DAY, HOUR, MINUTE
 
@@ -28,3 +28,8 @@ def size(number: float) -> str:
         if number >= 1024**power:
             return f"{round(number / 1024**power, 1):g} {unit}"
     return count(round(number), "byte")
+
+
+def printable(text: str, limit: int = 400) -> str:
+    """Errors quote what servers sent, and end up in databases and terminals."""
+    return "".join(char if char.isprintable() else " " for char in text[:limit])

@@ -8,11 +8,10 @@ from xml.parsers import expat
 
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding, read_bom
 
-from crawler.fetch.errors import printable
 from crawler.model import InvalidInput, Reading
 from crawler.policy import urls
 from crawler.policy.posts import plausible
-from crawler.policy.words import count
+from crawler.policy.words import count, printable
 from crawler.publishers.report import Problem
 
 # Characters. A strict parser can be made to use a hundred times as much memory.

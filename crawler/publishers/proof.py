@@ -3,7 +3,6 @@
 import hmac
 import time
 from dataclasses import dataclass
-from functools import lru_cache
 
 import dns.exception
 import dns.resolver
@@ -23,8 +22,6 @@ FILE_PATH = "/.well-known/feedwright.txt"
 # Only the standard ports: on a shared machine, any user can listen on the others.
 ORIGINS = ("https://{}", "http://{}")
 TIMEOUT = 10
-
-_secret = lru_cache(maxsize=1)(notes.secret)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +68,7 @@ def claim_for(services: Services, typed: str, wish: str) -> Claim:
         return Claim(domain, wish, None, parents)
     # A proof is public, and may stay published for years. So it is good for one change from one state.
     subject = repr((domain, wish, own and own.created_at, last_proof))
-    code = hmac.new(_secret(services.db, "proofs").encode(), subject.encode(), "sha256").hexdigest()[:32]
+    code = hmac.new(notes.secret(services.db, "proofs").encode(), subject.encode(), "sha256").hexdigest()[:32]
     return Claim(domain, wish, f"feedwright-{wish}-{code}", parents)
 
 

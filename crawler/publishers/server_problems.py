@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from crawler.fetch.errors import FetchError, printable
+from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Response
 from crawler.model import Outcome
 from crawler.policy import urls, words
+from crawler.policy.words import printable
 from crawler.publishers.report import Problem
 
 WORTH_COMPRESSING = 1024

@@ -15,6 +15,9 @@ from crawler.store import hosts
 from crawler.store.dialects import Transaction
 from crawler.store.tables import feed_urls, feeds, schedules
 
+# Feeds a transaction: enough to share its cost, few enough not to hold up the workers.
+CHUNK = 2500
+
 _NAMES = [field.name for field in fields(Feed)]
 _HOT = [name for name in _NAMES if name in schedules.c]
 _COLD = [name for name in _NAMES if name in feeds.c]

@@ -1,6 +1,7 @@
 """Values that belong to the installation as a whole."""
 
 import secrets
+from functools import lru_cache
 
 from sqlalchemy import select
 
@@ -24,6 +25,7 @@ def put(tx: Transaction, name: str, value: str) -> None:
     tx.upsert(notes, [{"name": name, "value": value}])
 
 
+@lru_cache(maxsize=8)
 def secret(db: Database, name: str) -> str:
     """A random value that is made on first use, and is the same for every process."""
     with db.write() as tx:

@@ -6,14 +6,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, GenerativeSelect, Select, func, select, union_all
 
-from crawler.model import MINUTE, Priority
+from crawler.model import MINUTE, STATES, Priority
 from crawler.store import views
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import DEMAND_SCALE
 from crawler.store.tables import feeds, hosts, schedules, tallies
 from crawler.store.views import JSON
 
-STATES = ("new", "active", "failing", "gone", "idle", "opted_out")
 # Counting stops here. Past it, lag says more than a count does.
 MOST_DUE_COUNTED = 100_000
 MANY_FEEDS = 500_000

@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
-from crawler.fetch.errors import printable
 from crawler.model import FeedwrightError, InvalidInput, NotFound, Unavailable
+from crawler.policy.words import printable
 from crawler.store.events import CursorExpired, CursorUnknown
 
 _KINDS = (

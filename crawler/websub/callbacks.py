@@ -7,7 +7,6 @@ replaces the hub's old subscription instead of adding a second.
 
 import hmac
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from crawler.pipeline.services import Services
@@ -49,6 +48,5 @@ def _sign(key: bytes, text: str) -> str:
     return hmac.digest(key, text.encode(), "sha256").hex()
 
 
-@lru_cache(maxsize=4)
 def signing_key(db: Database) -> bytes:
     return notes.secret(db, "websub_key").encode()

@@ -9,7 +9,7 @@ from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
 from crawler.log import log
 from crawler.model import DAY, HOUR, MINUTE, InvalidInput, Outcome
-from crawler.pipeline.services import Services
+from crawler.pipeline.services import Services, needing_redis
 from crawler.policy import answers, urls
 from crawler.websub import state, turns
 from crawler.websub.callbacks import Callback
@@ -34,7 +34,7 @@ class _Reply:
     retry_after: float | None = None
 
 
-@state.needing_redis()
+@needing_redis()
 def ask_hub(services: Services, host: str) -> dict[str, int]:
     """One turn at a host's queue. The client spaces the requests by the host's budget."""
     done, failures, rest, stop_at = {"accepted": 0, "failed": 0}, 0, 0.0, time.monotonic() + TURN

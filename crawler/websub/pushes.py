@@ -9,13 +9,13 @@ from crawler.model import Feed
 from crawler.parse.document import PARSER_VERSION, read_document
 from crawler.pipeline.ingest import Document, ingest
 from crawler.pipeline.parsing import ParseRoom
-from crawler.pipeline.services import Services
+from crawler.pipeline.services import Services, needing_redis
 from crawler.policy.identity import comparable, each, keys_of
 from crawler.store import feeds
 from crawler.store.dialects import Transaction
 from crawler.store.entries import Snapshot, load_snapshot
 from crawler.store.feeds import editing
-from crawler.websub import fetches, inbox, state
+from crawler.websub import fetches, inbox
 from crawler.websub.inbox import Push
 from crawler.websub.review import review
 from crawler.websub.stubs import keep_new
@@ -24,7 +24,7 @@ from crawler.websub.subscription import why_not
 _room = ParseRoom()
 
 
-@state.needing_redis()
+@needing_redis()
 def take_push(services: Services) -> dict[str, int]:
     """Empty the inbox. Several of these may run at once."""
     done = {"pushes": 0, "created": 0, "polls": 0}

@@ -7,10 +7,10 @@ from contextlib import suppress
 
 from redis import RedisError
 
-from crawler.fetch.errors import printable
 from crawler.log import log
 from crawler.model import Unavailable
 from crawler.pipeline.services import Services
+from crawler.policy.words import printable
 from crawler.store import feeds
 from crawler.websub import fetches, inbox, state
 from crawler.websub.callbacks import Callback

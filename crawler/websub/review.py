@@ -7,7 +7,7 @@ from functools import partial
 from redis import RedisError
 
 from crawler.model import HOUR, MINUTE, Feed
-from crawler.pipeline.services import Services
+from crawler.pipeline.services import Services, needing_redis
 from crawler.store import feeds, notes, websub
 from crawler.store.feeds import editing
 from crawler.websub import callbacks, fetches, state, turns
@@ -24,7 +24,7 @@ QUEUE_AGAIN_AFTER = HOUR
 CATCH_UP_AFTER = 15 * MINUTE
 
 
-@state.needing_redis()
+@needing_redis()
 def review_hubs(services: Services) -> dict[str, int]:
     if why_off(services.settings):
         return {"reset": _reset(services, "off")}

@@ -2,12 +2,10 @@
 
 import json
 import secrets
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from crawler.model import Unavailable
 from crawler.websub.callbacks import Callback
 from crawler.websub.subscription import Subscription, current
 
@@ -25,17 +23,6 @@ PUSH_OUTCOMES = ("queued", "unsigned", "unverifiable", "oversized", "forged", "u
 
 Held = dict[str, Subscription]
 T = TypeVar("T")
-
-
-@contextmanager
-def needing_redis() -> Iterator[None]:
-    """Makes an outage one line in the log, not a traceback."""
-    from redis import RedisError
-
-    try:
-        yield
-    except RedisError as error:
-        raise Unavailable(f"cannot reach Redis: {error}") from error
 
 
 def load(redis: "Redis", feed_id: int) -> Held:

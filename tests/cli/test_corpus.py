@@ -8,7 +8,8 @@ import pytest
 
 from crawler.model import Listed
 from crawler.parse.lists import read_list
-from crawler.pipeline.subscriptions import refresh_all, subscribe
+from crawler.pipeline.refreshes import refresh_all
+from crawler.pipeline.subscriptions import subscribe
 from tests.support.crawler import wait_until
 from tests.support.processes import ROOT
 

@@ -11,7 +11,8 @@ from redis import Redis as RedisClient
 
 from crawler.model import Listed
 from crawler.pipeline import fleet
-from crawler.pipeline.subscriptions import refresh_all, subscribe
+from crawler.pipeline.refreshes import refresh_all
+from crawler.pipeline.subscriptions import subscribe
 from ops.servers import Postgres
 from tests.support.crawler import wait_until
 from tests.support.documents import rss

@@ -7,7 +7,7 @@ from email.utils import formatdate
 import pytest
 
 from crawler.model import DAY, HOUR
-from crawler.pipeline.subscriptions import refresh, refresh_all
+from crawler.pipeline.refreshes import refresh, refresh_all
 from tests.support.documents import item, rss
 
 MODIFIED = "Mon, 04 Jan 2021 10:00:00 GMT"

@@ -8,7 +8,8 @@ from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
 from crawler.model import DAY, HOUR, MINUTE, Listed, Priority
 from crawler.pipeline.dispatch import Pool, dispatch, in_turn
-from crawler.pipeline.subscriptions import refresh, subscribe, unsubscribe
+from crawler.pipeline.refreshes import refresh
+from crawler.pipeline.subscriptions import subscribe, unsubscribe
 from crawler.pipeline.wishes import add_wish, remove_wish
 from crawler.store import hosts
 from tests.support.crawler import wait_until

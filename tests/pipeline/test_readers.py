@@ -6,11 +6,12 @@ from contextlib import suppress
 import pytest
 from sqlalchemy import text
 
-from crawler.model import DAY, HOUR, MINUTE, InvalidInput, Listed, NotFound, Unavailable
+from crawler.model import DAY, HOUR, MINUTE, PLANS, InvalidInput, Listed, NotFound, Unavailable
 from crawler.pipeline.housekeeping import keep_house
 from crawler.pipeline.moves import merge
-from crawler.pipeline.readers import PLANS, delete_reader, update_reader
-from crawler.pipeline.subscriptions import refresh, subscribe, unsubscribe
+from crawler.pipeline.readers import delete_reader, update_reader
+from crawler.pipeline.refreshes import refresh
+from crawler.pipeline.subscriptions import subscribe, unsubscribe
 from crawler.store import events
 from crawler.store.feeds import editing
 from tests.support.documents import rss

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from crawler.jobs import LocalJobs
 from crawler.model import Listed
-from crawler.pipeline import subscriptions
+from crawler.pipeline import refreshes, subscriptions
 from crawler.pipeline.local import crawl
 from crawler.pipeline.services import Services
 from crawler.settings import Settings
@@ -63,9 +63,9 @@ class Crawler:
     def check(self, *feed_ids):
         """Check the given feeds, or all, now."""
         if feed_ids:
-            subscriptions.refresh(self.services, feed_ids)
+            refreshes.refresh(self.services, feed_ids)
         else:
-            subscriptions.refresh_all(self.services)
+            refreshes.refresh_all(self.services)
         self.poll()
 
     def feed(self, name=1):

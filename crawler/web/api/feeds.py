@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import Path, Query, Response
 
-from crawler.model import MINUTE, InvalidInput
+from crawler.model import MINUTE, InvalidInput, State
 from crawler.pipeline.readers import require_reader
-from crawler.pipeline.subscriptions import refresh
+from crawler.pipeline.refreshes import refresh
 from crawler.store import events, feeds, views
 from crawler.web.api import shapes
 from crawler.web.api.wire import Limit, OfReader, Place, answer, page
@@ -20,7 +20,7 @@ FeedId = Annotated[int, Path(description="A feed's id, also from before a merge.
 @router.get("/feeds", response_model=shapes.FeedPage)
 def list_feeds(
     services: ServicesDep,
-    state: shapes.State | None = None,
+    state: State | None = None,
     reader: OfReader = None,
     after: Place = None,
     limit: Limit = 100,

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Response
 from pydantic import AwareDatetime, BeforeValidator, Field
 
-from crawler.model import NotFound
+from crawler.model import NotFound, Plan
 from crawler.pipeline import readers
 from crawler.store import readers as stored_readers
 from crawler.store import views
@@ -25,7 +25,7 @@ Time = Annotated[
 
 
 class ReaderChange(Body):
-    plan: shapes.Plan | None = None
+    plan: Plan | None = None
     active_at: Time | None = Field(None, description="When they last used the app.")
 
 

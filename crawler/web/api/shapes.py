@@ -5,10 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from crawler.model import Author, Enclosure, Podcast
+from crawler.model import Author, Enclosure, Plan, Podcast, State
 
-State = Literal["new", "active", "failing", "gone", "idle", "opted_out"]
-Plan = Literal["free", "pro", "team"]
 FollowOn = Annotated[str, Field(description="Read the event log after this to miss nothing.")]
 NextPage = Annotated[int | None, Field(description="Where the next page starts; null on the last.")]
 
