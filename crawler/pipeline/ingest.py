@@ -80,12 +80,12 @@ def ingest(editor: Editor, documents: Sequence[Document]) -> None:
             if item.match.entry_id is None:
                 new.append(item)
             else:
-                _place(document, item, writes.revise(feed, item, revisions, known[feed.id]))
+                _place(document, item, *writes.revise(feed, item, revisions, known[feed.id]))
         # Oldest first, so that ids and events run in the order of publication.
         new.reverse()
         new.sort(key=lambda item: plausible(item.entry.published_at, editor.now) or editor.now)
         for item in new:
-            _place(document, item, writes.create(feed, item, next(ids), known[feed.id]))
+            _place(document, item, *writes.create(feed, item, next(ids), known[feed.id]))
         note_posts(feed, [item.entry.published_at for item in new], editor.policy, editor.now)
         document.created = len(new)
         feed.stored += len(new)
@@ -117,13 +117,20 @@ def _collect(document: Document) -> None:
 
 def _match(document: Document, known: dict[int, int]) -> set[int]:
     unseen = [item for item in document._items.values() if not item.reread]
-    matches, shared = identity.reconcile([item.keys for item in unseen], known, document.entry_ids)
+    present = {placed.exact: placed.entry_id for placed in document._placed.values()}
+    matches, shared = identity.reconcile([item.keys for item in unseen], known, present)
     for item, match in zip(unseen, matches, strict=True):
         item.match = match
+    strangers = [(item.entry, item.match) for item in unseen if not item.match.entry_id]
+    if strangers and document.polled and document.previous:
+        before = {placed.entry_id: placed.likeness for placed in document.previous.slices.values()}
+        listed = document.entry_ids | {match.entry_id for match in matches}
+        identity.match_lookalikes(strangers, before, listed)
     return shared
 
 
-def _place(document: Document, item: _Item, placed: Placed) -> None:
+def _place(document: Document, item: _Item, entry_id: int, posted_at: int) -> None:
+    placed = Placed(entry_id, posted_at, item.keys.exact, identity.likeness(item.entry))
     for hashed in item.slices:
         document._placed[hashed] = placed
 
@@ -157,7 +164,7 @@ class _Writes:
         self.renamed: list[dict[str, Any]] = []
         self.keys: dict[tuple[int, int], int] = {}
 
-    def create(self, feed: Feed, item: _Item, entry_id: int, known: dict[int, int]) -> Placed:
+    def create(self, feed: Feed, item: _Item, entry_id: int, known: dict[int, int]) -> tuple[int, int]:
         now, entry = self._now, item.entry
         posted_at = int(plausible(entry.published_at, now) or (0 if feed.backfill else now))
         self.created.append(
@@ -171,22 +178,24 @@ class _Writes:
             }
         )
         self._learn(feed, item, entry_id, known)
+        # It may have stood for an entry that was since rewritten into another post.
+        self.keys[feed.id, item.keys.exact] = entry_id
         self._events.append(Event("entry.created", feed.id, now, entry_id, feed.backfill))
-        return Placed(entry_id, posted_at)
+        return entry_id, posted_at
 
     def revise(
         self, feed: Feed, item: _Item, revisions: dict[int, Revision], known: dict[int, int]
-    ) -> Placed:
+    ) -> tuple[int, int]:
         entry_id = item.match.entry_id or UNREADABLE
         stored = revisions.get(entry_id)
         if stored is None:  # Retention removed it, and it stays removed.
-            return Placed(entry_id, 0)
+            return entry_id, 0
         if not item.match.repeat:
             if stored.renamings < MOST_RENAMINGS and self._learn(feed, item, entry_id, known):
                 self.renamed.append({"id": entry_id, "renamings": stored.renamings + 1})
             if identity.fingerprint(item.entry) != stored.fingerprint:
                 self._edit(stored, item)
-        return Placed(entry_id, stored.posted_at)
+        return entry_id, stored.posted_at
 
     def _learn(self, feed: Feed, item: _Item, entry_id: int, known: dict[int, int]) -> bool:
         """Let the keys that no entry has had stand for this one. Were there any?"""

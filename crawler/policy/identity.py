@@ -6,7 +6,7 @@ feed have had it. From then on it is marked as shared, and the item's other keys
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -60,33 +60,61 @@ def keys_of(entry: Entry) -> Keys:
 
 
 def reconcile(
-    items: Sequence[Keys], known: Mapping[int, int], present: Set[int]
+    items: Sequence[Keys], known: Mapping[int, int], present: Mapping[int, int]
 ) -> tuple[list[Match], set[int]]:
     """Match items, which differ in their exact keys, to stored entries; also find newly shared keys.
 
-    `known` maps the feed's keys to entry ids. `present` holds the entries whose slices are in the
-    same document unchanged: no other item can be one of those.
+    `known` maps the feed's keys to entry ids. `present` maps the exact keys of slices that are in
+    the same document unchanged: an item with another exact key cannot be one of those entries.
     """
     uses = Counter(key for keys in items for key in keys if key is not None)
-    matches = [Match() for _ in items]
-    taken = set(present)
+    matches = [Match(present.get(keys.exact), repeat=keys.exact in present) for keys in items]
+    taken = set(present.values())
     for rank in range(len(Keys._fields) if known else 0):
         for keys, match in zip(items, matches, strict=True):
             key = keys[rank]
             if match.entry_id or key is None or uses[key] > 1:
                 continue
             entry_id = known.get(key, SHARED)
-            if entry_id != SHARED and (entry_id not in taken or key == keys.exact):
-                match.entry_id, match.repeat = entry_id, entry_id in taken
+            if entry_id != SHARED and entry_id not in taken:
+                match.entry_id = entry_id
                 taken.add(entry_id)
 
     shared = {
         key
         for keys, match in zip(items, matches, strict=True)
         for key in each(keys)
-        if known.get(key) != SHARED and (uses[key] > 1 or known.get(key, match.entry_id) != match.entry_id)
+        if key != keys.exact
+        and known.get(key) != SHARED
+        and (uses[key] > 1 or known.get(key, match.entry_id) != match.entry_id)
     }
     return matches, shared
+
+
+def likeness(entry: Entry) -> int:
+    """A hash of an item without what a feed may make afresh at each build: its guid, or else its date."""
+    date = entry.published_at if entry.guid else None
+    return digest(comparable(entry.written_link), entry.title, date, entry.written_digest)
+
+
+def match_lookalikes(
+    strangers: Sequence[tuple[Entry, Match]], before: Mapping[int, int], listed: Set[int | None]
+) -> None:
+    """Take items that no key recognised for the entries like them that have just left the document.
+
+    `before` gives the likeness of each entry in the last document, and `listed` those in this one.
+    """
+    left = defaultdict(list)
+    for entry_id, look in reversed(list(before.items())):
+        left[look].append(entry_id)
+    # If one of a kind stays, they are posts that happen to be alike.
+    for entry_id in before.keys() & listed:
+        left.pop(before[entry_id], None)
+    pairs = [(entry, match, ids.pop()) for entry, match in strangers if (ids := left.get(likeness(entry)))]
+    for entry, match, entry_id in pairs:
+        # A build stamps every item with its date. One item alone is the same news again.
+        if entry.guid or len(pairs) > 1:
+            match.entry_id = entry_id
 
 
 def each(keys: Keys) -> Iterator[int]:

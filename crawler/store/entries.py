@@ -13,7 +13,7 @@ from crawler.model import Entry
 from crawler.store.dialects import Event, Transaction
 from crawler.store.tables import entries, entry_keys, snapshots
 
-_SLICE = struct.Struct("<qqq")
+_SLICE = struct.Struct("<5q")
 _SNAPSHOT = select(snapshots).where(snapshots.c.feed_id == bindparam("feed_id"))
 UNREADABLE = 0
 
@@ -23,6 +23,9 @@ class Placed(NamedTuple):
 
     entry_id: int
     posted_at: int
+    # The slice's exact key and its likeness, as `policy.identity` makes them.
+    exact: int = 0
+    likeness: int = 0
 
 
 @dataclass(slots=True)
@@ -49,7 +52,7 @@ def load_snapshot(tx: Transaction, feed_id: int) -> Snapshot | None:
     row = tx.execute(_SNAPSHOT, {"feed_id": feed_id}).first()
     if row is None:
         return None
-    slices = {hashed: Placed(entry_id, at) for hashed, entry_id, at in _SLICE.iter_unpack(row.slices)}
+    slices = {values[0]: Placed._make(values[1:]) for values in _SLICE.iter_unpack(row.slices)}
     return Snapshot(row.parser, slices)
 
 

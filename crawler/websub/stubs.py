@@ -32,7 +32,7 @@ def keep_new(tx: Transaction, documents: Sequence[Document]) -> set[int]:
     for feed_id, found in pushed.items():
         for (hashed, entry), its_keys in zip(list(found.items()), keys[feed_id], strict=True):
             # One at a time, so that what is left matches nothing, whichever others are taken out.
-            [match], _ = identity.reconcile([its_keys], known[feed_id], set())
+            [match], _ = identity.reconcile([its_keys], known[feed_id], {})
             if match.entry_id is None and _is_full(entry, recent[feed_id]):
                 continue
             del found[hashed]

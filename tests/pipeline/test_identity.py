@@ -56,6 +56,10 @@ HISTORIES = {
         [[same_guid(1)], [same_guid(2), same_guid(1)], [same_guid(2, title="b")]],
         [NEW, NEW, EDIT],
     ),
+    "one guid, found out after a post was taken for an edit": (
+        [[same_guid(n) for n in posts] for posts in ([1], [2], [2, 1], [3], [1, 3, 2])],
+        [NEW, EDIT, NEW, NEW, SAME],
+    ),
     "blank guids": ([[item(1, guid=" "), item(2, guid="")], [item(1, guid=" ", title="b")]], [(2, 0), EDIT]),
     "title and date only": (
         [
@@ -81,6 +85,26 @@ HISTORIES = {
         [[item(n, guid=f"{b}{n}", date=DATE) for n in (1, 2)] for b in "abc"],
         [(2, 0), SAME, SAME],
     ),
+    "fresh guids, and a post listed twice": (
+        [[item(1, guid=guid, date=DATE) for guid in guids] for guids in ("ab", "cd", "e", "f")],
+        [(2, 0), SAME, SAME, SAME],
+    ),
+    "no guids or links of their own, and the build's date": (
+        [
+            [item(n, guid=None, link=link, date=DATE + build) for n in range(build, build + 3)]
+            for link in (None, "https://e.com/")
+            for build in (1, 2, 3)
+        ],
+        [(3, 0), NEW, NEW] * 2,
+    ),
+    "the same news every day, without guids": (
+        [
+            [item(title=title, date=DATE + day * DAY) for day in days for title in "ab"]
+            for days in ([2, 1], [3, 2], [4, 3])
+        ],
+        [(4, 0), (2, 0), (2, 0)],
+    ),
+    "the same news again, alone": ([[item(title="a", date=DATE + n)] for n in (1, 2)], [NEW, NEW]),
     "fresh guids, no dates": ([[item(1, guid=build)] for build in "ab"], [NEW, SAME]),
     "a new guid and a new date": (
         [[item(1, guid="a", date=DATE)], [item(1, guid="b", date=DATE + 9)]],
