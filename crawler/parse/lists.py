@@ -5,6 +5,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 
 from w3lib.encoding import html_to_unicode
 
@@ -16,6 +18,7 @@ _SAMPLE_ROWS = 200
 _STRAY_NULS = 8  # More than these make a binary file.
 _OPML = re.compile(r"<(?:opml|outline)[\s>]", re.IGNORECASE)
 _OTHER_FORMAT = re.compile(r"""\s*(?:<[?!]|<\w+[\s>]|\{|\[\s*["{]|%PDF)""")
+_DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e]")  # They come along with a copied URL.
 _SCHEME = r"(?:feed:)?[a-z]{2,10}://"
 _BARE = r"(?:(?:[\w-]+\.)+(?:[^\W\d_]{2,}|xn--[\w-]+)\.?|\d+(?:\.\d+){3}|localhost)(?::\d+)?(?:[/?]\S*)?"
 _LOGIN = r"(?!mailto:)[^\s:@/]+:[^\s@/]*@"
@@ -24,6 +27,8 @@ _URL = re.compile(rf"{_SCHEME}\S+(?:{_SPACED_NAME})?|(?:{_LOGIN})?{_BARE}", re.I
 _URL_IN_LINE = re.compile(rf"""([(<"'])?\b({_SCHEME}(?:(?![,;|]{_SCHEME})[^\s<>"])+)""", re.IGNORECASE)
 # Where two files were joined, and the first did not end in a line break.
 _RUN_TOGETHER = re.compile(r"(?:\ufeff|(?<=[A-Za-z0-9])(?<!%..))(?=https?://)")
+_REST_OF_URL = re.compile(r"[/=]|^[\d,;]*$|\.(?:xml|rss|atom|json|html?)$")
+_TITLE_AFTER_URL = re.compile(r"[,;|][A-Z][^/=.,;|]*$")
 _FEED_WORD = re.compile(r"feed|rss|atom|xml", re.IGNORECASE)
 # Best first. Headings are compared in lower case, without spaces or punctuation.
 _FEED_HEADINGS = ("xmlurl", "feedurl", "rssurl", "feedlink", "rssfeed", "rss", "feed", "feeds")
@@ -42,6 +47,7 @@ def read_list(data: bytes) -> tuple[list[Listed], list[tuple[str, str]]]:
         return read_opml(text)
     if text.count("\0") > _STRAY_NULS or _OTHER_FORMAT.match(text):
         raise InvalidInput("the file is not OPML or a list of URLs as text or CSV")
+    text = _DIRECTION_MARKS.sub("", text)
     lines = [scrub(line).strip(" ") for line in io.StringIO(text, newline=None).read().split("\n")]
     lines = ["" if line.startswith("#") and not line.startswith(("#,", "#;")) else line for line in lines]
     delimiter = _delimiter(lines)
@@ -69,13 +75,17 @@ def _delimiter(lines: list[str]) -> str | None:
         for delimiter in "\t;,|"
         if delimiter in line and _divides(line, delimiter)
     )
-    return next((delimiter for delimiter, count in votes.most_common(1) if 2 * count > len(sample)), None)
+    for delimiter, count in votes.most_common(1):
+        # After a query it could be part of the URL, so such a line counts only if every line agrees.
+        if 2 * count > len(sample) or all(delimiter in line for line in sample):
+            return delimiter
+    return None
 
 
 def _divides(line: str, delimiter: str) -> bool:
     before, _, after = line.partition(delimiter)
-    if _URL.fullmatch(line) and "/" in before and not _URL.match(after.lstrip('"')):
-        return bool(after) and "?" not in before and "/" not in after and "=" not in after
+    if _URL.fullmatch(line) and "/" in before and not ("/" in after and _URL.match(after.lstrip('"'))):
+        return "?" not in before and not _REST_OF_URL.search(after)
     cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
     return len(cells) > 1 and any(_URL.fullmatch(cell.strip()) for cell in cells)
 
@@ -94,24 +104,34 @@ def _plain(lines: list[str]) -> Iterator[Line]:
 
 
 def _trimmed(opener: str, url: str) -> str:
-    url = url.rstrip(",;|")
+    url = url.rstrip(",;|") if "?" in url else _TITLE_AFTER_URL.sub("", url.rstrip(",;|"))
     return url.removesuffix({"(": ")", "'": "'"}.get(opener, ""))
 
 
-def _table(lines: list[str], delimiter: str) -> Iterator[Line]:
-    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+def _rows(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
+    read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    with suppress(csv.Error):
+        reader = read((line + "\n" for line in lines), strict=True)
+        return [(reader.line_num, row) for row in reader]
+    # A quote that is never closed would swallow the rows after it, so each line stands alone.
+    closed = (line.replace('"', "") if line.count('"') % 2 else line for line in lines)
     try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
+        return [(number, next(read([line]))) for number, line in enumerate(closed, 1)]
     except csv.Error as error:
-        raise InvalidInput(f"the list cannot be read as CSV near line {reader.line_num}: {error}") from None
-    first = next((index for index, (_, row) in enumerate(rows) if any(map(_URL.fullmatch, row))), 0)
+        raise InvalidInput(f"the list cannot be read as CSV: {error}") from None
+
+
+def _table(lines: list[str], delimiter: str) -> Iterator[Line]:
+    rows = [(n, [cell.strip() for cell in row]) for n, row in _rows(lines, delimiter) if "".join(row).strip()]
+    first = next((index for index, (_, row) in enumerate(rows) if _holds_url(row)), 0)
     headings = next((row for _, row in reversed(rows[:first]) if _column(row, _URL_HEADINGS) is not None), [])
     headings = headings or (rows[first - 1][1] if first else [])
     sample = [row for _, row in rows[first : first + _SAMPLE_ROWS]]
     url_column = _url_column(sample, headings)
     title_column, folder_column = _column(headings, _TITLE_HEADINGS), _column(headings, _FOLDER_HEADINGS)
-    only_urls = not headings and all(
-        _URL.fullmatch(cell) and "/" in cell for row in sample for cell in row if cell
+    # One cell above the URLs is the list's title, not a column's.
+    only_urls = sum(map(bool, headings)) < 2 and all(
+        _URL.fullmatch(cell) and "/" in cell for row in sample if _holds_url(row) for cell in row if cell
     )
     for number, row in rows[first:]:
         if row == headings:
@@ -120,6 +140,10 @@ def _table(lines: list[str], delimiter: str) -> Iterator[Line]:
         cells = row if only_urls or len(row) == 1 else [_cell(row, url_column)]
         found = [Listed(cell, title, (folder,) if folder else ()) for cell in cells if _URL.fullmatch(cell)]
         yield number, " ".join(delimiter.join(row).split()), found
+
+
+def _holds_url(row: list[str]) -> bool:
+    return any(_URL.fullmatch(cell) for cell in row)
 
 
 def _url_column(sample: list[list[str]], headings: list[str]) -> int:

@@ -65,6 +65,24 @@ def test_a_list_is_read_however_it_was_saved(text, encoding):
     assert ([feed.url for feed in feeds], skipped) == ([A, B], [])
 
 
+@pytest.mark.parametrize(
+    ("text", "urls"),
+    [
+        (f"My list\n{A};{A}2;{A}3\n", [A, f"{A}2", f"{A}3"]),
+        (f"{A};{A}2\nand these\n{A}3;{A}4", [A, f"{A}2", f"{A}3", f"{A}4"]),
+        (f"{A}?x=1,Alpha\n{A}2,Beta", [f"{A}?x=1", f"{A}2"]),
+        (f"{A},Alpha News\n{A}2\n{A}3;Gamma\n{A}4", [A, f"{A}2", f"{A}3", f"{A}4"]),
+        (f"{A}?s=AB,CD\n{A},1.xml", [f"{A}?s=AB,CD", f"{A},1.xml"]),
+        (f'{A},"Alpha\n{A}2,Beta\n{A}3,"Gamma"', [A, f"{A}2", f"{A}3"]),
+        (f'Name,URL\n"Alpha,{A}\nBeta,{A}2', [A, f"{A}2"]),
+        (f"\u202a{A}\u200e", [A]),
+    ],
+    ids=range(8),
+)
+def test_titles_neither_hide_urls_nor_stick_to_them(text, urls):
+    assert [feed.url for feed in read_list(text.encode())[0]] == urls
+
+
 def test_urls_come_back_as_written_and_other_lines_are_reported():
     urls = ["example.com/feed", "feed://a.example/x", "bücher.example", A, A]
     feeds, skipped = read_list("\n".join([*urls, "not a url"]).encode())
