@@ -35,8 +35,9 @@ _DATEPARSER_LOCK = threading.Lock()  # It keeps state between calls.
 
 def parse_date(written: str) -> float | None:
     """Seconds since the epoch, or None. A date that names no zone is in UTC."""
-    written = " ".join(written.split())
-    if not 8 <= len(written) <= 80:
+    written = " ".join(written.split()).replace(" Uhr", "")
+    # PHP writes a missing date as 30 November of the year -1.
+    if not 8 <= len(written) <= 80 or " -0001 " in written:
         return None
     try:
         seconds = _iso(written)
@@ -49,10 +50,10 @@ def parse_date(written: str) -> float | None:
 
 
 def _iso(written: str) -> float | None:
-    if written[4] != "-":
+    if written[4] != "-" and written[8:9] != "T":
         return None
     try:
-        moment = datetime.fromisoformat(written)
+        moment = datetime.fromisoformat(written.partition("[")[0])  # Java adds the zone's name.
     except ValueError:
         return None
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
