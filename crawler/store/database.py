@@ -1,5 +1,6 @@
 """Opening the database, and transactions on it."""
 
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -84,7 +85,9 @@ class Database:
             # Class 54 is a limit that the data itself exceeds: trying again would never help.
             too_large = (getattr(error.orig, "sqlstate", None) or "").startswith("54")
             cannot_open = error.statement is None or type(error) is exc.DatabaseError
-            if too_large or not (unusable or cannot_open):
+            # `transfer` has two databases open, and the other one's error passes through here.
+            foreign = isinstance(error.orig, sqlite3.Error) != self.is_sqlite
+            if too_large or foreign or not (unusable or cannot_open):
                 raise
             cause = str(error.orig).strip().splitlines()[0]
             raise Unavailable(f"cannot use the database {self.url.set(query={})}: {cause}") from error
