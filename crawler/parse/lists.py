@@ -138,6 +138,8 @@ def _table(lines: list[str], delimiter: str) -> Iterator[Line]:
             continue
         title, folder = one_line(_cell(row, title_column)), one_line(_cell(row, folder_column))
         cells = row if only_urls or len(row) == 1 else [_cell(row, url_column)]
+        if headings and len(row) > len(headings) and not _holds_url(cells):  # A title with a bare comma.
+            cells = [_cell(row, url_column + len(row) - len(headings))]
         found = [Listed(cell, title, (folder,) if folder else ()) for cell in cells if _URL.fullmatch(cell)]
         yield number, " ".join(delimiter.join(row).split()), found
 

@@ -75,9 +75,10 @@ def test_a_list_is_read_however_it_was_saved(text, encoding):
         (f"{A}?s=AB,CD\n{A},1.xml", [f"{A}?s=AB,CD", f"{A},1.xml"]),
         (f'{A},"Alpha\n{A}2,Beta\n{A}3,"Gamma"', [A, f"{A}2", f"{A}3"]),
         (f'Name,URL\n"Alpha,{A}\nBeta,{A}2', [A, f"{A}2"]),
+        (f"Name,URL\nA, the blog,{A}\nBeta,{A}2", [A, f"{A}2"]),
         (f"\u202a{A}\u200e", [A]),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_titles_neither_hide_urls_nor_stick_to_them(text, urls):
     assert [feed.url for feed in read_list(text.encode())[0]] == urls
