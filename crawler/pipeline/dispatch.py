@@ -91,7 +91,7 @@ class _Claim:
             start_by = self._now + min(START_WITHIN, self._settings.lease_seconds)
             leases.grant(self._tx, batches, self._now, start_by)
             self.batches += batches
-            if len(page) < limit or not batches:
+            if not batches or (len(page) < limit and buckets is None):
                 break
         return taken
 

@@ -14,6 +14,7 @@ from sqlalchemy import (
     Connection,
     Executable,
     Result,
+    Select,
     Table,
     any_,
     bindparam,
@@ -21,6 +22,7 @@ from sqlalchemy import (
     literal_column,
     make_url,
     select,
+    true,
 )
 
 from crawler.store import tables
@@ -59,6 +61,15 @@ class Transaction(ABC):
     @abstractmethod
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
         """`column IN values` with one parameter, so that the statement is the same for any number."""
+
+    @abstractmethod
+    def earliest_among(
+        self, column: ColumnElement[Any], values: Collection[int], rows: Select[Any, Any], limit: int
+    ) -> ColumnElement[bool]:
+        """Like `among`, for a query that wants only the earliest few of `rows`, which are (key, time).
+
+        It may hold for fewer than `limit` rows while there are more, but for some if there is any.
+        """
 
     @abstractmethod
     def insert(self, table: Table, rows: Sequence[Row], on_conflict: str = "") -> None: ...
@@ -122,6 +133,20 @@ class PostgresTransaction(Transaction):
         from sqlalchemy.dialects.postgresql import ARRAY
 
         return column == any_(bindparam(None, list(values), ARRAY(column.type)))
+
+    def earliest_among(
+        self, column: ColumnElement[Any], values: Collection[int], rows: Select[Any, Any], limit: int
+    ) -> ColumnElement[bool]:
+        from sqlalchemy.dialects.postgresql import ARRAY
+
+        # A few rows for each value, from an index that starts with the column: other values cost nothing.
+        key, time = rows.selected_columns
+        wanted = func.unnest(bindparam(None, list(values), ARRAY(column.type))).table_valued("value")
+        wanted = wanted.render_derived()
+        few = rows.where(column == wanted.c.value).order_by(time).limit(1 + 2 * limit // max(len(values), 1))
+        each = few.correlate(wanted).lateral()
+        keys = select(each.c[0]).join_from(wanted, each, true()).order_by(each.c[1]).limit(limit)
+        return key == any_(func.array(keys.scalar_subquery()))
 
     def insert(self, table: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
         if rows:
@@ -191,6 +216,11 @@ class SQLiteTransaction(Transaction):
         return column.in_(
             select(literal_column("value")).select_from(func.json_each(json.dumps(list(values))))
         )
+
+    def earliest_among(
+        self, column: ColumnElement[Any], values: Collection[int], rows: Select[Any, Any], limit: int
+    ) -> ColumnElement[bool]:
+        return self.among(column, values)
 
     def insert(self, table: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
         if rows:

@@ -79,7 +79,8 @@ def due_hosts(
 ) -> list[DueHost]:
     """Lock hosts that have budget and due feeds. A host's backlog costs only the feeds that are taken.
 
-    That is the `usual` number, or up to the most for a host with a budget of its own.
+    That is the `usual` number, or up to the most for a host with a budget of its own. With `buckets`, only
+    an empty page shows that there are no more.
     """
     due = hosts.c[f"due_{priority}"]
     query = (
@@ -91,7 +92,9 @@ def due_hosts(
         .add_columns(*_due_feeds(tx.joined))
     )
     if buckets is not None:
-        query = query.where(tx.among(hosts.c.bucket, buckets))
+        # Another egress may be millions of hosts behind, and they must not be read to be passed over.
+        waiting = select(hosts.c.name, due).where(due <= now, _claimable(now))
+        query = query.where(tx.earliest_among(hosts.c.bucket, buckets, waiting, limit))
     rows = tx.execute(query, {"now": now, "usual": usual}).all()
     return [
         DueHost(Host(*row[:-6]), list(row[-6:-3]), [_parse(listed) for listed in row[-3:]]) for row in rows

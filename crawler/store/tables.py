@@ -34,10 +34,10 @@ def required(name: str, kind: Any, default: str | None = None) -> Column[Any]:
     return Column(name, kind, nullable=False, server_default=None if default is None else text(default))
 
 
-def where_set(table: str, *columns: str) -> Index:
+def where_set(prefix: str, *columns: str) -> Index:
     """An index of only the rows in which its last column is not null."""
     condition = text(f"{columns[-1]} IS NOT NULL")
-    return Index(f"{table}_{columns[-1]}", *columns, postgresql_where=condition, sqlite_where=condition)
+    return Index(f"{prefix}_{columns[-1]}", *columns, postgresql_where=condition, sqlite_where=condition)
 
 
 # What changes when the feed does.
@@ -150,6 +150,7 @@ hosts = Table(
     Column("throttled_by", BigInteger),
     *(Column(f"due_{priority}", Double) for priority in range(3)),
     *(where_set("hosts", f"due_{priority}") for priority in range(3)),
+    *(where_set("hosts_bucket", "bucket", f"due_{priority}") for priority in range(3)),
     where_set("hosts", "throttled_by"),
     where_set("hosts", "rate"),
 )

@@ -100,14 +100,15 @@ def fill(url: str, count: int) -> None:
             connection.execute(statement.encode())
 
 
-def time_dispatch(url: str, postgres_pid: int) -> None:
+def time_dispatch(url: str, postgres_pid: int, egresses: int) -> None:
     """Rounds of claiming, each followed by what a worker would store if every feed answered 304."""
     services = Services(Settings(database_url=url))
     clocks = {"Python": cpu.this_process, "PostgreSQL": cpu.process_tree(postgres_pid)}
     spent, claimed = {"dispatch": 0.0, "storing": 0.0}, 0
-    for _ in range(30):
+    pools = [Pool(f"egress{number}", 500) for number in range(egresses)]
+    for _ in range(20 // egresses):
         with cpu.measure(clocks) as cost:
-            batches = dispatch(services, [Pool("default", 500)], time.time())
+            batches = dispatch(services, pools, time.time())
         spent["dispatch"] += sum(cost.values())
         with cpu.measure(clocks) as cost:
             for batch in batches:
@@ -116,7 +117,8 @@ def time_dispatch(url: str, postgres_pid: int) -> None:
         claimed += sum(len(batch.feed_ids) for batch in batches)
     services.db.close()
     for name, seconds in spent.items():
-        print(f"{name:40} {seconds / claimed * 1000:7.3f} ms of CPU a feed, over {claimed:,} feeds")
+        title = f"{name}, egresses: {egresses}"
+        print(f"{title:40} {seconds / claimed * 1000:7.3f} ms of CPU a feed, over {claimed:,} feeds")
 
 
 def time_uneven_dispatch(url: str) -> None:
@@ -179,7 +181,8 @@ def main() -> None:
         fill(postgres.url, count)
         size = ask(postgres.url, "SELECT pg_database_size(current_database())")
         print(f"{count:,} feeds take {size / 1e9:.2f} GB.")
-        time_dispatch(postgres.url, postgres.pid)
+        for egresses in (1, 4):
+            time_dispatch(postgres.url, postgres.pid, egresses)
         time_uneven_dispatch(postgres.url)
         for command in COMMANDS:
             report(f"feedwright {command}", partial(product.run, *command.split()))

@@ -7,10 +7,11 @@ import pytest
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
 from crawler.model import DAY, HOUR, MINUTE, Listed, Priority
-from crawler.pipeline.dispatch import Pool, dispatch, in_turn
+from crawler.pipeline.dispatch import START_WITHIN, Pool, dispatch, in_turn
 from crawler.pipeline.refreshes import refresh
 from crawler.pipeline.subscriptions import subscribe, unsubscribe
 from crawler.pipeline.wishes import add_wish, remove_wish
+from crawler.policy.hosts import bucket_of, egress_for
 from crawler.store import hosts
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
@@ -118,6 +119,25 @@ def test_a_huge_host_delays_no_other(new_crawler, database_url):
     with crawler.db.write() as tx:
         hosts.set_budget(tx, "generous.example", 600, None)
     assert len(dispatch(crawler.services, [Pool("default", 100)], time.time())[0].feed_ids) == 50
+
+
+def test_an_egress_takes_all_of_its_own_hosts_however_they_are_spread(new_crawler, database_url):
+    crawler, names = new_crawler(database_url=database_url), [f"site{n}.example" for n in range(9000)]
+    mine = [name for name in names if egress_for(name, "ab") == "a"]
+    crowded = [name for name in mine if bucket_of(name) == bucket_of(mine[0])]
+    add_many(crawler, [f"https://{name}/" for name in names[:300] if name not in mine])
+    ids = add_many(crawler, [f"https://{name}/" for name in {*crowded, *mine[:150]}])
+    batches = dispatch(crawler.services, [Pool("a", 1000), Pool("b", 0)], time.time())
+    assert sorted(feed_id for batch in batches for feed_id in batch.feed_ids) == ids
+
+
+def test_a_batch_that_no_worker_started_is_claimed_again_at_once(crawler, clock):
+    ids = add_many(crawler, ["https://example.com/"])
+    dispatch(crawler.services, [Pool("default", 1)], time.time())
+    clock(START_WITHIN + 1)
+    dispatch(crawler.services, [], time.time())
+    [batch] = dispatch(crawler.services, [Pool("default", 1)], time.time())
+    assert (batch.feed_ids, batch.visits[0].ready_at) == (ids, 0)
 
 
 def test_under_overload_urgent_feeds_go_first_and_then_paid_ones(each_crawler, new_origin, clock):

@@ -105,9 +105,9 @@ def upgrade() -> None:
         Column("due_1", Double),
         Column("due_2", Double),
     )
-    _index("hosts_due_0", "hosts", ["due_0"], "due_0 IS NOT NULL")
-    _index("hosts_due_1", "hosts", ["due_1"], "due_1 IS NOT NULL")
-    _index("hosts_due_2", "hosts", ["due_2"], "due_2 IS NOT NULL")
+    for due in ("due_0", "due_1", "due_2"):
+        _index(f"hosts_{due}", "hosts", [due], f"{due} IS NOT NULL")
+        _index(f"hosts_bucket_{due}", "hosts", ["bucket", due], f"{due} IS NOT NULL")
     _index("hosts_rate", "hosts", ["rate"], "rate IS NOT NULL")
     _index("hosts_throttled_by", "hosts", ["throttled_by"], "throttled_by IS NOT NULL")
     op.create_table(
