@@ -40,7 +40,7 @@ services:
   postgres:
     image: postgres:17
     # Each Feedwright process opens at most 12 connections.
-    command: [postgres, -c, max_connections=300, -c, shared_buffers=512MB, -c, max_wal_size=4GB]
+    command: postgres -c max_connections=300 -c shared_buffers=${POSTGRES_SHARED_BUFFERS:-512MB} -c max_wal_size=4GB
     environment:
       POSTGRES_USER: feedwright
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}

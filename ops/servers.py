@@ -141,10 +141,11 @@ class Postgres(Server):
 
     stop_signal = signal.SIGINT  # On SIGTERM it would wait for its clients to leave.
 
-    def __init__(self, durable: bool = False) -> None:
+    def __init__(self, *settings: str, durable: bool = False) -> None:
         self.programs = postgres_programs()
         super().__init__()
         self._settings = [f"port={self.port}", "listen_addresses=127.0.0.1", "unix_socket_directories="]
+        self._settings += settings
         if not durable:
             self._settings += ["fsync=off", "full_page_writes=off", "max_connections=300"]
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.

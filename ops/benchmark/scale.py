@@ -167,9 +167,12 @@ def report(title: str, action: Callable[[], object]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m ops.benchmark.scale", description=__doc__)
     parser.add_argument("--feeds", type=int, default=100_000, help="10,000,000 needs 10 GB of disk")
-    count = parser.parse_args().feeds
+    parser.add_argument("--shared-buffers", default="128MB", help="PostgreSQL's (default: its own, 128MB)")
+    options = parser.parse_args()
+    count = options.feeds
     with ExitStack() as stack:
-        postgres, redis = stack.enter_context(Postgres(durable=True)), stack.enter_context(Redis())
+        postgres = stack.enter_context(Postgres(f"shared_buffers={options.shared_buffers}", durable=True))
+        redis = stack.enter_context(Redis())
         listen = f"127.0.0.1:{free_port()}"
         settings = {
             "database_url": postgres.url,
