@@ -27,8 +27,8 @@ _URL = re.compile(rf"{_SCHEME}\S+(?:{_SPACED_NAME})?|(?:{_LOGIN})?{_BARE}", re.I
 _URL_IN_LINE = re.compile(rf"""([(<"'])?\b({_SCHEME}(?:(?![,;|]{_SCHEME})[^\s<>"])+)""", re.IGNORECASE)
 # Where two files were joined, and the first did not end in a line break.
 _RUN_TOGETHER = re.compile(r"(?:\ufeff|(?<=[A-Za-z0-9])(?<!%..))(?=https?://)")
-_REST_OF_URL = re.compile(r"[/=]|^[\d,;]*$|\.(?:xml|rss|atom|json|html?)$")
-_TITLE_AFTER_URL = re.compile(r"[,;|][A-Z][^/=.,;|]*$")
+_FILE_NAME = re.compile(r"[^/]*\.(?:xml|rss|atom|json|html?)")
+_TITLE_AFTER_URL = re.compile(r"(feed|rss|atom|xml|/)[,;|][A-Z][^/=.,;|]*$")
 _FEED_WORD = re.compile(r"feed|rss|atom|xml", re.IGNORECASE)
 # Best first. Headings are compared in lower case, without spaces or punctuation.
 _FEED_HEADINGS = ("xmlurl", "feedurl", "rssurl", "feedlink", "rssfeed", "rss", "feed", "feeds")
@@ -76,16 +76,19 @@ def _delimiter(lines: list[str]) -> str | None:
         if delimiter in line and _divides(line, delimiter)
     )
     for delimiter, count in votes.most_common(1):
-        # After a query it could be part of the URL, so such a line counts only if every line agrees.
-        if 2 * count > len(sample) or all(delimiter in line for line in sample):
+        # After a query it could be part of the URL, so such a line counts only if every line has a title.
+        if 2 * count > len(sample) or all(line.partition(delimiter)[2][:1].isupper() for line in sample):
             return delimiter
     return None
 
 
 def _divides(line: str, delimiter: str) -> bool:
     before, _, after = line.partition(delimiter)
-    if _URL.fullmatch(line) and "/" in before and not ("/" in after and _URL.match(after.lstrip('"'))):
-        return "?" not in before and not _REST_OF_URL.search(after)
+    if _URL.fullmatch(line) and "/" in before:
+        if _FILE_NAME.fullmatch(after):
+            return False
+        if not _URL.match(after.lstrip('"')):
+            return bool(after) and "?" not in before and "/" not in after and "=" not in after
     cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
     return len(cells) > 1 and any(_URL.fullmatch(cell.strip()) for cell in cells)
 
@@ -104,7 +107,7 @@ def _plain(lines: list[str]) -> Iterator[Line]:
 
 
 def _trimmed(opener: str, url: str) -> str:
-    url = url.rstrip(",;|") if "?" in url else _TITLE_AFTER_URL.sub("", url.rstrip(",;|"))
+    url = url.rstrip(",;|") if "?" in url else _TITLE_AFTER_URL.sub(r"\1", url.rstrip(",;|"))
     return url.removesuffix({"(": ")", "'": "'"}.get(opener, ""))
 
 
@@ -114,9 +117,12 @@ def _rows(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
         reader = read((line + "\n" for line in lines), strict=True)
         return [(reader.line_num, row) for row in reader]
     # A quote that is never closed would swallow the rows after it, so each line stands alone.
-    closed = (line.replace('"', "") if line.count('"') % 2 else line for line in lines)
     try:
-        return [(number, next(read([line]))) for number, line in enumerate(closed, 1)]
+        alone = [(line, next(read([line]))) for line in lines]
+        return [
+            (number, row if _holds_url(row) else next(read([line.replace('"', "")])))
+            for number, (line, row) in enumerate(alone, 1)
+        ]
     except csv.Error as error:
         raise InvalidInput(f"the list cannot be read as CSV: {error}") from None
 
@@ -138,7 +144,7 @@ def _table(lines: list[str], delimiter: str) -> Iterator[Line]:
             continue
         title, folder = one_line(_cell(row, title_column)), one_line(_cell(row, folder_column))
         cells = row if only_urls or len(row) == 1 else [_cell(row, url_column)]
-        if headings and len(row) > len(headings) and not _holds_url(cells):  # A title with a bare comma.
+        if 0 < len(headings) < len(row) and all(cells) and not _holds_url(cells):  # A title's bare comma.
             cells = [_cell(row, url_column + len(row) - len(headings))]
         found = [Listed(cell, title, (folder,) if folder else ()) for cell in cells if _URL.fullmatch(cell)]
         yield number, " ".join(delimiter.join(row).split()), found

@@ -71,14 +71,20 @@ def test_a_list_is_read_however_it_was_saved(text, encoding):
         (f"My list\n{A};{A}2;{A}3\n", [A, f"{A}2", f"{A}3"]),
         (f"{A};{A}2\nand these\n{A}3;{A}4", [A, f"{A}2", f"{A}3", f"{A}4"]),
         (f"{A}?x=1,Alpha\n{A}2,Beta", [f"{A}?x=1", f"{A}2"]),
-        (f"{A},Alpha News\n{A}2\n{A}3;Gamma\n{A}4", [A, f"{A}2", f"{A}3", f"{A}4"]),
+        (f"{A},Alpha News\n{A}2\n{A}3.xml;Gamma\n{A}4", [A, f"{A}2", f"{A}3.xml", f"{A}4"]),
         (f"{A}?s=AB,CD\n{A},1.xml", [f"{A}?s=AB,CD", f"{A},1.xml"]),
         (f'{A},"Alpha\n{A}2,Beta\n{A}3,"Gamma"', [A, f"{A}2", f"{A}3"]),
         (f'Name,URL\n"Alpha,{A}\nBeta,{A}2', [A, f"{A}2"]),
         (f"Name,URL\nA, the blog,{A}\nBeta,{A}2", [A, f"{A}2"]),
+        (f"{A}\n{A}/World,Business\n{A}2", [A, f"{A}/World,Business", f"{A}2"]),
+        (f"{A}?c=1,2\n{A}/x,y", [f"{A}?c=1,2", f"{A}/x,y"]),
+        (f"{A},120\n{A}2,45", [A, f"{A}2"]),
+        (f"{A}?x=1,a.example\n{A}?x=2,b.example", [f"{A}?x=1", f"{A}?x=2"]),
+        (f'title,url\n"12" vinyl","{B}"\nB,{A}', [B, A]),
+        (f"title,feed,site\nA,,https://a.example/,\nB,{A},https://b.example/,", [A]),
         (f"\u202a{A}\u200e", [A]),
     ],
-    ids=range(9),
+    ids=range(15),
 )
 def test_titles_neither_hide_urls_nor_stick_to_them(text, urls):
     assert [feed.url for feed in read_list(text.encode())[0]] == urls
