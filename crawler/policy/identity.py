@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from crawler.model import Entry
+from crawler.model import MINUTE, Entry
 from crawler.policy.hashing import digest
 
 # In place of an entry id: more than one entry has had this key.
@@ -111,9 +111,11 @@ def match_lookalikes(
     for entry_id in before.keys() & listed:
         left.pop(before[entry_id], None)
     pairs = [(entry, match, ids.pop()) for entry, match in strangers if (ids := left.get(likeness(entry)))]
+    # A build stamps every item with one date. Items with dates of their own are the same news again.
+    dates = [entry.published_at or 0 for entry, _, _ in pairs if not entry.guid]
+    restamped = len(dates) > 1 and max(dates) - min(dates) <= MINUTE
     for entry, match, entry_id in pairs:
-        # A build stamps every item with its date. One item alone is the same news again.
-        if entry.guid or len(pairs) > 1:
+        if entry.guid or restamped:
             match.entry_id = entry_id
 
 

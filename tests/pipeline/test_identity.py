@@ -104,6 +104,10 @@ HISTORIES = {
         ],
         [(4, 0), (2, 0), (2, 0)],
     ),
+    "the same news again, at its own hours": (
+        [[item(title=f"At {n}", date=DATE + day * DAY + n * 3600) for n in (6, 18)] for day in (1, 2)],
+        [(2, 0), (2, 0)],
+    ),
     "the same news again, alone": ([[item(title="a", date=DATE + n)] for n in (1, 2)], [NEW, NEW]),
     "fresh guids, no dates": ([[item(1, guid=build)] for build in "ab"], [NEW, SAME]),
     "a new guid and a new date": (
