@@ -34,9 +34,10 @@ def refresh_all(services: Services) -> int:
 
 def retry_refused(services: Services) -> None:
     """When the operator has opened a range, feeds that the guard refused need not wait out their back-off."""
-    allowed = " ".join(map(str, services.settings.allow_networks))
+    if not (allowed := " ".join(map(str, services.settings.allow_networks))):
+        return
     with services.db.write() as tx:
-        if not allowed or notes.get(tx, "allow_networks") == allowed:
+        if notes.get(tx, "allow_networks") == allowed:
             return
         notes.put(tx, "allow_networks", allowed)
         ids = feeds.failing_ids(tx, Outcome.REFUSED_ADDRESS)
