@@ -6,7 +6,7 @@ feed have had it. From then on it is marked as shared, and the item's other keys
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -104,13 +104,15 @@ def match_lookalikes(
 
     `before` gives the likeness of each entry in the last document, and `listed` those in this one.
     """
-    left = defaultdict(list)
-    for entry_id, look in reversed(list(before.items())):
-        left[look].append(entry_id)
     # If one of a kind stays, they are posts that happen to be alike.
-    for entry_id in before.keys() & listed:
-        left.pop(before[entry_id], None)
-    pairs = [(entry, match, ids.pop()) for entry, match in strangers if (ids := left.get(likeness(entry)))]
+    staying = {look for entry_id, look in before.items() if entry_id in listed}
+    left = defaultdict[int, deque[int]](deque)
+    for entry_id, look in before.items():
+        if look not in staying:
+            left[look].append(entry_id)
+    pairs = [
+        (entry, match, ids.popleft()) for entry, match in strangers if (ids := left.get(likeness(entry)))
+    ]
     # A build stamps every item with one date. Items with dates of their own are the same news again.
     dates = [entry.published_at or 0 for entry, _, _ in pairs if not entry.guid]
     restamped = len(dates) > 1 and max(dates) - min(dates) <= MINUTE
