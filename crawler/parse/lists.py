@@ -107,7 +107,9 @@ def _plain(lines: list[str]) -> Iterator[Line]:
 
 
 def _trimmed(opener: str, url: str) -> str:
-    url = url.rstrip(",;|") if "?" in url else _TITLE_AFTER_URL.sub(r"\1", url.rstrip(",;|"))
+    url = url.rstrip(",;|")
+    if "?" not in url:
+        url = _TITLE_AFTER_URL.sub(r"\1", url)
     return url.removesuffix({"(": ")", "'": "'"}.get(opener, ""))
 
 

@@ -130,19 +130,14 @@ class PostgresTransaction(Transaction):
     joined = "string_agg"
 
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
-        from sqlalchemy.dialects.postgresql import ARRAY
-
-        return column == any_(bindparam(None, list(values), ARRAY(column.type)))
+        return column == any_(_array(column, values))
 
     def earliest_among(
         self, column: ColumnElement[Any], values: Collection[int], rows: Select[Any, Any], limit: int
     ) -> ColumnElement[bool]:
-        from sqlalchemy.dialects.postgresql import ARRAY
-
         # A few rows for each value, from an index that starts with the column: other values cost nothing.
         key, time = rows.selected_columns
-        wanted = func.unnest(bindparam(None, list(values), ARRAY(column.type))).table_valued("value")
-        wanted = wanted.render_derived()
+        wanted = func.unnest(_array(column, values)).table_valued("value").render_derived()
         few = rows.where(column == wanted.c.value).order_by(time).limit(1 + 2 * limit // max(len(values), 1))
         each = few.correlate(wanted).lateral()
         keys = select(each.c[0]).join_from(wanted, each, true()).order_by(each.c[1]).limit(limit)
@@ -178,6 +173,12 @@ class PostgresTransaction(Transaction):
             return []
         statement = f"SELECT array_agg(nextval('{table.name}_id')) FROM generate_series(1, %s::int)"
         return sorted(self.connection.exec_driver_sql(statement, (count,)).scalar_one())
+
+
+def _array(column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[Any]:
+    from sqlalchemy.dialects.postgresql import ARRAY
+
+    return bindparam(None, list(values), ARRAY(column.type))
 
 
 def _unnest(table: Table, rows: Sequence[Row]) -> tuple[str, tuple[Any, ...]]:
