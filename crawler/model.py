@@ -227,9 +227,12 @@ class Entry:
     image: str | None = None
     enclosures: tuple[Enclosure, ...] = ()
     podcast: Podcast | None = None
-    # Identity reads these two, which are taken before links are made absolute,
-    # so that a feed can move to another address without its entries looking new.
+    # These are taken as the publisher wrote them, before anything is resolved, decoded or sanitised.
+    # They tell the publisher's edit from a new address or a better parser, so they must never change.
     written_link: str | None = None
+    written_title: str = ""
+    written_date: str = ""
+    # A hash of the text and of the enclosures' links.
     written_digest: int = 0
 
 
@@ -266,6 +269,8 @@ class Reading:
     info: FeedInfo | None
     unreadable: dict[int, str] = field(default_factory=dict)
     complete: bool = True
+    # A hash of what the entries take from the feed's own fields. None when `info` is.
+    inherited_hash: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,9 +10,9 @@ from typing import Any
 
 from w3lib.encoding import html_to_unicode
 
-from crawler.model import Author, Entry, FeedInfo, FeedwrightError, Reading
+from crawler.model import Author, Entry, FeedInfo, Reading
 from crawler.parse import json_feed, xml_feed
-from crawler.parse.errors import NotAFeed, TooManyEntries, Unreadable
+from crawler.parse.errors import NotAFeed, Unreadable
 from crawler.parse.slices import Sliced, slice_xml
 from crawler.parse.xml_parser import parse_xml
 from crawler.policy.hashing import digest, hash_bytes
@@ -21,6 +21,7 @@ from crawler.policy.hashing import digest, hash_bytes
 PARSER_VERSION = 1
 
 _MAX_INHERITED = 4096  # Characters of authors that may be copied into every entry.
+_XML_BASE = re.compile(rb"""xml:base\s*=\s*["']([^"']*)""")
 _JSON_OBJECT = re.compile(r"\s*\{")
 
 
@@ -34,6 +35,8 @@ class _Document:
     complete: bool
     read_entry: Callable[[Any], Entry]
     read_info: Callable[[], FeedInfo]
+    # Each `xml:base` that applies to every entry.
+    written_bases: tuple[bytes, ...] = ()
 
 
 def read_document(
@@ -42,6 +45,7 @@ def read_document(
     *,
     seen: Callable[[int], Container[int] | None] | None = None,
     known_head: int | None = None,
+    known_inherited: int | None = None,
     max_entries: int = 50_000,
     most_parsed: int | None = None,
 ) -> Reading | None:
@@ -49,7 +53,11 @@ def read_document(
 
     `seen` is called once, with a hash of everything that matters in the document. It answers None
     if that is the same as last time, and so does this function; or else with the slices to skip.
+    None is skipped if what entries inherit from the feed is no longer `known_inherited`.
     Entries after the first `most_parsed` are counted but not read.
+
+    Only a deliberate refusal is reported as an unreadable entry. Any other error is a fault of ours, and
+    is raised: remembering it would lose the entry until its bytes changed.
     """
     document = _cut(body, url, max_entries)
     slices = list(document.slices)
@@ -63,7 +71,7 @@ def read_document(
     def info() -> FeedInfo:
         try:
             return document.read_info()
-        except Exception:  # The entries are worth having without the feed's title.
+        except Unreadable:  # The entries are worth having without the feed's title.
             return FeedInfo(document.format)
 
     @cache
@@ -71,24 +79,29 @@ def read_document(
         authors = () if document.format == "rss" else info().authors
         return authors if len(repr(authors)) <= _MAX_INHERITED else ()
 
+    changed_info = inherited_hash = None
+    if document.head_hash != known_head:
+        changed_info = info()
+        people = [(author.name, author.email, author.url) for author in inherited_authors()]
+        inherited_hash = digest(document.written_bases, people)
+        if known_inherited not in (None, inherited_hash):
+            skip = ()
+
     entries, unreadable = {}, {}
     for slice_hash, piece in islice(document.slices.items(), most_parsed):
         if slice_hash in skip:
             continue
         try:
             entry = document.read_entry(piece)
-        except Exception as error:  # Whatever is wrong with one entry must not cost the others.
-            unreadable[slice_hash] = _reason(error)
+        except Unreadable as error:  # One refused entry must not cost the others.
+            unreadable[slice_hash] = str(error)
             continue
         if not entry.authors and inherited_authors():
             entry = replace(entry, authors=inherited_authors())
         entries[slice_hash] = entry
-    changed_info = None if document.head_hash == known_head else info()
-    return Reading(slices, entries, document.head_hash, changed_info, unreadable, document.complete)
-
-
-def _reason(error: Exception) -> str:
-    return str(error) if isinstance(error, FeedwrightError) else f"the parser raised {type(error).__name__}"
+    return Reading(
+        slices, entries, document.head_hash, changed_info, unreadable, document.complete, inherited_hash
+    )
 
 
 def _cut(body: bytes, url: str, max_entries: int) -> _Document:
@@ -128,6 +141,7 @@ def _from_slices(sliced: Sliced, entries: list[bytes], url: str) -> _Document:
         sliced.complete,
         read_entry,
         lambda: xml_feed.read_info(parse_xml(sliced.head, url), sliced.family),
+        tuple(_XML_BASE.findall(sliced.opening)),
     )
 
 
@@ -135,10 +149,8 @@ def _from_whole(sliced: Sliced, url: str, max_entries: int) -> _Document:
     try:
         parsed = parse_xml(sliced.head, url, max_entries)
         info = xml_feed.read_info(parsed, sliced.family)
-    except TooManyEntries:
-        raise
-    except Exception as error:
-        raise NotAFeed(f"the document cannot be read: {_reason(error)}") from error
+    except Unreadable as error:
+        raise NotAFeed(f"the document cannot be read: {error}") from error
     nodes = {digest(repr(node)): node for node in parsed.entries}
     return _Document(
         sliced.family, digest(repr(info)), nodes, sliced.complete, xml_feed.read_entry, lambda: info

@@ -119,6 +119,8 @@ def read_entry(item: Any, url: str) -> Entry:
         ),
         podcast=Podcast(duration_seconds=seconds) if seconds else None,
         written_link=values.as_written(link),
+        written_title=_text(item, "title"),
+        written_date=_text(item, "date_published", "date_modified"),
         written_digest=digest(markup or text, summary, *(_text(file, "url") for file in files)),
     )
     return values.not_empty(entry)

@@ -32,6 +32,7 @@ _NO_PODCAST = Podcast()
 def read_entry(node: Node) -> Entry:
     fields = node.fields
     guid = _first(fields, "guid", "id")
+    title = _first(fields, "title", "dc:title", "itunes:title", "media:title")
     link, link_base = _alternate(fields)
     url = absolute_url(link, link_base)
     if not link and guid and guid.attrs.get("ispermalink", "true").lower() == "true":
@@ -46,7 +47,7 @@ def read_entry(node: Node) -> Entry:
     entry = Entry(
         guid=values.as_written(guid.text if guid else dict.get(node.stock, "id", "")),
         url=url,
-        title=_plain(_first(fields, "title", "dc:title", "itunes:title", "media:title")),
+        title=_plain(title),
         content_html=content_html or summary_html,
         summary_html=summary_html if content_html and summary_html != content_html else None,
         published_at=updated_at if published_at is None else published_at,
@@ -57,6 +58,8 @@ def read_entry(node: Node) -> Entry:
         enclosures=values.distinct_enclosures(values.enclosure(*file) for file in files),
         podcast=podcast,
         written_link=values.as_written(link),
+        written_title=title.text if title else "",
+        written_date=_text(fields, *_PUBLISHED, *_UPDATED),
         written_digest=digest(
             content.text if content else "", summary.text if summary else "", *(file[0] for file in files)
         ),
