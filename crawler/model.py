@@ -175,6 +175,8 @@ class Answer:
     outline_hash: int | None = None
     complete: bool = True
     moved_to: str | None = None
+    # The feed's URL gave a page, whose link was followed.
+    discovered: bool = False
 
 
 @dataclass(frozen=True, slots=True)

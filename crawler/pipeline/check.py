@@ -87,6 +87,7 @@ class _Check:
         answer = self.attempt.answer = Answer(Outcome.OK, status=response.status, size=response.body.size)
         answer.host = urls.budget_host_of(response.url)
         answer.moved_to = response.moved_to or (url if url != feed.url else None)
+        answer.discovered = url != feed.url
         answer.etag, answer.last_modified = _echoable(headers, "etag"), _echoable(headers, "last-modified")
         answer.max_age = answers.max_age(headers)
 

@@ -1,8 +1,9 @@
 """Feeds that have moved for good: a new URL, or a merge with the feed that is already there."""
 
+import re
 from urllib.parse import urlsplit
 
-from crawler.model import Feed, Reading
+from crawler.model import Answer, Feed, Reading
 from crawler.pipeline.ingest import Document, ingest
 from crawler.policy import urls
 from crawler.policy.answers import agrees_to_merge
@@ -11,26 +12,40 @@ from crawler.store import audiences, entries, feeds, optouts, readers
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
 
+# Query parameters that are taken to hold a feed's secret, unlike `format=rss`.
+_SECRET_PARAMETER = re.compile(r"(token|key|auth|secret|pass|sig|access)[^&=]*=", re.IGNORECASE)
 
-def follow_move(editor: Editor, feed: Feed, url: str | None) -> Feed | None:
+
+def follow_move(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
     """Act on where a successful check ended up. Returns the feed to merge into, once it is time."""
-    target = None
+    url, target = answer.moved_to, None
     if url is not None and url != feed.url:
         owner = feeds.ids_by_url(editor.tx, [url]).get(url, feed.id)
-        if owner == feed.id:
-            _relocate(editor, feed, url)
-        elif not feed.private:
+        if feed.private:
+            # A page is read for its link only once, so the link has to be remembered.
+            if answer.discovered or (owner == feed.id and _keeps_secret(feed.url, url)):
+                _move_private_feed(editor, feed, url)
+        elif owner == feed.id:
+            _move_public_feed(editor, feed, url)
+        else:
             target = next((other for other in editor.lock([owner]) if not other.private), None)
     agreed = agrees_to_merge(feed, target.id if target else None, editor.policy, editor.now)
     return target if agreed else None
 
 
-def _relocate(editor: Editor, feed: Feed, url: str) -> None:
-    if feed.private and not _keeps_secret(feed.url, url):
-        return
+def _move_public_feed(editor: Editor, feed: Feed, url: str) -> None:
     feeds.add_urls(editor.tx, {url: feed.id})
-    if feeds.taken_urls(editor.tx, {url: feed.id}):
-        return
+    if not feeds.taken_urls(editor.tx, {url: feed.id}):
+        _relocate(editor, feed, url)
+
+
+def _move_private_feed(editor: Editor, feed: Feed, url: str) -> None:
+    """Any part of the old URL may have been its secret, so knowing the new one admits nobody."""
+    feeds.add_urls(editor.tx, {url: feed.id}, restricted=True)
+    _relocate(editor, feed, url)
+
+
+def _relocate(editor: Editor, feed: Feed, url: str) -> None:
     detail = {"old_url": urls.masked(feed.url), "new_url": urls.masked(url)}
     editor.tx.events.append(Event("feed.moved", feed.id, editor.now, detail=detail))
     editor.relocate(feed, url)
@@ -38,11 +53,13 @@ def _relocate(editor: Editor, feed: Feed, url: str) -> None:
 
 
 def _keeps_secret(old: str, new: str) -> bool:
-    """Whoever subscribes to a public URL must not be given a private feed that happens to lead there."""
+    """Does the secret seem to go along? If not, remembering the move would lose it for good."""
     if urls.has_credentials(old):
         return urls.has_credentials(new)
     before, after = urlsplit(old), urlsplit(new)
-    return before.query == after.query and (bool(before.query) or before.path == after.path)
+    if before.query != after.query:
+        return False
+    return before.path == after.path or _SECRET_PARAMETER.search(before.query) is not None
 
 
 def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> None:

@@ -91,9 +91,7 @@ def _record_checks(editor: Editor, attempts: list[Attempt]) -> None:
     documents: dict[int, Document] = {}
     for attempt in attempts:
         feed = editor[attempt.feed.id]
-        if attempt.answer.outcome.succeeded and (
-            target := follow_move(editor, feed, attempt.answer.moved_to)
-        ):
+        if attempt.answer.outcome.succeeded and (target := follow_move(editor, feed, attempt.answer)):
             merges[feed.id] = target
         if attempt.reading and (feed.stored or feed.id not in merges):
             documents[feed.id] = Document(feed, attempt.reading, attempt.previous)

@@ -78,7 +78,7 @@ def _subscribe(
         return results
     if readers.lock(tx, reader).plan == "free" and flags.get("boost") and reader != LOCAL_READER:
         raise InvalidInput(f"a boost needs a paid plan: give reader {reader} the plan pro or team")
-    ids = _find_or_create(editor, [spellings for _, _, spellings in usable])
+    ids = _find_or_create(editor, reader, [spellings for _, _, spellings in usable])
     present = readers.feed_ids(tx, [reader], among=set(ids))
     added: dict[int, Listed] = {}
     for (item, result, _), feed_id in zip(usable, ids, strict=True):
@@ -99,12 +99,13 @@ def _subscribe(
     return results
 
 
-def _find_or_create(editor: Editor, wanted: list[list[str]]) -> list[int]:
+def _find_or_create(editor: Editor, reader: str, wanted: list[list[str]]) -> list[int]:
     """A locked feed for each list of spellings."""
     tx = editor.tx
     known = feeds.ids_by_url(tx, (url for spellings in wanted for url in spellings))
     if len(editor.lock(set(known.values()))) < len(set(known.values())):
         raise _Raced
+    secret_urls = _withhold_private_feeds(editor, reader, known)
     claimed, unknown = set(known), []
     for spellings in wanted:
         if claimed.isdisjoint(spellings):
@@ -113,7 +114,9 @@ def _find_or_create(editor: Editor, wanted: list[list[str]]) -> list[int]:
     created = []
     names: dict[str, int] = {}
     for spellings, feed_id in zip(unknown, tx.next_ids(tables.feeds, len(unknown)), strict=True):
-        created.append(editor.create(feed_id, spellings[0]))
+        feed = editor.create(feed_id, spellings[0])
+        feed.private = feed.private or not secret_urls.isdisjoint(spellings)
+        created.append(feed)
         names |= dict.fromkeys(spellings, feed_id)
     feeds.add_urls(tx, names)
     if names and feeds.taken_urls(tx, names):
@@ -134,6 +137,25 @@ def _find_or_create(editor: Editor, wanted: list[list[str]]) -> list[int]:
             editor.relocate(feed, url)
             request_check(feed, editor.now)
     return ids
+
+
+def _withhold_private_feeds(editor: Editor, reader: str, known: dict[str, int]) -> set[str]:
+    """Take out of `known` each URL that would admit the reader to a private feed without its secret.
+
+    Returns those that the private feed has since left, since one of them may be the secret itself.
+    """
+    private = {url: feed_id for url, feed_id in known.items() if editor[feed_id].private}
+    if not private:
+        return set()
+    subscribed = readers.feed_ids(editor.tx, [reader], among=set(private.values()))
+    new_to_reader = [url for url, feed_id in private.items() if feed_id not in subscribed]
+    # Whoever held the feed's lock before us may have released one of these URLs.
+    if feeds.ids_by_url(editor.tx, private) != private:
+        raise _Raced
+    released = feeds.release_restricted_urls(editor.tx, new_to_reader)
+    for url in released:
+        del known[url]
+    return {url for url in released if url != editor[private[url]].url}
 
 
 def unsubscribe(services: Services, reader: str, feed: int | str) -> int:

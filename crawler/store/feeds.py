@@ -79,21 +79,25 @@ def failing_ids(tx: Transaction, cause: str) -> list[int]:
     return list(tx.execute(query).scalars())
 
 
-def add_urls(tx: Transaction, ids: dict[str, int]) -> None:
+def add_urls(tx: Transaction, ids: dict[str, int], *, restricted: bool = False) -> None:
     """Let each URL name a feed, unless it already names one."""
     keyed = sorted((urls.url_key(url), feed_id) for url, feed_id in ids.items())
-    tx.insert(
-        feed_urls, [{"key": key, "feed_id": feed_id} for key, feed_id in keyed], "ON CONFLICT DO NOTHING"
-    )
+    rows = [{"key": key, "feed_id": feed_id, "restricted": restricted} for key, feed_id in keyed]
+    tx.insert(feed_urls, rows, "ON CONFLICT DO NOTHING")
+
+
+def release_restricted_urls(tx: Transaction, addresses: Iterable[str]) -> set[str]:
+    """Let those of the URLs that are restricted name no feed any more, and return them."""
+    keys = {urls.url_key(url): url for url in addresses}
+    released = delete(feed_urls).where(tx.among(feed_urls.c.key, keys), feed_urls.c.restricted)
+    return {keys[key] for key in tx.execute(released.returning(feed_urls.c.key)).scalars()}
 
 
 def taken_urls(tx: Transaction, ids: dict[str, int]) -> bool:
     """Did another transaction give any of these URLs to another feed first?"""
     keyed = {urls.url_key(url): feed_id for url, feed_id in ids.items()}
-    return any(
-        keyed[key] != feed_id
-        for key, feed_id in tx.execute(select(feed_urls).where(tx.among(feed_urls.c.key, keyed)))
-    )
+    owners = select(feed_urls.c.key, feed_urls.c.feed_id).where(tx.among(feed_urls.c.key, keyed))
+    return any(keyed[key] != feed_id for key, feed_id in tx.execute(owners))
 
 
 def save_infos(tx: Transaction, infos: dict[int, FeedInfo]) -> None:

@@ -132,6 +132,8 @@ feed_urls = Table(
     metadata,
     key("key", Text),
     required("feed_id", BigInteger),
+    # A private feed was led here, so the URL may be public: it admits no new reader to that feed.
+    required("restricted", Boolean, "false"),
     sqlite_with_rowid=False,
 )
 
