@@ -9,11 +9,11 @@ from typing import Any
 
 from crawler.log import log
 from crawler.model import FeedwrightError
-from crawler.pipeline.services import Services
+from crawler.services import Services
 
 # Each is `function(services, **payload)`. They are imported when first run, so that none slows a start.
 JOBS = {
-    "housekeeping": "crawler.pipeline.housekeeping:keep_house",
+    "housekeeping": "crawler.maintenance.housekeeping:keep_house",
     "review_hubs": "crawler.websub.review:review_hubs",
     "ask_hub": "crawler.websub.hubs:ask_hub",
     "take_push": "crawler.websub.pushes:take_push",

@@ -5,7 +5,7 @@ from typing import Any
 
 from celery import Celery
 
-from crawler.pipeline.fleet import JOBS_QUEUE
+from crawler.scheduling.fleet import JOBS_QUEUE
 from crawler.settings import load_settings
 
 CHECK_FEEDS = "feedwright.check_feeds"

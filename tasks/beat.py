@@ -11,9 +11,9 @@ from redis import RedisError
 from beat_schedule import CHORES, DISPATCH_BUSY, DISPATCH_IDLE
 from crawler.log import log
 from crawler.model import Unavailable
-from crawler.pipeline import fleet
-from crawler.pipeline.dispatch import HOSTS_A_BATCH, Pool, dispatch
-from crawler.pipeline.services import Services
+from crawler.scheduling import fleet
+from crawler.scheduling.dispatch import HOSTS_A_BATCH, Pool, dispatch
+from crawler.services import Services
 from crawler.store import notes
 from tasks.app import CHECK_FEEDS, app, job_task
 

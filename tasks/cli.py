@@ -9,7 +9,7 @@ from crawler.cli import app as commands
 from crawler.cli import context
 
 if TYPE_CHECKING:
-    from crawler.pipeline.services import Jobs, Services
+    from crawler.services import Jobs, Services
 
 
 @commands.command

@@ -14,7 +14,7 @@ from tornado.web import authenticated
 
 from crawler.log import log
 from crawler.model import HOUR, InvalidInput
-from crawler.pipeline.services import Services
+from crawler.services import Services
 from crawler.settings import Settings
 from tasks.app import app
 

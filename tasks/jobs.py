@@ -10,11 +10,11 @@ from redis import RedisError
 from crawler import model
 from crawler.jobs import run_job
 from crawler.model import FeedwrightError, Unavailable
-from crawler.pipeline import fleet
-from crawler.pipeline.budgets import PATIENCE
-from crawler.pipeline.services import Services, needing_redis
 from crawler.policy import urls
 from crawler.policy.hosts import egress_for
+from crawler.politeness.budgets import PATIENCE
+from crawler.scheduling import fleet
+from crawler.services import Services, needing_redis
 
 # A job that no worker has taken by then is dropped. Each has a fallback, or a caller who gave up.
 KEEP_SECONDS = 300

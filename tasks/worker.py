@@ -14,10 +14,10 @@ from crawler.fetch.sockets import check_egress
 from crawler.jobs import JOBS
 from crawler.log import log
 from crawler.model import InvalidInput, Unavailable
-from crawler.pipeline import fleet
-from crawler.pipeline.checker import Checker
-from crawler.pipeline.refreshes import retry_refused
-from crawler.pipeline.services import Services
+from crawler.scheduling import fleet
+from crawler.scheduling.refreshes import retry_refused
+from crawler.services import Services
+from crawler.worker.checker import Checker
 from tasks.app import CHECK_FEEDS, app, job_task
 from tasks.jobs import ClusterJobs, work_on
 

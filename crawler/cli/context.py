@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NoReturn
 from crawler.model import InvalidInput
 
 if TYPE_CHECKING:
-    from crawler.pipeline.services import Jobs, Services
+    from crawler.services import Jobs, Services
 
 _M_ARENA_MAX = -8
 
@@ -33,7 +33,7 @@ wiring: Wiring  # Set by the console script.
 def open_services(*, check_schema: bool = True) -> "Services":
     # Importing makes many objects and no garbage, so collecting meanwhile only slows the start.
     gc.disable()
-    from crawler.pipeline.services import Services
+    from crawler.services import Services
     from crawler.settings import load_settings
 
     services = Services(load_settings())
@@ -50,7 +50,7 @@ def open_with_jobs() -> "Services":
     """For a command that makes requests: from a worker's egress if any is running, otherwise from here."""
     from crawler.jobs import LocalJobs
     from crawler.log import configure_logging
-    from crawler.pipeline import fleet
+    from crawler.scheduling import fleet
 
     services = open_services()
     configure_logging("error")
@@ -77,7 +77,7 @@ def start_process(*, cluster: bool = False, quiet: bool = False) -> "Services":
 
 
 def require_redis(services: "Services") -> None:
-    from crawler.pipeline.services import needing_redis
+    from crawler.services import needing_redis
 
     try:
         with needing_redis():

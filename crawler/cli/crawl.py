@@ -21,10 +21,10 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
     """Subscribe to what is given, then schedule, fetch and serve in this process, showing new entries."""
     from crawler.cli.watch import watching
     from crawler.jobs import LocalJobs
-    from crawler.pipeline import fleet
-    from crawler.pipeline.local import crawl
+    from crawler.scheduling import fleet
     from crawler.store import notes
     from crawler.web.server import Server
+    from crawler.worker.local import crawl
 
     services, stop = context.start_process(quiet=True), _stop_on_signal()
     if services.settings.redis_url:
@@ -53,9 +53,9 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
 def poll() -> None:
     """Check everything that is due, then exit."""
     from crawler.cli.watch import watching
-    from crawler.pipeline.housekeeping import keep_house
-    from crawler.pipeline.local import crawl
+    from crawler.maintenance.housekeeping import keep_house
     from crawler.store import progress
+    from crawler.worker.local import crawl
 
     services = context.start_process(quiet=True)
     keep_house(services)

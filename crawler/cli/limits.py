@@ -28,7 +28,7 @@ def add_optout(
     ] = None,
 ) -> None:
     """Record a publisher's wish. It takes effect within seconds."""
-    from crawler.pipeline.wishes import add_wish, domain_of
+    from crawler.politeness.choices import add_wish, domain_of
 
     domain = domain_of(domain)
     feeds = add_wish(open_services(), domain, min_interval=min_interval, requested_by=by, why=why)
@@ -39,7 +39,7 @@ def add_optout(
 @optout.command("remove")
 def remove_optout(domain: Domain) -> None:
     """Undo an opt-out or a minimum interval."""
-    from crawler.pipeline.wishes import domain_of, remove_wish
+    from crawler.politeness.choices import domain_of, remove_wish
 
     domain = domain_of(domain)
     print(f"Removed the wish of {domain}: {count(remove_wish(open_services(), domain), 'feed')}")
@@ -48,7 +48,8 @@ def remove_optout(domain: Domain) -> None:
 @optout.command("list")
 def list_optouts(as_json: AsJSON = False) -> None:
     """List the opt-outs and minimum intervals."""
-    from crawler.store import optouts, views
+    from crawler.politeness import optouts
+    from crawler.store import views
 
     with open_services().db.read() as tx:
         rows = [row._asdict() | {"created_at": views.rfc3339(row.created_at)} for row in optouts.listed(tx)]
@@ -120,7 +121,7 @@ def list_budgets(as_json: AsJSON = False) -> None:
 
 
 def _budget_host(domain: str) -> str:
-    from crawler.pipeline.wishes import domain_of
     from crawler.policy.urls import budget_host
+    from crawler.politeness.choices import domain_of
 
     return budget_host(domain_of(domain))

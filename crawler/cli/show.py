@@ -54,8 +54,8 @@ def feeds(
     as_json: AsJSON = False,
 ) -> None:
     """List feeds."""
-    from crawler.pipeline.readers import require_reader
     from crawler.store import views
+    from crawler.subscriptions.readers import require_reader
 
     if state not in (None, *STATES):
         raise InvalidInput(f"{state!r} is not a state: choose {', '.join(STATES)}")
@@ -131,8 +131,8 @@ def entries(
     as_json: AsJSON = False,
 ) -> None:
     """List entries, newest first."""
-    from crawler.pipeline.readers import require_reader
     from crawler.store import feeds, views
+    from crawler.subscriptions.readers import require_reader
 
     if name is not None and reader is not None:
         raise InvalidInput("name a feed or a reader, not both")

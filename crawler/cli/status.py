@@ -112,8 +112,8 @@ def transfer(
 
     from sqlalchemy import URL
 
+    from crawler.maintenance import transfer
     from crawler.settings import Settings
-    from crawler.store import transfer
     from crawler.store.database import Database
 
     target = open_services(check_schema=False).db

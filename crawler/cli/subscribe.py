@@ -14,7 +14,7 @@ from crawler.model import LOCAL_READER, InvalidInput, Listed
 from crawler.policy.words import count
 
 if TYPE_CHECKING:
-    from crawler.pipeline.services import Services
+    from crawler.services import Services
 
 LIST_ENDINGS = (".opml", ".xml", ".txt", ".csv", ".tsv")
 Reader = Annotated[str, Option(metavar="ID", help="The app's id for the reader.")]
@@ -32,8 +32,8 @@ def add(
     private: Annotated[bool, Option("--private", help="Never merge, show or give these to a hub.")] = False,
 ) -> None:
     """Subscribe to feeds."""
-    from crawler.pipeline.readers import update_reader
     from crawler.policy import urls
+    from crawler.subscriptions.readers import update_reader
 
     services = open_services()
     for address in addresses:
@@ -48,8 +48,8 @@ def add(
 
 
 def add_feeds(services: "Services", reader: str, addresses: list[str], **options: Any) -> None:
-    from crawler.pipeline.subscriptions import subscribe
     from crawler.store import views
+    from crawler.subscriptions.subscribing import subscribe
 
     for result in subscribe(services, reader, list(map(Listed, addresses)), **options):
         if result.feed_id is None:
@@ -73,7 +73,7 @@ def is_file(source: str) -> bool:
 @command
 def remove(names: Annotated[list[str], Argument(metavar="FEED...")], reader: Reader = LOCAL_READER) -> None:
     """Unsubscribe from feeds. Their entries are kept."""
-    from crawler.pipeline.subscriptions import unsubscribe
+    from crawler.subscriptions.subscribing import unsubscribe
 
     services = open_services()
     for name in names:
@@ -93,9 +93,9 @@ def import_file(services: "Services", file: Path, reader: str) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    from crawler.parse.lists import read_list
-    from crawler.pipeline.subscriptions import subscribe
+    from crawler.formats.lists import read_list
     from crawler.policy.urls import redact
+    from crawler.subscriptions.subscribing import subscribe
 
     try:
         wanted, unread = read_list(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
@@ -120,8 +120,8 @@ def export(
     reader: Annotated[str | None, Option(metavar="ID", help="Only this reader's feeds.")] = None,
 ) -> None:
     """Write subscriptions as OPML, with their titles, folders and any credentials."""
-    from crawler.parse.opml import write_opml
-    from crawler.pipeline.subscriptions import subscription_list
+    from crawler.formats.opml import write_opml
+    from crawler.subscriptions.subscribing import subscription_list
 
     sys.stdout.buffer.write(write_opml(subscription_list(open_services(), reader)))
 
@@ -132,7 +132,7 @@ def refresh(
     everything: Annotated[bool, Option("--all", help="Every feed that is not gone or idle.")] = False,
 ) -> None:
     """Make feeds due now, however lately they were checked."""
-    from crawler.pipeline import refreshes
+    from crawler.scheduling import refreshes
     from crawler.store import feeds, views
 
     if bool(names) == everything:

@@ -11,9 +11,9 @@ from rich.text import Text
 
 from crawler.cli.output import plain
 from crawler.model import FeedwrightError, Outcome
-from crawler.pipeline.services import Services
 from crawler.policy.urls import redact
 from crawler.policy.words import count
+from crawler.services import Services
 from crawler.store import events, progress
 from crawler.store.dialects import Transaction
 from crawler.store.views import JSON

@@ -3,15 +3,17 @@
 import time
 from contextlib import suppress
 
+from crawler.content import queries
 from crawler.content.once import once
 from crawler.content.visit import public_address, require_success, visit, was_withheld
 from crawler.model import MINUTE, FeedwrightError, InvalidInput, NotFound, Unavailable
-from crawler.pipeline.readers import require_reader
-from crawler.pipeline.services import Services
 from crawler.policy.answers import is_challenge
-from crawler.store import content, feeds, readers, views
+from crawler.services import Services
+from crawler.store import feeds, views
 from crawler.store.dialects import Row, Transaction
 from crawler.store.views import JSON
+from crawler.subscriptions import queries as subscription_queries
+from crawler.subscriptions.readers import require_reader
 
 TRY_AGAIN_AFTER = 15 * MINUTE
 
@@ -23,7 +25,7 @@ class PaidPlanNeeded(FeedwrightError):
 def article(services: Services, entry_id: int, reader: str | None = None) -> JSON:
     """Raises Unavailable if the site could not be asked just now."""
     with services.db.read() as tx:
-        if (entry := content.entry_link(tx, entry_id)) is None:
+        if (entry := queries.entry_link(tx, entry_id)) is None:
             raise NotFound(f"there is no entry {entry_id}")
         if reader is not None and not _may_read(services, tx, reader):
             raise PaidPlanNeeded(f"full articles need a paid plan, and reader {reader} has the free one")
@@ -38,7 +40,7 @@ def article(services: Services, entry_id: int, reader: str | None = None) -> JSO
         good_until = 0 if found.pop("withheld", False) else time.time() + kept_for
         return {**found, "good_until": good_until}
 
-    return _shown(entry.url, once(services, content.articles, entry_id, url, fetch))
+    return _shown(entry.url, once(services, queries.articles, entry_id, url, fetch))
 
 
 def open_entry(services: Services, entry_id: int, reader: str | None = None) -> JSON:
@@ -48,7 +50,7 @@ def open_entry(services: Services, entry_id: int, reader: str | None = None) -> 
         wanted = (
             reader is not None
             and _may_read(services, tx, reader)
-            and content.wants_full_text(tx, reader, feeds.find(tx, entry["feed_id"]))
+            and queries.wants_full_text(tx, reader, feeds.find(tx, entry["feed_id"]))
         )
     if wanted:
         with suppress(Unavailable):
@@ -80,7 +82,7 @@ def fetch_article(services: Services, url: str) -> JSON:
 
 def _may_read(services: Services, tx: Transaction, reader: str) -> bool:
     require_reader(tx, reader)
-    row = readers.get(tx, reader)
+    row = subscription_queries.get(tx, reader)
     return not services.policy.articles_need_paid_plan or (row is not None and row.plan != "free")
 
 

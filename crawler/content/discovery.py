@@ -1,9 +1,10 @@
 """The feeds that a page links to. No path is ever guessed."""
 
+from crawler.content import queries
 from crawler.content.visit import require_success, site_of, visit
-from crawler.pipeline.services import Services
 from crawler.policy import urls
-from crawler.store import content, feeds
+from crawler.services import Services
+from crawler.store import feeds
 from crawler.store.views import JSON
 
 MOST_FEEDS = 200
@@ -19,7 +20,7 @@ def discover(services: Services, typed: str) -> JSON:
 def rediscover(services: Services, feed: int | str) -> JSON:
     """The other feeds that a feed's site names now. It moves nothing: only a person knows which is right."""
     with services.db.read() as tx:
-        known = content.addresses(tx, feeds.find(tx, feed))
+        known = queries.addresses(tx, feeds.find(tx, feed))
     found = discover(services, site_of(known.url, known.site_url))
     own = urls.without_credentials(known.url)
     return found | {"feeds": [other for other in found["feeds"] if other["url"] != own]}
@@ -27,9 +28,9 @@ def rediscover(services: Services, feed: int | str) -> JSON:
 
 def find_feeds(services: Services, url: str) -> JSON:
     """The job. An address that is itself a feed is its own one candidate."""
-    from crawler.parse.discovery import feed_links
-    from crawler.parse.document import read_document
-    from crawler.parse.errors import NotAFeed
+    from crawler.formats.discovery import feed_links
+    from crawler.formats.document import read_document
+    from crawler.formats.errors import NotAFeed
 
     response = visit(services, url)
     body = response.body.take()

@@ -8,10 +8,10 @@ from trafilatura import bare_extraction
 from trafilatura.settings import Document
 from w3lib.encoding import html_to_unicode
 
-from crawler.parse.errors import Unreadable
-from crawler.parse.html import absolute_url, clean_html
-from crawler.parse.limits import refuse_if_costly
-from crawler.parse.text import character, scrub
+from crawler.formats.errors import Unreadable
+from crawler.formats.html import absolute_url, clean_html
+from crawler.formats.limits import refuse_if_costly
+from crawler.formats.text import character, scrub
 
 MOST_ELEMENTS = 30_000
 # With more characters of text than this, a page is not taken for a challenge, or for an app's empty shell.

@@ -8,12 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
+from crawler.content import queries
 from crawler.content.once import once
 from crawler.content.visit import public_address, require_success, site_of, visit, was_withheld
 from crawler.model import DAY, FeedwrightError, InvalidInput, NotFound, Unavailable
-from crawler.pipeline.services import Services
 from crawler.policy import urls
-from crawler.store import content, feeds
+from crawler.services import Services
+from crawler.store import feeds
 from crawler.store.dialects import Row
 from crawler.store.views import JSON
 
@@ -44,7 +45,7 @@ def icon(services: Services, feed: int | str) -> Icon:
     """Raises NotFound if the feed has none, and Unavailable if its site could not be asked just now."""
     with services.db.read() as tx:
         feed_id = feeds.find(tx, feed)
-        known = content.addresses(tx, feed_id)
+        known = queries.addresses(tx, feed_id)
     for written in _candidates(services, known.icon_url or known.image, site_of(known.url, known.site_url)):
         with suppress(InvalidInput):
             found = _kept(services, public_address(written))
@@ -55,7 +56,7 @@ def icon(services: Services, feed: int | str) -> Icon:
 
 def fetch_icon(services: Services, url: str, is_page: bool) -> JSON:
     """The job. It makes one request: for an image, or for a site's page that may link to one."""
-    from crawler.parse.discovery import icon_link
+    from crawler.formats.discovery import icon_link
 
     try:
         response = visit(services, url) if is_page else visit(services, url, "image/*", "max_icon_bytes")
@@ -93,4 +94,4 @@ def _kept(services: Services, url: str, *, is_page: bool = False) -> Row:
         good_until = 0 if found.pop("withheld", False) else time.time() + kept_for
         return {**old, "error": None, **found, "good_until": good_until}
 
-    return once(services, content.icons, urls.url_key(f"{'page' if is_page else 'image'} {url}"), url, fetch)
+    return once(services, queries.icons, urls.url_key(f"{'page' if is_page else 'image'} {url}"), url, fetch)

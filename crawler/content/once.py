@@ -8,11 +8,11 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Table
 
+from crawler.content import queries
 from crawler.model import Unavailable
-from crawler.pipeline.budgets import PATIENCE
-from crawler.pipeline.services import Services
 from crawler.policy import urls
-from crawler.store import content
+from crawler.politeness.budgets import PATIENCE
+from crawler.services import Services
 from crawler.store.dialects import Row
 
 # Each fetch holds one of a worker's task threads, and checks need those too.
@@ -33,7 +33,7 @@ def once(
     pause = 0.02
     while True:
         with services.db.read() as tx:
-            row = content.get(tx, table, key)
+            row = queries.get(tx, table, key)
         if row and row["url"] == url and row["good_until"] > time.time():
             return row
         if row and row["claimed_until"] > time.time():
@@ -43,13 +43,13 @@ def once(
             now, found = time.time(), {}
             until = now + 2 * (services.settings.fetch_timeout + PATIENCE)
             with services.db.write() as tx:
-                if not content.claim(tx, table, key, url, now, until):
+                if not queries.claim(tx, table, key, url, now, until):
                     continue
             try:
                 found = {"url": url, **fetch(row)}
             finally:
                 with services.db.write() as tx:
-                    content.release(tx, table, key, until, found if found.get("good_until") else {})
+                    queries.release(tx, table, key, until, found if found.get("good_until") else {})
             return found
 
 

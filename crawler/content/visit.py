@@ -6,8 +6,8 @@ from urllib.parse import urljoin
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request, Response
 from crawler.model import FeedwrightError, InvalidInput, Outcome, Unavailable
-from crawler.pipeline.services import Services
 from crawler.policy import urls
+from crawler.services import Services
 
 PAGES = "text/html, application/xhtml+xml, */*;q=0.8"
 

@@ -5,11 +5,12 @@ import threading
 import time
 from typing import Any
 
+from crawler.delivery import queries
 from crawler.delivery.message import MOST_EVENTS, TIMEOUT, Failure, Message, pack, send
 from crawler.log import log
 from crawler.model import DAY, HOUR, Unavailable
-from crawler.pipeline.services import Services
-from crawler.store import events, webhooks
+from crawler.services import Services
+from crawler.store import events
 from crawler.store.dialects import Transaction
 from crawler.store.events import Cursor, CursorExpired, CursorUnknown
 
@@ -22,7 +23,7 @@ GIVE_UP_AFTER = 7 * DAY
 def deliver_webhooks(services: Services) -> dict[str, int]:
     """Start on the webhooks that have events waiting. It waits for none, so none can hold up another."""
     with services.db.read() as tx:
-        due = webhooks.due(tx, time.time())
+        due = queries.due(tx, time.time())
     for webhook_id in due:
         threading.Thread(target=_guarded, args=(services, webhook_id), name="webhook", daemon=True).start()
     return {"started": len(due)}
@@ -43,25 +44,25 @@ def drain(services: Services, webhook_id: str) -> None:
     lease, most = secrets.randbits(63), MOST_EVENTS
     while True:
         with services.db.write() as tx:
-            webhook = webhooks.hold(tx, webhook_id, lease, time.time(), LEASE)
+            webhook = queries.hold(tx, webhook_id, lease, time.time(), LEASE)
             if webhook is None:
                 return
             message = _next_message(tx, webhook, most)
             if message is None:
-                webhooks.note(tx, webhook, lease=None, leased_until=0)
+                queries.note(tx, webhook, lease=None, leased_until=0)
                 return
-            webhooks.note(tx, webhook, batch=message.size)
+            queries.note(tx, webhook, batch=message.size)
 
         failure = send(services, webhook, message)
         if failure is None:
             place = Cursor.parse(message.last_cursor)._asdict()
-            changes = {**place, **webhooks.NOT_FAILING, "batch": None, "delivered_at": time.time()}
+            changes = {**place, **queries.NOT_FAILING, "batch": None, "delivered_at": time.time()}
         elif failure.status == 413 and message.size > 1:
             changes, most = {"batch": None}, message.size // 2
         else:
             changes = _after_failure(webhook, failure, time.time())
         with services.db.write() as tx:
-            webhooks.note(tx, webhook, **changes)
+            queries.note(tx, webhook, **changes)
 
 
 def _next_message(tx: Transaction, webhook: Any, most: int) -> Message | None:
@@ -73,7 +74,7 @@ def _next_message(tx: Transaction, webhook: Any, most: int) -> Message | None:
     except (CursorExpired, CursorUnknown):
         # Going on from the oldest event would hide the gap.
         error = "events that it had not received have left the log: replay it from a cursor that is kept"
-        webhooks.note(tx, webhook, **_disabled(webhook, error, now))
+        queries.note(tx, webhook, **_disabled(webhook, error, now))
         return None
     return pack(found) if found else None
 

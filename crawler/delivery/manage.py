@@ -5,11 +5,12 @@ import time
 from base64 import b64encode
 from typing import Any
 
+from crawler.delivery import queries
 from crawler.fetch.errors import FetchError
 from crawler.model import InvalidInput, Outcome
-from crawler.pipeline.services import Services
 from crawler.policy import urls
-from crawler.store import events, webhooks
+from crawler.services import Services
+from crawler.store import events
 from crawler.store.dialects import Transaction
 from crawler.store.views import JSON
 
@@ -23,11 +24,11 @@ def register(services: Services, url: str, after: str | None) -> JSON:
     url, webhook_id = _vetted(services, url), "wh_" + secrets.token_hex(8)
     secret = "whsec_" + b64encode(secrets.token_bytes(32)).decode()
     with services.db.write() as tx:
-        if len(webhooks.every(tx)) >= MOST_WEBHOOKS:
+        if len(queries.every(tx)) >= MOST_WEBHOOKS:
             raise InvalidInput(f"there can be at most {MOST_WEBHOOKS} webhooks: delete one first")
         place = _place(tx, events.head(tx) if after is None else after)
-        webhooks.add(tx, id=webhook_id, url=url, secret=secret, created_at=time.time(), **place)
-        return webhooks.get(tx, webhook_id) | {"secret": secret}
+        queries.add(tx, id=webhook_id, url=url, secret=secret, created_at=time.time(), **place)
+        return queries.get(tx, webhook_id) | {"secret": secret}
 
 
 def change(services: Services, webhook_id: str, *, url: str | None, enabled: bool | None) -> JSON:
@@ -35,15 +36,15 @@ def change(services: Services, webhook_id: str, *, url: str | None, enabled: boo
     if enabled is not None:
         values["enabled"] = enabled
     with services.db.write() as tx:
-        webhooks.change(tx, webhook_id, **values)
-        return webhooks.get(tx, webhook_id)
+        queries.change(tx, webhook_id, **values)
+        return queries.get(tx, webhook_id)
 
 
 def replay(services: Services, webhook_id: str, after: str | None) -> JSON:
     """Go on from the given cursor, or else from the oldest event."""
     with services.db.write() as tx:
-        webhooks.change(tx, webhook_id, replay=True, enabled=True, batch=None, **_place(tx, after))
-        return webhooks.get(tx, webhook_id)
+        queries.change(tx, webhook_id, replay=True, enabled=True, batch=None, **_place(tx, after))
+        return queries.get(tx, webhook_id)
 
 
 def _place(tx: Transaction, after: str | None) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from standardwebhooks import Webhook
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
 from crawler.model import Outcome
-from crawler.pipeline.services import Services
 from crawler.policy.answers import retry_after
+from crawler.services import Services
 from crawler.store.views import JSON
 
 MOST_EVENTS = 100

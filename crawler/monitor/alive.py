@@ -9,7 +9,7 @@ import sys
 import time
 from http.client import HTTPConnection
 
-from crawler.pipeline import fleet
+from crawler.scheduling import fleet
 
 
 def is_alive(kind: str, *details: str) -> bool:

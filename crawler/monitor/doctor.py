@@ -10,8 +10,8 @@ from crawler.fetch.sockets import check_egress
 from crawler.model import FeedwrightError
 from crawler.monitor.overview import RECENT_MINUTES, SILENT_AFTER, overview
 from crawler.monitor.words import capacity, verdict
-from crawler.pipeline.services import Services
 from crawler.policy.words import count, duration
+from crawler.services import Services
 from crawler.store.views import JSON
 
 HEALTHY = b'{"status":"ok"}'

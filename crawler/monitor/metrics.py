@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from crawler.model import Outcome
-from crawler.pipeline.services import Services
+from crawler.services import Services
 from crawler.store import progress
 from crawler.store.views import JSON
 

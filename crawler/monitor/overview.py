@@ -5,8 +5,8 @@ from dataclasses import asdict
 from itertools import dropwhile
 
 from crawler.model import MINUTE, Outcome
-from crawler.pipeline import fleet
-from crawler.pipeline.services import Services
+from crawler.scheduling import fleet
+from crawler.services import Services
 from crawler.store import notes, progress
 from crawler.store.views import JSON
 

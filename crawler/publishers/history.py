@@ -4,8 +4,8 @@ from statistics import median
 
 from crawler.model import HOUR, Feed, Outcome
 from crawler.policy.schedule import is_pushed
+from crawler.publishers import queries
 from crawler.publishers.report import Delivery, Updates
-from crawler.store import publishers
 from crawler.store.dialects import Transaction
 from crawler.store.views import rfc3339
 
@@ -14,7 +14,7 @@ ENTRIES_TIMED = 100
 
 
 def history(tx: Transaction, feed: Feed, now: float) -> tuple[Updates, Delivery]:
-    checks = publishers.checks_since(tx, feed.id, now - HOURS * HOUR)
+    checks = queries.checks_since(tx, feed.id, now - HOURS * HOUR)
     hourly = {kind: [0] * HOURS for kind in ("new_entries", "nothing_new", "not_modified", "failed")}
     for check in checks:
         if check.outcome == Outcome.OK:
@@ -22,7 +22,7 @@ def history(tx: Transaction, feed: Feed, now: float) -> tuple[Updates, Delivery]
         else:
             kind = "not_modified" if check.outcome == Outcome.NOT_MODIFIED else "failed"
         hourly[kind][-1 - int(max(now - check.at, 0) // HOUR)] += 1
-    delays = publishers.delays(tx, feed.id, ENTRIES_TIMED)
+    delays = queries.delays(tx, feed.id, ENTRIES_TIMED)
     updates = Updates(feed.state, feed.reason, rfc3339(feed.checked_at), rfc3339(feed.next_check_at), hourly)
     return updates, Delivery(
         interval_seconds=feed.interval_seconds,

@@ -10,11 +10,12 @@ import dns.resolver
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
 from crawler.model import DAY, HOUR, InvalidInput, NotFound
-from crawler.pipeline.services import Services
-from crawler.pipeline.wishes import add_wish, domain_of, remove_wish
 from crawler.policy import urls
 from crawler.policy.words import duration
-from crawler.store import notes, publishers
+from crawler.politeness.choices import add_wish, domain_of, remove_wish
+from crawler.publishers import queries
+from crawler.services import Services
+from crawler.store import notes
 
 STOP, UNDO = "stop", "undo"
 MINIMUMS = {"1h": HOUR, "3h": 3 * HOUR, "6h": 6 * HOUR, "12h": 12 * HOUR, "1d": DAY, "7d": 7 * DAY}
@@ -60,8 +61,8 @@ def claim_for(services: Services, typed: str, wish: str) -> Claim:
     if urls.is_public_suffix(domain):
         raise InvalidInput(f"{domain} is a public suffix, shared by many owners: give your own name under it")
     with services.db.read() as tx:
-        wishes = publishers.wishes(tx, urls.covering_domains(domain))
-        last_proof = publishers.last_proof(tx, domain)
+        wishes = queries.wishes(tx, urls.covering_domains(domain))
+        last_proof = queries.last_proof(tx, domain)
     own = wishes.pop(domain, None)
     parents = {name: row.min_interval for name, row in wishes.items()}
     if (own is None) if wish == UNDO else (own is not None and own.min_interval == MINIMUMS.get(wish)):
@@ -94,7 +95,7 @@ def check_proof(services: Services, domain: str, wish: str, by_dns: bool) -> Non
             why=f"proved by {'a DNS record' if by_dns else 'a file'}",
         )
     with services.db.write() as tx:
-        publishers.note_proof(tx, claim.domain, time.time())
+        queries.note_proof(tx, claim.domain, time.time())
 
 
 def _find_record(claim: Claim) -> None:

@@ -5,19 +5,19 @@ import time
 from dataclasses import asdict
 from typing import Any
 
+from crawler.checking.check import ACCEPT, hub_links
+from crawler.checking.refusals import bad_status, linked_feed
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request, Response, resource_key
+from crawler.formats.document import read_document
+from crawler.formats.errors import NotAFeed, TooManyEntries
 from crawler.model import InvalidInput, Outcome, Unavailable
-from crawler.parse.document import read_document
-from crawler.parse.errors import NotAFeed, TooManyEntries
-from crawler.pipeline.check import ACCEPT, hub_links
-from crawler.pipeline.refusals import bad_status, linked_feed
-from crawler.pipeline.services import Services
 from crawler.policy import urls
 from crawler.policy.words import printable
 from crawler.publishers import content_problems, server_problems
 from crawler.publishers.history import history
 from crawler.publishers.report import LEVELS, Problem, Report, Sample
+from crawler.services import Services
 from crawler.store import feeds
 from crawler.store.views import rfc3339
 

@@ -2,7 +2,7 @@
 
 from fastapi import FastAPI
 
-from crawler.pipeline.services import Services
+from crawler.services import Services
 from crawler.web import api, content, hub, operator, public
 from crawler.web.errors import answer_errors
 

@@ -11,7 +11,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.types import Message, Receive
 
 from crawler.model import InvalidInput
-from crawler.pipeline.services import Services
+from crawler.services import Services
 from crawler.web.errors import ERRORS
 
 _bearer = HTTPBearer(auto_error=False, description="`feedwright token` prints the token.")

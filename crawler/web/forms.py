@@ -10,9 +10,9 @@ from math import ceil
 from fastapi import Request
 
 from crawler.model import MINUTE, FeedwrightError, Unavailable
-from crawler.pipeline.services import Services
 from crawler.policy.words import count
-from crawler.store import publishers
+from crawler.publishers import queries as publisher_queries
+from crawler.services import Services
 
 USES = 20
 PERIOD = 10 * MINUTE
@@ -40,7 +40,9 @@ class FormLimit:
         try:
             now = time.time()
             with services.db.write() as tx:
-                uses, until = publishers.count_use(tx, f"{self._name} {_visitor(request)}", now, PERIOD)
+                uses, until = publisher_queries.count_use(
+                    tx, f"{self._name} {_visitor(request)}", now, PERIOD
+                )
             if uses > USES:
                 raise TooOften(until - now)
             yield

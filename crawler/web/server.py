@@ -6,7 +6,7 @@ import uvicorn
 
 from crawler.log import log
 from crawler.model import InvalidInput
-from crawler.pipeline.services import Services
+from crawler.services import Services
 from crawler.web.app import create_app
 
 

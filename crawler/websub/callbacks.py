@@ -9,7 +9,7 @@ import hmac
 import re
 from typing import NamedTuple
 
-from crawler.pipeline.services import Services
+from crawler.services import Services
 from crawler.store import notes
 from crawler.store.database import Database
 

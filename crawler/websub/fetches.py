@@ -6,9 +6,9 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from crawler.model import MINUTE, Feed
-from crawler.pipeline.services import Services
 from crawler.policy.rules import Policy
 from crawler.policy.schedule import UNCHECKED, request_check
+from crawler.services import Services
 from crawler.store.feeds import editing
 from crawler.websub import state
 

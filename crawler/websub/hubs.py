@@ -9,8 +9,8 @@ from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
 from crawler.log import log
 from crawler.model import DAY, HOUR, MINUTE, InvalidInput, Outcome
-from crawler.pipeline.services import Services, needing_redis
 from crawler.policy import answers, urls
+from crawler.services import Services, needing_redis
 from crawler.websub import state, turns
 from crawler.websub.callbacks import Callback
 from crawler.websub.review import review

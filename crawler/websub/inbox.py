@@ -9,7 +9,7 @@ import time
 from typing import Any, NamedTuple
 
 from crawler.model import MINUTE, Unavailable
-from crawler.pipeline.services import Services
+from crawler.services import Services
 from crawler.settings import MIB
 from crawler.websub import fetches, state
 

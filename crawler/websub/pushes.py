@@ -5,15 +5,15 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import zip_longest
 
+from crawler.checking.parsing import ParseRoom
+from crawler.entries.ingest import Document, ingest
+from crawler.entries.queries import Snapshot, load_snapshot
+from crawler.formats.document import PARSER_VERSION, read_document
 from crawler.model import Feed
-from crawler.parse.document import PARSER_VERSION, read_document
-from crawler.pipeline.ingest import Document, ingest
-from crawler.pipeline.parsing import ParseRoom
-from crawler.pipeline.services import Services, needing_redis
 from crawler.policy.identity import comparable, each, keys_of
+from crawler.services import Services, needing_redis
 from crawler.store import feeds
 from crawler.store.dialects import Transaction
-from crawler.store.entries import Snapshot, load_snapshot
 from crawler.store.feeds import editing
 from crawler.websub import fetches, inbox
 from crawler.websub.inbox import Push

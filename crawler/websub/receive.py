@@ -9,8 +9,8 @@ from redis import RedisError
 
 from crawler.log import log
 from crawler.model import Unavailable
-from crawler.pipeline.services import Services
 from crawler.policy.words import printable
+from crawler.services import Services
 from crawler.store import feeds
 from crawler.websub import fetches, inbox, state
 from crawler.websub.callbacks import Callback

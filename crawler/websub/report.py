@@ -2,8 +2,8 @@
 
 import time
 
-from crawler.pipeline.services import Services
 from crawler.policy.words import count, duration
+from crawler.services import Services
 from crawler.settings import Settings
 from crawler.store import feeds
 from crawler.store.views import JSON

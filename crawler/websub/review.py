@@ -7,10 +7,10 @@ from functools import partial
 from redis import RedisError
 
 from crawler.model import HOUR, MINUTE, Feed
-from crawler.pipeline.services import Services, needing_redis
-from crawler.store import feeds, notes, websub
+from crawler.services import Services, needing_redis
+from crawler.store import feeds, notes
 from crawler.store.feeds import editing
-from crawler.websub import callbacks, fetches, state, turns
+from crawler.websub import callbacks, fetches, queries, state, turns
 from crawler.websub.callbacks import Callback
 from crawler.websub.report import why_off
 from crawler.websub.subscription import Subscription, current, reconcile, why_not
@@ -96,7 +96,7 @@ def _review_due(services: Services) -> int:
     reviewed, now = 0, time.time()
     while time.time() < now + SECONDS_A_STEP:
         with services.db.read() as tx:
-            ids = set(websub.due(tx, now, BATCH))
+            ids = set(queries.due(tx, now, BATCH))
         ids.update(map(int, state.due(services.redis, state.ASKS, now, BATCH)))
         if not ids:
             break
@@ -116,7 +116,7 @@ def _reset(services: Services, epoch: str) -> int:
             noted, _, after = (notes.get(tx, "websub_epoch") or "off ").rpartition(" ")
             if noted == epoch and not after:
                 break
-            ids = websub.with_hubs(tx, int(after) if noted == epoch else 0, 5 * BATCH)
+            ids = queries.with_hubs(tx, int(after) if noted == epoch else 0, 5 * BATCH)
         with services.db.write() as tx, editing(tx, services.policy, now) as editor:
             for feed in editor.lock(ids):
                 feed.push_until, feed.hub_due_at = None, now

@@ -6,12 +6,13 @@ retry and an excerpt all look like edits, and polls skip what has not changed an
 
 from collections.abc import Sequence
 
+from crawler.entries import queries as entry_queries
+from crawler.entries.ingest import Document
 from crawler.model import Entry
-from crawler.pipeline.ingest import Document
 from crawler.policy import identity
-from crawler.store import entries, websub
 from crawler.store.dialects import Transaction
-from crawler.store.websub import Shape
+from crawler.websub import queries
+from crawler.websub.queries import Shape
 
 RECENT = 5
 # The least text that is believed of a new entry, against the feed's recent ones.
@@ -22,11 +23,13 @@ def keep_new(tx: Transaction, documents: Sequence[Document]) -> set[int]:
     """Leave only full, new entries in the documents, which are of different feeds. Returns those to poll."""
     pushed = {document.feed.id: document.reading.entries for document in documents}
     keys = {feed_id: list(map(identity.keys_of, found.values())) for feed_id, found in pushed.items()}
-    known = entries.known_keys(
+    known = entry_queries.known_keys(
         tx, {(feed_id, key) for feed_id in keys for each in keys[feed_id] for key in identity.each(each)}
     )
-    revisions = entries.revisions(tx, {entry_id for found in known.values() for entry_id in found.values()})
-    recent = websub.recent_shapes(tx, pushed.keys(), RECENT)
+    revisions = entry_queries.revisions(
+        tx, {entry_id for found in known.values() for entry_id in found.values()}
+    )
+    recent = queries.recent_shapes(tx, pushed.keys(), RECENT)
 
     to_poll = set()
     for feed_id, found in pushed.items():

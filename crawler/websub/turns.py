@@ -4,8 +4,8 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from crawler.model import MINUTE
-from crawler.pipeline.services import Services
 from crawler.policy import urls
+from crawler.services import Services
 from crawler.websub import state
 from crawler.websub.callbacks import Callback
 from crawler.websub.subscription import Subscription

@@ -16,11 +16,11 @@ from crawler.content import extract
 from crawler.jobs import LocalJobs
 from crawler.log import configure_logging
 from crawler.model import Listed
-from crawler.pipeline.local import crawl
-from crawler.pipeline.services import Services
-from crawler.pipeline.subscriptions import subscribe
+from crawler.services import Services
 from crawler.settings import Settings
+from crawler.subscriptions.subscribing import subscribe
 from crawler.web.server import Server
+from crawler.worker.local import crawl
 
 _WORDS = (
     "the",

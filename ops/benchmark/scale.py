@@ -11,12 +11,12 @@ import httpx
 import psycopg
 
 from beat_schedule import DISPATCH_BUSY
+from crawler.checking.check import Attempt
+from crawler.checking.record import Departure, record
 from crawler.model import Answer, Outcome
-from crawler.pipeline.check import Attempt
-from crawler.pipeline.dispatch import Pool, dispatch
-from crawler.pipeline.record import Departure, record
-from crawler.pipeline.services import Services
 from crawler.policy.hosts import buckets_for
+from crawler.scheduling.dispatch import Pool, dispatch
+from crawler.services import Services
 from crawler.settings import Settings
 from crawler.store import feeds, leases
 from ops.benchmark import cpu

@@ -9,8 +9,8 @@ from itertools import islice
 import httpx
 import pytest
 
+from crawler.maintenance.housekeeping import keep_house
 from crawler.model import DAY
-from crawler.pipeline.housekeeping import keep_house
 from crawler.store import notes
 from crawler.store.dialects import Event
 from crawler.store.events import FLOOR

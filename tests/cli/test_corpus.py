@@ -6,10 +6,10 @@ from io import BytesIO
 import feedparser
 import pytest
 
+from crawler.formats.lists import read_list
 from crawler.model import Listed
-from crawler.parse.lists import read_list
-from crawler.pipeline.refreshes import refresh_all
-from crawler.pipeline.subscriptions import subscribe
+from crawler.scheduling.refreshes import refresh_all
+from crawler.subscriptions.subscribing import subscribe
 from tests.support.crawler import wait_until
 from tests.support.processes import ROOT
 

@@ -3,7 +3,7 @@
 import os
 import signal
 
-from crawler.parse import document
+from crawler.formats import document
 
 
 def poisoned(body, *arguments, read_document=document.read_document, **options):

@@ -10,9 +10,9 @@ import pytest
 from redis import Redis as RedisClient
 
 from crawler.model import Listed
-from crawler.pipeline import fleet
-from crawler.pipeline.refreshes import refresh_all
-from crawler.pipeline.subscriptions import subscribe
+from crawler.scheduling import fleet
+from crawler.scheduling.refreshes import refresh_all
+from crawler.subscriptions.subscribing import subscribe
 from ops.servers import Postgres
 from tests.support.crawler import wait_until
 from tests.support.documents import rss

@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from crawler.content import queries as content_queries
 from crawler.content.articles import TRY_AGAIN_AFTER, PaidPlanNeeded, article, open_entry
 from crawler.model import DAY, MINUTE, NotFound, Unavailable
-from crawler.pipeline import budgets, wishes
-from crawler.pipeline.readers import update_reader
-from crawler.store import content, hosts, retention
+from crawler.politeness import budgets, choices
+from crawler.store import hosts, retention
+from crawler.subscriptions.readers import update_reader
 from tests.content.pages import TEXT, page, paths, publish
 from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
@@ -91,10 +92,10 @@ def test_a_busy_host_is_not_a_failure_and_the_entry_still_opens(crawler, origin,
 def test_an_opt_out_holds_until_it_is_undone(crawler, origin, monkeypatch):
     monkeypatch.setattr(budgets, "OPTOUTS_STALE_AFTER", 0)
     publish(crawler, origin)
-    wishes.add_wish(crawler.services, origin.host)
+    choices.add_wish(crawler.services, origin.host)
     assert "opted out" in article(crawler.services, 1)["error"]
     assert origin.requests == []
-    wishes.remove_wish(crawler.services, origin.host)
+    choices.remove_wish(crawler.services, origin.host)
     assert article(crawler.services, 1)["status"] == "ok"
 
 
@@ -163,7 +164,7 @@ def test_the_claim_of_a_process_that_died_runs_out(each_crawler, origin):
     publish(each_crawler, origin)
     now = time.time()
     with each_crawler.db.write() as tx:
-        assert content.claim(tx, content.articles, 1, origin.url("/post"), now, now + 0.3)
+        assert content_queries.claim(tx, content_queries.articles, 1, origin.url("/post"), now, now + 0.3)
     assert article(each_crawler.services, 1)["status"] == "ok"
     assert origin.requests[0].at >= now + 0.3
 
@@ -221,7 +222,7 @@ def test_articles_expire_with_their_entries(each_crawler, origin, clock):
     for entry in each_crawler.entries():
         article(each_crawler.services, entry["id"])
     with each_crawler.db.write() as tx:
-        assert content.expire(tx) == 0
+        assert content_queries.expire(tx) == 0
         for before in (time.time() - DAY, time.time() + 1):
             assert retention.expire_entries(tx, before) == 1
-            assert content.expire(tx) == 1
+            assert content_queries.expire(tx) == 1

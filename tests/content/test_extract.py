@@ -1,7 +1,7 @@
 import pytest
 
 from crawler.content.extract import MOST_ELEMENTS, article_html, is_paywalled, read_page
-from crawler.parse.errors import Unreadable
+from crawler.formats.errors import Unreadable
 from tests.content.pages import TEXT, page
 
 

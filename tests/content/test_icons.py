@@ -1,9 +1,9 @@
 import pytest
 
 from crawler.content.icons import GOOD_FOR, icon
+from crawler.maintenance.housekeeping import STALE_ICONS_KEPT, keep_house
 from crawler.model import DAY, NotFound
-from crawler.pipeline import budgets, wishes
-from crawler.pipeline.housekeeping import STALE_ICONS_KEPT, keep_house
+from crawler.politeness import budgets, choices
 from tests.content.pages import PNG, add_feed, page, paths
 
 ICO = b"\0\0\1\0" + bytes(20)
@@ -73,10 +73,10 @@ def test_an_opt_out_is_not_remembered_as_a_failure(crawler, origin, monkeypatch)
     monkeypatch.setattr(budgets, "OPTOUTS_STALE_AFTER", 0)
     add_feed(crawler, origin)
     origin.serve("/favicon.ico", ICO)
-    wishes.add_wish(crawler.services, origin.host)
+    choices.add_wish(crawler.services, origin.host)
     with pytest.raises(NotFound, match="opted out"):
         icon(crawler.services, 1)
-    wishes.remove_wish(crawler.services, origin.host)
+    choices.remove_wish(crawler.services, origin.host)
     assert icon(crawler.services, 1).data == ICO
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-from crawler.pipeline.readers import update_reader
+from crawler.subscriptions.readers import update_reader
 from tests.content.pages import PNG, TEXT, add_feed, page, paths, publish
 from tests.support.crawler import wait_until
 from tests.support.web import serving

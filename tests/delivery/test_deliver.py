@@ -7,17 +7,17 @@ import httpx
 import pytest
 
 from crawler.delivery import manage
+from crawler.delivery import queries as webhook_queries
 from crawler.delivery.deliver import LEASE, deliver_webhooks, drain
+from crawler.maintenance.housekeeping import keep_house
 from crawler.model import DAY, HOUR, InvalidInput
-from crawler.pipeline.housekeeping import keep_house
-from crawler.store import webhooks
 from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
 
 
 def health(crawler):
     with crawler.db.read() as tx:
-        return webhooks.health(tx)
+        return webhook_queries.health(tx)
 
 
 def stall(hook):

@@ -16,7 +16,7 @@ from crawler.fetch.browser import MOST_CHALLENGES, Browser
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request, resource_key
 from crawler.model import InvalidInput, Outcome
-from crawler.pipeline import wishes
+from crawler.politeness import choices
 from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
 
@@ -167,7 +167,7 @@ def test_a_page_reaches_only_what_the_client_allows(new_browser, origin, new_ori
     """
     challenge(origin, script + PASS)
     browser = new_browser(allow_networks="127.0.1.0/24", fetch_timeout=40)
-    wishes.add_wish(browser.services, opted_out.host)
+    choices.add_wish(browser.services, opted_out.host)
 
     assert fetch(browser, origin.url("/feed").replace("//", "//ann:secret@")).body.take() == FEED
 

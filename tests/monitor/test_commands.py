@@ -6,8 +6,8 @@ import httpx
 
 from crawler.model import HOUR
 from crawler.monitor.doctor import examine
-from crawler.pipeline import fleet
-from crawler.pipeline.services import Services
+from crawler.scheduling import fleet
+from crawler.services import Services
 from crawler.settings import Settings
 from ops.servers import free_port
 

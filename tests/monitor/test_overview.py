@@ -5,11 +5,11 @@ import pytest
 from crawler.model import HOUR, MINUTE, Listed
 from crawler.monitor import words
 from crawler.monitor.overview import notable_hosts, overview
-from crawler.pipeline import fleet
-from crawler.pipeline.dispatch import Pool, dispatch
-from crawler.pipeline.subscriptions import subscribe
+from crawler.scheduling import fleet
+from crawler.scheduling.dispatch import Pool, dispatch
 from crawler.store import hosts, progress
 from crawler.store.feeds import editing
+from crawler.subscriptions.subscribing import subscribe
 from tests.support.documents import rss
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from crawler.pipeline.housekeeping import keep_house
+from crawler.maintenance.housekeeping import keep_house
 from crawler.store import events
 from tests.support.documents import rss
 

@@ -8,10 +8,10 @@ import pytest
 
 from crawler.content.icons import icon
 from crawler.model import DAY, NotFound
-from crawler.pipeline.budgets import OPTOUTS_STALE_AFTER
-from crawler.pipeline.wishes import add_wish, remove_wish
+from crawler.politeness import optouts
+from crawler.politeness.budgets import OPTOUTS_STALE_AFTER
+from crawler.politeness.choices import add_wish, remove_wish
 from crawler.publishers import proof
-from crawler.store import optouts
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crawler.model import DAY, HOUR, MINUTE
-from crawler.pipeline.wishes import add_wish
+from crawler.politeness.choices import add_wish
 from crawler.publishers.validator import ENTRIES_PARSED, report_on
 from tests.support.crawler import wait_until
 from tests.support.documents import item, rss

@@ -8,8 +8,8 @@ from contextlib import suppress
 import pytest
 from sqlalchemy import delete, text
 
+from crawler.maintenance.housekeeping import keep_house
 from crawler.model import DAY
-from crawler.pipeline.housekeeping import keep_house
 from crawler.store import events, retention, tables, views
 from crawler.store.dialects import Event
 from tests.support.crawler import wait_until

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 
 from crawler.jobs import LocalJobs
 from crawler.model import Listed
-from crawler.pipeline import refreshes, subscriptions
-from crawler.pipeline.local import crawl
-from crawler.pipeline.services import Services
+from crawler.scheduling import refreshes
+from crawler.services import Services
 from crawler.settings import Settings
 from crawler.store import events, feeds, progress, views
+from crawler.subscriptions import subscribing
+from crawler.worker.local import crawl
 
 # Loopback is open, and budgets do not slow the tests.
 SETTINGS = {"allow_networks": "127.0.0.0/8,::1/128", "host_rate": 1_000_000, "api_token": "test-token"}
@@ -42,7 +43,7 @@ class Crawler:
             client.route.guard.__init__(self.services.settings.allow_networks, resolver)
 
     def add(self, url, reader="local", **options):
-        [result] = subscriptions.subscribe(self.services, reader, [Listed(url)], **options)
+        [result] = subscribing.subscribe(self.services, reader, [Listed(url)], **options)
         assert result.feed_id, result.reason
         return result.feed_id
 

@@ -125,7 +125,7 @@ def test_requests_keep_to_the_hosts_budget_and_waiting_is_no_failure(
     site = new_site()
     add_feeds(site, [site.hub.url] * 2)
     site.services.settings.host_rate = 0.1
-    monkeypatch.setattr("crawler.pipeline.budgets.PATIENCE", -10 * MINUTE)
+    monkeypatch.setattr("crawler.politeness.budgets.PATIENCE", -10 * MINUTE)
     site.review()
     assert len(site.hub.forms) == 1
     clock(11 * MINUTE)

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from crawler.model import DAY, HOUR, MINUTE
-from crawler.pipeline.subscriptions import unsubscribe
-from crawler.pipeline.wishes import add_wish
+from crawler.politeness.choices import add_wish
+from crawler.subscriptions.subscribing import unsubscribe
 from crawler.websub import review, state
 from crawler.websub.report import describe, describe_feed
 from tests.support.crawler import wait_until

@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
 from crawler.model import FeedwrightError
-from crawler.pipeline.services import Services
+from crawler.services import Services
 from crawler.store import events
 from crawler.store.views import JSON
 from crawler.web.api import shapes

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Path, Query, Response
 
 from crawler.model import MINUTE, InvalidInput, State
-from crawler.pipeline.readers import require_reader
-from crawler.pipeline.refreshes import refresh
+from crawler.scheduling.refreshes import refresh
 from crawler.store import events, feeds, views
+from crawler.subscriptions.readers import require_reader
 from crawler.web.api import shapes
 from crawler.web.api.wire import Limit, OfReader, Place, answer, page
 from crawler.web.deps import ServicesDep, api_router

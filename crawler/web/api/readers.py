@@ -7,9 +7,9 @@ from fastapi import Response
 from pydantic import AwareDatetime, BeforeValidator, Field
 
 from crawler.model import NotFound, Plan
-from crawler.pipeline import readers
-from crawler.store import readers as stored_readers
 from crawler.store import views
+from crawler.subscriptions import queries as subscription_queries
+from crawler.subscriptions import readers
 from crawler.web.api import shapes
 from crawler.web.api.wire import Body, ReaderId, answer
 from crawler.web.deps import ServicesDep, api_router
@@ -41,7 +41,7 @@ def put_reader(services: ServicesDep, reader: ReaderId, change: ReaderChange) ->
 def get_reader(services: ServicesDep, reader: ReaderId) -> Response:
     readers.check_reader(reader)
     with services.db.read() as tx:
-        row = stored_readers.get(tx, reader)
+        row = subscription_queries.get(tx, reader)
     if row is None:
         raise NotFound(f"there is no reader {reader}")
     return answer(

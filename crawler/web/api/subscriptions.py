@@ -8,16 +8,16 @@ from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
+from crawler.formats.lists import read_list
+from crawler.formats.opml import MAX_FOLDER_DEPTH, write_opml
+from crawler.formats.text import one_line
 from crawler.model import InvalidInput, Listed
-from crawler.parse.lists import read_list
-from crawler.parse.opml import MAX_FOLDER_DEPTH, write_opml
-from crawler.parse.text import one_line
-from crawler.pipeline import subscriptions
-from crawler.pipeline.readers import require_reader
-from crawler.pipeline.services import Services
-from crawler.pipeline.subscriptions import Subscribed
+from crawler.services import Services
 from crawler.store import events, feeds, views
 from crawler.store.views import JSON
+from crawler.subscriptions import subscribing
+from crawler.subscriptions.readers import require_reader
+from crawler.subscriptions.subscribing import Subscribed
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
 from crawler.web.api.wire import (
@@ -104,7 +104,7 @@ def unsubscribe(
     feed: Annotated[str, Query(description="Its id or URL, also a former one.")],
 ) -> None:
     """The feed and its entries are kept."""
-    subscriptions.unsubscribe(services, reader, feed)
+    subscribing.unsubscribe(services, reader, feed)
 
 
 @router.post(
@@ -124,7 +124,7 @@ async def import_opml(services: ServicesDep, request: Request, reader: ReaderId)
 @router.get("/opml", response_class=Response, responses={200: {"content": {OPML: {}}}})
 def export_opml(services: ServicesDep, reader: OfReader = None) -> Response:
     """Subscriptions with their titles, folders and any credentials."""
-    return Response(write_opml(subscriptions.subscription_list(services, reader)), media_type=OPML)
+    return Response(write_opml(subscribing.subscription_list(services, reader)), media_type=OPML)
 
 
 def _subscribe(
@@ -134,7 +134,7 @@ def _subscribe(
     with services.db.read() as tx:
         cursor = events.head(tx)
     flags = options.model_dump(include={"boost", "full_text", "private"})
-    return subscriptions.subscribe(services, options.reader, wanted, revive=revive, **flags), cursor
+    return subscribing.subscribe(services, options.reader, wanted, revive=revive, **flags), cursor
 
 
 def _subscribe_one(services: Services, asked: OneSubscription) -> JSON:
@@ -142,7 +142,7 @@ def _subscribe_one(services: Services, asked: OneSubscription) -> JSON:
     if result.feed_id is None:
         raise InvalidInput(result.reason)
     if result.result == "present":
-        subscriptions.relabel(services, asked.reader, result.feed_id, asked.listed(), asked.model_fields_set)
+        subscribing.relabel(services, asked.reader, result.feed_id, asked.listed(), asked.model_fields_set)
     with services.db.read() as tx:
         return views.feed(tx, result.feed_id) | {"cursor": cursor}
 

@@ -6,7 +6,7 @@ from fastapi import Path, Response
 from pydantic import Field
 
 from crawler.delivery import manage
-from crawler.store import webhooks
+from crawler.delivery import queries as webhook_queries
 from crawler.web.api import shapes
 from crawler.web.api.wire import Body, answer
 from crawler.web.deps import ServicesDep, api_router
@@ -39,13 +39,13 @@ def create_webhook(services: ServicesDep, wanted: WebhookWanted) -> Response:
 @router.get("/webhooks", response_model=shapes.Webhooks)
 def list_webhooks(services: ServicesDep) -> Response:
     with services.db.read() as tx:
-        return answer({"webhooks": webhooks.every(tx)})
+        return answer({"webhooks": webhook_queries.every(tx)})
 
 
 @router.get("/webhooks/{webhook_id}", response_model=shapes.Webhook)
 def get_webhook(services: ServicesDep, webhook_id: WebhookId) -> Response:
     with services.db.read() as tx:
-        return answer(webhooks.get(tx, webhook_id))
+        return answer(webhook_queries.get(tx, webhook_id))
 
 
 @router.patch("/webhooks/{webhook_id}", response_model=shapes.Webhook)
@@ -63,4 +63,4 @@ def replay_webhook(services: ServicesDep, webhook_id: WebhookId, replay: Replay)
 @router.delete("/webhooks/{webhook_id}", status_code=204)
 def delete_webhook(services: ServicesDep, webhook_id: WebhookId) -> None:
     with services.db.write() as tx:
-        webhooks.remove(tx, webhook_id)
+        webhook_queries.remove(tx, webhook_id)

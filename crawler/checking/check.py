@@ -1,0 +1,161 @@
+"""One attempt at one feed: fetch it, and parse what is new. Nothing is written here."""
+
+import re
+import time
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass
+
+from requests.utils import parse_header_links
+from xxhash import xxh3_64_intdigest
+
+from crawler.checking.parsing import ParseRoom
+from crawler.checking.refusals import bad_status, linked_feed
+from crawler.entries.queries import Snapshot, load_snapshot
+from crawler.fetch.errors import FetchError
+from crawler.fetch.messages import Request, Response, resource_key, user_agent
+from crawler.formats.document import PARSER_VERSION, read_document
+from crawler.formats.errors import NotAFeed, TooManyEntries
+from crawler.formats.html import absolute_url
+from crawler.log import log
+from crawler.model import Answer, Feed, Outcome, Reading, Unavailable
+from crawler.policy import answers, urls
+from crawler.policy.words import printable
+from crawler.services import Services
+
+Fetch = Callable[[Request], Response]
+
+ACCEPT = "application/atom+xml, application/rss+xml, application/feed+json, application/xml;q=0.9, */*;q=0.8"
+# The wall clock runs on while a machine sleeps, and the monotonic one does not.
+SUSPEND_SECONDS = 5
+_HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]{1,2048}")
+
+
+@dataclass(slots=True)
+class Attempt:
+    feed: Feed
+    answer: Answer
+    started_at: float
+    seconds: float = 0.0
+    reading: Reading | None = None
+    previous: Snapshot | None = None
+    # The hub and topic, if Link headers name them.
+    hub: tuple[str, str | None] | None = None
+    # How much of the parse room this holds until it is stored.
+    held: int = 0
+    lease: int = 0
+    egress: str = ""
+    second_try: str | None = None
+
+
+def check(services: Services, feed: Feed, fetch: Fetch, room: ParseRoom) -> Attempt:
+    attempt, started = Attempt(feed, Answer(Outcome.OK), time.time()), time.monotonic()
+    try:
+        _Check(services, attempt, fetch, room).run(feed.url, discover=feed.succeeded_at is None)
+    except FetchError as error:
+        attempt.answer.outcome, attempt.answer.error = error.outcome, str(error)
+    except (Unavailable, MemoryError, OSError) as error:
+        log.warning("check postponed", feed_id=feed.id, error=str(error))
+        attempt.answer = Answer(Outcome.POSTPONED, str(error))
+    except Exception as error:  # One poisonous feed must not cost its batch.
+        log.exception("check crashed", feed_id=feed.id)
+        attempt.answer = Answer(Outcome.NOT_A_FEED, f"it could not be read ({type(error).__name__})")
+    attempt.seconds = time.monotonic() - started
+    if not attempt.answer.outcome.succeeded:
+        attempt.reading = None
+        if time.time() - attempt.started_at > attempt.seconds + SUSPEND_SECONDS:
+            attempt.answer = Answer(Outcome.POSTPONED, "this machine was suspended")
+    return attempt
+
+
+@dataclass(slots=True)
+class _Check:
+    services: Services
+    attempt: Attempt
+    fetch: Fetch
+    room: ParseRoom
+
+    def run(self, url: str, *, discover: bool) -> None:
+        feed, now = self.attempt.feed, self.attempt.started_at
+        agent = user_agent(self.services.settings, feed.subscribers, feed.id)
+        request = Request(url, headers={"User-Agent": agent, "Accept": ACCEPT})
+        request.validators, request.validators_for = (
+            answers.conditional_headers(feed, now),
+            feed.validators_for,
+        )
+        response = self.fetch(request)
+        headers = response.headers
+        answer = self.attempt.answer = Answer(Outcome.OK, status=response.status, size=response.body.size)
+        answer.host = urls.budget_host_of(response.url)
+        answer.moved_to = response.moved_to or (url if url != feed.url else None)
+        answer.discovered = url != feed.url
+        answer.etag, answer.last_modified = _echoable(headers, "etag"), _echoable(headers, "last-modified")
+        answer.max_age = answers.max_age(headers)
+
+        if response.status == 304 and feed.succeeded_at:
+            answer.outcome = Outcome.NOT_MODIFIED
+            return
+        if not 200 <= response.status < 300:
+            answer.retry_after = answers.retry_after(headers, time.time())
+            raise bad_status(response)
+
+        self.attempt.held += self.room.reserve(response.body.size)
+        body = response.body.take()
+        try:
+            self._read(body, response)
+            return
+        except (NotAFeed, TooManyEntries) as error:
+            with self.room.timed():
+                linked = linked_feed(url, response, body, error, discover=discover)
+        del body
+        self.room.release(self.attempt.held)
+        self.attempt.held = 0
+        self.run(linked, discover=False)
+
+    def _read(self, body: bytes, response: Response) -> None:
+        attempt, feed, answer = self.attempt, self.attempt.feed, self.attempt.answer
+        url = urls.without_credentials(response.url)
+        answer.validators_for = resource_key(url)
+        answer.body_hash, answer.outline_hash = (
+            xxh3_64_intdigest(body, PARSER_VERSION) >> 1,
+            feed.outline_hash,
+        )
+        attempt.hub = hub_links(response.headers.get("link", ""), url)
+        # A merge hands the whole document to the other feed.
+        whole = feed.merge_target is not None
+        if answer.body_hash == feed.body_hash and not whole:
+            return
+
+        def seen(outline: int) -> Container[int] | None:
+            answer.outline_hash = outline
+            if outline == feed.outline_hash and not whole:
+                return None
+            if feed.succeeded_at:
+                with self.services.db.read() as tx:
+                    attempt.previous = load_snapshot(tx, feed.id)
+            usable = attempt.previous and attempt.previous.parser == PARSER_VERSION and not whole
+            return attempt.previous.slices if attempt.previous and usable else ()
+
+        with self.room.timed():
+            attempt.reading = read_document(
+                body,
+                url,
+                seen=seen,
+                known_head=feed.head_hash,
+                max_entries=self.services.settings.max_entries,
+            )
+        answer.complete = response.body.complete and (attempt.reading is None or attempt.reading.complete)
+
+
+def _echoable(headers: Mapping[str, str], name: str) -> str | None:
+    value = headers.get(name)
+    return value if value and _HEADER_VALUE.fullmatch(value) else None
+
+
+def hub_links(header: str, url: str) -> tuple[str, str | None] | None:
+    if "hub" not in header.lower():
+        return None
+    found: dict[str, str | None] = {}
+    for link in parse_header_links(printable(header, limit=8192)):
+        for relation in link.get("rel", "").lower().split():
+            found.setdefault(relation, absolute_url(link["url"], url))
+    return (hub, found.get("self")) if (hub := found.get("hub")) else None

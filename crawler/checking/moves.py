@@ -1,0 +1,88 @@
+"""Feeds that have moved for good: a new URL, or a merge with the feed that is already there."""
+
+import re
+from urllib.parse import urlsplit
+
+from crawler.entries import queries as entry_queries
+from crawler.entries.ingest import Document, ingest
+from crawler.model import Answer, Feed, Reading
+from crawler.policy import urls
+from crawler.policy.answers import agrees_to_merge
+from crawler.policy.schedule import request_check
+from crawler.politeness import optouts
+from crawler.store import feeds
+from crawler.store.dialects import Event
+from crawler.store.feeds import Editor
+from crawler.subscriptions import audiences
+from crawler.subscriptions import queries as subscription_queries
+
+# Query parameters that are taken to hold a feed's secret, unlike `format=rss`.
+_SECRET_PARAMETER = re.compile(r"(token|key|auth|secret|pass|sig|access)[^&=]*=", re.IGNORECASE)
+
+
+def follow_move(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
+    """Act on where a successful check ended up. Returns the feed to merge into, once it is time."""
+    url, target = answer.moved_to, None
+    if url is not None and url != feed.url:
+        owner = feeds.ids_by_url(editor.tx, [url]).get(url, feed.id)
+        if feed.private:
+            # A page is read for its link only once, so the link has to be remembered.
+            if answer.discovered or (owner == feed.id and _keeps_secret(feed.url, url)):
+                _move_private_feed(editor, feed, url)
+        elif owner == feed.id:
+            _move_public_feed(editor, feed, url)
+        else:
+            target = next((other for other in editor.lock([owner]) if not other.private), None)
+    agreed = agrees_to_merge(feed, target.id if target else None, editor.policy, editor.now)
+    return target if agreed else None
+
+
+def _move_public_feed(editor: Editor, feed: Feed, url: str) -> None:
+    feeds.add_urls(editor.tx, {url: feed.id})
+    if not feeds.taken_urls(editor.tx, {url: feed.id}):
+        _relocate(editor, feed, url)
+
+
+def _move_private_feed(editor: Editor, feed: Feed, url: str) -> None:
+    """Any part of the old URL may have been its secret, so knowing the new one admits nobody."""
+    feeds.add_urls(editor.tx, {url: feed.id}, restricted=True)
+    _relocate(editor, feed, url)
+
+
+def _relocate(editor: Editor, feed: Feed, url: str) -> None:
+    detail = {"old_url": urls.masked(feed.url), "new_url": urls.masked(url)}
+    editor.tx.events.append(Event("feed.moved", feed.id, editor.now, detail=detail))
+    editor.relocate(feed, url)
+    optouts.apply(editor.tx, [feed])
+
+
+def _keeps_secret(old: str, new: str) -> bool:
+    """Does the secret seem to go along? If not, remembering the move would lose it for good."""
+    if urls.has_credentials(old):
+        return urls.has_credentials(new)
+    before, after = urlsplit(old), urlsplit(new)
+    if before.query != after.query:
+        return False
+    return before.path == after.path or _SECRET_PARAMETER.search(before.query) is not None
+
+
+def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> None:
+    """Move a feed's readers to the target. `reading` is the whole document that the feed has just stored."""
+    tx, after_entry = editor.tx, 0
+    if feed.stored:
+        # With both at the same document, whatever the target finds next is new to both sets of readers.
+        if reading is None:
+            return
+        document = Document(target, reading, polled=False)
+        ingest(editor, [document])
+        after_entry = entry_queries.newest_id(tx, target.id)
+        if document.entry_ids and after_entry not in document.entry_ids:
+            return  # The target has seen a newer document. The next check will catch up with it.
+        entry_queries.copy_keys(tx, feed.id, target.id)
+        target.stored += feed.stored
+    with audiences.counting(tx, [target], None):
+        subscription_queries.move_subscriptions(tx, feed.id, target.id, after_entry)
+    if target.failures or target.gone:
+        request_check(target, editor.now)
+    editor.retire(feed, target.id, after_entry)
+    tx.events.append(Event("feed.merged", feed.id, editor.now, detail={"merged_into": target.id}))

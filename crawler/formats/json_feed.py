@@ -1,0 +1,150 @@
+"""JSON Feed 1 and 1.1: cut into items, and read into the shared records."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from crawler.formats import values
+from crawler.formats.dates import parse_date
+from crawler.formats.errors import NotAFeed, TooManyEntries, Unreadable
+from crawler.formats.html import absolute_url, clean_html, text_as_html, untyped_as_text
+from crawler.formats.text import one_line
+from crawler.model import Author, Entry, FeedInfo, Podcast
+from crawler.policy.hashing import digest
+
+# Numbers stay as written, so the id 7 is the id "7". Not being strict admits raw newlines in strings.
+_decode = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).raw_decode
+_NEXT_TOKEN = re.compile(r"[^\s,:]|\Z")
+
+Object = dict[str, Any]
+
+
+@dataclass(slots=True)
+class JsonFeed:
+    head: Object = field(default_factory=dict)
+    # By the hash of each item's own text.
+    items: dict[int, Any] = field(default_factory=dict)
+    complete: bool = False
+
+
+def slice_json(text: str, max_entries: int) -> JsonFeed:
+    feed = JsonFeed()
+    try:
+        _walk(text, feed, max_entries)
+    except RecursionError:
+        raise NotAFeed("the JSON is nested too deeply") from None
+    except ValueError:
+        if not feed.items:
+            raise NotAFeed("the JSON is broken or cut short before its first complete item") from None
+    if "jsonfeed.org" not in _text(feed.head, "version") and not (feed.items and "title" in feed.head):
+        raise NotAFeed("the body is JSON, but not a JSON Feed")
+    return feed
+
+
+def _walk(text: str, feed: JsonFeed, max_entries: int) -> None:
+    """Decode one member or item at a time, so that those before a cut are kept."""
+
+    def skip(position: int) -> int:
+        found = _NEXT_TOKEN.search(text, position)
+        return found.start() if found else position
+
+    position = skip(text.index("{") + 1)
+    while not text.startswith("}", position):
+        key, position = _decode(text, position)
+        position = skip(position)
+        if key == "items" and text.startswith("[", position):
+            count, position = 0, skip(position + 1)
+            while not text.startswith("]", position):
+                item, end = _decode(text, position)
+                feed.items[digest(text[position:end])] = item
+                count, position = count + 1, skip(end)
+                if count > max_entries:
+                    raise TooManyEntries(max_entries)
+            position += 1
+        else:
+            feed.head[str(key)], position = _decode(text, position)
+        position = skip(position)
+    feed.complete = True
+
+
+def head_hash(head: Object) -> int:
+    # Extensions, whose names start with an underscore, are where build dates go.
+    return digest(repr({key: value for key, value in head.items() if not key.startswith("_")}))
+
+
+def read_info(head: Object, url: str) -> FeedInfo:
+    hubs = [hub for hub in _objects(head, "hubs") if _text(hub, "type").lower() != "rsscloud"]
+    return FeedInfo(
+        format="json11" if "/1.1" in _text(head, "version") else "json1",
+        title=untyped_as_text(_text(head, "title")),
+        site_url=absolute_url(_text(head, "home_page_url"), url),
+        description=untyped_as_text(_text(head, "description")),
+        language=one_line(_text(head, "language")),
+        image=absolute_url(_text(head, "icon"), url),
+        icon_url=absolute_url(_text(head, "favicon", "icon"), url),
+        self_url=absolute_url(_text(head, "feed_url"), url),
+        hub_url=absolute_url(_text(hubs[0], "url"), url) if hubs else None,
+        authors=_authors(head, url),
+    )
+
+
+def read_entry(item: Any, url: str) -> Entry:
+    if not isinstance(item, dict):
+        raise Unreadable("it is not a JSON object")
+    link = _text(item, "url", "external_url")
+    markup, text, summary = _text(item, "content_html"), _text(item, "content_text"), _text(item, "summary")
+    summary_html = text_as_html(summary)
+    content_html = clean_html(markup, url) or text_as_html(text) or summary_html
+    published_at = parse_date(_text(item, "date_published"))
+    updated_at = parse_date(_text(item, "date_modified"))
+    files = _objects(item, "attachments")
+    seconds = next(
+        filter(None, (values.duration(_text(file, "duration_in_seconds")) for file in files)), None
+    )
+    entry = Entry(
+        guid=values.as_written(_text(item, "id")),
+        url=absolute_url(link, url) if link else absolute_url(_text(item, "id"), ""),
+        title=untyped_as_text(_text(item, "title")),
+        content_html=content_html or None,
+        summary_html=summary_html if summary_html and summary_html != content_html else None,
+        published_at=updated_at if published_at is None else published_at,
+        updated_at=updated_at,
+        authors=_authors(item, url),
+        categories=values.distinct_categories(tag for tag in _list(item, "tags") if isinstance(tag, str)),
+        image=absolute_url(_text(item, "image", "banner_image"), url),
+        enclosures=values.distinct_enclosures(
+            values.enclosure(_text(file, "url"), _text(file, "mime_type"), _text(file, "size_in_bytes"), url)
+            for file in files
+        ),
+        podcast=Podcast(duration_seconds=seconds) if seconds else None,
+        written_link=values.as_written(link),
+        written_title=_text(item, "title"),
+        written_date=_text(item, "date_published", "date_modified"),
+        written_digest=digest(markup or text, summary, *(_text(file, "url") for file in files)),
+    )
+    return values.not_empty(entry)
+
+
+def _text(source: Object, *keys: str) -> str:
+    """The first of these members that is a string or number, and not blank."""
+    for key in keys:
+        if isinstance(value := source.get(key), str) and value.strip():
+            return value
+    return ""
+
+
+def _list(source: Object, key: str) -> list[Any]:
+    value = source.get(key)
+    return value if isinstance(value, list) else [value]
+
+
+def _objects(source: Object, key: str) -> list[Object]:
+    return [each for each in _list(source, key) if isinstance(each, dict)]
+
+
+def _authors(source: Object, url: str) -> tuple[Author, ...]:
+    people = _objects(source, "authors") or _objects(source, "author") or [{"name": source.get("author")}]
+    return values.distinct_authors(
+        values.author(_text(one, "name"), "", _text(one, "url"), url) for one in people
+    )

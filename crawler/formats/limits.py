@@ -1,0 +1,84 @@
+"""Bounds on markup, past which reading it would cost far more than its size."""
+
+import re
+from collections import defaultdict
+
+from crawler.formats.errors import Unreadable
+
+MAX_DEPTH = 500
+MAX_TAGS = 100_000
+_MAX_ATTRIBUTES = 2_000
+_MAX_REOPENED_BYTES = 32 * 2**20
+_MAX_RESCANNED_BYTES = 10**10
+
+VOID_TAGS = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param"}
+VOID_TAGS |= {"source", "track", "wbr"}
+_NEVER_NESTED = VOID_TAGS | {"p", "li", "td", "th", "tr", "option"}
+_FORMATTING = {
+    "a",
+    "b",
+    "big",
+    "code",
+    "em",
+    "font",
+    "i",
+    "nobr",
+    "s",
+    "small",
+    "strike",
+    "strong",
+    "tt",
+    "u",
+}
+
+_TAG = re.compile(
+    r"""<(?:!--.*?(?:-->|\Z)|(/?)([a-zA-Z][^\s/>]*)((?:[^>=]+|=\s*"[^"]*"|=\s*'[^']*'|=){0,4000}))""", re.S
+)
+_QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
+
+
+def refuse_if_costly(markup: str) -> None:
+    """Raise Unreadable for HTML on which nh3 would take quadratic time or memory."""
+    if len(markup) <= 16_000 and markup.count("<") <= 200:
+        return
+    # At each ampersand or Latin-1 sign (UTF-8 lead byte C2) nh3 may scan the rest of the text again.
+    rescans = markup.count("&") - markup.count("&lt;") - markup.count("&gt;")
+    rescans += markup.encode("utf-8", "ignore").count(0xC2)
+    if rescans * len(markup) > _MAX_RESCANNED_BYTES:
+        raise Unreadable("its HTML has too many character references")
+    _check_tags(markup)
+
+
+def _check_tags(markup: str) -> None:
+    """An HTML parser's work grows with the square of the depth, and of one element's attributes.
+
+    It also copies every formatting tag that was left open into each block that follows.
+    """
+    open_tags: defaultdict[str, list[int]] = defaultdict(list)
+    depth = formatting = reopened = on_root = 0
+    for count, tag in enumerate(_TAG.finditer(markup)):
+        closing, name, rest = tag.groups("")
+        name = name.lower()
+        if name == "html":  # All such tags pool their attributes.
+            on_root += _attribute_count(rest)
+        if on_root > _MAX_ATTRIBUTES or (
+            len(rest) > _MAX_ATTRIBUTES and _attribute_count(rest) > _MAX_ATTRIBUTES
+        ):
+            raise Unreadable("an HTML tag has too many attributes")
+        if closing and open_tags[name]:
+            depth -= 1
+            formatting -= open_tags[name].pop()
+        elif name and not closing and name not in _NEVER_NESTED:
+            size = 100 + len(rest) if name in _FORMATTING else 0
+            open_tags[name].append(size)
+            depth += 1
+            formatting += size
+        reopened += formatting
+        if depth > MAX_DEPTH or reopened > _MAX_REOPENED_BYTES:
+            raise Unreadable("its HTML is nested too deeply")
+        if count > MAX_TAGS:
+            raise Unreadable(f"its HTML has more than {MAX_TAGS:,} tags")
+
+
+def _attribute_count(tag: str) -> int:
+    return len(_QUOTED.sub(" ", tag).replace("/", " ").split(maxsplit=_MAX_ATTRIBUTES))

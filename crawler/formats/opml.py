@@ -1,0 +1,89 @@
+"""OPML, read tag by tag: most real exports are not well-formed XML."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from html import escape
+
+from crawler.formats.text import attributes, one_line, scrub
+from crawler.model import InvalidInput, Listed
+
+MAX_FOLDER_DEPTH = 100
+
+_COMMENT = re.compile(r"<!--(?:.*?-->|(.*))", re.DOTALL)
+# Descriptions hold bare quotes and tags, so an outline is taken to run up to the next one.
+_BOUNDARY = re.compile(r"<(/?outline|/body|/opml)(?=[\s/>])", re.IGNORECASE)
+
+
+def read_opml(text: str) -> tuple[list[Listed], list[tuple[str, str]]]:
+    feeds: list[Listed] = []
+    skipped: list[tuple[str, str]] = []
+    folders: list[tuple[str, ...]] = [()]  # For each open outline, the folder that its children are in.
+    parts = _BOUNDARY.split(_COMMENT.sub(lambda comment: comment[1] or "", text))
+    for name, tag in zip(parts[1::2], parts[2::2], strict=True):
+        if name[0] == "/":
+            if len(folders) > 1:
+                folders.pop()
+            continue
+        outline = attributes(tag)
+        title = one_line(outline.get("text", "")) or one_line(outline.get("title", ""))
+        kind = outline.get("type", "").lower()
+        url = outline.get("xmlurl") or (outline.get("url", "") if kind in ("rss", "atom") else "")
+        url = scrub(url).strip()
+        is_open = not tag.rstrip().endswith("/>")
+        if ">" not in tag:
+            skipped.append((title or "the last outline", "the file is cut short here"))
+        elif url:
+            feeds.append(Listed(url, title, folders[-1]))
+        elif kind in ("link", "include"):
+            skipped.append((title or "an outline", "it links to a page or another list, not to a feed"))
+        elif not is_open and (kind in ("rss", "atom") or "xmlurl" in outline or "htmlurl" in outline):
+            skipped.append((title or "an outline", "it has no xmlUrl"))
+        if is_open:
+            folders.append((*folders[-1], title) if title and not url else folders[-1])
+            if len(folders[-1]) > MAX_FOLDER_DEPTH:
+                raise InvalidInput(f"the OPML file nests folders more than {MAX_FOLDER_DEPTH} deep")
+    return feeds, skipped
+
+
+@dataclass(slots=True)
+class _Folder:
+    feeds: list[Listed] = field(default_factory=list)
+    folders: dict[str, "_Folder"] = field(default_factory=dict)
+
+
+def write_opml(feeds: Iterable[Listed]) -> bytes:
+    top = _Folder()
+    for feed in feeds:
+        folder = top
+        for name in feed.folder:
+            folder = folder.folders.setdefault(name, _Folder())
+        folder.feeds.append(feed)
+    lines = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        '<opml version="2.0">',
+        "  <head><title>Feedwright subscriptions</title></head>",
+        "  <body>",
+        *_outlines(top, "    "),
+        "  </body>",
+        "</opml>\n",
+    ]
+    return "\n".join(lines).encode()
+
+
+def _outlines(folder: _Folder, indent: str) -> Iterator[str]:
+    for feed in folder.feeds:
+        yield f'{indent}<outline type="rss" {_named(feed.title or "")} xmlUrl="{_quoted(feed.url)}"/>'
+    for name, inner in folder.folders.items():
+        yield f"{indent}<outline {_named(name)}>"
+        yield from _outlines(inner, indent + "  ")
+        yield f"{indent}</outline>"
+
+
+def _named(title: str) -> str:
+    quoted = _quoted(title)
+    return f'text="{quoted}" title="{quoted}"'
+
+
+def _quoted(value: str) -> str:
+    return escape(scrub(value))

@@ -1,0 +1,72 @@
+"""Small values that XML and JSON feeds write alike."""
+
+import re
+from collections.abc import Iterable
+
+from crawler.formats.errors import Unreadable
+from crawler.formats.html import absolute_url, untyped_as_text
+from crawler.formats.text import one_line, scrub
+from crawler.model import Author, Enclosure, Entry
+
+_NUMBER = re.compile(r"\s*([0-9]{1,18})(?:\.[0-9]*)?\s*")
+_EMAIL = re.compile(r"(?<![\w.+-])(?:mailto:)?([\w.+-]+@[\w-]+\.[\w.-]+)")
+
+
+def as_written(text: str) -> str | None:
+    return scrub(text).strip() or None
+
+
+def whole_number(text: str) -> int | None:
+    """A number that is not negative and fits a BIGINT, less its fraction."""
+    found = _NUMBER.fullmatch(text)
+    return int(found[1]) if found else None
+
+
+def duration(text: str) -> int | None:
+    """Seconds, from `3723`, `62:03` or `1:02:03`."""
+    seconds = 0
+    for part in text.split(":", 2):
+        number = whole_number(part)
+        if number is None:
+            return None
+        seconds = seconds * 60 + number
+    return seconds if seconds < 2**63 else None
+
+
+def author(name: str, email: str, link: str, base_url: str) -> Author | None:
+    if not email and "@" in name and (found := _EMAIL.search(name)):
+        # RSS writes `ann@example.com (Ann)`, and some write `Ann <ann@example.com>`.
+        email, name = found[1], (name[: found.start()] + name[found.end() :]).strip(" \t\n()<>")
+    person = Author(untyped_as_text(name), one_line(email), absolute_url(link, base_url))
+    return person if person.name or person.email or person.url else None
+
+
+def distinct_authors(authors: Iterable[Author | None]) -> tuple[Author, ...]:
+    """One record for each name: podcasts give the same person in two or three elements."""
+    by_name: dict[str | None, Author] = {}
+    for person in filter(None, authors):
+        by_name.setdefault(person.name or person.email or person.url, person)
+    return tuple(by_name.values())
+
+
+def distinct_categories(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(untyped_as_text, names))))
+
+
+def enclosure(link: str, media_type: str, length: str, base_url: str) -> Enclosure | None:
+    url = absolute_url(link, base_url)
+    # Publishers write a length of 0 where they do not know it.
+    return Enclosure(url, one_line(media_type.lower()), whole_number(length) or None) if url else None
+
+
+def distinct_enclosures(enclosures: Iterable[Enclosure | None]) -> tuple[Enclosure, ...]:
+    by_url: dict[str, Enclosure] = {}
+    for each in filter(None, enclosures):
+        by_url.setdefault(each.url, each)
+    return tuple(by_url.values())
+
+
+def not_empty(entry: Entry) -> Entry:
+    if entry.guid or entry.url or entry.title or entry.content_html or entry.enclosures or entry.image:
+        return entry
+    raise Unreadable("it has no id, link, title, text or enclosure")

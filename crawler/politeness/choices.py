@@ -1,0 +1,57 @@
+"""Recording and undoing a publisher's wish for a domain: an opt-out, or a minimum interval."""
+
+import time
+
+from crawler.model import InvalidInput, NotFound
+from crawler.policy import urls
+from crawler.politeness import optouts
+from crawler.services import Services
+from crawler.store.dialects import Event
+from crawler.store.feeds import CHUNK, editing
+
+
+def domain_of(typed: str) -> str:
+    """The host name in what someone typed: a name, an address, a wildcard or a whole URL."""
+    text = typed.strip().removeprefix("*").removeprefix(".")
+    if text.count(":") > 1 and "/" not in text and "[" not in text:
+        text = f"[{text}]"
+    try:
+        return urls.hostname(urls.normalise(text if "://" in text else "http://" + text))
+    except InvalidInput as error:
+        raise InvalidInput(f"{urls.quoted(typed)} is not a host name") from error
+
+
+def add_wish(
+    services: Services,
+    domain: str,
+    *,
+    min_interval: int | None = None,
+    requested_by: str | None = None,
+    why: str | None = None,
+) -> int:
+    """Stop all requests to a host and its subdomains, or only slow its feeds. Returns the feeds affected."""
+    record = {"min_interval": min_interval, "requested_by": requested_by, "why": why}
+    with services.db.write() as tx:
+        optouts.put(tx, domain, created_at=time.time(), **record)
+    return _apply(services, domain)
+
+
+def remove_wish(services: Services, domain: str) -> int:
+    with services.db.write() as tx:
+        removed = optouts.remove(tx, domain)
+    # Also when there was none, to finish a removal that was interrupted.
+    affected = _apply(services, domain)
+    if not removed:
+        raise NotFound(f"there is no opt-out for {domain}")
+    return affected
+
+
+def _apply(services: Services, domain: str) -> int:
+    with services.db.read() as tx:
+        ids = optouts.feed_ids_under(tx, domain)
+    for start in range(0, len(ids), CHUNK):
+        with services.db.write() as tx, editing(tx, services.policy, time.time()) as editor:
+            for feed in optouts.apply(tx, editor.lock(ids[start : start + CHUNK])):
+                feed.requested_at = None
+                tx.events.append(Event("feed.opted_out", feed.id, editor.now))
+    return len(ids)

@@ -1,0 +1,45 @@
+"""Making feeds due before their time."""
+
+import time
+from collections.abc import Collection
+
+from crawler.model import Outcome
+from crawler.policy.schedule import request_check
+from crawler.services import Services
+from crawler.store import feeds, notes
+from crawler.store.feeds import CHUNK, editing
+
+
+def refresh(services: Services, feed_ids: Collection[int], *, once_within: float = 0) -> None:
+    """Make feeds due now. Asking again within `once_within` seconds adds no second fetch."""
+    now = time.time()
+    with services.db.write() as tx, editing(tx, services.policy, now) as editor:
+        for feed in editor.lock(feed_ids):
+            if not once_within or now - (feed.refreshed_at or 0) >= once_within:
+                feed.refreshed_at = now
+                request_check(feed, now)
+
+
+def refresh_all(services: Services) -> int:
+    """Refresh every feed that is being checked, and say how many that was."""
+    refreshed, after = 0, 0
+    while True:
+        with services.db.read() as tx:
+            ids = feeds.checked_ids(tx, after, CHUNK)
+        if not ids:
+            return refreshed
+        refresh(services, ids)
+        refreshed, after = refreshed + len(ids), ids[-1]
+
+
+def retry_refused(services: Services) -> None:
+    """When the operator has opened a range, feeds that the guard refused need not wait out their back-off."""
+    if not (allowed := " ".join(map(str, services.settings.allow_networks))):
+        return
+    with services.db.write() as tx:
+        if notes.get(tx, "allow_networks") == allowed:
+            return
+        notes.put(tx, "allow_networks", allowed)
+        ids = feeds.failing_ids(tx, Outcome.REFUSED_ADDRESS)
+    for start in range(0, len(ids), CHUNK):
+        refresh(services, ids[start : start + CHUNK])

@@ -1,0 +1,124 @@
+"""What a process needs to do its work, each part made when first used so that commands start quickly."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+from crawler.model import MINUTE, Outcome, Unavailable
+from crawler.policy import answers, urls
+from crawler.policy.hosts import egress_for
+from crawler.settings import Egress, Settings
+from crawler.store import hosts, notes
+from crawler.store.database import Database
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+    from redis import Redis
+
+    from crawler.fetch.client import Client
+    from crawler.fetch.messages import Request, Response
+    from crawler.fetch.signing import Signer
+    from crawler.politeness.budgets import Budgets
+
+
+class Jobs(Protocol):
+    """Runs the named functions of `crawler.jobs`, here or on a worker. Payloads and results are JSON.
+
+    A job that makes requests gives `near`, a URL, and runs on the egress of that URL's host.
+    """
+
+    def submit(self, name: str, *, near: str | None = None, **payload: Any) -> None: ...
+
+    def call(self, name: str, *, near: str | None = None, **payload: Any) -> Any: ...
+
+
+@contextmanager
+def needing_redis() -> Iterator[None]:
+    """Makes an outage one line, not a traceback."""
+    from redis import RedisError
+
+    try:
+        yield
+    except RedisError as error:
+        raise Unavailable(f"cannot reach Redis (FEEDWRIGHT_REDIS_URL): {error}") from error
+
+
+class Services:
+    jobs: Jobs
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.policy = settings.rules
+        self.db = Database(settings.database_url, frozen_after=min(max(settings.lease_seconds, 10), 30))
+        # The egresses that this process sends from. A worker narrows them to its own.
+        self.egresses: dict[str, Egress] = settings.egresses
+
+    @cached_property
+    def api_token(self) -> str:
+        return self.settings.api_token or notes.secret(self.db, "api_token")
+
+    @cached_property
+    def redis(self) -> "Redis":
+        from redis import Redis
+
+        if not self.settings.redis_url:
+            raise Unavailable("this needs Redis: set FEEDWRIGHT_REDIS_URL")
+        return Redis.from_url(
+            self.settings.redis_url, socket_timeout=5, socket_connect_timeout=5, max_connections=512
+        )
+
+    @cached_property
+    def budgets(self) -> "Budgets":
+        from crawler.politeness.budgets import Budgets
+
+        return Budgets(self.db, self.settings)
+
+    @cached_property
+    def signer(self) -> "Signer | None":
+        if not self.settings.signing_key:
+            return None
+        from crawler.fetch.signing import Signer
+
+        return Signer(self.settings.signing_key, self.settings.public_url)
+
+    @cached_property
+    def _tls(self) -> "SSLContext":
+        from crawler.fetch.sockets import tls_context
+
+        return tls_context(self.settings.ca_bundle)
+
+    @cached_property
+    def clients(self) -> "dict[str, Client]":
+        from crawler.fetch.client import Client
+        from crawler.fetch.guard import Guard
+        from crawler.fetch.transport import Route
+
+        guard = Guard(self.settings.allow_networks)
+        return {
+            name: Client(self.settings, Route(egress, guard, self._tls), self.budgets.admit, self.signer)
+            for name, egress in self.egresses.items()
+        }
+
+    @cached_property
+    def webhook_client(self) -> "Client":
+        """For the app's own endpoints: private addresses are allowed, with no budget, egress or opt-out."""
+        from crawler.fetch.client import Client
+        from crawler.fetch.guard import Guard
+        from crawler.fetch.transport import Route
+
+        route = Route(Egress("webhooks"), Guard(internal=True), self._tls)
+        return Client(self.settings, route)
+
+    def fetch(self, request: "Request") -> "Response":
+        """One request outside a batch. Call it from a job, so that in a cluster it leaves from a worker."""
+        host = urls.budget_host_of(urls.normalise(request.url))
+        response = self.clients[egress_for(host, self.egresses)].fetch(request)
+        if answers.outcome_of(response.status, response.headers, b"") is Outcome.THROTTLED:
+            # In no feed's name: only feeds can pause a host for longer, and anyone can cause this request.
+            throttled = (urls.budget_host_of(response.url), None, MINUTE)
+            with self.db.write() as tx:
+                hosts.Changes(throttled=[throttled]).save(tx, time.time())
+        return response
