@@ -12,6 +12,7 @@ from crawler.policy.hosts import egress_for
 from crawler.settings import Egress, Settings
 from crawler.store import hosts, notes
 from crawler.store.database import Database
+from crawler.store.feeds import FeedStore
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -53,6 +54,7 @@ class Services:
         self.settings = settings
         self.policy = settings.rules
         self.db = Database(settings.database_url, frozen_after=min(max(settings.lease_seconds, 10), 30))
+        self.feeds = FeedStore(self.db, self.policy)
         # The egresses that this process sends from. A worker narrows them to its own.
         self.egresses: dict[str, Egress] = settings.egresses
 

@@ -1,0 +1,1 @@
+"""One check of one feed, and recording what it found."""

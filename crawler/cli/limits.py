@@ -28,10 +28,10 @@ def add_optout(
     ] = None,
 ) -> None:
     """Record a publisher's wish. It takes effect within seconds."""
-    from crawler.politeness.choices import add_wish, domain_of
+    from crawler.politeness.choices import domain_of, record_choice
 
     domain = domain_of(domain)
-    feeds = add_wish(open_services(), domain, min_interval=min_interval, requested_by=by, why=why)
+    feeds = record_choice(open_services().feeds, domain, min_interval=min_interval, requested_by=by, why=why)
     wish = f"is checked at most once in {duration(min_interval)}" if min_interval else "is opted out"
     print(f"{domain} {wish}: {count(feeds, 'feed')}")
 
@@ -39,10 +39,10 @@ def add_optout(
 @optout.command("remove")
 def remove_optout(domain: Domain) -> None:
     """Undo an opt-out or a minimum interval."""
-    from crawler.politeness.choices import domain_of, remove_wish
+    from crawler.politeness.choices import domain_of, withdraw_choice
 
     domain = domain_of(domain)
-    print(f"Removed the wish of {domain}: {count(remove_wish(open_services(), domain), 'feed')}")
+    print(f"Removed the opt-out of {domain}: {count(withdraw_choice(open_services().feeds, domain), 'feed')}")
 
 
 @optout.command("list")

@@ -1,0 +1,1 @@
+"""Storing a document's entries, each once."""

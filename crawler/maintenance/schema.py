@@ -1,15 +1,18 @@
-"""The whole schema: the core tables, and those that features define beside their queries."""
+"""The whole schema: the core tables, and those that each feature defines in its `queries.py`."""
 
 import pkgutil
 from importlib import import_module
+from importlib.util import find_spec
 
 from sqlalchemy import MetaData
 
-import crawler.store
+import crawler
 from crawler.store import tables
 
 
 def whole_schema() -> MetaData:
-    for module in pkgutil.iter_modules(crawler.store.__path__):
-        import_module(f"crawler.store.{module.name}")
+    for package in pkgutil.iter_modules(crawler.__path__, prefix="crawler."):
+        queries = f"{package.name}.queries"
+        if package.ispkg and find_spec(queries):
+            import_module(queries)
     return tables.metadata

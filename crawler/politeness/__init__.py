@@ -1,0 +1,1 @@
+"""Budgets and opt-outs, which admit every request."""

@@ -1,13 +1,12 @@
-"""Recording and undoing a publisher's wish for a domain: an opt-out, or a minimum interval."""
+"""Recording and undoing a publisher's choice for a domain: an opt-out, or a minimum interval."""
 
 import time
 
 from crawler.model import InvalidInput, NotFound
 from crawler.policy import urls
 from crawler.politeness import optouts
-from crawler.services import Services
 from crawler.store.dialects import Event
-from crawler.store.feeds import CHUNK, editing
+from crawler.store.feeds import CHUNK, FeedStore
 
 
 def domain_of(typed: str) -> str:
@@ -21,8 +20,8 @@ def domain_of(typed: str) -> str:
         raise InvalidInput(f"{urls.quoted(typed)} is not a host name") from error
 
 
-def add_wish(
-    services: Services,
+def record_choice(
+    store: FeedStore,
     domain: str,
     *,
     min_interval: int | None = None,
@@ -31,27 +30,27 @@ def add_wish(
 ) -> int:
     """Stop all requests to a host and its subdomains, or only slow its feeds. Returns the feeds affected."""
     record = {"min_interval": min_interval, "requested_by": requested_by, "why": why}
-    with services.db.write() as tx:
+    with store.db.write() as tx:
         optouts.put(tx, domain, created_at=time.time(), **record)
-    return _apply(services, domain)
+    return _apply(store, domain)
 
 
-def remove_wish(services: Services, domain: str) -> int:
-    with services.db.write() as tx:
+def withdraw_choice(store: FeedStore, domain: str) -> int:
+    with store.db.write() as tx:
         removed = optouts.remove(tx, domain)
     # Also when there was none, to finish a removal that was interrupted.
-    affected = _apply(services, domain)
+    affected = _apply(store, domain)
     if not removed:
         raise NotFound(f"there is no opt-out for {domain}")
     return affected
 
 
-def _apply(services: Services, domain: str) -> int:
-    with services.db.read() as tx:
+def _apply(store: FeedStore, domain: str) -> int:
+    with store.db.read() as tx:
         ids = optouts.feed_ids_under(tx, domain)
     for start in range(0, len(ids), CHUNK):
-        with services.db.write() as tx, editing(tx, services.policy, time.time()) as editor:
-            for feed in optouts.apply(tx, editor.lock(ids[start : start + CHUNK])):
+        with store.edit() as editor:
+            for feed in optouts.apply(editor.tx, editor.lock(ids[start : start + CHUNK])):
                 feed.requested_at = None
-                tx.events.append(Event("feed.opted_out", feed.id, editor.now))
+                editor.tx.events.append(Event("feed.opted_out", feed.id, editor.now))
     return len(ids)

@@ -12,7 +12,7 @@ from crawler.fetch.messages import Request
 from crawler.model import DAY, HOUR, InvalidInput, NotFound
 from crawler.policy import urls
 from crawler.policy.words import duration
-from crawler.politeness.choices import add_wish, domain_of, remove_wish
+from crawler.politeness.choices import domain_of, record_choice, withdraw_choice
 from crawler.publishers import queries
 from crawler.services import Services
 from crawler.store import notes
@@ -85,10 +85,10 @@ def check_proof(services: Services, domain: str, wish: str, by_dns: bool) -> Non
     if claim_for(services, domain, wish).proof not in (claim.proof, None):
         raise NotFound("this domain's wish changed while we were looking, and so did the line to publish")
     if wish == UNDO:
-        remove_wish(services, claim.domain)
+        withdraw_choice(services.feeds, claim.domain)
     else:
-        add_wish(
-            services,
+        record_choice(
+            services.feeds,
             claim.domain,
             min_interval=MINIMUMS.get(wish),
             requested_by="self-service",

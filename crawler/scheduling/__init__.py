@@ -1,0 +1,1 @@
+"""Which feeds are due, and which worker gets them."""

@@ -1,8 +1,9 @@
 """Finding, loading and changing feeds."""
 
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from operator import attrgetter
 
 from sqlalchemy import delete, select, update
@@ -12,6 +13,7 @@ from crawler.policy import urls
 from crawler.policy.rules import Policy
 from crawler.policy.schedule import UNCHECKED, plan
 from crawler.store import hosts
+from crawler.store.database import Database
 from crawler.store.dialects import Transaction
 from crawler.store.tables import feed_urls, feeds, schedules
 
@@ -195,3 +197,17 @@ def editing(tx: Transaction, policy: Policy, now: float) -> Iterator[Editor]:
     editor = Editor(tx, policy, now)
     yield editor
     editor.save()
+
+
+@dataclass(frozen=True, slots=True)
+class FeedStore:
+    """The database and the policy: all that it takes to change feeds."""
+
+    db: Database
+    policy: Policy
+
+    @contextmanager
+    def edit(self, now: float | None = None) -> Iterator[Editor]:
+        """One transaction, which plans and saves every feed that was locked in it."""
+        with self.db.write() as tx, editing(tx, self.policy, time.time() if now is None else now) as editor:
+            yield editor

@@ -1,0 +1,1 @@
+"""Running many checks at once in one process."""

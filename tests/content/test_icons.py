@@ -73,10 +73,10 @@ def test_an_opt_out_is_not_remembered_as_a_failure(crawler, origin, monkeypatch)
     monkeypatch.setattr(budgets, "OPTOUTS_STALE_AFTER", 0)
     add_feed(crawler, origin)
     origin.serve("/favicon.ico", ICO)
-    choices.add_wish(crawler.services, origin.host)
+    choices.record_choice(crawler.services.feeds, origin.host)
     with pytest.raises(NotFound, match="opted out"):
         icon(crawler.services, 1)
-    choices.remove_wish(crawler.services, origin.host)
+    choices.withdraw_choice(crawler.services.feeds, origin.host)
     assert icon(crawler.services, 1).data == ICO
 
 

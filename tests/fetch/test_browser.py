@@ -167,7 +167,7 @@ def test_a_page_reaches_only_what_the_client_allows(new_browser, origin, new_ori
     """
     challenge(origin, script + PASS)
     browser = new_browser(allow_networks="127.0.1.0/24", fetch_timeout=40)
-    choices.add_wish(browser.services, opted_out.host)
+    choices.record_choice(browser.services.feeds, opted_out.host)
 
     assert fetch(browser, origin.url("/feed").replace("//", "//ann:secret@")).body.take() == FEED
 

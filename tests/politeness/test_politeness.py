@@ -8,7 +8,7 @@ from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
 from crawler.model import DAY, HOUR, MINUTE, Listed, Priority
 from crawler.policy.hosts import bucket_of, egress_for
-from crawler.politeness.choices import add_wish, remove_wish
+from crawler.politeness.choices import record_choice, withdraw_choice
 from crawler.scheduling.dispatch import START_WITHIN, Pool, dispatch, in_turn
 from crawler.scheduling.refreshes import refresh
 from crawler.store import hosts
@@ -237,9 +237,9 @@ def test_a_refresh_of_an_idle_feed_is_one_check(new_crawler, origin):
 def test_an_opt_out_that_is_removed_fails_no_feed(crawler, origin):
     origin.serve("/feed", rss(1))
     crawler.add(origin.url("/feed"))
-    add_wish(crawler.services, origin.host)
+    record_choice(crawler.services.feeds, origin.host)
     with pytest.raises(FetchError):
         crawler.services.fetch(Request(origin.url("/feed")))
-    remove_wish(crawler.services, origin.host)
+    withdraw_choice(crawler.services.feeds, origin.host)
     crawler.poll()
     assert crawler.event_types() == ["feed.opted_out", "entry.created"]

@@ -10,7 +10,7 @@ from crawler.content.icons import icon
 from crawler.model import DAY, NotFound
 from crawler.politeness import optouts
 from crawler.politeness.budgets import OPTOUTS_STALE_AFTER
-from crawler.politeness.choices import add_wish, remove_wish
+from crawler.politeness.choices import record_choice, withdraw_choice
 from crawler.publishers import proof
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
@@ -87,7 +87,7 @@ def test_a_proof_that_stays_published_cannot_be_used_again(publisher):
     for wish in ("undo", "1h"):
         assert publisher.check("example.com", wish).status_code == 422
     assert publisher.wishes() == {"example.com": None}
-    remove_wish(publisher.crawler.services, "example.com")
+    withdraw_choice(publisher.crawler.services.feeds, "example.com")
     assert (publisher.check("example.com", "stop").status_code, publisher.wishes()) == (422, {})
 
 
@@ -105,9 +105,9 @@ def test_a_proof_is_for_one_wish_one_domain_and_one_installation(publisher, new_
 
 def test_the_operators_opt_out_yields_only_to_a_fresh_proof_for_that_domain(publisher):
     services, domain = publisher.crawler.services, "blog.example.com"
-    add_wish(services, domain, min_interval=DAY)
+    record_choice(services.feeds, domain, min_interval=DAY)
     publisher.publish(domain, "undo")
-    add_wish(services, domain, requested_by="ann@example.com", why="a private reason")
+    record_choice(services.feeds, domain, requested_by="ann@example.com", why="a private reason")
     assert publisher.check(domain, "undo").status_code == 422
     for other in ("example.com", "www." + domain):
         publisher.ask(other, "1h")
@@ -164,7 +164,7 @@ def test_the_file_is_not_sought_past_the_guard(new_publisher, new_crawler, origi
 def test_a_redirect_into_an_opted_out_domain_is_not_followed(crawler, origin, new_origin):
     stopped = new_origin()
     origin.serve("/feed", status=301, headers={"Location": stopped.url("/feed")})
-    add_wish(crawler.services, stopped.host)
+    record_choice(crawler.services.feeds, stopped.host)
     crawler.add(origin.url("/feed"))
     crawler.poll()
     assert (stopped.requests, crawler.feed()["cause"]) == ([], "opted_out")
@@ -172,7 +172,7 @@ def test_a_redirect_into_an_opted_out_domain_is_not_followed(crawler, origin, ne
 
 def test_no_icon_is_fetched_from_an_opted_out_domain(crawler, origin):
     crawler.add(origin.url("/feed"))
-    add_wish(crawler.services, origin.host)
+    record_choice(crawler.services.feeds, origin.host)
     with pytest.raises(NotFound, match="opted out"):
         icon(crawler.services, 1)
     assert not origin.requests

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crawler.model import DAY, HOUR, MINUTE
-from crawler.politeness.choices import add_wish
+from crawler.politeness.choices import record_choice
 from crawler.publishers.validator import ENTRIES_PARSED, report_on
 from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
@@ -159,7 +159,7 @@ def test_a_feed_that_cannot_be_read_gets_the_cause(crawler, origin):
 def test_the_guard_and_opt_outs_hold(new_crawler, origin):
     assert codes(new_crawler(allow_networks=""), origin.url("/feed")) == ["refused_address"]
     crawler = new_crawler()
-    add_wish(crawler.services, origin.host)
+    record_choice(crawler.services.feeds, origin.host)
     assert codes(crawler, origin.url("/feed")) == ["opted_out"]
     assert not origin.requests
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from crawler.model import DAY, HOUR, MINUTE
-from crawler.politeness.choices import add_wish
+from crawler.politeness.choices import record_choice
 from crawler.subscriptions.subscribing import unsubscribe
 from crawler.websub import review, state
 from crawler.websub.report import describe, describe_feed
@@ -159,7 +159,7 @@ def turn_private(site):
 
 
 def opt_out(site):
-    add_wish(site.services, site.origin.host)
+    record_choice(site.services.feeds, site.origin.host)
 
 
 def drop_the_hub(site):
