@@ -7,6 +7,7 @@ from celery import Celery
 
 from crawler.scheduling.fleet import JOBS_QUEUE
 from crawler.settings import load_settings
+from tasks.broker import broker_settings
 
 CHECK_FEEDS = "feedwright.check_feeds"
 
@@ -16,7 +17,7 @@ app = Celery("feedwright")
 @cache
 def _config() -> dict[str, Any]:
     return {
-        "broker_url": load_settings().redis_url,
+        **broker_settings(load_settings().redis_url),
         "broker_connection_max_retries": None,
         "broker_connection_retry_on_startup": True,
         "broker_channel_error_retry": True,
