@@ -53,7 +53,7 @@ class Scheduler(beat.Scheduler):
         self._workers = {name: w for name, w in self._workers.items() if now - w.at <= fleet.DEAD_AFTER}
         queued = fleet.queue_depths(redis, [fleet.JOBS_QUEUE, *{w.queue for w in self._workers.values()}])
 
-        for batch in dispatch(self.services, self._pools(queued, now), now):
+        for batch in dispatch(self.services.db, self.services.settings, self._pools(queued, now), now):
             queue = fleet.queue_for(batch.egress, browser=batch.browser)
             self.app.send_task(
                 CHECK_FEEDS, kwargs={"lease": batch.lease, "feeds": len(batch.feed_ids)}, queue=queue
@@ -71,7 +71,7 @@ class Scheduler(beat.Scheduler):
             if not worker.resting:
                 # One that has missed a heartbeat keeps its hosts for a while, but is sent nothing.
                 rooms[worker.egress, worker.browser] += (
-                    worker.room if now - worker.at < 2 * fleet.BEAT_EVERY else 0
+                    worker.capacity if now - worker.at < 2 * fleet.HEARTBEAT_EVERY else 0
                 )
         return [
             Pool(egress, room - queued[fleet.queue_for(egress, browser=browser)] * HOSTS_A_BATCH, browser)

@@ -42,7 +42,14 @@ def run_worker(services: Services, egress: str, *, browser: bool, name: str | No
         from crawler.fetch.browser import Browser
 
         fetch = Browser(services.clients[egress], services.settings).fetch
-    checker = Checker(services, fetch, exit_when_stuck=True)
+    checker = Checker(
+        services.db,
+        services.settings,
+        services.clients,
+        services.budgets,
+        browser=fetch,
+        exit_when_stuck=True,
+    )
     queue = fleet.queue_for(egress, browser=browser)
     node = f"{name or f'{queue}.{os.getpid()}'}@{socket.gethostname()}"
     pulse = _Pulse(services, checker, fleet.Heartbeat(node, egress, browser, False, 0, 0, 0))
@@ -116,13 +123,13 @@ class _Pulse(threading.Thread):
             resting = checker.is_resting(heartbeat.egress)
             try:
                 now = replace(
-                    heartbeat, resting=resting, room=checker.room, held=checker.held, at=time.time()
+                    heartbeat, resting=resting, capacity=checker.capacity, held=checker.held, at=time.time()
                 )
                 fleet.announce(self._services.redis, now)
             except RedisError as error:
                 log.warning("cannot send a heartbeat", error=str(error))
             time.sleep(0.05)
-            checker.progressed.wait(fleet.BEAT_EVERY)
+            checker.progressed.wait(fleet.HEARTBEAT_EVERY)
 
     def _wait_for_database(self) -> None:
         """With no heartbeat meanwhile, or this worker would look well while it dropped every batch."""
@@ -132,4 +139,4 @@ class _Pulse(threading.Thread):
                     self.cut_off = False
             except Unavailable as error:
                 log.warning("waiting for the database", error=str(error))
-                time.sleep(fleet.BEAT_EVERY)
+                time.sleep(fleet.HEARTBEAT_EVERY)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from requests.utils import parse_header_links
 from xxhash import xxh3_64_intdigest
 
-from crawler.checking.parsing import ParseRoom
+from crawler.checking.parsing import ParseLimiter
 from crawler.checking.refusals import bad_status, linked_feed
 from crawler.entries.queries import Snapshot, load_snapshot
 from crawler.fetch.errors import FetchError
@@ -20,7 +20,8 @@ from crawler.log import log
 from crawler.model import Answer, Feed, Outcome, Reading, Unavailable
 from crawler.policy import answers, urls
 from crawler.policy.words import printable
-from crawler.services import Services
+from crawler.settings import Settings
+from crawler.store.database import Database
 
 Fetch = Callable[[Request], Response]
 
@@ -40,17 +41,17 @@ class Attempt:
     previous: Snapshot | None = None
     # The hub and topic, if Link headers name them.
     hub: tuple[str, str | None] | None = None
-    # How much of the parse room this holds until it is stored.
-    held: int = 0
+    # Its share of the memory for parsing, which it keeps until it is stored.
+    reserved_bytes: int = 0
     lease: int = 0
     egress: str = ""
     second_try: str | None = None
 
 
-def check(services: Services, feed: Feed, fetch: Fetch, room: ParseRoom) -> Attempt:
+def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limiter: ParseLimiter) -> Attempt:
     attempt, started = Attempt(feed, Answer(Outcome.OK), time.time()), time.monotonic()
     try:
-        _Check(services, attempt, fetch, room).run(feed.url, discover=feed.succeeded_at is None)
+        _Check(db, settings, attempt, fetch, parse_limiter).run(feed.url, discover=feed.succeeded_at is None)
     except FetchError as error:
         attempt.answer.outcome, attempt.answer.error = error.outcome, str(error)
     except (Unavailable, MemoryError, OSError) as error:
@@ -69,14 +70,15 @@ def check(services: Services, feed: Feed, fetch: Fetch, room: ParseRoom) -> Atte
 
 @dataclass(slots=True)
 class _Check:
-    services: Services
+    db: Database
+    settings: Settings
     attempt: Attempt
     fetch: Fetch
-    room: ParseRoom
+    parse_limiter: ParseLimiter
 
     def run(self, url: str, *, discover: bool) -> None:
         feed, now = self.attempt.feed, self.attempt.started_at
-        agent = user_agent(self.services.settings, feed.subscribers, feed.id)
+        agent = user_agent(self.settings, feed.subscribers, feed.id)
         request = Request(url, headers={"User-Agent": agent, "Accept": ACCEPT})
         request.validators, request.validators_for = (
             answers.conditional_headers(feed, now),
@@ -98,17 +100,17 @@ class _Check:
             answer.retry_after = answers.retry_after(headers, time.time())
             raise bad_status(response)
 
-        self.attempt.held += self.room.reserve(response.body.size)
+        self.attempt.reserved_bytes += self.parse_limiter.reserve(response.body.size)
         body = response.body.take()
         try:
             self._read(body, response)
             return
         except (NotAFeed, TooManyEntries) as error:
-            with self.room.timed():
+            with self.parse_limiter.timed():
                 linked = linked_feed(url, response, body, error, discover=discover)
         del body
-        self.room.release(self.attempt.held)
-        self.attempt.held = 0
+        self.parse_limiter.release(self.attempt.reserved_bytes)
+        self.attempt.reserved_bytes = 0
         self.run(linked, discover=False)
 
     def _read(self, body: bytes, response: Response) -> None:
@@ -130,18 +132,18 @@ class _Check:
             if outline == feed.outline_hash and not whole:
                 return None
             if feed.succeeded_at:
-                with self.services.db.read() as tx:
+                with self.db.read() as tx:
                     attempt.previous = load_snapshot(tx, feed.id)
             usable = attempt.previous and attempt.previous.parser == PARSER_VERSION and not whole
             return attempt.previous.slices if attempt.previous and usable else ()
 
-        with self.room.timed():
+        with self.parse_limiter.timed():
             attempt.reading = read_document(
                 body,
                 url,
                 seen=seen,
                 known_head=feed.head_hash,
-                max_entries=self.services.settings.max_entries,
+                max_entries=self.settings.max_entries,
             )
         answer.complete = response.body.complete and (attempt.reading is None or attempt.reading.complete)
 

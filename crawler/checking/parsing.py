@@ -7,55 +7,75 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # Bytes of documents between being read from disk and being stored. Each takes several times its size.
-ROOM = 16 * 1024 * 1024
-LONG_PARSE = 0.5
+MEMORY_LIMIT = 16 * 1024 * 1024
+# Larger documents are parsed one at a time, outside that limit, so that they never hold up the small ones.
+LARGE_DOCUMENT = MEMORY_LIMIT // 4
+LONG_PARSE_SECONDS = 0.5
 
 
-class ParseRoom:
+class ParseLimiter:
+    """Makes a document wait until there is memory to parse it, and times the parses under way."""
+
     def __init__(self) -> None:
         self._changed = threading.Condition(threading.Lock())
-        self._small = self._large = 0
-        self._started: dict[int, float] = {}
+        self._small_bytes = 0
+        self._has_large = False
+        self._started_by_thread: dict[int, float] = {}
 
     def reserve(self, size: int) -> int:
-        """Wait until a document fits. Large ones go one at a time, beside the small ones."""
+        """Wait until a document of this many bytes fits. Returns what to pass to `release`."""
         with self._changed:
-            if size > ROOM // 4:
-                self._changed.wait_for(lambda: not self._large)
-                self._large = size
+            if size > LARGE_DOCUMENT:
+                self._changed.wait_for(lambda: not self._has_large)
+                self._has_large = True
             else:
-                self._changed.wait_for(lambda: self._small + size <= ROOM)
-                self._small += size
+                self._changed.wait_for(lambda: self._small_bytes + size <= MEMORY_LIMIT)
+                self._small_bytes += size
         return size
 
     def release(self, size: int) -> None:
         if not size:
             return
         with self._changed:
-            if size > ROOM // 4:
-                self._large = 0
+            if size > LARGE_DOCUMENT:
+                self._has_large = False
             else:
-                self._small -= size
+                self._small_bytes -= size
             self._changed.notify_all()
 
     @contextmanager
     def timed(self) -> Iterator[None]:
-        self._started[threading.get_ident()] = time.monotonic()
+        thread = threading.get_ident()
+        self._started_by_thread[thread] = time.monotonic()
         try:
             yield
         finally:
-            del self._started[threading.get_ident()]
+            del self._started_by_thread[thread]
+
+    def longest_parse_seconds(self) -> float:
+        # A copy, because other threads start and finish meanwhile.
+        starts = list(self._started_by_thread.values())
+        return time.monotonic() - min(starts) if starts else 0.0
 
     def has_long_parse(self) -> bool:
-        return self._longest() > LONG_PARSE
+        return self.longest_parse_seconds() > LONG_PARSE_SECONDS
 
-    def _longest(self) -> float:
-        now = time.monotonic()
-        return now - min(list(self._started.values()), default=now)
 
-    def exit_unless_called_again(self, timeout: float) -> None:
-        """End the process if a parse outlasts the timeout, or holds the interpreter for as long.
+class Watchdog:
+    """Ends the process if a parse outlasts the timeout, or if it is not reset for that long.
 
-        A thread cannot be killed. Dying loses the leases, and that is how the feed comes to be isolated.
-        """
-        faulthandler.dump_traceback_later(max(timeout - self._longest(), 0.01), exit=True)
+    A thread cannot be killed, so the whole process has to go. Its leases then expire, and a feed that has
+    lost several is checked in a subprocess. The timer is faulthandler's, which fires even while a parser
+    holds the interpreter's lock.
+    """
+
+    def __init__(self, parse_limiter: ParseLimiter, timeout: float) -> None:
+        self.timeout = timeout
+        self._parse_limiter = parse_limiter
+
+    def reset(self) -> None:
+        seconds_left = self.timeout - self._parse_limiter.longest_parse_seconds()
+        faulthandler.dump_traceback_later(max(seconds_left, 0.01), exit=True)
+
+    def cancel(self) -> None:
+        faulthandler.cancel_dump_traceback_later()

@@ -11,17 +11,18 @@ from crawler.entries.ingest import Document, ingest
 from crawler.log import log
 from crawler.model import MINUTE, Feed, FeedInfo, Outcome
 from crawler.policy.answers import settle
+from crawler.policy.rules import Policy
 from crawler.policy.schedule import is_pushed, request_check
 from crawler.politeness import optouts
-from crawler.services import Services
 from crawler.store import feeds, leases, tables
+from crawler.store.database import Database
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor, editing
 from crawler.store.progress import FETCH_BUCKETS
 from crawler.store.views import check_id
 
 
-class Departure(NamedTuple):
+class HostRelease(NamedTuple):
     """A batch is done with a host. The last one ends the lease."""
 
     lease: int
@@ -30,13 +31,14 @@ class Departure(NamedTuple):
 
 
 def record(
-    services: Services,
+    db: Database,
+    policy: Policy,
     attempts: Sequence[Attempt],
-    departures: Sequence[Departure],
+    releases: Sequence[HostRelease],
     ended: Collection[int],
     now: float,
 ) -> None:
-    with services.db.write() as tx, editing(tx, services.policy, now) as editor:
+    with db.write() as tx, editing(tx, policy, now) as editor:
         ours = leases.hold(tx, {attempt.lease for attempt in attempts})
         editor.lock([attempt.feed.id for attempt in attempts if attempt.lease in ours])
         current = [
@@ -47,13 +49,13 @@ def record(
             if editor[attempt.feed.id].checked_at == attempt.feed.checked_at
         ]
         _record_checks(editor, [attempt for attempt in current if _is_final(editor, attempt)])
-        editor.hosts.released |= {host: (lease, ready_at) for lease, host, ready_at in departures}
+        editor.hosts.released |= {host: (lease, ready_at) for lease, host, ready_at in releases}
         leases.end(tx, ended)
 
 
-def pardon(services: Services, feed_ids: Collection[int], now: float) -> None:
+def retract_failures(db: Database, policy: Policy, feed_ids: Collection[int], now: float) -> None:
     """Take back the last failure of feeds that turn out to have met our own outage."""
-    with services.db.write() as tx, editing(tx, services.policy, now) as editor:
+    with db.write() as tx, editing(tx, policy, now) as editor:
         for feed in editor.lock(feed_ids):
             if feed.failures and not feed.gone:
                 feed.failures -= 1

@@ -20,40 +20,46 @@ PATIENCE = 20.0
 OPTOUTS_STALE_AFTER = 1.0
 
 
-class Gate:
-    """The budget of a host that this process holds."""
+class HostBudget:
+    """The pace and concurrency of requests to a host that this process has leased."""
 
     def __init__(self, visit: Visit) -> None:
-        self.visit, self.next_start = visit, visit.ready_at
-        self._changed = threading.Condition(threading.Lock())
-        self._inside, self._closed = 0, False
+        self.visit = visit
+        self.next_request_at = visit.ready_at
+        # The host has asked us to slow down, so it gets no more requests during this lease.
         self.paused = False
+        self._in_flight = 0
+        self._closed = False
+        self._changed = threading.Condition(threading.Lock())
 
-    def enter(self, give_up_at: float) -> bool:
-        """Wait for a turn. False if the host is no longer ours."""
+    def start_request(self, give_up_at: float) -> bool:
+        """Wait for a turn, which `end_request` must follow. False if the host is no longer ours."""
         with self._changed:
             while not self._closed:
                 now = time.time()
                 if self.paused:
                     raise _busy(self.visit.host)
-                if self._inside < self.visit.concurrency and now >= self.next_start:
-                    self._inside, self.next_start = self._inside + 1, now + self.visit.spacing
+                too_soon = now < self.next_request_at
+                if not too_soon and self._in_flight < self.visit.concurrency:
+                    self._in_flight += 1
+                    self.next_request_at = now + self.visit.spacing
                     return True
                 if now >= give_up_at + self.visit.spacing:
                     raise _busy(self.visit.host)
-                self._changed.wait(self.next_start - now if now < self.next_start else 1)
+                self._changed.wait(self.next_request_at - now if too_soon else 1)
             return False
 
-    def leave(self) -> None:
+    def end_request(self) -> None:
         with self._changed:
-            self._inside -= 1
+            self._in_flight -= 1
             self._changed.notify_all()
 
     def close(self, *, wait: bool) -> None:
+        """Give no more turns. With `wait`, return only when the requests in flight have ended."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-            while wait and self._inside:
+            while wait and self._in_flight:
                 self._changed.wait()
 
 
@@ -61,23 +67,30 @@ class Budgets:
     """A host has one holder in the cluster at a time: a batch, or a single request that borrows it."""
 
     def __init__(self, db: Database, settings: Settings) -> None:
-        self._db, self._settings = db, settings
-        self._held: dict[str, Gate] = {}
-        self._lock = threading.Lock()
-        self._blocked: frozenset[str] = frozenset()
-        self._version, self._looked_at = 0, -OPTOUTS_STALE_AFTER
+        self._db = db
+        self._settings = settings
+        self._held: dict[str, HostBudget] = {}
+        # A copy of the opted-out domains, read again when their version in the database changes.
+        self._optouts: frozenset[str] = frozenset()
+        self._optouts_version = 0
+        self._optouts_checked_at = -OPTOUTS_STALE_AFTER
+        self._optouts_lock = threading.Lock()
 
-    def hold(self, visit: Visit) -> Gate:
-        gate = self._held[visit.host] = Gate(visit)
-        return gate
+    def hold(self, visit: Visit) -> HostBudget:
+        """Keep a leased host's budget in memory, so that its requests need not ask the database."""
+        budget = HostBudget(visit)
+        self._held[visit.host] = budget
+        return budget
 
-    def let_go(self, gate: Gate, *, wait: bool = True) -> None:
-        if self._held.get(gate.visit.host) is gate:
-            self._held.pop(gate.visit.host, None)
-        gate.close(wait=wait)
+    def release(self, budget: HostBudget, *, wait: bool) -> None:
+        # If this lease was lost, a later one may hold the host by now.
+        if self._held.get(budget.visit.host) is budget:
+            self._held.pop(budget.visit.host, None)
+        budget.close(wait=wait)
 
     @contextmanager
     def admit(self, name: str, for_proof: bool) -> Iterator[None]:
+        """Wrap one request to the host `name`. Only a publisher's proof of ownership passes an opt-out."""
         if not for_proof:
             self._refuse_if_opted_out(name)
         with self._turn(urls.budget_host(name)):
@@ -89,11 +102,12 @@ class Budgets:
     def _turn(self, host: str) -> Iterator[None]:
         give_up_at = time.time() + PATIENCE
         while True:
-            if (gate := self._held.get(host)) and gate.enter(give_up_at):
+            budget = self._held.get(host)
+            if budget and budget.start_request(give_up_at):
                 try:
                     yield
                 finally:
-                    gate.leave()
+                    budget.end_request()
                 return
             with self._borrowed(host, give_up_at) as ours:
                 if ours:
@@ -102,6 +116,7 @@ class Budgets:
 
     @contextmanager
     def _borrowed(self, name: str, give_up_at: float) -> Iterator[bool]:
+        """Try to take a host for one request. If it is busy, wait a moment and yield False."""
         now = time.time()
         # If this process dies, the host comes free by itself.
         until = now + self._settings.fetch_timeout
@@ -121,17 +136,23 @@ class Budgets:
                 hosts.give_back(tx, name, until, now + spacing)
 
     def _refuse_if_opted_out(self, name: str) -> None:
+        # The copy is good enough to allow a request. A refusal is confirmed, in case the opt-out was lifted.
         if self._is_blocked(name, OPTOUTS_STALE_AFTER) and self._is_blocked(name, 0):
             raise FetchError(Outcome.OPTED_OUT, f"the publisher of {name} has opted out")
 
     def _is_blocked(self, name: str, stale_after: float) -> bool:
-        with self._lock:
-            if time.monotonic() - self._looked_at >= stale_after:
-                with self._db.read() as tx:
-                    if (version := tx.tally(optouts.VERSION)) != self._version:
-                        self._blocked, self._version = optouts.blocked(tx), version
-                self._looked_at = time.monotonic()
-        return bool(self._blocked) and not self._blocked.isdisjoint(urls.covering_domains(name))
+        with self._optouts_lock:
+            if time.monotonic() - self._optouts_checked_at >= stale_after:
+                self._refresh_optouts()
+        return bool(self._optouts) and not self._optouts.isdisjoint(urls.covering_domains(name))
+
+    def _refresh_optouts(self) -> None:
+        with self._db.read() as tx:
+            version = tx.tally(optouts.VERSION)
+            if version != self._optouts_version:
+                self._optouts = optouts.blocked(tx)
+                self._optouts_version = version
+        self._optouts_checked_at = time.monotonic()
 
 
 def _busy(host: str) -> FetchError:

@@ -2,15 +2,18 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from crawler.log import log
 from crawler.model import MINUTE, Host, Priority
 from crawler.policy.answers import BROWSER, ELSEWHERE
 from crawler.policy.hosts import buckets_for, egress_for, feeds_a_turn, spacing_of
-from crawler.services import Services
+from crawler.policy.rules import Policy
+from crawler.settings import Settings
 from crawler.store import leases
+from crawler.store.database import Database
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import editing
 from crawler.store.hosts import Changes
@@ -28,102 +31,149 @@ class Pool:
     """The live workers of one egress, and how many more feeds they can take."""
 
     egress: str
-    room: int
+    capacity: int
     browser: bool = False
 
 
-def dispatch(services: Services, pools: Sequence[Pool], now: float) -> list[Batch]:
+class _Destination(NamedTuple):
+    """The pool that a visit is sent to."""
+
+    egress: str
+    browser: bool
+
+
+def dispatch(db: Database, settings: Settings, pools: Sequence[Pool], now: float) -> list[Batch]:
     """Claim due feeds. The batches are committed: the caller only has to deliver them."""
-    with services.db.read() as tx:
-        expired, waiting = leases.any_expired(tx, now), leases.waiting_since(tx, now)
-    if expired:
-        _reap(services, now)
-    open_pools = [pool for pool in pools if pool.room > 0 and not pool.browser]
-    if not waiting or not open_pools:
+    # Most calls find nothing to do, and those should take no write lock.
+    with db.read() as tx:
+        any_expired = leases.any_expired(tx, now)
+        waiting_since = leases.waiting_since(tx, now)
+    if any_expired:
+        _end_expired_leases(db, settings.rules, now)
+    # A browser pool claims nothing itself. It is sent the second tries that the others come across.
+    open_pools = [pool for pool in pools if pool.capacity > 0 and not pool.browser]
+    if not waiting_since or not open_pools:
         return []
-    with services.db.write() as tx:
-        claim = _Claim(services, tx, pools, now)
+    with db.write() as tx:
+        claim = _Claim(settings, tx, pools, now)
         for pool in open_pools:
-            room = pool.room
-            for priority in in_turn(waiting, now):
-                room -= claim.take(pool.egress, priority, room)
-    if claim.stale.touched:
-        with services.db.write() as tx:
-            claim.stale.save(tx, now)
+            capacity = pool.capacity
+            for priority in serving_order(waiting_since, now):
+                taken = claim.take(pool.egress, priority, capacity)
+                capacity -= taken
+    if claim.stale_hosts:
+        with db.write() as tx:
+            Changes(touched=claim.stale_hosts).save(tx, now)
     return claim.batches
 
 
-def in_turn(waiting: dict[Priority, float], now: float) -> list[Priority]:
-    """Priorities in the order in which they are served: the most urgent first, but none never."""
-    order = sorted(waiting)
-    starving = [priority for priority in order[1:] if now - waiting[priority] > STARVING_AFTER]
+def serving_order(waiting_since: dict[Priority, float], now: float) -> list[Priority]:
+    """The most urgent priority first. One that is starving leads about one time in ten, so it still moves."""
+    order = sorted(waiting_since)
+    starving = [priority for priority in order[1:] if now - waiting_since[priority] > STARVING_AFTER]
     if starving and random.random() < 0.1 * len(starving):
-        order.sort(key=random.choice(starving).__ne__)
+        leader = random.choice(starving)
+        order.remove(leader)
+        order.insert(0, leader)
     return order
 
 
 class _Claim:
-    def __init__(self, services: Services, tx: Transaction, pools: Sequence[Pool], now: float) -> None:
+    """The batches that one transaction leases."""
+
+    def __init__(self, settings: Settings, tx: Transaction, pools: Sequence[Pool], now: float) -> None:
         self.batches: list[Batch] = []
-        self.stale = Changes()
-        self._settings, self._tx, self._now = services.settings, tx, now
+        # Hosts whose row says that a feed is due when none is. Their due times need working out again.
+        self.stale_hosts: set[str] = set()
+        self._settings = settings
+        self._tx = tx
+        self._now = now
         self._egresses = frozenset(pool.egress for pool in pools if not pool.browser)
         self._browsers = {pool.egress for pool in pools if pool.browser}
 
-    def take(self, egress: str, priority: Priority, room: int) -> int:
+    def take(self, egress: str, priority: Priority, capacity: int) -> int:
+        """Lease the egress's due hosts until they have `capacity` feeds or more. Returns their number."""
         buckets = buckets_for(egress, self._egresses) if len(self._egresses) > 1 else None
-        taken, usual = 0, feeds_a_turn(Host(""), self._settings.host_rate)
-        while taken < room:
-            limit = min(HOSTS_A_BATCH, room - taken)
-            page = leases.due_hosts(self._tx, priority, buckets, self._now, limit=limit, usual=usual)
-            routes: defaultdict[tuple[str, bool], list[Visit]] = defaultdict(list)
+        usual_feeds = feeds_a_turn(Host(""), self._settings.host_rate)
+        taken = 0
+        while taken < capacity:
+            limit = min(HOSTS_A_BATCH, capacity - taken)
+            page = leases.due_hosts(self._tx, priority, buckets, self._now, limit=limit, usual=usual_feeds)
+            visits: defaultdict[_Destination, list[Visit]] = defaultdict(list)
             for due in page:
                 if not any(due.feeds):
-                    self.stale.touched.add(due.host.name)
-                elif taken < room:
-                    route, visit = self._visit(due, egress)
-                    routes[route].append(visit)
+                    self.stale_hosts.add(due.host.name)
+                elif taken < capacity:
+                    destination, visit = self._plan_visit(due, egress)
+                    visits[destination].append(visit)
                     taken += len(visit.feed_ids)
-            batches = [
-                Batch(*route, len(self._egresses) > 1, bool(self._browsers), visits)
-                for route, visits in routes.items()
-            ]
-            start_by = self._now + min(START_WITHIN, self._settings.lease_seconds)
-            leases.grant(self._tx, batches, self._now, start_by)
-            self.batches += batches
-            if not batches or (len(page) < limit and buckets is None):
+            self._grant(visits)
+            # When hosts are filtered by bucket, a short page need not be the last.
+            is_last_page = len(page) < limit and buckets is None
+            if not visits or is_last_page:
                 break
         return taken
 
-    def _visit(self, due: DueHost, egress: str) -> tuple[tuple[str, bool], Visit]:
-        host, settings = due.host, self._settings
-        waiting = {priority: due.since[priority] or 0 for priority in Priority if due.feeds[priority]}
-        feeds = [feed for priority in in_turn(waiting, self._now) for feed in due.feeds[priority]]
-        # A host is in one place at a time, so second tries and first tries take turns.
+    def _grant(self, visits: Mapping[_Destination, list[Visit]]) -> None:
+        batches = [
+            Batch(
+                egress=destination.egress,
+                browser=destination.browser,
+                other_egress=len(self._egresses) > 1,
+                any_browser=bool(self._browsers),
+                visits=its_visits,
+            )
+            for destination, its_visits in visits.items()
+        ]
+        start_by = self._now + min(START_WITHIN, self._settings.lease_seconds)
+        leases.grant(self._tx, batches, self._now, start_by)
+        self.batches += batches
+
+    def _plan_visit(self, due: DueHost, egress: str) -> tuple[_Destination, Visit]:
+        host = due.host
+        waiting_since = {priority: due.since[priority] or 0 for priority in Priority if due.feeds[priority]}
+        feeds = [feed for priority in serving_order(waiting_since, self._now) for feed in due.feeds[priority]]
+        # Only one pool can hold a host, and second tries go to other pools than first tries. So a visit
+        # takes the feeds that go where its first feed goes, and the rest wait for the next.
         retry = feeds[0].retry
-        ids = [feed.id for feed in feeds if feed.retry == retry][: feeds_a_turn(host, settings.host_rate)]
-        spacing = spacing_of(host, settings.host_rate)
-        visit = Visit(host.name, ids, host.ready_at, spacing, host.concurrency or settings.host_concurrency)
+        feed_ids = [feed.id for feed in feeds if feed.retry == retry]
+        visit = Visit(
+            host=host.name,
+            feed_ids=feed_ids[: feeds_a_turn(host, self._settings.host_rate)],
+            ready_at=host.ready_at,
+            spacing=spacing_of(host, self._settings.host_rate),
+            concurrency=host.concurrency or self._settings.host_concurrency,
+        )
+        return self._destination(host.name, egress, retry), visit
+
+    def _destination(self, host: str, usual_egress: str, retry: str | None) -> _Destination:
         if retry == BROWSER and self._browsers:
-            return (
-                egress if egress in self._browsers else egress_for(host.name, self._browsers),
-                True,
-            ), visit
-        if retry and (others := self._egresses - {retry.removeprefix(ELSEWHERE)}):
-            return (egress if egress in others else egress_for(host.name, others), False), visit
-        return (egress, False), visit
+            return _Destination(_choose_egress(host, usual_egress, self._browsers), browser=True)
+        if retry:
+            others = self._egresses - {retry.removeprefix(ELSEWHERE)}
+            if others:
+                return _Destination(_choose_egress(host, usual_egress, others), browser=False)
+        return _Destination(usual_egress, browser=False)
 
 
-def _reap(services: Services, now: float) -> None:
-    with services.db.write() as tx, editing(tx, services.policy, now) as feeds:
-        reaped = leases.reap(tx, now)
-        feeds.lock([feed_id for batch, started in reaped if started for feed_id in batch.feed_ids])
-        for batch, started in reaped:
+def _choose_egress(host: str, usual: str, allowed: Collection[str]) -> str:
+    return usual if usual in allowed else egress_for(host, allowed)
+
+
+def _end_expired_leases(db: Database, policy: Policy, now: float) -> None:
+    """Free their hosts, and mark the feeds that were left unchecked: one may have killed the worker."""
+    with db.write() as tx, editing(tx, policy, now) as editor:
+        expired = leases.reap(tx, now)
+        started_batches = [batch for batch, started in expired if started]
+        # All in one statement, which locks them in order and so cannot deadlock.
+        editor.lock([feed_id for batch in started_batches for feed_id in batch.feed_ids])
+        for batch, started in expired:
             log.warning("lease expired", lease=f"{batch.lease:x}", egress=batch.egress, started=started)
-            # A batch that never started has used none of its hosts' budgets.
-            feeds.hosts.released |= {
-                visit.host: (batch.lease, now if started else visit.ready_at) for visit in batch.visits
-            }
-            for feed in feeds.lock(batch.feed_ids if started else []):
+            for visit in batch.visits:
+                # A batch that never started has used none of its hosts' budgets.
+                ready_at = now if started else visit.ready_at
+                editor.hosts.released[visit.host] = (batch.lease, ready_at)
+        for batch in started_batches:
+            for feed in editor.lock(batch.feed_ids):
                 if (feed.checked_at or 0) < batch.claimed_at:
                     feed.lost_leases = min(feed.lost_leases + 1, 1000)

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from redis import Redis
 
-WORKERS = "feedwright:workers"
+# Redis keys: a hash of each worker's last heartbeat, and the time of beat's last dispatch.
+HEARTBEATS = "feedwright:heartbeats"
 LAST_TICK = "feedwright:last_tick"
-# A note in the database: when `run` last started with Redis. Beat empties it as it starts.
+# A key in the database: when `run` last started with Redis. Beat empties it as it starts.
 ALONE_SINCE = "alone_since"
 # Jobs that any worker can do.
 JOBS_QUEUE = "jobs"
 
-BEAT_EVERY = 2.0
+HEARTBEAT_EVERY = 2.0
+# A worker, or beat, that has been silent for this many seconds counts as dead.
 DEAD_AFTER = 10.0
 
 
@@ -23,8 +25,10 @@ class Heartbeat:
     worker: str
     egress: str
     browser: bool
+    # Its egress reaches no host just now.
     resting: bool
-    room: int
+    # How many more feeds it could start soon, and how many it has accepted and not yet checked.
+    capacity: int
     held: int
     at: float
 
@@ -38,14 +42,15 @@ def queue_for(egress: str, *, browser: bool = False) -> str:
 
 
 def announce(redis: "Redis", heartbeat: Heartbeat) -> None:
-    redis.hset(WORKERS, heartbeat.worker, json.dumps(asdict(heartbeat)))
+    redis.hset(HEARTBEATS, heartbeat.worker, json.dumps(asdict(heartbeat)))
 
 
 def live_workers(redis: "Redis", now: float) -> list[Heartbeat]:
-    records: Any = redis.hvals(WORKERS)
+    """Also deletes the heartbeats of the dead."""
+    records: Any = redis.hvals(HEARTBEATS)
     heartbeats = [Heartbeat(**json.loads(record)) for record in records]
     if dead := [heartbeat.worker for heartbeat in heartbeats if now - heartbeat.at > DEAD_AFTER]:
-        redis.hdel(WORKERS, *dead)
+        redis.hdel(HEARTBEATS, *dead)
     return [heartbeat for heartbeat in heartbeats if heartbeat.worker not in dead]
 
 

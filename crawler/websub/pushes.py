@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import zip_longest
 
-from crawler.checking.parsing import ParseRoom
+from crawler.checking.parsing import ParseLimiter
 from crawler.entries.ingest import Document, ingest
 from crawler.entries.queries import Snapshot, load_snapshot
 from crawler.formats.document import PARSER_VERSION, read_document
@@ -21,7 +21,7 @@ from crawler.websub.review import review
 from crawler.websub.stubs import keep_new
 from crawler.websub.subscription import why_not
 
-_room = ParseRoom()
+_parse_limiter = ParseLimiter()
 
 
 @needing_redis()
@@ -30,12 +30,12 @@ def take_push(services: Services) -> dict[str, int]:
     done = {"pushes": 0, "created": 0, "polls": 0}
     inbox.gather(services)
     while pushes := inbox.take(services):
-        held = _room.reserve(sum(len(push.body) for push in pushes))
+        held = _parse_limiter.reserve(sum(len(push.body) for push in pushes))
         try:
             documents, unread = _read_all(services, pushes)
             to_poll = unread | _store(services, documents)
         finally:
-            _room.release(held)
+            _parse_limiter.release(held)
         fetches.request(services, to_poll)
         fetches.call_off(services, [push.receipt for push in pushes])
         done["pushes"] += len(pushes)

@@ -1,256 +1,162 @@
-"""Working through leased batches: hundreds of fetches in flight, and none waiting for a slow host."""
+"""A process's one checker: it accepts leased batches, and joins up the parts that work through them.
 
-import faulthandler
+The `Visitor` checks each host's feeds on an `ElasticThreadPool`, the `Recorder` commits the results, and the
+`LeaseRenewer` keeps the hosts ours meanwhile.
+"""
+
 import threading
 import time
-from collections import Counter, deque
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from functools import partial
 
 from crawler.checking.check import Attempt, Fetch, check
-from crawler.checking.parsing import ParseRoom
-from crawler.checking.record import Departure
-from crawler.fetch.transport import Connections
-from crawler.log import log
-from crawler.model import Feed, Outcome, Unavailable
+from crawler.checking.parsing import ParseLimiter, Watchdog
+from crawler.fetch.client import Client
+from crawler.model import Feed
 from crawler.policy.answers import ISOLATE_AFTER, second_try
-from crawler.politeness.budgets import Gate
-from crawler.services import Services
+from crawler.politeness.budgets import Budgets
+from crawler.settings import Settings
 from crawler.store import feeds, leases
+from crawler.store.database import Database
 from crawler.store.leases import Batch
-from crawler.worker.isolation import check_alone
+from crawler.worker.batches import RunningBatch, RunningBatches
+from crawler.worker.isolation import check_in_subprocess
+from crawler.worker.outage import OutageDetector
 from crawler.worker.recorder import Recorder
-from crawler.worker.threads import TICK, Threads
+from crawler.worker.renewal import LeaseRenewer
+from crawler.worker.threads import TICK, ElasticThreadPool
+from crawler.worker.visits import HostVisit, Visitor
 
-# Feeds that may wait for a thread: about a second's work, so that a worker never idles between ticks.
-BACKLOG = 800
-# Feeds in hand, counting those that wait for their host's budget.
-MOST_HELD = 3000
-# What has not started this long after its batch arrived is handed back.
-START_SOON = 30.0
-
-
-@dataclass(slots=True)
-class Work:
-    """A batch in hand, and how it has gone so far."""
-
-    batch: Batch
-    hosts_left: int
-    accepted_at: float = field(default_factory=time.time)
-    lost: bool = False
-    outcomes: Counter[str] = field(default_factory=Counter)
-    done: threading.Event = field(default_factory=threading.Event)
-
-
-@dataclass(slots=True, eq=False)
-class _Stay:
-    """A visit under way. Each of its lanes takes the next waiting feed."""
-
-    work: Work
-    gate: Gate
-    connections: Connections
-    waiting: deque[Feed]
-    lanes: int
-    next_start: float
-    untouched: int
+MOST_BROWSER_FETCHES = 2
+# A long parse takes the whole core, which would shrink the pool to one thread. Fetches must go on beside it.
+THREADS_DURING_LONG_PARSE = 9
 
 
 class Checker:
     def __init__(
-        self, services: Services, browser: Fetch | None = None, *, exit_when_stuck: bool = False
+        self,
+        db: Database,
+        settings: Settings,
+        clients: Mapping[str, Client],
+        budgets: Budgets,
+        *,
+        browser: Fetch | None = None,
+        exit_when_stuck: bool = False,
     ) -> None:
+        """`clients` has one for each egress. With `browser`, that makes every fetch instead."""
+        # Set whenever results have been stored, because the capacity may have changed.
         self.progressed = threading.Event()
-        self._services, self._browser, self._exit_when_stuck = services, browser, exit_when_stuck
-        self._lock, self._door = threading.Lock(), threading.Lock()
-        self._work: dict[int, Work] = {}
-        self._stays: set[_Stay] = set()
-        self._held = self._untouched = 0
+        self._db = db
+        self._settings = settings
+        self._policy = settings.rules
+        self._clients = clients
+        self._browser = browser
+        self._accepting = threading.Lock()
         self._stopping = False
-        self._busy = threading.Event()
-        self._parse_room = ParseRoom()
-        self._threads = Threads(2 if browser else services.settings.max_fetches)
+
+        self._batches = RunningBatches()
+        self._parse_limiter = ParseLimiter()
+        self._outages = {name: OutageDetector(name, client.reaches) for name, client in clients.items()}
+        self._threads = ElasticThreadPool(MOST_BROWSER_FETCHES if browser else settings.max_fetches)
         self._recorder = Recorder(
-            services,
-            self._parse_room,
-            is_idle=lambda: not self._stays,
-            last_of_lease=self._last_of_lease,
-            on_stored=self._on_stored,
+            db, self._policy, self._batches, self._outages, self._parse_limiter, stored=self.progressed
         )
-        for target in (self._keep_time, self._keep_leases):
-            threading.Thread(target=target, name="keeper", daemon=True).start()
+        self._visitor = Visitor(
+            self._threads,
+            budgets,
+            check_feed=self._check_feed,
+            record=self._recorder.put,
+            may_fetch_from=lambda egress: not self._stopping and not self.is_resting(egress),
+        )
+        renewer = LeaseRenewer(db, self._batches, settings.lease_seconds)
+        watchdog = Watchdog(self._parse_limiter, settings.parse_timeout) if exit_when_stuck else None
+
+        self._recorder.start(is_idle=lambda: self._visitor.idle)
+        renew = partial(renewer.run, self._recorder.is_alive, watchdog)
+        threading.Thread(target=renew, name="leases", daemon=True).start()
+        threading.Thread(target=self._tick_thread_pool, name="pool", daemon=True).start()
 
     @property
-    def room(self) -> int:
+    def capacity(self) -> int:
         """How many more feeds this process could start soon."""
-        return 0 if self._stopping else max(min(BACKLOG - self._untouched, MOST_HELD - self._held), 0)
+        return 0 if self._stopping else self._visitor.backlog.capacity
 
     @property
     def held(self) -> int:
-        return self._held
+        """How many feeds it has accepted and not yet checked."""
+        return self._visitor.backlog.held
 
     @property
     def idle(self) -> bool:
-        return not self._work
+        return not self._batches.by_lease()
 
     def is_resting(self, egress: str) -> bool:
-        return self._recorder.watches[egress].resting
+        return self._outages[egress].resting
 
-    def accept(self, lease: int) -> Work | None:
+    def accept(self, lease: int) -> RunningBatch | None:
         """Start a batch and return at once. None if another worker has it, or its lease has ended."""
-        with self._door:
-            return None if self._stopping else self._start(lease)
-
-    def _start(self, lease: int) -> Work | None:
-        services, now = self._services, time.time()
-        with services.db.write() as tx:
-            if (batch := leases.start(tx, lease, now + services.settings.lease_seconds)) is None:
+        with self._accepting:
+            if self._stopping:
                 return None
-            # Since the claim, a feed may have lost its readers or been opted out.
-            due = {feed.id: feed for feed in feeds.load(tx, batch.feed_ids) if _is_due(feed, batch)}
-        if self._untouched > 2 * BACKLOG or self._held > 2 * MOST_HELD:
-            due.clear()
-        work, stays = Work(batch, len(batch.visits)), []
-        route = services.clients[batch.egress].route
-        for visit in batch.visits:
-            waiting = deque(due[feed_id] for feed_id in visit.feed_ids if feed_id in due)
-            lanes = max(min(visit.concurrency, len(waiting)), 1)
-            gate, connections = services.budgets.hold(visit), Connections(route, lanes)
-            stays.append(_Stay(work, gate, connections, waiting, lanes, visit.ready_at, len(waiting)))
-        with self._lock:
-            self._work[lease] = work
-            self._stays.update(stays)
-            self._held, self._untouched = self._held + len(due), self._untouched + len(due)
-            self._busy.set()
-        for stay in stays:
-            for _ in range(stay.lanes):
-                self._threads.put(partial(self._step, stay), stay.next_start)
-        return work
+            with self._db.write() as tx:
+                batch = leases.start(tx, lease, time.time() + self._settings.lease_seconds)
+                if batch is None:
+                    return None
+                # Since the claim, a feed may have lost its readers or been opted out.
+                due = {feed.id: feed for feed in feeds.load(tx, batch.feed_ids) if _is_due(feed, batch)}
+            if self._visitor.backlog.overloaded:
+                # With no feeds to check, the visits release their hosts, and dispatch claims them again.
+                due = {}
+            running = self._batches.add(batch)
+            self._visitor.start(running, due, self._clients[batch.egress].route)
+            return running
 
     def stop(self, grace: float) -> None:
         """Start nothing more, let fetches in flight finish for a while, store them and hand back the rest."""
-        self._stopping, give_up_at = True, time.monotonic() + grace
-        if self._door.acquire(timeout=grace):  # A batch that is being accepted just now is handed back too.
-            self._door.release()
-        while self._stays and time.monotonic() < give_up_at:
+        self._stopping = True
+        give_up_at = time.monotonic() + grace
+        # Wait for a batch that is being accepted just now, so that it is handed back too.
+        if self._accepting.acquire(timeout=grace):
+            self._accepting.release()
+        while not self._visitor.idle and time.monotonic() < give_up_at:
             time.sleep(TICK)
-        for stay in list(self._stays):
-            self._depart(stay, wait=False)
+        self._visitor.abandon_all()
         self._recorder.stop(timeout=10)
-        self._busy.set()
+        # Wake the background threads, so that they end.
+        self._batches.busy.set()
 
-    def _step(self, stay: _Stay) -> None:
-        """Check a host's next feed, and queue up again behind the other hosts."""
-        work, visit, now = stay.work, stay.gate.visit, time.time()
-        late = now > max(work.accepted_at, visit.ready_at) + START_SOON + visit.spacing
-        with self._lock:
-            self._untouched, stay.untouched = self._untouched - stay.untouched, 0
-            if late or work.lost or self._stopping or self.is_resting(work.batch.egress):
-                self._hand_back(stay)
-            feed = None
-            if stay.waiting and stay.next_start <= now + TICK:
-                feed, stay.next_start = stay.waiting.popleft(), max(stay.next_start, now) + visit.spacing
-        try:
-            if feed is not None:
-                self._check(stay, feed)
-        finally:
-            with self._lock:
-                self._held -= feed is not None
-                goes_on = bool(stay.waiting)
-                stay.lanes -= not goes_on
-                last = not stay.lanes
-            if goes_on:
-                self._threads.put(partial(self._step, stay), max(stay.next_start, stay.gate.next_start))
-            elif last:
-                self._depart(stay)
-
-    def _check(self, stay: _Stay, feed: Feed) -> None:
-        services, batch = self._services, stay.work.batch
+    def _check_feed(self, visit: HostVisit, feed: Feed) -> Attempt:
+        batch = visit.running.batch
         if feed.lost_leases >= ISOLATE_AFTER:
-            attempt = check_alone(services, feed, batch.egress, stay.gate)
+            attempt = check_in_subprocess(self._settings, feed, batch.egress, visit.budget)
         else:
-            fetch = self._browser or partial(
-                services.clients[batch.egress].fetch, connections=stay.connections
-            )
-            attempt = check(services, feed, fetch, self._parse_room)
-        outcome, attempt.lease, attempt.egress = attempt.answer.outcome, batch.lease, batch.egress
+            fetch = self._browser or partial(self._clients[batch.egress].fetch, connections=visit.connections)
+            attempt = check(self._db, self._settings, feed, fetch, self._parse_limiter)
+        attempt.lease = batch.lease
+        attempt.egress = batch.egress
         attempt.second_try = second_try(
             feed,
-            outcome,
-            services.policy,
+            attempt.answer.outcome,
+            self._policy,
             egress=batch.egress,
             other_egress=batch.other_egress,
             browser=batch.any_browser,
         )
         if attempt.reading is None:
-            self._parse_room.release(attempt.held)
-            attempt.held = 0
-        if outcome is Outcome.THROTTLED:
-            stay.gate.paused |= attempt.answer.host == stay.gate.visit.host
-            with self._lock:
-                self._hand_back(stay)
-        if stay in self._stays:
-            self._recorder.put(attempt)
+            # No parsed document waits to be stored, so its memory is free already.
+            self._parse_limiter.release(attempt.reserved_bytes)
+            attempt.reserved_bytes = 0
+        return attempt
 
-    def _hand_back(self, stay: _Stay) -> None:
-        self._held -= len(stay.waiting)
-        stay.waiting.clear()
-
-    def _depart(self, stay: _Stay, *, wait: bool = True) -> None:
-        self._services.budgets.let_go(stay.gate, wait=wait)
-        stay.connections.close()
-        with self._lock:
-            if stay not in self._stays:
+    def _tick_thread_pool(self) -> None:
+        while True:
+            self._batches.busy.wait()
+            if self._stopping and self._visitor.idle:
                 return
-            self._stays.remove(stay)
-            self._recorder.put(Departure(stay.work.batch.lease, stay.gate.visit.host, stay.gate.next_start))
-
-    def _last_of_lease(self, departures: list[Departure]) -> set[int]:
-        leaving = Counter(departure.lease for departure in departures)
-        return {lease for lease, hosts in leaving.items() if self._work[lease].hosts_left == hosts}
-
-    def _on_stored(self, attempts: list[Attempt], departures: list[Departure]) -> None:
-        with self._lock:
-            for attempt in attempts:
-                if work := self._work.get(attempt.lease):
-                    work.outcomes[attempt.answer.outcome.value] += 1
-            for departure in departures:
-                work = self._work[departure.lease]
-                work.hosts_left -= 1
-                if not work.hosts_left:
-                    self._work.pop(departure.lease).done.set()
-            if not self._work and not self._stopping:
-                self._busy.clear()
-        self.progressed.set()
-
-    def _keep_time(self) -> None:
-        while self._busy.wait() and (self._stays or not self._stopping):
-            # A long parse takes the whole core, and fetches must keep moving beside it.
-            self._threads.tick(1 + 8 * self._parse_room.has_long_parse(), flush=self._stopping)
+            fewest = THREADS_DURING_LONG_PARSE if self._parse_limiter.has_long_parse() else 1
+            # When stopping, a visit need not wait for its host's budget only to hand its feeds back.
+            self._threads.tick(fewest, flush=self._stopping)
             time.sleep(TICK)
-
-    def _keep_leases(self) -> None:
-        settings, renewed_at = self._services.settings, time.time()
-        # If results can no longer be stored, the leases must run out, and the exit timer with them.
-        while self._recorder.alive:
-            if not self._busy.is_set():
-                if self._exit_when_stuck:
-                    faulthandler.cancel_dump_traceback_later()
-                self._busy.wait(5)
-                continue
-            if self._exit_when_stuck:
-                self._parse_room.exit_unless_called_again(settings.parse_timeout)
-            time.sleep(min(settings.lease_seconds / 8, settings.parse_timeout / 4, 1))
-            if time.time() - renewed_at < settings.lease_seconds / 4 or not (work := dict(self._work)):
-                continue
-            try:
-                with self._services.db.write() as tx:
-                    ours = leases.renew(tx, work, time.time() + settings.lease_seconds)
-            except Unavailable as error:
-                log.warning("cannot renew leases", error=str(error))
-                continue
-            renewed_at = time.time()
-            for lease in work.keys() - ours:
-                work[lease].lost = True
 
 
 def _is_due(feed: Feed, batch: Batch) -> bool:

@@ -3,60 +3,73 @@
 import multiprocessing
 import threading
 import time
-from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from crawler.checking.check import Attempt, check
-from crawler.checking.parsing import ParseRoom
+from crawler.checking.parsing import ParseLimiter, Watchdog
 from crawler.fetch.errors import FetchError
 from crawler.log import configure_logging
 from crawler.model import Answer, Feed, Outcome
-from crawler.politeness.budgets import PATIENCE, Gate
+from crawler.politeness.budgets import PATIENCE, HostBudget
 from crawler.services import Services
 from crawler.settings import Settings
 from crawler.store.leases import Visit
 
-# A crashed batch brings hundreds of innocent feeds here, and each process costs 100 MB.
-_at_once = threading.Semaphore(3)
+# Every feed of a crashed batch comes here, which may be hundreds, and each process costs 100 MB.
+_subprocess_slots = threading.Semaphore(3)
 
 
-def check_alone(services: Services, feed: Feed, egress: str, gate: Gate) -> Attempt:
-    settings = services.settings
-    # Forked from a clean server, which has done the imports once.
+def check_in_subprocess(settings: Settings, feed: Feed, egress: str, budget: HostBudget) -> Attempt:
+    with _subprocess_slots:
+        started_at = time.time()
+        # The child cannot share this process's budget, so its turn at the host is taken here.
+        try:
+            has_turn = budget.start_request(give_up_at=float("inf"))
+        except FetchError:
+            has_turn = False
+        if not has_turn:
+            return Attempt(feed, Answer(Outcome.POSTPONED), started_at)
+        try:
+            attempt = _run_child(settings, feed, egress, budget.visit._replace(ready_at=0))
+        finally:
+            budget.end_request()
+    if attempt is None:
+        error = "reading it kills or hangs the process (FEEDWRIGHT_PARSE_TIMEOUT)"
+        return Attempt(feed, Answer(Outcome.CRASHED, error), started_at, time.time() - started_at)
+    # What it reserved was the child's memory, not ours.
+    attempt.reserved_bytes = 0
+    return attempt
+
+
+def _run_child(settings: Settings, feed: Feed, egress: str, visit: Visit) -> Attempt | None:
+    """None if the child dies or hangs."""
+    # Forking a process that has threads is unsafe. The fork server has none, and has done the imports once.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__, "crawler.fetch.client"])
-    with _at_once:
-        started_at = time.time()
-        entered = False
-        with suppress(FetchError):
-            entered = gate.enter(float("inf"))
-        if not entered:
-            return Attempt(feed, Answer(Outcome.POSTPONED), started_at)
-        ours, theirs = context.Pipe(duplex=False)
-        visit = gate.visit._replace(ready_at=0)
-        child = context.Process(target=_child, args=(settings, feed, egress, visit, theirs), daemon=True)
-        try:
-            child.start()
-            theirs.close()
-            if ours.poll(settings.fetch_timeout + settings.parse_timeout + PATIENCE):
-                attempt: Attempt = ours.recv()
-                attempt.held = 0
-                return attempt
-        except EOFError:
-            pass
-        finally:
-            ours.close()
-            gate.leave()
-            if child.pid:
-                child.kill()
-                child.join()
-    error = "reading it kills or hangs the process (FEEDWRIGHT_PARSE_TIMEOUT)"
-    return Attempt(feed, Answer(Outcome.CRASHED, error), started_at, time.time() - started_at)
+    receiver, sender = context.Pipe(duplex=False)
+    child = context.Process(target=_child, args=(settings, feed, egress, visit, sender), daemon=True)
+    try:
+        child.start()
+        sender.close()
+        if not receiver.poll(settings.fetch_timeout + settings.parse_timeout + PATIENCE):
+            return None
+        attempt: Attempt = receiver.recv()
+        return attempt
+    except EOFError:
+        return None
+    finally:
+        receiver.close()
+        if child.pid:
+            child.kill()
+            child.join()
 
 
 def _child(settings: Settings, feed: Feed, egress: str, visit: Visit, parent: Connection) -> None:
     configure_logging(settings.log_level)
-    services, room = Services(settings), ParseRoom()
+    services = Services(settings)
     services.budgets.hold(visit)
-    room.exit_unless_called_again(settings.fetch_timeout + settings.parse_timeout)
-    parent.send(check(services, feed, services.clients[egress].fetch, room))
+    parse_limiter = ParseLimiter()
+    # In case the parent dies first, and cannot kill this process.
+    Watchdog(parse_limiter, settings.fetch_timeout + settings.parse_timeout).reset()
+    attempt = check(services.db, settings, feed, services.clients[egress].fetch, parse_limiter)
+    parent.send(attempt)

@@ -12,6 +12,7 @@ from crawler.services import Services
 from crawler.store import leases
 from crawler.worker.checker import Checker
 
+# Seconds between dispatches while no result comes in.
 IDLE_TICK = 0.5
 # After being asked to stop, how long fetches in flight may go on.
 GRACE = 2.0
@@ -24,12 +25,15 @@ def crawl(
     for egress in services.egresses.values():
         check_egress(egress)
     retry_refused(services)
-    checker = Checker(services, exit_when_stuck=exit_when_stuck)
+    checker = Checker(
+        services.db, services.settings, services.clients, services.budgets, exit_when_stuck=exit_when_stuck
+    )
     try:
         while not stop.is_set():
             checker.progressed.clear()
             try:
-                if not _tick(services, checker) and until_done:
+                work_left = _dispatch_once(services, checker)
+                if until_done and not work_left:
                     return
             except Unavailable as error:
                 if until_done:
@@ -40,14 +44,19 @@ def crawl(
         checker.stop(GRACE)
 
 
-def _tick(services: Services, checker: Checker) -> bool:
-    """Dispatch once, and say whether any work is left."""
-    was_idle, now = checker.idle, time.time()
-    awake = [name for name in services.egresses if not checker.is_resting(name)]
-    batches = dispatch(services, [Pool(name, checker.room // len(awake)) for name in awake], now)
+def _dispatch_once(services: Services, checker: Checker) -> bool:
+    """Returns whether any work is left."""
+    # Asked first: a batch that ends during the dispatch may leave feeds that this dispatch did not see.
+    was_busy = not checker.idle
+    now = time.time()
+    egresses = [name for name in services.egresses if not checker.is_resting(name)]
+    pools = [Pool(name, checker.capacity // len(egresses)) for name in egresses]
+    batches = dispatch(services.db, services.settings, pools, now)
     for batch in batches:
         checker.accept(batch.lease)
-    if batches or not was_idle:
+    if batches or was_busy:
         return True
+    if not egresses:
+        return False
     with services.db.read() as tx:
-        return bool(awake) and leases.waits_for_budget(tx, now, paused_until=now + MINUTE)
+        return leases.waits_for_budget(tx, now, paused_until=now + MINUTE)

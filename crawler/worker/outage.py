@@ -1,4 +1,8 @@
-"""Telling our own outage from the feeds' failures."""
+"""Telling our own outage from the feeds' failures.
+
+When our network is down, every fetch fails as if its host were. Counting that against the feeds would back
+them all off. So a network failure is stored only once there is reason to think that it was the feed's.
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -9,7 +13,10 @@ from crawler.checking.check import Attempt
 from crawler.log import log
 from crawler.model import Outcome
 
-NETWORK = frozenset({Outcome.DNS, Outcome.CONNECT, Outcome.TLS, Outcome.CERTIFICATE, Outcome.TIMEOUT})
+NETWORK_FAILURES = frozenset(
+    {Outcome.DNS, Outcome.CONNECT, Outcome.TLS, Outcome.CERTIFICATE, Outcome.TIMEOUT}
+)
+# When this many healthy hosts fail with no success in between, we suspect our own network.
 SEVERAL_HOSTS = 3
 # How long a failure waits for a success that would show our network was up.
 HOLD_SECONDS = 5.0
@@ -20,85 +27,106 @@ LONGEST_REST = 60.0
 
 @dataclass(slots=True)
 class Verdict:
-    counted: list[Attempt] = field(default_factory=list)
-    pardoned: list[int] = field(default_factory=list)
+    # Attempts to store as their feeds' failures.
+    failures: list[Attempt] = field(default_factory=list)
+    # The ids of feeds whose failure was stored earlier, and has turned out to be our outage.
+    wrongly_blamed: list[int] = field(default_factory=list)
 
 
-class EgressWatch:
-    """Holds an egress's network failures until it is known whose fault they are."""
+class OutageDetector:
+    """Holds one egress's network failures until it is known whose fault they are.
+
+    During an outage the egress is "resting": it takes no work, and probes until a host can be reached.
+    """
 
     def __init__(self, egress: str, reaches: Callable[[str], bool]) -> None:
-        self.held: list[Attempt] = []
+        self.undecided: list[Attempt] = []
         self.resting = False
-        self._egress, self._reaches = egress, reaches
-        self._witnesses: deque[str] = deque(maxlen=2)
-        self._suspects: list[str] = []
-        self._succeeded_at = self._rested_at = self._probed_at = 0.0
-        self._in_doubt = False
-        # Failures that came one at a time and were counted, with no success since.
+        self._egress = egress
+        self._reaches = reaches
+        # What a probe tries: the last URLs that worked, and a few that have just failed.
+        self._working_urls: deque[str] = deque(maxlen=2)
+        self._failed_urls: list[str] = []
+        self._succeeded_at = 0.0
+        self._rested_at = 0.0
+        self._probed_at = 0.0
+        # From an outage until the next success, a single failure is reason enough to probe.
+        self._recovering = False
+        # Failures that were stored with no success since. They may yet prove to be the start of an outage.
         self._blamed: deque[Attempt] = deque(maxlen=1000)
 
-    def holds(self, attempt: Attempt) -> bool:
+    def observe(self, attempt: Attempt) -> None:
+        """Take in every attempt. A network failure is kept, and `decide` returns it if it counts."""
         if attempt.answer.outcome.succeeded:
-            self._witnesses.append(attempt.feed.url)
+            self._working_urls.append(attempt.feed.url)
             self._succeeded_at = max(self._succeeded_at, attempt.started_at)
-        elif attempt.answer.outcome in NETWORK:
-            self.held.append(attempt)
-            return True
-        return False
+        elif attempt.answer.outcome in NETWORK_FAILURES:
+            self.undecided.append(attempt)
 
-    def judge(self, now: float, *, idle: bool) -> Verdict:
-        """Let go of the failures that can be decided. Those that are neither held nor counted were ours."""
-        verdict = Verdict([attempt for attempt in self.held if self._vouched_for(attempt)])
-        self.held = [attempt for attempt in self.held if not self._vouched_for(attempt)]
+    def decide(self, now: float, *, idle: bool) -> Verdict:
+        """Decide the failures that can be. Those that were ours are dropped, so their feeds are still due."""
+        verdict = Verdict([attempt for attempt in self.undecided if self._succeeded_since(attempt)])
+        self.undecided = [attempt for attempt in self.undecided if not self._succeeded_since(attempt)]
         if self._succeeded_at > self._rested_at:
-            self._in_doubt = False
-        while self._blamed and self._vouched_for(self._blamed[0]):
+            self._recovering = False
+        while self._blamed and self._succeeded_since(self._blamed[0]):
             self._blamed.popleft()
 
         if self.resting:
-            self.held.clear()
-            self._rest(now)
-        elif self.held and (idle or now - _ended(self.held[0]) >= HOLD_SECONDS):
-            failed, self.held = self.held, []
-            if self._is_outage(failed):
-                log.warning("egress resting: it reaches no host", egress=self._egress)
-                verdict.pardoned = [attempt.feed.id for attempt in self._blamed if not attempt.second_try]
-                self._blamed.clear()
-                self.resting = self._in_doubt = True
-                self._rested_at = self._probed_at = now
+            self.undecided.clear()
+            self._resume_if_reachable(now)
+        elif self.undecided and (idle or now - _ended_at(self.undecided[0]) >= HOLD_SECONDS):
+            failed = self.undecided
+            self.undecided = []
+            if self._probe_shows_outage(failed):
+                # An attempt that led to a second try was never counted as its feed's failure.
+                verdict.wrongly_blamed = [each.feed.id for each in self._blamed if not each.second_try]
+                self._start_resting(now)
             else:
-                verdict.counted += failed
+                verdict.failures += failed
                 self._blamed += failed
         return verdict
 
-    def _vouched_for(self, attempt: Attempt) -> bool:
-        return self._succeeded_at >= _ended(attempt)
+    def _succeeded_since(self, attempt: Attempt) -> bool:
+        return self._succeeded_at >= _ended_at(attempt)
 
-    def _is_outage(self, failed: list[Attempt]) -> bool:
+    def _probe_shows_outage(self, failed: list[Attempt]) -> bool:
+        """Probes only if the failures are suspicious: a feed that was failing already says nothing of us."""
         feeds = [attempt.feed for attempt in (*self._blamed, *failed)]
         healthy = {feed.host: feed.url for feed in feeds if feed.succeeded_at and not feed.failures}
-        if len(healthy) < SEVERAL_HOSTS and not self._in_doubt:
+        if len(healthy) < SEVERAL_HOSTS and not self._recovering:
             return False
-        self._suspects = list(healthy.values())[-SEVERAL_HOSTS:] or [failed[-1].feed.url, *self._suspects[:2]]
-        if not self._probe():
+        if healthy:
+            self._failed_urls = list(healthy.values())[-SEVERAL_HOSTS:]
+        else:
+            self._failed_urls = [failed[-1].feed.url, *self._failed_urls][:SEVERAL_HOSTS]
+        if not self._reaches_any_host():
             return True
         self._blamed.clear()
-        self._in_doubt = False
+        self._recovering = False
         return False
 
-    def _rest(self, now: float) -> None:
-        if now - self._probed_at >= PROBE_EVERY:
-            self._probed_at = now
-            if self._probe() or now - self._rested_at >= LONGEST_REST:
-                log.info("egress resumes", egress=self._egress)
-                self.resting = False
+    def _start_resting(self, now: float) -> None:
+        log.warning("egress resting: it reaches no host", egress=self._egress)
+        self._blamed.clear()
+        self.resting = True
+        self._recovering = True
+        self._rested_at = now
+        self._probed_at = now
 
-    def _probe(self) -> bool:
-        targets = {*self._witnesses, *self._suspects}
+    def _resume_if_reachable(self, now: float) -> None:
+        if now - self._probed_at < PROBE_EVERY:
+            return
+        self._probed_at = now
+        if self._reaches_any_host() or now - self._rested_at >= LONGEST_REST:
+            log.info("egress resumes", egress=self._egress)
+            self.resting = False
+
+    def _reaches_any_host(self) -> bool:
+        targets = {*self._working_urls, *self._failed_urls}
         with ThreadPoolExecutor(len(targets)) as pool:
             return any(pool.map(self._reaches, targets))
 
 
-def _ended(attempt: Attempt) -> float:
+def _ended_at(attempt: Attempt) -> float:
     return attempt.started_at + attempt.seconds

@@ -2,126 +2,173 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from queue import SimpleQueue
 
 from crawler.checking.check import Attempt
-from crawler.checking.parsing import ROOM, ParseRoom
-from crawler.checking.record import Departure, pardon, record
+from crawler.checking.parsing import MEMORY_LIMIT, ParseLimiter
+from crawler.checking.record import HostRelease, record, retract_failures
 from crawler.log import log
 from crawler.model import Answer, Outcome, Unavailable
-from crawler.services import Services
-from crawler.worker.outage import EgressWatch
+from crawler.policy.rules import Policy
+from crawler.store.database import Database
+from crawler.worker.batches import RunningBatches
+from crawler.worker.outage import NETWORK_FAILURES, OutageDetector
 
 # A commit has a fixed cost of a few milliseconds, which results share by waiting this long.
 GATHER_SECONDS = 0.25
+# Documents count against the parsers' memory until they are stored, so this many bytes do not wait.
+GATHER_BYTES = MEMORY_LIMIT // 4
 
 
 class Recorder:
     def __init__(
         self,
-        services: Services,
-        room: ParseRoom,
+        db: Database,
+        policy: Policy,
+        batches: RunningBatches,
+        outages: Mapping[str, OutageDetector],
+        parse_limiter: ParseLimiter,
         *,
-        is_idle: Callable[[], bool],
-        last_of_lease: Callable[[list[Departure]], set[int]],
-        on_stored: Callable[[list[Attempt], list[Departure]], None],
+        stored: threading.Event,
     ) -> None:
-        self.watches = {name: EgressWatch(name, client.reaches) for name, client in services.clients.items()}
-        self._services, self._room = services, room
-        self._is_idle, self._last_of_lease, self._on_stored = is_idle, last_of_lease, on_stored
-        self._inbox: SimpleQueue[Attempt | Departure] = SimpleQueue()
-        self._arrived, self._hurry = threading.Event(), threading.Event()
-        self._departures: list[Departure] = []
-        self._bytes = 0
+        """`outages` has a detector for each egress. `stored` is set after each commit."""
+        self._db = db
+        self._policy = policy
+        self._batches = batches
+        self._outages = outages
+        self._parse_limiter = parse_limiter
+        self._stored = stored
+        self._inbox: SimpleQueue[Attempt | HostRelease] = SimpleQueue()
+        self._inbox_bytes = 0
+        self._pending_releases: list[HostRelease] = []
+        self._arrived = threading.Event()
+        self._commit_now = threading.Event()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
+
+    def start(self, is_idle: Callable[[], bool]) -> None:
+        """`is_idle` says that no fetch is under way, and so that there are no more results to wait for."""
+        self._is_idle = is_idle
         self._thread.start()
 
-    @property
-    def alive(self) -> bool:
+    def is_alive(self) -> bool:
         return self._thread.is_alive()
 
-    def put(self, item: Attempt | Departure) -> None:
-        """A host's departure must follow its attempts."""
+    def put(self, item: Attempt | HostRelease) -> None:
+        """Put a host's release after its attempts, or its feeds would be claimed again while still due."""
         self._inbox.put(item)
         if isinstance(item, Attempt):
-            self._bytes += item.held
+            self._inbox_bytes += item.reserved_bytes
         if not self._arrived.is_set():
             self._arrived.set()
-        if self._bytes >= ROOM // 4 or self._is_idle():
-            self._hurry.set()
+        if self._inbox_bytes >= GATHER_BYTES or self._is_idle():
+            self._commit_now.set()
 
     def stop(self, timeout: float) -> None:
+        """Store what is left, and end the thread."""
         self._stopping = True
         self._arrived.set()
-        self._hurry.set()
+        self._commit_now.set()
         self._thread.join(timeout)
 
     def _run(self) -> None:
-        while not self._stopping or not self._inbox.empty() or self._departures:
-            if (
-                not any(watch.held or watch.resting for watch in self.watches.values())
-                and self._inbox.empty()
-            ):
+        while not self._stopping or not self._inbox.empty() or self._pending_releases:
+            # A detector with something to decide needs its turn even if no result arrives.
+            deciding = any(outage.undecided or outage.resting for outage in self._outages.values())
+            if self._inbox.empty() and not deciding:
                 self._arrived.wait()
-            self._hurry.wait(GATHER_SECONDS)
+            self._commit_now.wait(GATHER_SECONDS)
             if not self._stopping:
                 self._arrived.clear()
-                self._hurry.clear()
-            self._round()
+                self._commit_now.clear()
+            self._store_gathered()
 
-    def _round(self) -> None:
-        idle, attempts, self._bytes = self._stopping or self._is_idle(), [], 0
+    def _store_gathered(self) -> None:
+        idle = self._stopping or self._is_idle()
+        attempts = self._empty_inbox()
+        attempts += self._decide_network_failures(idle=idle)
+        releases = self._take_releases()
+        if not attempts and not releases:
+            return
+        self._store(attempts, releases, self._batches.leases_ended_by(releases))
+        for attempt in attempts:
+            self._parse_limiter.release(attempt.reserved_bytes)
+        self._batches.count_stored(attempts, releases)
+        self._stored.set()
+
+    def _empty_inbox(self) -> list[Attempt]:
+        """Returns the attempts that can be stored at once. Network failures go to their egress's detector."""
+        self._inbox_bytes = 0
+        attempts = []
         for _ in range(self._inbox.qsize()):
             item = self._inbox.get()
-            if isinstance(item, Departure):
-                self._departures.append(item)
-            elif not self.watches[item.egress].holds(item):
+            if isinstance(item, HostRelease):
+                self._pending_releases.append(item)
+                continue
+            self._outages[item.egress].observe(item)
+            if item.answer.outcome not in NETWORK_FAILURES:
                 attempts.append(item)
-        for watch in self.watches.values():
-            verdict = watch.judge(time.time(), idle=idle)
-            attempts += verdict.counted
-            if verdict.pardoned:
-                self._persist(partial(pardon, self._services, verdict.pardoned, time.time()))
+        return attempts
 
-        # A host stays ours while a failure on it is undecided, or the feed would be claimed again.
-        undecided = {attempt.feed.host for watch in self.watches.values() for attempt in watch.held}
-        departures = [departure for departure in self._departures if departure.host not in undecided]
-        self._departures = [departure for departure in self._departures if departure.host in undecided]
-        if attempts or departures:
-            self._store(attempts, departures, self._last_of_lease(departures))
-            for attempt in attempts:
-                self._room.release(attempt.held)
-            self._on_stored(attempts, departures)
+    def _decide_network_failures(self, *, idle: bool) -> list[Attempt]:
+        """Returns those that have turned out to be the feeds' own."""
+        failures = []
+        for outage in self._outages.values():
+            verdict = outage.decide(time.time(), idle=idle)
+            failures += verdict.failures
+            if feed_ids := verdict.wrongly_blamed:
+                _retry_until_written(partial(retract_failures, self._db, self._policy, feed_ids, time.time()))
+        return failures
 
-    def _store(self, attempts: list[Attempt], departures: list[Departure], ended: set[int]) -> None:
-        """Commit together; if the database refuses that, find the feed that it refuses."""
+    def _take_releases(self) -> list[HostRelease]:
+        # We do not know yet whether these failures were the feeds' or our network's. Keep their hosts, or
+        # the feeds would be fetched again meanwhile.
+        kept = {attempt.feed.host for outage in self._outages.values() for attempt in outage.undecided}
+        releases = [release for release in self._pending_releases if release.host not in kept]
+        self._pending_releases = [release for release in self._pending_releases if release.host in kept]
+        return releases
+
+    def _store(self, attempts: list[Attempt], releases: list[HostRelease], ended_leases: set[int]) -> None:
+        """Commit together. If the database refuses that, halve the attempts to find the one it refuses."""
         try:
-            self._persist(lambda: record(self._services, attempts, departures, ended, time.time()))
+            _retry_until_written(
+                lambda: record(self._db, self._policy, attempts, releases, ended_leases, time.time())
+            )
         except Exception as error:
             if len(attempts) > 1:
-                self._store(attempts[: len(attempts) // 2], [], set())
-                self._store(attempts[len(attempts) // 2 :], departures, ended)
+                middle = len(attempts) // 2
+                self._store(attempts[:middle], [], set())
+                self._store(attempts[middle:], releases, ended_leases)
                 return
             log.exception("cannot store a check", feed_id=attempts[0].feed.id if attempts else None)
-            for attempt in attempts:
-                # Each step down asks less of the database, and keeps the feed from being due again at once.
-                if attempt.answer.outcome is Outcome.POSTPONED:
-                    self._store([], departures, ended)
-                    continue
-                failure = Answer(Outcome.NOT_A_FEED, f"it could not be stored ({type(error).__name__})")
-                attempt.answer = failure if attempt.reading else Answer(Outcome.POSTPONED)
-                attempt.reading = None
-                self._store(attempts, departures, ended)
+            if attempts:
+                self._store(_simplified(attempts[0], error), releases, ended_leases)
 
-    def _persist(self, write: Callable[[], None]) -> None:
-        pause = 0.05
-        while True:
-            try:
-                return write()
-            except Unavailable as error:
-                log.warning("results are waiting for the database", error=str(error))
-                time.sleep(pause)
-                pause = min(pause * 2, 2)
+
+def _simplified(refused: Attempt, error: Exception) -> list[Attempt]:
+    """What to try storing in place of an attempt that the database refused.
+
+    A document becomes a failed check, a failed check becomes a postponement, and that becomes nothing. Each
+    asks less of the database, and all but the last keep the feed from being due again at once.
+    """
+    if refused.answer.outcome is Outcome.POSTPONED:
+        return []
+    if refused.reading:
+        refused.answer = Answer(Outcome.NOT_A_FEED, f"it could not be stored ({type(error).__name__})")
+    else:
+        refused.answer = Answer(Outcome.POSTPONED)
+    refused.reading = None
+    return [refused]
+
+
+def _retry_until_written(write: Callable[[], None]) -> None:
+    pause = 0.05
+    while True:
+        try:
+            return write()
+        except Unavailable as error:
+            log.warning("results are waiting for the database", error=str(error))
+            time.sleep(pause)
+            pause = min(pause * 2, 2)

@@ -11,55 +11,97 @@ from crawler.log import log
 
 Job = Callable[[], None]
 
+# Seconds between adjustments of the pool. A job may start this much before its time.
 TICK = 0.025
+# Shares of one core.
+GROW_BELOW_LOAD = 0.6
+SHRINK_ABOVE_LOAD = 0.9
+# A thread that has had no job for this many seconds ends.
+IDLE_TIMEOUT = 30.0
 
 
-class Threads:
-    """Threads that wait on the network are cheap. Threads that wait for the interpreter cost CPU, and
-    use up their fetches' deadlines. So the pool grows while the core has time to spare, and shrinks
-    when it has none."""
+def threads_to_start(*, threads: int, ready_jobs: int, load: float, fewest: int, most: int) -> int:
+    wanted = max(fewest - threads, 0)
+    if load < GROW_BELOW_LOAD:
+        wanted = max(wanted, 1 + threads // 8)
+    return min(wanted, ready_jobs, most - threads)
+
+
+def threads_to_end(*, threads: int, load: float, fewest: int) -> int:
+    if load > SHRINK_ABOVE_LOAD and threads > fewest:
+        return 1 + threads // 50
+    return 0
+
+
+class ElasticThreadPool:
+    """Grows while the core has time to spare, and shrinks when it has none.
+
+    Threads that wait on the network are cheap. Threads that wait for the interpreter's lock cost CPU, and
+    use up their fetches' deadlines. So no fixed size suits both slow hosts and fast ones.
+    """
 
     def __init__(self, most: int) -> None:
+        self.size = 0
         self._most = most
         self._ready: SimpleQueue[Job] = SimpleQueue()
-        self._timers: list[tuple[float, int, Job]] = []
-        self._order = itertools.count()
+        # A heap of start time, sequence number and job. The number breaks ties, as jobs cannot be compared.
+        self._delayed: list[tuple[float, int, Job]] = []
+        self._sequence = itertools.count()
+        # How many threads are to end once they have finished their job.
+        self._surplus = 0
         self._lock = threading.Lock()
-        self._count = self._surplus = 0
-        self._measured = time.monotonic(), time.process_time()
+        self._measured_at = time.monotonic()
+        self._cpu_seconds = time.process_time()
 
-    def put(self, job: Job, at: float = 0) -> None:
+    def submit(self, job: Job, *, at: float = 0) -> None:
+        """Run a job when a thread is free, and not before the time `at`."""
         if at <= time.time() + TICK:
             self._ready.put(job)
         else:
             with self._lock:
-                heapq.heappush(self._timers, (at, next(self._order), job))
+                heapq.heappush(self._delayed, (at, next(self._sequence), job))
 
     def tick(self, fewest: int, *, flush: bool = False) -> None:
-        """Release the jobs that are due, and adjust the pool. Call it every TICK while there is work."""
-        wall, cpu = time.monotonic(), time.process_time()
-        load = (cpu - self._measured[1]) / max(wall - self._measured[0], 1e-6)
-        self._measured = wall, cpu
-        with self._lock:
-            while self._timers and (flush or self._timers[0][0] <= time.time() + TICK):
-                self._ready.put(heapq.heappop(self._timers)[2])
-            step = max(fewest - self._count, 1 + self._count // 8 if load < 0.6 else 0)
-            more = min(step, self._ready.qsize(), self._most - self._count)
-            self._surplus = 1 + self._count // 50 if load > 0.9 and self._count > fewest else 0
-            self._count += more
-        for _ in range(more):
-            threading.Thread(target=self._work, name="fetch", daemon=True).start()
+        """Queue the delayed jobs that are due, or with `flush` all of them, and adjust the pool's size.
 
-    def _work(self) -> None:
+        Call it every TICK while there is work.
+        """
+        load = self._measure_load()
+        due_by = float("inf") if flush else time.time() + TICK
+        with self._lock:
+            while self._delayed and self._delayed[0][0] <= due_by:
+                _, _, job = heapq.heappop(self._delayed)
+                self._ready.put(job)
+            more = threads_to_start(
+                threads=self.size, ready_jobs=self._ready.qsize(), load=load, fewest=fewest, most=self._most
+            )
+            self._surplus = threads_to_end(threads=self.size, load=load, fewest=fewest)
+            self.size += more
+        for _ in range(more):
+            threading.Thread(target=self._run_jobs, name="fetch", daemon=True).start()
+
+    def _measure_load(self) -> float:
+        """The share of one core that the process has used since the last call."""
+        now = time.monotonic()
+        cpu_seconds = time.process_time()
+        load = (cpu_seconds - self._cpu_seconds) / max(now - self._measured_at, 1e-6)
+        self._measured_at = now
+        self._cpu_seconds = cpu_seconds
+        return load
+
+    def _run_jobs(self) -> None:
         while True:
             try:
-                self._ready.get(timeout=30)()
+                self._ready.get(timeout=IDLE_TIMEOUT)()
             except Empty:
-                self._surplus += 1
+                with self._lock:
+                    self._surplus += 1
             except Exception:
                 log.exception("a fetching thread's job crashed")
+            # The first look is without the lock, because there is seldom a surplus.
             if self._surplus:
                 with self._lock:
-                    if self._surplus > 0:
-                        self._surplus, self._count = self._surplus - 1, self._count - 1
+                    if self._surplus:
+                        self._surplus -= 1
+                        self.size -= 1
                         return

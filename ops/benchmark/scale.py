@@ -12,7 +12,7 @@ import psycopg
 
 from beat_schedule import DISPATCH_BUSY
 from crawler.checking.check import Attempt
-from crawler.checking.record import Departure, record
+from crawler.checking.record import HostRelease, record
 from crawler.model import Answer, Outcome
 from crawler.policy.hosts import buckets_for
 from crawler.scheduling.dispatch import Pool, dispatch
@@ -108,7 +108,7 @@ def time_dispatch(url: str, postgres_pid: int, egresses: int) -> None:
     pools = [Pool(f"egress{number}", 500) for number in range(egresses)]
     for _ in range(20 // egresses):
         with cpu.measure(clocks) as cost:
-            batches = dispatch(services, pools, time.time())
+            batches = dispatch(services.db, services.settings, pools, time.time())
         spent["dispatch"] += sum(cost.values())
         with cpu.measure(clocks) as cost:
             for batch in batches:
@@ -131,7 +131,9 @@ def time_uneven_dispatch(url: str) -> None:
     services, times = Services(Settings(database_url=url)), []
     for _ in range(100):
         started = time.perf_counter()
-        batches = dispatch(services, [Pool("ahead", 500), Pool("behind", 0)], time.time())
+        batches = dispatch(
+            services.db, services.settings, [Pool("ahead", 500), Pool("behind", 0)], time.time()
+        )
         times.append(time.perf_counter() - started)
         for batch in batches:
             store_unchanged(services, batch)
@@ -147,8 +149,8 @@ def store_unchanged(services: Services, batch: leases.Batch) -> None:
         Attempt(feed, Answer(Outcome.NOT_MODIFIED), now, lease=batch.lease, egress="default")
         for feed in loaded
     ]
-    departures = [Departure(batch.lease, visit.host, now + len(visit.feed_ids)) for visit in batch.visits]
-    record(services, attempts, departures, [batch.lease], now)
+    releases = [HostRelease(batch.lease, visit.host, now + len(visit.feed_ids)) for visit in batch.visits]
+    record(services.db, services.policy, attempts, releases, [batch.lease], now)
 
 
 def get(web: httpx.Client, page: str) -> None:

@@ -61,7 +61,7 @@ def test_hosts_in_workers_hands_do_not_hide_the_lag_of_those_behind_them(each_cr
     subscribe(services, "local", [Listed(f"https://host-{n}.example/") for n in range(2100)])
     each_crawler.add("https://last.example/")
     later = time.time() + HOUR
-    dispatch(services, [Pool("default", 2100)], later)
+    dispatch(services.db, services.settings, [Pool("default", 2100)], later)
     assert overview(services, later)["lag_seconds"] == pytest.approx(HOUR, abs=MINUTE)
 
 

@@ -9,7 +9,7 @@ from crawler.fetch.messages import Request
 from crawler.model import DAY, HOUR, MINUTE, Listed, Priority
 from crawler.policy.hosts import bucket_of, egress_for
 from crawler.politeness.choices import record_choice, withdraw_choice
-from crawler.scheduling.dispatch import START_WITHIN, Pool, dispatch, in_turn
+from crawler.scheduling.dispatch import START_WITHIN, Pool, dispatch, serving_order
 from crawler.scheduling.refreshes import refresh
 from crawler.store import hosts
 from crawler.subscriptions.subscribing import subscribe, unsubscribe
@@ -93,7 +93,10 @@ def test_a_429_pauses_its_host_and_then_one_probe_goes_first(new_crawler, origin
 
     def claimed():
         return [
-            len(batch.feed_ids) for batch in dispatch(crawler.services, [Pool("default", 100)], time.time())
+            len(batch.feed_ids)
+            for batch in dispatch(
+                crawler.services.db, crawler.services.settings, [Pool("default", 100)], time.time()
+            )
         ]
 
     with crawler.db.write() as tx:  # The minute's pause after a first 429 has just ended.
@@ -111,14 +114,21 @@ def test_a_huge_host_delays_no_other(new_crawler, database_url):
     crawler = new_crawler(database_url=database_url, host_rate=60)
     add_many(crawler, [f"https://www{n}.huge.example/" for n in range(3000)])
     small = add_many(crawler, [f"https://small{n}.example/" for n in range(20)])
-    [batch] = dispatch(crawler.services, [Pool("default", 100)], time.time())
+    [batch] = dispatch(crawler.services.db, crawler.services.settings, [Pool("default", 100)], time.time())
     assert set(small) <= set(batch.feed_ids) and len(batch.feed_ids) == 25
-    assert dispatch(crawler.services, [Pool("default", 100)], time.time()) == []
+    assert dispatch(crawler.services.db, crawler.services.settings, [Pool("default", 100)], time.time()) == []
 
     add_many(crawler, [f"https://generous.example/{n}" for n in range(80)])
     with crawler.db.write() as tx:
         hosts.set_budget(tx, "generous.example", 600, None)
-    assert len(dispatch(crawler.services, [Pool("default", 100)], time.time())[0].feed_ids) == 50
+    assert (
+        len(
+            dispatch(crawler.services.db, crawler.services.settings, [Pool("default", 100)], time.time())[
+                0
+            ].feed_ids
+        )
+        == 50
+    )
 
 
 def test_an_egress_takes_all_of_its_own_hosts_however_they_are_spread(new_crawler, database_url):
@@ -127,16 +137,18 @@ def test_an_egress_takes_all_of_its_own_hosts_however_they_are_spread(new_crawle
     crowded = [name for name in mine if bucket_of(name) == bucket_of(mine[0])]
     add_many(crawler, [f"https://{name}/" for name in names[:300] if name not in mine])
     ids = add_many(crawler, [f"https://{name}/" for name in {*crowded, *mine[:150]}])
-    batches = dispatch(crawler.services, [Pool("a", 1000), Pool("b", 0)], time.time())
+    batches = dispatch(
+        crawler.services.db, crawler.services.settings, [Pool("a", 1000), Pool("b", 0)], time.time()
+    )
     assert sorted(feed_id for batch in batches for feed_id in batch.feed_ids) == ids
 
 
 def test_a_batch_that_no_worker_started_is_claimed_again_at_once(crawler, clock):
     ids = add_many(crawler, ["https://example.com/"])
-    dispatch(crawler.services, [Pool("default", 1)], time.time())
+    dispatch(crawler.services.db, crawler.services.settings, [Pool("default", 1)], time.time())
     clock(START_WITHIN + 1)
-    dispatch(crawler.services, [], time.time())
-    [batch] = dispatch(crawler.services, [Pool("default", 1)], time.time())
+    dispatch(crawler.services.db, crawler.services.settings, [], time.time())
+    [batch] = dispatch(crawler.services.db, crawler.services.settings, [Pool("default", 1)], time.time())
     assert (batch.feed_ids, batch.visits[0].ready_at) == (ids, 0)
 
 
@@ -150,13 +162,18 @@ def test_under_overload_urgent_feeds_go_first_and_then_paid_ones(each_crawler, n
     refresh(crawler.services, [asked])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("random.random", lambda: 1)
-        claims = [dispatch(crawler.services, [Pool("default", 1)], time.time())[0].feed_ids for _ in range(3)]
+        claims = [
+            dispatch(crawler.services.db, crawler.services.settings, [Pool("default", 1)], time.time())[
+                0
+            ].feed_ids
+            for _ in range(3)
+        ]
     assert claims == [[asked], [boosted], [normal]]
 
 
 def test_nothing_starves():
-    assert {in_turn(dict.fromkeys(Priority, 0), DAY)[0] for _ in range(500)} == set(Priority)
-    assert {in_turn(dict.fromkeys(Priority, 0), MINUTE)[0] for _ in range(500)} == {Priority.URGENT}
+    assert {serving_order(dict.fromkeys(Priority, 0), DAY)[0] for _ in range(500)} == set(Priority)
+    assert {serving_order(dict.fromkeys(Priority, 0), MINUTE)[0] for _ in range(500)} == {Priority.URGENT}
 
 
 @pytest.fixture

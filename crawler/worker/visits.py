@@ -1,0 +1,170 @@
+"""Visiting a host: checking a batch's feeds on it at the host's pace, and then releasing it."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from crawler.checking.check import Attempt
+from crawler.checking.record import HostRelease
+from crawler.fetch.transport import Connections, Route
+from crawler.model import Feed, Outcome
+from crawler.politeness.budgets import Budgets, HostBudget
+from crawler.worker.batches import Backlog, RunningBatch
+from crawler.worker.threads import TICK, ElasticThreadPool
+
+# A feed that has not started this long after it could have is handed back, for dispatch to claim again.
+START_WITHIN = 30.0
+
+
+class HostVisit:
+    """A batch's feeds on one host. As many fetchers as the host allows take them from one queue.
+
+    A fetcher is not a thread. It uses one for a single check, so waiting for the host's budget costs none.
+    """
+
+    def __init__(
+        self, running: RunningBatch, budget: HostBudget, feeds: list[Feed], route: Route, backlog: Backlog
+    ) -> None:
+        self.running = running
+        self.budget = budget
+        self.plan = budget.visit
+        # Even with no feed to check, it takes one fetcher to release the host.
+        self.active_fetchers = max(min(self.plan.concurrency, len(feeds)), 1)
+        self.connections = Connections(route, self.active_fetchers)
+        self._waiting = deque(feeds)
+        self._next_feed_at = self.plan.ready_at
+        self._started = False
+        self._lock = threading.Lock()
+        self._backlog = backlog
+        backlog.add(len(feeds))
+
+    @property
+    def has_waiting_feeds(self) -> bool:
+        return bool(self._waiting)
+
+    @property
+    def next_turn_at(self) -> float:
+        # Redirects, and other requests to this host, use its budget too.
+        return max(self._next_feed_at, self.budget.next_request_at)
+
+    def is_overdue(self, now: float) -> bool:
+        could_start_at = max(self.running.accepted_at, self.plan.ready_at)
+        return now > could_start_at + START_WITHIN + self.plan.spacing
+
+    def mark_started(self) -> None:
+        with self._lock:
+            if not self._started:
+                self._started = True
+                self._backlog.mark_started(len(self._waiting))
+
+    def take_feed(self, now: float) -> Feed | None:
+        """The next feed, unless none is left or it is too soon for another request."""
+        with self._lock:
+            if not self._waiting or self._next_feed_at > now + TICK:
+                return None
+            self._next_feed_at = max(self._next_feed_at, now) + self.plan.spacing
+            return self._waiting.popleft()
+
+    def hand_back_waiting_feeds(self) -> None:
+        """They are still due in the database, so dispatch claims them again once the host is released."""
+        with self._lock:
+            self._backlog.remove(len(self._waiting))
+            self._waiting.clear()
+
+    def retire_fetcher(self) -> int:
+        """Returns how many are still active."""
+        with self._lock:
+            self.active_fetchers -= 1
+            return self.active_fetchers
+
+
+class Visitor:
+    """Runs a process's visits side by side, so that none waits for a slow host."""
+
+    def __init__(
+        self,
+        threads: ElasticThreadPool,
+        budgets: Budgets,
+        *,
+        check_feed: Callable[[HostVisit, Feed], Attempt],
+        record: Callable[[Attempt | HostRelease], None],
+        may_fetch_from: Callable[[str], bool],
+    ) -> None:
+        self.backlog = Backlog()
+        self._threads = threads
+        self._budgets = budgets
+        self._check_feed = check_feed
+        self._record = record
+        self._may_fetch_from = may_fetch_from
+        self._visits: set[HostVisit] = set()
+        self._lock = threading.Lock()
+
+    @property
+    def idle(self) -> bool:
+        return not self._visits
+
+    def start(self, running: RunningBatch, due: Mapping[int, Feed], route: Route) -> None:
+        """Visit each host of a batch, and check those of its feeds that are in `due`."""
+        visits = []
+        for plan in running.batch.visits:
+            feeds = [due[feed_id] for feed_id in plan.feed_ids if feed_id in due]
+            budget = self._budgets.hold(plan)
+            visits.append(HostVisit(running, budget, feeds, route, self.backlog))
+        with self._lock:
+            self._visits.update(visits)
+        for visit in visits:
+            for _ in range(visit.active_fetchers):
+                self._threads.submit(partial(self._take_turn, visit), at=visit.plan.ready_at)
+
+    def abandon_all(self) -> None:
+        """Release every host now. The results of fetches that are still in flight will be dropped."""
+        with self._lock:
+            visits = list(self._visits)
+        for visit in visits:
+            self._finish(visit, wait=False)
+
+    def _take_turn(self, visit: HostVisit) -> None:
+        """Check the host's next feed, and queue up again behind the other hosts."""
+        now = time.time()
+        visit.mark_started()
+        if self._must_give_up(visit, now):
+            visit.hand_back_waiting_feeds()
+        try:
+            if feed := visit.take_feed(now):
+                self._check(visit, feed)
+        finally:
+            if visit.has_waiting_feeds:
+                self._threads.submit(partial(self._take_turn, visit), at=visit.next_turn_at)
+            else:
+                still_active = visit.retire_fetcher()
+                if not still_active:
+                    self._finish(visit, wait=True)
+
+    def _must_give_up(self, visit: HostVisit, now: float) -> bool:
+        running = visit.running
+        return running.lease_lost or visit.is_overdue(now) or not self._may_fetch_from(running.batch.egress)
+
+    def _check(self, visit: HostVisit, feed: Feed) -> None:
+        try:
+            attempt = self._check_feed(visit, feed)
+        finally:
+            self.backlog.remove(1)
+        if attempt.answer.outcome is Outcome.THROTTLED:
+            # After a redirect, it may be another host that asked us to slow down.
+            if attempt.answer.host == visit.plan.host:
+                visit.budget.paused = True
+            visit.hand_back_waiting_feeds()
+        if visit in self._visits:
+            self._record(attempt)
+
+    def _finish(self, visit: HostVisit, *, wait: bool) -> None:
+        self._budgets.release(visit.budget, wait=wait)
+        visit.connections.close()
+        release = HostRelease(visit.running.batch.lease, visit.plan.host, visit.budget.next_request_at)
+        with self._lock:
+            # An abandoned visit comes here a second time when its last fetch ends.
+            if visit in self._visits:
+                self._visits.remove(visit)
+                self._record(release)
