@@ -79,17 +79,10 @@ class Client:
 
     def reaches(self, url: str) -> bool:
         """Can a connection be made to the URL's server? No request is sent."""
-        request = PreparedRequest()
-        request.url = urls.without_credentials(url)
         deadline.at = time.monotonic() + min(CONNECT_TIMEOUT / 2, self._settings.fetch_timeout)
         try:
             with closing(Connections(self.route)) as connections:
-                pool = connections.get_connection_with_tls_context(request, True)
-                with closing(pool._new_conn()) as connection:
-                    if pool.proxy:
-                        pool._prepare_proxy(connection)
-                    else:
-                        connection.connect()
+                connections.probe(urls.without_credentials(url))
         except (FetchError, urllib3.exceptions.HTTPError, OSError):
             return False
         return True

@@ -1,4 +1,10 @@
-"""Web Bot Auth: HTTP message signatures (RFC 9421) that prove a request is ours."""
+"""Web Bot Auth: HTTP message signatures (RFC 9421) that prove a request is ours.
+
+The signature is built here, not by the `http-message-signatures` package. That takes 0.28 ms of CPU a request
+against our 0.03, which would add over a tenth to a routine check, and it would replace only `_sign`: we cover
+the same few components every time, and parse nothing. The tests verify our signatures with it, which is
+worth more while the two share no code. Use it if Feedwright ever has to verify other people's signatures.
+"""
 
 import json
 import secrets
@@ -31,7 +37,9 @@ class Signer:
             raise InvalidInput("FEEDWRIGHT_SIGNING_KEY must be a readable, unencrypted Ed25519 key in PEM")
         # Verifiers look for the directory at the top of this origin, whatever path the public URL has.
         home = urlsplit(urls.normalise(public_url))
-        self._key, self._authority, self._agent = key, home.netloc, f'"{home.scheme}://{home.netloc}"'
+        self._key = key
+        self._authority = home.netloc
+        self._agent = f'"{home.scheme}://{home.netloc}"'
         jwk = {"crv": "Ed25519", "kty": "OKP", "x": _base64url(key.public_key().public_bytes_raw())}
         # The RFC 7638 thumbprint: the members above are the required ones, in order.
         self._key_id = _base64url(sha256(json.dumps(jwk, separators=(",", ":")).encode()).digest())

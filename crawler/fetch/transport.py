@@ -1,7 +1,20 @@
-"""The requests adapter that puts our sockets and TLS context under every request."""
+"""The requests adapter that puts our sockets and TLS context under every request.
+
+Neither urllib3 nor http.client has a public way to do this, so this module uses their private names, and no
+other module may:
+
+- `HTTPConnection._new_conn` opens the socket. Ours passes the address guard and leaves from the egress.
+- A pool's `_proxy`, `_proxy_headers` and `_proxy_config` arguments make it tunnel through a proxy.
+- A pool's `_new_conn` and `_prepare_proxy` connect without sending a request.
+- `HTTPResponse._read_status` of http.client reads the status line.
+
+test_transport_contract.py checks each. Run it before raising urllib3's upper bound in pyproject.toml.
+http.client comes with Python, which has no upper bound: without that hook, only early hints would be misread.
+"""
 
 import socket
 import ssl
+from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPResponse
 from typing import Any
@@ -74,19 +87,34 @@ class Connections(HTTPAdapter):
     """
 
     def __init__(self, route: Route, size: int = 1) -> None:
+        # The inherited constructor would build a pool manager, which is never used.
         self.max_retries = _NO_RETRY
-        self._route, self._size = route, size
+        self._route = route
+        self._size = size
         self._pools: dict[tuple[str, str], HTTPConnectionPool] = {}
 
     def get_connection_with_tls_context(
         self, request: PreparedRequest, verify: Any, proxies: Any = None, cert: Any = None
     ) -> HTTPConnectionPool:
-        url = urlsplit(request.url or "")
+        return self._pool_for(request.url or "")
+
+    def probe(self, url: str) -> None:
+        """Connect to the URL's server, TLS and any proxy included, and hang up without a request."""
+        pool = self._pool_for(url)
+        with closing(pool._new_conn()) as connection:
+            if pool.proxy:
+                pool._prepare_proxy(connection)
+            else:
+                connection.connect()
+
+    def _pool_for(self, address: str) -> HTTPConnectionPool:
+        url = urlsplit(address)
         if self._route.egress.proxy:
             # The proxy resolves the name again, and must guard against a different answer itself.
             self._route.guard.addresses(url.hostname or "", sockets.deadline.remaining())
         origin = url.scheme, url.netloc
         if origin not in self._pools:
+            # Threads share these connections. If two open a pool at once, the first one's is kept.
             self._pools.setdefault(origin, self._open(url.scheme, url.hostname or "", url.port))
         return self._pools[origin]
 
@@ -96,7 +124,8 @@ class Connections(HTTPAdapter):
         if scheme == "http":
             return _Pool(host, port or 80, **options)
         if proxy := route.egress.proxy:
-            options["_proxy"], options["_proxy_headers"] = parse_url(proxy), self.proxy_headers(proxy)
+            options["_proxy"] = parse_url(proxy)
+            options["_proxy_headers"] = self.proxy_headers(proxy)
             options["_proxy_config"] = _ProxyConfig(None, False, None, None)
         return _TLSPool(host, port or 443, ssl_context=route.tls, cert_reqs=ssl.CERT_REQUIRED, **options)
 
@@ -104,6 +133,7 @@ class Connections(HTTPAdapter):
         url = request.url or ""
         if self._route.egress.proxy and url.startswith("http:"):
             return url
+        # The path and query as they are. Searching from here passes over the slashes of either scheme.
         return url[url.index("/", len("https://")) :]
 
     def add_headers(self, request: PreparedRequest, **kwargs: Any) -> None:

@@ -1,15 +1,20 @@
 """The web app: the API, the WebSub callback, the publishers' pages and the operator's."""
 
+from anyio import CapacityLimiter
 from fastapi import FastAPI
 
 from crawler.services import Services
 from crawler.web import api, content, hub, operator, public
 from crawler.web.errors import answer_errors
 
+# How many requests may wait for other people's servers at once. Any more wait their turn.
+FETCH_THREADS = 256
+
 
 def create_app(services: Services) -> FastAPI:
     app = FastAPI(title="Feedwright", version="1", docs_url=None, redoc_url=None)
     app.state.services = services
+    app.state.fetch_threads = CapacityLimiter(FETCH_THREADS)
     _ = services.api_token  # Made now, if this is the first start.
     answer_errors(app)
     for routes in (hub, api, content, public, operator):

@@ -2,14 +2,14 @@
 
 from typing import Annotated, Literal
 
+from anyio import to_thread
 from fastapi import HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
 from crawler.content import articles, discovery, icons
 from crawler.store.views import JSON
 from crawler.web.api.shapes import Entry
-from crawler.web.aside import aside
-from crawler.web.deps import ServicesDep, api_router
+from crawler.web.deps import FetchThreads, ServicesDep, api_router
 
 Reader = Annotated[str | None, Query(description="On whose behalf. With none, no plan is checked.")]
 
@@ -45,34 +45,38 @@ class Candidates(BaseModel):
 
 
 @router.get("/entries/{entry_id}", response_model=OpenedEntry)
-async def open_entry(services: ServicesDep, entry_id: int, reader: Reader = None) -> JSON:
+async def open_entry(
+    services: ServicesDep, threads: FetchThreads, entry_id: int, reader: Reader = None
+) -> JSON:
     """One entry. If the reader's subscription is always full text, this fetches its article."""
-    return await aside(articles.open_entry, services, entry_id, reader)
+    return await to_thread.run_sync(articles.open_entry, services, entry_id, reader, limiter=threads)
 
 
 @router.get("/entries/{entry_id}/article", response_model=Article)
-async def get_article(services: ServicesDep, entry_id: int, reader: Reader = None) -> JSON:
+async def get_article(
+    services: ServicesDep, threads: FetchThreads, entry_id: int, reader: Reader = None
+) -> JSON:
     """The full article, fetched the first time that anyone asks."""
     try:
-        return await aside(articles.article, services, entry_id, reader)
+        return await to_thread.run_sync(articles.article, services, entry_id, reader, limiter=threads)
     except articles.PaidPlanNeeded as error:
         raise HTTPException(402, str(error)) from error
 
 
 @router.get("/feeds/{feed_id}/icon", response_class=Response, responses={200: {"content": {"image/*": {}}}})
-async def get_icon(services: ServicesDep, feed_id: int) -> Response:
+async def get_icon(services: ServicesDep, threads: FetchThreads, feed_id: int) -> Response:
     """The feed's icon, fetched the first time that anyone asks."""
-    icon = await aside(icons.icon, services, feed_id)
+    icon = await to_thread.run_sync(icons.icon, services, feed_id, limiter=threads)
     return Response(icon.data, media_type=icon.type, headers=_ICON_HEADERS)
 
 
 @router.get("/discover", response_model=Candidates)
-async def discover(services: ServicesDep, url: str) -> JSON:
+async def discover(services: ServicesDep, threads: FetchThreads, url: str) -> JSON:
     """The feeds that a page links to, likeliest first."""
-    return await aside(discovery.discover, services, url)
+    return await to_thread.run_sync(discovery.discover, services, url, limiter=threads)
 
 
 @router.post("/feeds/{feed_id}/rediscover", response_model=Candidates)
-async def rediscover(services: ServicesDep, feed_id: int) -> JSON:
+async def rediscover(services: ServicesDep, threads: FetchThreads, feed_id: int) -> JSON:
     """Look at a broken feed's site for its new address. The feed is left as it is."""
-    return await aside(discovery.rediscover, services, feed_id)
+    return await to_thread.run_sync(discovery.rediscover, services, feed_id, limiter=threads)

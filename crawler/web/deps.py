@@ -1,9 +1,10 @@
-"""What routes ask for: the services, the token, and a body of bounded size."""
+"""What routes ask for: the services, threads for slow jobs, the token, and a body of bounded size."""
 
 from collections.abc import Callable, Coroutine
 from hmac import compare_digest
 from typing import Annotated, Any
 
+from anyio import CapacityLimiter
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
@@ -23,6 +24,16 @@ async def _services(request: Request) -> Services:
 
 
 ServicesDep = Annotated[Services, Depends(_services)]
+
+
+async def _fetch_threads(request: Request) -> CapacityLimiter:
+    limiter: CapacityLimiter = request.app.state.fetch_threads
+    return limiter
+
+
+# For a route that waits for someone else's server: `await to_thread.run_sync(job, limiter=threads)`.
+# All other routes share anyio's 40 default threads, which a few slow sites would otherwise use up.
+FetchThreads = Annotated[CapacityLimiter, Depends(_fetch_threads)]
 
 
 def is_token(services: Services, offered: str) -> bool:

@@ -4,6 +4,7 @@ import time
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
+from anyio import to_thread
 from fastapi import APIRouter, Body, Request
 from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 
@@ -13,8 +14,7 @@ from crawler.model import FeedwrightError, NotFound, Unavailable
 from crawler.publishers import addresses, proof
 from crawler.publishers.report import Report
 from crawler.publishers.validator import report_on
-from crawler.web.aside import aside
-from crawler.web.deps import ServicesDep, api_router
+from crawler.web.deps import FetchThreads, ServicesDep, api_router
 from crawler.web.forms import FormLimit, TooOften
 from crawler.web.pages import render
 
@@ -28,9 +28,11 @@ _STARTED = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%f}"
 
 
 @api.post("/validate", response_model=Report)
-async def validate(services: ServicesDep, url: Annotated[str, Body(embed=True)]) -> dict[str, Any]:
+async def validate(
+    services: ServicesDep, threads: FetchThreads, url: Annotated[str, Body(embed=True)]
+) -> dict[str, Any]:
     """Fetch a feed now and list its problems. One that cannot be read is a report too, with no `format`."""
-    return await aside(report_on, services, url, public=False)
+    return await to_thread.run_sync(lambda: report_on(services, url, public=False), limiter=threads)
 
 
 @pages.get("/")

@@ -81,6 +81,8 @@ def test_a_stream_catches_up_follows_and_resumes(crawler, api):
     announce(crawler, 600)
     with api.stream("GET", "/v1/events/stream") as response:
         assert response.headers["content-type"].startswith("text/event-stream")
+        assert "no-store" in response.headers["cache-control"]
+        assert response.headers["x-accel-buffering"] == "no"
         stream = messages(response.iter_lines())
         seen = list(islice(stream, 600))
         announce(crawler)
@@ -98,12 +100,19 @@ def test_a_stream_ends_cleanly_when_the_server_stops(crawler, stack):
         lines = stack.enter_context(
             httpx.stream("GET", url, headers=api.headers, trust_env=False)
         ).iter_lines()
-        assert next(lines) == ":"
+        assert next(lines).startswith(":")
     assert list(lines) == [""]
 
 
+def test_an_idle_stream_sends_comments_so_that_proxies_keep_it_open(api, monkeypatch):
+    monkeypatch.setattr("fastapi.routing._PING_INTERVAL", 0.01)
+    with api.stream("GET", "/v1/events/stream") as response:
+        lines = filter(None, response.iter_lines())
+        assert [line[0] for line in islice(lines, 3)] == [":"] * 3
+
+
 def test_a_stream_that_cannot_go_on_says_why(crawler, api, monkeypatch):
-    monkeypatch.setattr("crawler.web.api.events.HEARTBEAT_SECONDS", 0.05)
+    monkeypatch.setattr("crawler.web.api.events.RECHECK_SECONDS", 0.05)
     with api.stream("GET", "/v1/events/stream") as response:
         with crawler.db.write() as tx:
             notes.put(tx, FLOOR, "5-00000000")

@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import Header, Query, Response
+from fastapi import Depends, Header, Query, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic_core import to_json
 
 from crawler.model import FeedwrightError
@@ -13,17 +13,16 @@ from crawler.services import Services
 from crawler.store import events
 from crawler.store.views import JSON
 from crawler.web.api import shapes
-from crawler.web.api.watch import LogWatch, Watch
+from crawler.web.api.watch import Watch
 from crawler.web.api.wire import LONGEST_WAIT, Limit, answer
 from crawler.web.deps import ServicesDep, api_router
 from crawler.web.errors import classify, error_body
 
 router = api_router("Events")
 
-# Proxies close a connection that stays silent.
-HEARTBEAT_SECONDS = 15
+# An idle stream reads the log this often, to learn if its cursor has expired or the database has gone.
+RECHECK_SECONDS = 15
 STREAM_PAGE = 500
-STREAM = "text/event-stream"
 
 After = Annotated[str | None, Query(description="A cursor. Without one, from the oldest event.")]
 
@@ -46,31 +45,38 @@ async def read_events(
     return answer({"events": found, "next": cursor})
 
 
-@router.get("/events/stream", response_class=Response, responses={200: {"content": {STREAM: {}}}})
-async def stream_events(
+async def _first_cursor(
     services: ServicesDep,
-    watch: Watch,
+    response: Response,
     after: After = None,
     last_event_id: Annotated[str | None, Header(description="Overrides `after`.")] = None,
-) -> Response:
+) -> str:
+    """Runs before the stream begins, while a bad cursor can still be given an error's status."""
+    # FastAPI sends only `no-cache`, which would let a cache keep a copy.
+    response.headers["Cache-Control"] = "no-store"
+    _, cursor = await _read(services, last_event_id or after, limit=0)
+    return cursor
+
+
+@router.get("/events/stream", response_class=EventSourceResponse)
+async def stream_events(
+    services: ServicesDep, watch: Watch, cursor: Annotated[str, Depends(_first_cursor)]
+) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events: each message's `data` is one event, and its `id` the cursor."""
-    # Checked now, while a bad cursor can still be given an error's status.
-    _, cursor = await _read(services, last_event_id or after, 0)
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(_messages(services, watch, cursor), media_type=STREAM, headers=headers)
-
-
-async def _messages(services: Services, watch: LogWatch, cursor: str) -> AsyncIterator[bytes]:
+    # Some clients and proxies show no answer until its body begins. Later comments are FastAPI's.
+    yield ServerSentEvent(comment="connected")
     while not watch.is_stopping():
         try:
             found, cursor = await _read(services, cursor, STREAM_PAGE)
         except FeedwrightError as error:
-            yield b"event: error\ndata: %b\n\n" % to_json(error_body(classify(error)[1], str(error)))
+            _, code = classify(error)
+            yield ServerSentEvent(event="error", data=error_body(code, str(error)))
             return
-        messages = (b"id: %b\ndata: %b\n\n" % (event["cursor"].encode(), to_json(event)) for event in found)
-        yield b"".join(messages) or b":\n\n"
+        for event in found:
+            # With `data=`, FastAPI would walk the whole event in Python before encoding it.
+            yield ServerSentEvent(id=event["cursor"], raw_data=to_json(event).decode())
         if len(found) < STREAM_PAGE:
-            await watch.wait_past(cursor, HEARTBEAT_SECONDS)
+            await watch.wait_past(cursor, RECHECK_SECONDS)
 
 
 async def _read(services: Services, after: str | None, limit: int) -> tuple[list[JSON], str]:

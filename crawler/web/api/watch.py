@@ -18,7 +18,9 @@ LOOK_EVERY = 0.1
 
 class LogWatch:
     def __init__(self, db: Database, is_stopping: Callable[[], bool]) -> None:
-        self._db, self.is_stopping = db, is_stopping
+        self._db = db
+        self.is_stopping = is_stopping
+        # Each waiting request, and the number of the last event that it has seen.
         self._waiting: dict[asyncio.Event, int] = {}
         self._watcher: asyncio.Task[None] | None = None
 
