@@ -123,7 +123,8 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, python, -m, crawler.monitor.alive, port, "8400", /readyz]
-    ports: ["${WEB_PORT:-8400}:8400"]
+    # Plain HTTP, so only the host itself reaches it. Put a proxy with TLS in front.
+    ports: ["${WEB_PORT:-127.0.0.1:8400}:8400"]
     networks: [backend, front]
 
   flower:

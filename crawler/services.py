@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from crawler.model import MINUTE, Outcome, Unavailable
 from crawler.policy import answers, urls
 from crawler.policy.hosts import egress_for
-from crawler.settings import Egress, Settings
+from crawler.settings import Egress, Networks, Settings
 from crawler.store import hosts, notes
 from crawler.store.database import Database
 from crawler.store.feeds import FeedStore
@@ -94,11 +94,19 @@ class Services:
 
     @cached_property
     def clients(self) -> "dict[str, Client]":
+        return self._clients_allowing(self.settings.allow_networks)
+
+    @cached_property
+    def public_form_clients(self) -> "dict[str, Client]":
+        """For requests that any stranger can cause, which must not reach the operator's own networks."""
+        return self._clients_allowing(self.settings.public_form_networks)
+
+    def _clients_allowing(self, networks: Networks) -> "dict[str, Client]":
         from crawler.fetch.client import Client
         from crawler.fetch.guard import Guard
         from crawler.fetch.transport import Route
 
-        guard = Guard(self.settings.allow_networks)
+        guard = Guard(networks)
         return {
             name: Client(self.settings, Route(egress, guard, self._tls), self.budgets.admit, self.signer)
             for name, egress in self.egresses.items()
@@ -114,10 +122,11 @@ class Services:
         route = Route(Egress("webhooks"), Guard(internal=True), self._tls)
         return Client(self.settings, route)
 
-    def fetch(self, request: "Request") -> "Response":
+    def fetch(self, request: "Request", *, public: bool = False) -> "Response":
         """One request outside a batch. Call it from a job, so that in a cluster it leaves from a worker."""
         host = urls.budget_host_of(urls.normalise(request.url))
-        response = self.clients[egress_for(host, self.egresses)].fetch(request)
+        clients = self.public_form_clients if public else self.clients
+        response = clients[egress_for(host, self.egresses)].fetch(request)
         if answers.outcome_of(response.status, response.headers, b"") is Outcome.THROTTLED:
             # In no feed's name: only feeds can pause a host for longer, and anyone can cause this request.
             throttled = (urls.budget_host_of(response.url), None, MINUTE)

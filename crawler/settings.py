@@ -44,8 +44,10 @@ class Settings(BaseSettings):
     egresses: Annotated[dict[str, Egress], NoDecode] = {"default": Egress("default")}
     public_addresses: Annotated[dict[str, Networks], NoDecode] = {}
     allow_networks: Annotated[Networks, NoDecode] = ()
+    public_form_networks: Annotated[Networks, NoDecode] = ()
     ca_bundle: FilePath | None = None
     chromium: FilePath | None = None
+    chromium_allow_root: bool = False
 
     policy: Literal["service", "device"] = "service"
     policy_overrides: dict[str, Any] = {}
@@ -135,7 +137,7 @@ class Settings(BaseSettings):
             raise ValueError("it goes into an HTTP header, so it must be printable ASCII")
         return text
 
-    @field_validator("allow_networks", "trusted_proxies", mode="before")
+    @field_validator("allow_networks", "public_form_networks", "trusted_proxies", mode="before")
     @classmethod
     def _networks(cls, value: Any) -> Any:
         if not isinstance(value, str):

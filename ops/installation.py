@@ -19,6 +19,7 @@ class Installation:
         self._stack, self.folder, self.log = stack, folder, folder / "feedwright.log"
         self.environment = {name: value for name, value in os.environ.items() if "FEEDWRIGHT_" not in name}
         self.environment |= {"PYTHONPATH": str(CHECKOUT), "FEEDWRIGHT_ALLOW_NETWORKS": "127.0.0.0/8"}
+        self.environment |= {"FEEDWRIGHT_PUBLIC_FORM_NETWORKS": "127.0.0.0/8"}
         self.environment |= {f"FEEDWRIGHT_{name.upper()}": str(value) for name, value in settings.items()}
         self.run("migrate")
 

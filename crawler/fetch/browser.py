@@ -39,6 +39,8 @@ _FLAGS = [
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--js-flags=--max-old-space-size=512",
 ]
+# Chromium runs strangers' scripts, and the rest of our environment may hold passwords.
+_ENVIRONMENT = ("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "CHROME_DEVEL_SANDBOX")
 _NEEDED = {"Document", "Script", "Stylesheet", "XHR", "Fetch", "Preflight", "Other"}
 _NOT_SENT = re.compile(r"referer|user-agent|accept-encoding|sec-ch-.*", re.IGNORECASE)
 # The client has already undone these.
@@ -54,6 +56,11 @@ class Browser:
         self._path = settings.chromium or shutil.which("chromium") or shutil.which("chromium-browser")
         if not self._path:
             raise InvalidInput("the browser pool needs Chromium: install it, or set FEEDWRIGHT_CHROMIUM")
+        if os.geteuid() == 0 and not settings.chromium_allow_root:
+            raise InvalidInput(
+                "as root, Chromium would run strangers' scripts with no sandbox:"
+                " run the browser pool as another user, or set FEEDWRIGHT_CHROMIUM_ALLOW_ROOT=true"
+            )
         try:
             asyncio.run(self._try_starting())
         except ImportError as error:
@@ -86,7 +93,7 @@ class Browser:
                     executable_path=self._path,
                     args=_FLAGS,
                     chromium_sandbox=os.geteuid() != 0,  # It refuses to sandbox itself as root.
-                    env={name: value for name, value in os.environ.items() if "FEEDWRIGHT_" not in name},
+                    env={name: os.environ[name] for name in _ENVIRONMENT if name in os.environ},
                     timeout=START_WITHIN * 1000,
                 )
                 yield chromium

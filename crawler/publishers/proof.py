@@ -119,7 +119,7 @@ def _find_file(services: Services, claim: Claim) -> None:
             url, limit="max_icon_bytes", follow_redirects=False, timeout=TIMEOUT, for_proof=True
         )
         try:
-            response = services.fetch(request)
+            response = services.fetch(request, public=True)
         except FetchError as error:
             reasons.append(f"{url}: {error}")
             continue

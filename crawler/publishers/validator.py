@@ -3,9 +3,10 @@
 import threading
 import time
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
-from crawler.checking.check import ACCEPT, hub_links
+from crawler.checking.check import ACCEPT, Fetch, hub_links
 from crawler.checking.refusals import bad_status, linked_feed
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request, Response, resource_key
@@ -32,7 +33,11 @@ def report_on(services: Services, typed: str, *, public: bool) -> dict[str, Any]
     spellings = urls.spellings(typed, services.settings.max_url_bytes)
     if public and urls.has_credentials(spellings[0]):
         raise InvalidInput("a feed with a user name or password cannot be checked here")
-    report: dict[str, Any] = services.jobs.call("validate", near=spellings[0], spellings=spellings)
+    report: dict[str, Any] = services.jobs.call(
+        "validate", near=spellings[0], spellings=spellings, public=public
+    )
+    if public and any(problem["code"] == Outcome.REFUSED_ADDRESS for problem in report["problems"]):
+        return report  # What we crawl on the operator's own networks is no public record.
     with services.db.read() as tx:
         known = feeds.ids_by_url(tx, spellings)
         for feed in feeds.load(tx, [known[url] for url in spellings if url in known][:1]):
@@ -42,12 +47,13 @@ def report_on(services: Services, typed: str, *, public: bool) -> dict[str, Any]
     return report
 
 
-def validate(services: Services, spellings: list[str]) -> dict[str, Any]:
+def validate(services: Services, spellings: list[str], public: bool) -> dict[str, Any]:
     """The job. A URL typed without a scheme has a second spelling, tried if the first has no server."""
+    fetch = partial(services.fetch, public=public)
     for url in spellings:
         report = Report(urls.masked(url))
         try:
-            _examine(services, report, url, discover=True)
+            _examine(services, fetch, report, url, discover=True)
         except FetchError as error:
             if error.outcome is Outcome.POSTPONED:
                 raise Unavailable(str(error)) from error
@@ -59,8 +65,8 @@ def validate(services: Services, spellings: list[str]) -> dict[str, Any]:
     return asdict(report)
 
 
-def _examine(services: Services, report: Report, url: str, *, discover: bool) -> None:
-    response = services.fetch(Request(url, headers={"Accept": ACCEPT}))
+def _examine(services: Services, fetch: Fetch, report: Report, url: str, *, discover: bool) -> None:
+    response = fetch(Request(url, headers={"Accept": ACCEPT}))
     if not 200 <= response.status < 300:
         raise bad_status(response)
     with _parsing:
@@ -69,10 +75,10 @@ def _examine(services: Services, report: Report, url: str, *, discover: bool) ->
         report.url = urls.masked(linked)
         message = "That address is a web page. This report is about the first feed that it links to."
         report.problems.append(Problem("note", "discovered", message, "Nothing: readers find it this way."))
-        _examine(services, report, linked, discover=False)
+        _examine(services, fetch, report, linked, discover=False)
         return
     report.problems += server_problems.of_answer(response)
-    report.problems += server_problems.of_validators(response, _ask_again(services, response))
+    report.problems += server_problems.of_validators(response, _ask_again(fetch, response))
 
 
 def _read(services: Services, report: Report, url: str, response: Response, *, discover: bool) -> str | None:
@@ -101,7 +107,7 @@ def _read(services: Services, report: Report, url: str, response: Response, *, d
     return None
 
 
-def _ask_again(services: Services, first: Response) -> Response | None:
+def _ask_again(fetch: Fetch, first: Response) -> Response | None:
     """Send the validators back, as the next check would."""
     pairs = (("If-None-Match", "etag"), ("If-Modified-Since", "last-modified"))
     validators = {ask: first.headers[name] for ask, name in pairs if first.headers.get(name)}
@@ -110,7 +116,7 @@ def _ask_again(services: Services, first: Response) -> Response | None:
     request = Request(first.url, headers={"Accept": ACCEPT}, validators=validators)
     request.validators_for = resource_key(first.url)
     try:
-        again = services.fetch(request)
+        again = fetch(request)
     except FetchError:
         return None
     again.body.take()

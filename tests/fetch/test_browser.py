@@ -200,3 +200,23 @@ def test_what_is_missing_is_named(new_crawler, monkeypatch, missing):
         monkeypatch.setitem(sys.modules, "playwright.async_api", None)
     with pytest.raises(InvalidInput, match=missing):
         Browser(services.clients["default"], services.settings)
+
+
+def test_chromium_inherits_no_password(new_crawler, tmp_path, monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "hunter2")
+    program = tmp_path / "chromium"
+    program.write_text(f"#!/bin/sh\nenv > {tmp_path}/environment\nexit 1\n")
+    program.chmod(0o755)
+    services = new_crawler(chromium=program).services
+    with pytest.raises(InvalidInput, match="cannot run"):
+        Browser(services.clients["default"], services.settings)
+    inherited = (tmp_path / "environment").read_text()
+    assert "PATH=" in inherited
+    assert "hunter2" not in inherited
+
+
+def test_root_is_refused_unless_it_is_allowed(new_browser, monkeypatch):
+    monkeypatch.setattr("os.geteuid", lambda: 0)
+    with pytest.raises(InvalidInput, match="FEEDWRIGHT_CHROMIUM_ALLOW_ROOT"):
+        new_browser(chromium_allow_root=False)
+    assert new_browser(chromium_allow_root=True)

@@ -32,10 +32,14 @@ def services_of(text):
     return yaml.safe_load(text)["services"]
 
 
-def test_only_the_web_port_is_published_beyond_loopback_and_everything_is_watched():
+def test_no_port_is_published_beyond_loopback_and_everything_is_watched():
     services = services_of(COMPOSE)
     ports = [(name, port) for name, service in services.items() for port in service.get("ports", [])]
-    assert [name for name, port in ports if not port.startswith("127.0.0.1:")] == ["web"]
+    assert (
+        {name for name, port in ports if port.startswith("127.0.0.1:")}
+        == {name for name, _ in ports}
+        >= {"web"}
+    )
     for name in services.keys() - {"migrate"}:
         assert services[name]["restart"] == "unless-stopped"
         assert services[name]["healthcheck"]["test"]

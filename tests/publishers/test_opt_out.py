@@ -156,7 +156,7 @@ def test_the_file_is_not_sought_behind_a_redirect(publisher, origin, new_origin)
 
 
 def test_the_file_is_not_sought_past_the_guard(new_publisher, new_crawler, origin):
-    publisher = new_publisher(new_crawler(allow_networks=""))
+    publisher = new_publisher(new_crawler(public_form_networks=""))
     assert "private or special address" in publisher.check("example.com", "stop", "file").text
     assert not origin.requests
 

@@ -157,7 +157,7 @@ def test_a_feed_that_cannot_be_read_gets_the_cause(crawler, origin):
 
 
 def test_the_guard_and_opt_outs_hold(new_crawler, origin):
-    assert codes(new_crawler(allow_networks=""), origin.url("/feed")) == ["refused_address"]
+    assert codes(new_crawler(public_form_networks=""), origin.url("/feed")) == ["refused_address"]
     crawler = new_crawler()
     record_choice(crawler.services.feeds, origin.host)
     assert codes(crawler, origin.url("/feed")) == ["opted_out"]

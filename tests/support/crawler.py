@@ -14,7 +14,14 @@ from crawler.subscriptions import subscribing
 from crawler.worker.local import crawl
 
 # Loopback is open, and budgets do not slow the tests.
-SETTINGS = {"allow_networks": "127.0.0.0/8,::1/128", "host_rate": 1_000_000, "api_token": "test-token"}
+LOOPBACK = "127.0.0.0/8,::1/128"
+SETTINGS = {
+    "allow_networks": LOOPBACK,
+    "public_form_networks": LOOPBACK,
+    "host_rate": 1_000_000,
+    "api_token": "test-token",
+    "chromium_allow_root": True,
+}
 
 
 class Crawler:
@@ -41,6 +48,8 @@ class Crawler:
 
         for client in self.services.clients.values():
             client.route.guard.__init__(self.services.settings.allow_networks, resolver)
+        for client in self.services.public_form_clients.values():
+            client.route.guard.__init__(self.services.settings.public_form_networks, resolver)
 
     def add(self, url, reader="local", **options):
         [result] = subscribing.subscribe(self.services, reader, [Listed(url)], **options)
