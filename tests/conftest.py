@@ -30,6 +30,12 @@ def clean_environment(monkeypatch):
         monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def small_ids(monkeypatch):
+    """Rows made in the test's own process are numbered from 1, so that a test can name them."""
+    monkeypatch.setattr("crawler.store.dialects.IDS_A_SECOND", 0)
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with Postgres() as server:

@@ -184,4 +184,5 @@ def _after_failures(interval: Interval, feed: Feed, policy: Policy, *, dormant: 
 
 def _luck(feed_id: int, checked_at: float) -> float:
     # The same for one feed and check, so that planning again does not move the next check.
-    return (feed_id * 0.6180339887498949 * (1 + checked_at % 997)) % 1
+    # Ids are large, and a product as large would have no fraction left.
+    return (feed_id % 1_000_003 * 0.6180339887498949 * (1 + checked_at % 997)) % 1

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -30,6 +31,11 @@ from crawler.store import tables
 Row = Mapping[str, Any]
 
 _ADD = "ON CONFLICT (name) DO UPDATE SET value = tallies.value + excluded.value"
+
+# A restore or a failover takes the database's counters back, but not the clock. So ids keep up with a count
+# that the clock drives: faster than rows can be written, yet below 2^53, JavaScript's limit, for 2,800 years.
+IDS_A_SECOND = 100_000
+ID_EPOCH = 1_735_689_600  # 2025-01-01
 
 
 @dataclass(slots=True)
@@ -82,8 +88,19 @@ class Transaction(ABC):
     def lookup(self, table: Table, keys: Sequence[Row]) -> Sequence[Any]:
         """The rows with the given composite primary keys."""
 
+    def next_ids(self, table: Table, count: int) -> Sequence[int]:
+        """Ids above every earlier one, even those of a history that a restore has undone."""
+        if not count:
+            return []
+        previous, last = self._advance_ids(table, count)
+        ids = list(range(last - count + 1, last + 1))
+        if table is tables.feeds and previous == 0:
+            ids[0] = 1  # A new installation has no history to clash with, and its first feed is easy to name.
+        return ids
+
     @abstractmethod
-    def next_ids(self, table: Table, count: int) -> Sequence[int]: ...
+    def _advance_ids(self, table: Table, count: int) -> tuple[int, int]:
+        """Bring the table's counter up to the clock and add `count`. Returns it, before and after."""
 
     def upsert(self, table: Table, rows: Sequence[Row]) -> None:
         if rows:
@@ -168,11 +185,20 @@ class PostgresTransaction(Transaction):
         statement = f"SELECT {table.name}.* FROM {source} JOIN {table.name} USING ({', '.join(keys[0])})"
         return self.connection.exec_driver_sql(statement, arrays).all()
 
-    def next_ids(self, table: Table, count: int) -> Sequence[int]:
-        if not count:
-            return []
-        statement = f"SELECT array_agg(nextval('{table.name}_id')) FROM generate_series(1, %s::int)"
-        return sorted(self.connection.exec_driver_sql(statement, (count,)).scalar_one())
+    def _advance_ids(self, table: Table, count: int) -> tuple[int, int]:
+        sequence = f"'{table.name}_id'"
+        # The server's clock, so that a worker whose own is wrong does no harm.
+        by_clock = f"((extract(epoch FROM clock_timestamp()) - {ID_EPOCH}) * {IDS_A_SECOND})::bigint"
+        advance = (
+            f"SELECT previous, setval({sequence}, greatest(previous, {by_clock}) + %s) FROM ("
+            f"SELECT nextval({sequence}) - 1 AS previous FROM pg_advisory_xact_lock(hashtext({sequence}))"
+            ") AS counter"
+        )
+        # Reading and setting the sequence needs a lock. The rollback frees it at once, and spares sequences.
+        self.connection.exec_driver_sql("SAVEPOINT ids")
+        previous, last = self.connection.exec_driver_sql(advance, (count,)).one()
+        self.connection.exec_driver_sql("ROLLBACK TO ids; RELEASE ids")
+        return previous, last
 
 
 def _array(column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[Any]:
@@ -243,9 +269,10 @@ class SQLiteTransaction(Transaction):
         statement = f"SELECT t.* FROM json_each(?) j CROSS JOIN {table.name} t WHERE {same}"
         return self.connection.exec_driver_sql(statement, (json.dumps(keys),)).all()
 
-    def next_ids(self, table: Table, count: int) -> Sequence[int]:
-        if not count:
-            return []
-        self.insert(tables.tallies, [{"name": f"id:{table.name}", "value": count}], _ADD)
-        last = self.tally(f"id:{table.name}")
-        return range(last - count + 1, last + 1)
+    def _advance_ids(self, table: Table, count: int) -> tuple[int, int]:
+        name = f"id:{table.name}"
+        by_clock = int((time.time() - ID_EPOCH) * IDS_A_SECOND)
+        previous = self.tally(name)
+        last = max(previous, by_clock) + count
+        self.upsert(tables.tallies, [{"name": name, "value": last}])
+        return previous, last

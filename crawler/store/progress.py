@@ -1,7 +1,6 @@
 """How the crawl is doing, from running totals and bounded scans, so that it is as quick at any size."""
 
 from collections import Counter, defaultdict
-from random import Random
 from typing import Any
 
 from sqlalchemy import ColumnElement, GenerativeSelect, Select, func, select, union_all
@@ -10,7 +9,7 @@ from crawler.model import MINUTE, STATES, Priority
 from crawler.store import views
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import DEMAND_SCALE
-from crawler.store.tables import feeds, hosts, schedules, tallies
+from crawler.store.tables import feed_urls, feeds, hosts, schedules, tallies
 from crawler.store.views import JSON
 
 # Counting stops here. Past it, lag says more than a count does.
@@ -128,15 +127,15 @@ def _is_paused(now: float) -> ColumnElement[bool]:
 
 def busiest_hosts(tx: Transaction, default_rate: float, limit: int) -> list[JSON]:
     """The hosts of which the schedule asks most. Past SAMPLE feeds, the figures are estimates."""
-    last = tx.execute(select(func.max(schedules.c.id))).scalar() or 0
-    ids = sorted(Random(0).sample(range(1, last + 1), min(last, SAMPLE)))
+    total = sum(totals(tx, "state").values())
+    ids = _sample_of_feeds(tx, total)
     demand = func.sum(float(MINUTE) / schedules.c.interval_seconds)
     busiest = tx.execute(
         select(schedules.c.host, func.count(), demand)
         .where(tx.among(schedules.c.id, ids), schedules.c.interval_seconds > 0)
         .group_by(schedules.c.host)
         # A host that a sample met once or twice may well have no other feed.
-        .having(func.count() >= (3 if last > SAMPLE else 1))
+        .having(func.count() >= (3 if total > SAMPLE else 1))
         .order_by(demand.desc(), schedules.c.host)
         .limit(limit)
     ).all()
@@ -145,13 +144,19 @@ def busiest_hosts(tx: Transaction, default_rate: float, limit: int) -> list[JSON
     return [
         {
             "host": host,
-            "feeds": round(count * last / len(ids)),
-            "demand_per_minute": round(float(asked) * last / len(ids), 2),
+            "feeds": round(count * total / len(ids)),
+            "demand_per_minute": round(float(asked) * total / len(ids), 2),
             "budget_per_minute": rates.get(host) or default_rate,
-            "estimated": last > SAMPLE,
+            "estimated": total > SAMPLE,
         }
         for host, count, asked in busiest
     ]
+
+
+def _sample_of_feeds(tx: Transaction, total: int) -> set[int]:
+    # URLs are indexed by their hashes, so the first few are as good as a random draw.
+    drawn = select(feed_urls.c.feed_id).order_by(feed_urls.c.key).limit(SAMPLE)
+    return set(tx.execute(drawn if total > SAMPLE else select(schedules.c.id)).scalars())
 
 
 def failing_feeds(tx: Transaction, cause: str, limit: int) -> list[JSON]:

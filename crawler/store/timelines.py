@@ -38,14 +38,14 @@ def of_reader(tx: Transaction, reader: str, before: int, limit: int) -> list[int
 
 
 def _sift(tx: Transaction, reader: str, before: int, limit: int) -> list[int]:
-    top = tx.execute(_newest(before, 1)).scalar() or 0
+    too_old = tx.execute(_newest(before, 1).offset(limit * ENTRIES_SIFTED)).scalar() or 0
     held_after = (
         select(table.c.after_entry)
         .where(table.c.reader_id == reader, table.c.feed_id == entries.c.feed_id)
         .scalar_subquery()
         for table in _HOLDINGS
     )
-    recent = _newest(before, limit).where(entries.c.id > top - limit * ENTRIES_SIFTED)
+    recent = _newest(before, limit).where(entries.c.id > too_old)
     return list(tx.execute(recent.where(entries.c.id > func.coalesce(*held_after))).scalars())
 
 

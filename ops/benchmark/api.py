@@ -20,14 +20,17 @@ from ops.servers import PATIENCE_SECONDS, Postgres, free_port
 TOKEN = "benchmark"
 READER_SIZES = (30, 300, 1000, 3000, 10_000)
 CONTENT = "<p>" + " ".join(f"{word:x}" for word in random.Random(0).choices(range(10**5), k=250)) + "</p>"
+NUMBERED = "(SELECT row_number() OVER (ORDER BY id) AS n, id, url FROM feeds) AS numbered ORDER BY n"
 # One entry for every feed, and its event. No feed is ever fetched.
 ROUND = (
     """INSERT INTO entries (id, feed_id, first_seen_at, published_at, posted_at, fingerprint, guid, url,
         title, details, content_html)
-    SELECT :base + id, id, :now, :now, 0, 0, url || (:base + id), url, 'Post ' || (:base + id),
-        '{"authors":[{"name":"A","email": null,"url": null}]}', :content FROM feeds ORDER BY id""",
+    SELECT :base + n, id, :now, :now - n * 7919 % 86400, 0, 0, url || (:base + n), url, 'Post ' || n,
+        '{"authors":[{"name":"A","email": null,"url": null}]}', :content FROM """
+    + NUMBERED,
     """INSERT INTO events (id, at, feed_id, entry_id, tag, backfill, type)
-    SELECT :base + id, :now, id, :base + id, 0, false, 'entry.created' FROM feeds ORDER BY id""",
+    SELECT :base + n, :now, id, :base + n, 0, false, 'entry.created' FROM """
+    + NUMBERED,
 )
 
 
@@ -43,9 +46,9 @@ def main() -> None:
         if not options.sqlite:
             url = stack.enter_context(Postgres(durable=True)).create_database()
         client = serve(stack, folder, url)
-        subscribe(client, options.feeds)
+        feed_ids = subscribe(client, options.feeds)
         fill(stack.enter_context(closing(Database(url))), options.feeds, options.entries)
-        measure(client, options.feeds, options.feeds * options.entries)
+        measure(client, feed_ids, options.feeds * options.entries)
 
 
 def serve(stack: ExitStack, folder: Path, database_url: str) -> httpx.Client:
@@ -67,14 +70,15 @@ def serve(stack: ExitStack, folder: Path, database_url: str) -> httpx.Client:
     raise SystemExit("the server did not start")
 
 
-def subscribe(client: httpx.Client, feeds: int) -> None:
+def subscribe(client: httpx.Client, feeds: int) -> list[int]:
     wanted = [{"url": f"https://site{number}.example/feed.xml"} for number in range(feeds)]
     started = time.perf_counter()
-    client.post("/subscriptions/bulk", json={"reader": f"r{feeds}", "subscriptions": wanted})
+    imported = client.post("/subscriptions/bulk", json={"reader": f"r{feeds}", "subscriptions": wanted})
     print(f"{feeds:,} subscriptions imported in {time.perf_counter() - started:.1f} s", flush=True)
     for size in READER_SIZES:
         chosen = random.Random(size).sample(wanted, min(size, feeds))
         client.post("/subscriptions/bulk", json={"reader": f"r{size}", "subscriptions": chosen})
+    return [result["feed_id"] for result in imported.json()["results"]]
 
 
 def fill(db: Database, feeds: int, rounds: int) -> None:
@@ -89,8 +93,8 @@ def fill(db: Database, feeds: int, rounds: int) -> None:
             tx.execute(text("CHECKPOINT"))
 
 
-def measure(client: httpx.Client, feeds: int, entries: int) -> None:
-    pick = random.Random(1).randrange
+def measure(client: httpx.Client, feed_ids: list[int], entries: int) -> None:
+    feeds, pick = len(feed_ids), random.Random(1).randrange
 
     def pages(name: str, path: str, parameters: Callable[[], dict[str, Any]]) -> None:
         times = [client.get(path, params=parameters()).elapsed.total_seconds() * 1000 for _ in range(100)]
@@ -99,7 +103,7 @@ def measure(client: httpx.Client, feeds: int, entries: int) -> None:
 
     pages("100 events", "/events", lambda: {"after": f"{pick(1, entries)}-00000000"})
     pages("50 entries", "/entries", lambda: {"before": pick(entries)})
-    pages("a feed's entries", "/entries", lambda: {"feed": pick(feeds) + 1})
+    pages("a feed's entries", "/entries", lambda: {"feed": feed_ids[pick(feeds)]})
     for size in (*READER_SIZES, feeds):
         pages(
             f"50 entries of a reader with {size:,} feeds",
@@ -107,7 +111,9 @@ def measure(client: httpx.Client, feeds: int, entries: int) -> None:
             lambda: {"reader": f"r{size}", "before": pick(entries)},  # noqa: B023 - used at once
         )
     pages("100 of a reader's feeds", "/feeds", lambda: {"reader": "r300"})
-    pages("100 subscriptions", "/subscriptions", lambda: {"reader": f"r{feeds}", "after": pick(feeds)})
+    pages(
+        "100 subscriptions", "/subscriptions", lambda: {"reader": f"r{feeds}", "after": feed_ids[pick(feeds)]}
+    )
 
     read, cursor, started = 0, "", time.perf_counter()
     while read < min(entries, 100_000):

@@ -101,7 +101,8 @@ def _time_the_api(folder: Path) -> None:
     threading.Thread(target=server.run, daemon=True).start()
     with requests.Session() as api:
         api.trust_env, api.headers["Authorization"] = False, f"Bearer {services.api_token}"
-        for name, path in (("article", "entries/1/article"), ("icon", "feeds/1/icon")):
+        [entry] = api.get(f"{server.url}/v1/entries").json()["entries"]
+        for name, path in (("article", f"entries/{entry['id']}/article"), ("icon", "feeds/1/icon")):
             get = partial(api.get, f"{server.url}/v1/{path}")
             assert len(get().content) > 10_000
             print(f"a stored {name}, through the API: {median_ms(get, time.perf_counter, 200):.1f} ms")

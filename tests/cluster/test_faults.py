@@ -111,7 +111,7 @@ def test_a_worker_frozen_past_its_lease_writes_nothing_when_resumed(cluster, web
     frozen.send_signal(signal.SIGCONT)
     web.publish()
     assert web.settles()
-    assert {len(web.crawler.checks(feed)) for feed in range(1, FEEDS + 1)} == {2}
+    assert {len(web.crawler.checks(feed["id"])) for feed in web.crawler.feeds()} == {2}
 
 
 def test_sigterm_hands_back_what_is_in_flight_and_a_long_absence_builds_no_queue(cluster, web):
