@@ -141,6 +141,8 @@ class _Check:
             attempt.reading = read_document(
                 body,
                 url,
+                private=feed.private,
+                content_type=response.headers.get("content-type"),
                 seen=seen,
                 known_head=feed.head_hash,
                 max_entries=self.settings.max_entries,

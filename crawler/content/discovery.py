@@ -36,7 +36,13 @@ def find_feeds(services: Services, url: str) -> JSON:
     body = response.body.take()
     require_success(response)
     try:
-        reading = read_document(body, response.url, max_entries=services.settings.max_entries, most_parsed=0)
+        reading = read_document(
+            body,
+            response.url,
+            content_type=response.headers.get("content-type"),
+            max_entries=services.settings.max_entries,
+            most_parsed=0,
+        )
     except NotAFeed:
         found = [{"url": link.url, "title": link.title} for link in feed_links(body, response.url)]
     else:

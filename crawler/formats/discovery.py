@@ -4,7 +4,7 @@ import re
 
 from w3lib.encoding import html_to_unicode
 
-from crawler.formats.html import absolute_url
+from crawler.formats.links import absolute_url
 from crawler.formats.text import attributes, one_line
 from crawler.model import Listed
 

@@ -8,10 +8,10 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from w3lib.encoding import html_to_unicode
-
 from crawler.formats import json_feed, xml_feed
+from crawler.formats.decoding import decode, encoding_label
 from crawler.formats.errors import NotAFeed, Unreadable
+from crawler.formats.links import Base
 from crawler.formats.slices import Sliced, slice_xml
 from crawler.formats.xml_parser import parse_xml
 from crawler.model import Author, Entry, FeedInfo, Reading
@@ -43,6 +43,8 @@ def read_document(
     body: bytes,
     url: str,
     *,
+    private: bool = False,
+    content_type: str | None = None,
     seen: Callable[[int], Container[int] | None] | None = None,
     known_head: int | None = None,
     known_inherited: int | None = None,
@@ -50,6 +52,8 @@ def read_document(
     most_parsed: int | None = None,
 ) -> Reading | None:
     """Read `body`, which came from `url`. Raises NotAFeed or TooManyEntries.
+
+    The address of a `private` feed is kept out of what is read. `content_type` is the header.
 
     `seen` is called once, with a hash of everything that matters in the document. It answers None
     if that is the same as last time, and so does this function; or else with the slices to skip.
@@ -59,7 +63,7 @@ def read_document(
     Only a deliberate refusal is reported as an unreadable entry. Any other error is a fault of ours, and
     is raised: remembering it would lose the entry until its bytes changed.
     """
-    document = _cut(body, url, max_entries)
+    document = _cut(body, Base.of(url, private=private), content_type, max_entries)
     slices = list(document.slices)
     if not slices and not document.complete:
         raise NotAFeed("the document is cut short before its first complete entry")
@@ -104,18 +108,20 @@ def read_document(
     )
 
 
-def _cut(body: bytes, url: str, max_entries: int) -> _Document:
-    encoding, text = html_to_unicode(None, body)
+def _cut(body: bytes, url: Base, content_type: str | None, max_entries: int) -> _Document:
+    label = encoding_label(body, content_type)
+    encoding, text = decode(body, label)
     if _JSON_OBJECT.match(text):
-        # JSON is Unicode, whatever a <meta> tag in one of its items may say.
-        return _from_json(body.decode(json.detect_encoding(body), "replace"), url, max_entries)
+        if label is None:  # JSON is Unicode, whatever a <meta> tag in one of its items may say.
+            text = body.decode(json.detect_encoding(body), "replace")
+        return _from_json(text, url, max_entries)
     sliced = slice_xml(body if encoding == "utf-8" else text.encode(), max_entries)
     if sliced.entries is None:
         return _from_whole(sliced, url, max_entries)
     return _from_slices(sliced, sliced.entries, url)
 
 
-def _from_json(text: str, url: str, max_entries: int) -> _Document:
+def _from_json(text: str, url: Base, max_entries: int) -> _Document:
     feed = json_feed.slice_json(text, max_entries)
     return _Document(
         "json1",
@@ -127,7 +133,7 @@ def _from_json(text: str, url: str, max_entries: int) -> _Document:
     )
 
 
-def _from_slices(sliced: Sliced, entries: list[bytes], url: str) -> _Document:
+def _from_slices(sliced: Sliced, entries: list[bytes], url: Base) -> _Document:
     def read_entry(piece: bytes) -> Entry:
         parsed = parse_xml(sliced.opening + piece + sliced.closing, url)
         if not parsed.entries:
@@ -145,7 +151,7 @@ def _from_slices(sliced: Sliced, entries: list[bytes], url: str) -> _Document:
     )
 
 
-def _from_whole(sliced: Sliced, url: str, max_entries: int) -> _Document:
+def _from_whole(sliced: Sliced, url: Base, max_entries: int) -> _Document:
     try:
         parsed = parse_xml(sliced.head, url, max_entries)
         info = xml_feed.read_info(parsed, sliced.family)

@@ -12,8 +12,8 @@ from typing import Any
 from feedparser.api import StrictFeedParser
 
 from crawler.formats.errors import TooManyEntries, Unreadable
-from crawler.formats.html import absolute_url
 from crawler.formats.limits import MAX_DEPTH, MAX_TAGS, VOID_TAGS
+from crawler.formats.links import Base
 
 # Fields whose child elements are part of their text.
 _PROSE = {
@@ -37,7 +37,6 @@ _STOCK_NAMES = {
 _STOCK = {name: tuple(f"_{at}_{name}".replace(":", "_") for at in ("start", "end")) for name in _STOCK_NAMES}
 ENTRY = ("item", "entry")
 _ASIDES = ("source", "image", "textinput")
-_MAX_BASE = 2048  # It is copied into every relative link.
 
 
 @dataclass(slots=True)
@@ -45,7 +44,7 @@ class Field:
     """An element as it was written. `base` is the URL that its links are relative to."""
 
     attrs: dict[str, str]
-    base: str
+    base: Base
     depth: int
     text: str = ""
     # "xhtml" once the text is known to be serialised elements.
@@ -61,7 +60,7 @@ class Node:
 
     fields: Fields
     stock: dict[str, Any]
-    base: str
+    base: Base
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +71,7 @@ class Parsed:
 
 
 class Handlers(StrictFeedParser):  # type: ignore[misc]
-    def __init__(self, url: str, max_entries: int | None) -> None:
+    def __init__(self, url: Base, max_entries: int | None) -> None:
         super().__init__("", None, "utf-8")
         self.resolve_relative_uris = self.sanitize_html = False
         self.contentparams: dict[str, str] = {}  # Read for every element, and a FeedParserDict is slow.
@@ -80,7 +79,7 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
         self.node = self.feed_node = Node({}, self.feeddata, url)
         self.entry_nodes: list[Node] = []
         # For each open element: its name, its base, its Field, and the list that collects its text.
-        self.open: list[tuple[str, str, Field | None, list[str] | None]] = [("", url, None, None)]
+        self.open: list[tuple[str, Base, Field | None, list[str] | None]] = [("", url, None, None)]
         self.prose: Field | None = None
         self.elements = 0
 
@@ -90,8 +89,7 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
         if depth > MAX_DEPTH:
             raise Unreadable("its XML is nested too deeply")
         if "xml:base" in attrs:
-            inner_base = absolute_url(attrs["xml:base"], base) or base
-            base = inner_base if len(inner_base) <= _MAX_BASE else base
+            base = base.within(attrs["xml:base"], declared=True)
         if self.prose and pieces is not None:
             pieces.append(self._inline_tag(self.prose, name, attrs, base))
             self.open.append((name, base, None, pieces))
@@ -137,7 +135,7 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
             return True
         return name in _ASIDES and self._in_aside()
 
-    def _stock_start(self, name: str, attrs: dict[str, str], base: str) -> list[str]:
+    def _stock_start(self, name: str, attrs: dict[str, str], base: Base) -> list[str]:
         if "xml:lang" in attrs and name in ("rss", "channel", "feed"):
             self.feeddata["language"] = attrs["xml:lang"]
         before = len(self.elementstack)
@@ -155,14 +153,14 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
         if name in ENTRY:
             self.node = self.feed_node
 
-    def _begin_entry(self, base: str) -> None:
+    def _begin_entry(self, base: Base) -> None:
         if self.max_entries is not None and len(self.entries) > self.max_entries:
             raise TooManyEntries(self.max_entries)
         self.insource = self.inimage = self.intextinput = 0  # One that was never closed ends here.
         self.node, self.elements = Node({}, self.entries[-1], base), 0
         self.entry_nodes.append(self.node)
 
-    def _inline_tag(self, prose: Field, name: str, attrs: dict[str, str], base: str) -> str:
+    def _inline_tag(self, prose: Field, name: str, attrs: dict[str, str], base: Base) -> str:
         tag = name.rpartition(":")[2]
         if "xml:base" in attrs and len(self.open) == prose.depth + 1:
             prose.base = base

@@ -3,12 +3,14 @@
 import re
 from functools import lru_cache
 from html import escape
-from urllib.parse import urljoin
 
 import nh3
 
 from crawler.formats.limits import refuse_if_costly
+from crawler.formats.links import Base, absolute_url
 from crawler.formats.text import REFERENCE, attributes, join_surrogates, one_line, scrub, unescape
+
+__all__ = ["absolute_url", "clean_html", "looks_like_html", "plain_text", "text_as_html", "untyped_as_text"]
 
 _TAGS = nh3.ALLOWED_TAGS | {"audio", "picture", "section", "source", "tfoot", "video"}
 _DROPPED_WHOLE = {"script", "style", "iframe", "template", "title"}
@@ -29,14 +31,14 @@ _SURELY_A_TAG = re.compile(r"</[a-z]\w*>|<br ?/?>|<p>|<[a-z]\w*[\s/]+[\w-]+=", r
 _INLINE_IMAGE = re.compile(r"data:image/(?:png|jpe?g|gif|webp|avif)[;,]", re.IGNORECASE)
 _DATA_URL = re.compile(r"[\x00-\x20]*d\s*a\s*t\s*a\s*:", re.IGNORECASE)
 _WEB_URL = re.compile(r"https?://[^/?#\s]", re.IGNORECASE)
-_LINE_BREAKS = re.compile(r"[\t\n\r]")
 
 
-def clean_html(markup: str, base_url: str) -> str:
+def clean_html(markup: str, base_url: Base | str) -> str:
     """Sanitise a fragment and make its links absolute. Raises Unreadable if it is absurdly nested."""
     if "<iframe" in markup:
         markup = _IFRAME.sub(_link_to_frame, markup)
-    return _run(_cleaner(base_url, "data:image/" in markup), markup).strip()
+    base = Base.of(base_url) if isinstance(base_url, str) else base_url
+    return _run(_cleaner(base, "data:image/" in markup), markup).strip()
 
 
 def plain_text(markup: str) -> str:
@@ -44,20 +46,6 @@ def plain_text(markup: str) -> str:
     if "<" in markup:
         markup = _run(_STRIPPER, _BREAK.sub(" <", markup))
     return one_line(unescape(markup)) or ""
-
-
-def absolute_url(link: str, base_url: str) -> str | None:
-    """`link` as an absolute http or https URL, or None if it is blank or of another kind."""
-    link = link.strip()
-    if not link.isprintable():
-        link = _LINE_BREAKS.sub("", scrub(link)).strip()
-    if not link or _WEB_URL.match(link):
-        return link or None
-    try:
-        link = urljoin(base_url, link)
-    except ValueError:
-        return None
-    return link if _WEB_URL.match(link) else None
 
 
 def text_as_html(text: str) -> str:
@@ -90,19 +78,25 @@ def _link_to_frame(frame: re.Match[str]) -> str:
 
 
 @lru_cache(maxsize=128)
-def _cleaner(base_url: str, inline_images: bool) -> nh3.Cleaner:
+def _cleaner(base: Base, inline_images: bool) -> nh3.Cleaner:
+    def vet(tag: str, name: str, value: str) -> str | None:
+        if name in ("src", "poster") and not _DATA_URL.match(value):
+            return base.file(value)
+        return _no_data_but_images(tag, name, value)
+
+    base_url = base.for_links
     try:
         return nh3.Cleaner(
             tags=_TAGS,
             clean_content_tags=_DROPPED_WHOLE,
             attributes=_ATTRIBUTES,
             # The filter calls back into Python for every attribute, so most fragments go without.
-            attribute_filter=_no_data_but_images if inline_images else None,
+            attribute_filter=vet if inline_images or base.secret else None,
             url_schemes=_SCHEMES | {"data"} if inline_images else _SCHEMES,
             url_relative=("rewrite_with_base", base_url) if _WEB_URL.match(base_url) else "deny",
         )
     except ValueError:  # The base is not a URL after all.
-        return _cleaner("", inline_images)
+        return _cleaner(Base.of(""), inline_images)
 
 
 def _no_data_but_images(tag: str, name: str, value: str) -> str | None:

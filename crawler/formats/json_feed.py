@@ -8,7 +8,8 @@ from typing import Any
 from crawler.formats import values
 from crawler.formats.dates import parse_date
 from crawler.formats.errors import NotAFeed, TooManyEntries, Unreadable
-from crawler.formats.html import absolute_url, clean_html, text_as_html, untyped_as_text
+from crawler.formats.html import clean_html, text_as_html, untyped_as_text
+from crawler.formats.links import Base, absolute_url
 from crawler.formats.text import one_line
 from crawler.model import Author, Entry, FeedInfo, Podcast
 from crawler.policy.hashing import digest
@@ -73,29 +74,29 @@ def head_hash(head: Object) -> int:
     return digest(repr({key: value for key, value in head.items() if not key.startswith("_")}))
 
 
-def read_info(head: Object, url: str) -> FeedInfo:
+def read_info(head: Object, base: Base) -> FeedInfo:
     hubs = [hub for hub in _objects(head, "hubs") if _text(hub, "type").lower() != "rsscloud"]
     return FeedInfo(
         format="json11" if "/1.1" in _text(head, "version") else "json1",
         title=untyped_as_text(_text(head, "title")),
-        site_url=absolute_url(_text(head, "home_page_url"), url),
+        site_url=base.link(_text(head, "home_page_url")),
         description=untyped_as_text(_text(head, "description")),
         language=one_line(_text(head, "language")),
-        image=absolute_url(_text(head, "icon"), url),
-        icon_url=absolute_url(_text(head, "favicon", "icon"), url),
-        self_url=absolute_url(_text(head, "feed_url"), url),
-        hub_url=absolute_url(_text(hubs[0], "url"), url) if hubs else None,
-        authors=_authors(head, url),
+        image=base.file(_text(head, "icon")),
+        icon_url=base.file(_text(head, "favicon", "icon")),
+        self_url=base.link(_text(head, "feed_url")),
+        hub_url=base.link(_text(hubs[0], "url")) if hubs else None,
+        authors=_authors(head, base),
     )
 
 
-def read_entry(item: Any, url: str) -> Entry:
+def read_entry(item: Any, base: Base) -> Entry:
     if not isinstance(item, dict):
         raise Unreadable("it is not a JSON object")
     link = _text(item, "url", "external_url")
     markup, text, summary = _text(item, "content_html"), _text(item, "content_text"), _text(item, "summary")
     summary_html = text_as_html(summary)
-    content_html = clean_html(markup, url) or text_as_html(text) or summary_html
+    content_html = clean_html(markup, base) or text_as_html(text) or summary_html
     published_at = parse_date(_text(item, "date_published"))
     updated_at = parse_date(_text(item, "date_modified"))
     files = _objects(item, "attachments")
@@ -104,17 +105,17 @@ def read_entry(item: Any, url: str) -> Entry:
     )
     entry = Entry(
         guid=values.as_written(_text(item, "id")),
-        url=absolute_url(link, url) if link else absolute_url(_text(item, "id"), ""),
+        url=base.link(link) if link else absolute_url(_text(item, "id"), ""),
         title=untyped_as_text(_text(item, "title")),
         content_html=content_html or None,
         summary_html=summary_html if summary_html and summary_html != content_html else None,
         published_at=updated_at if published_at is None else published_at,
         updated_at=updated_at,
-        authors=_authors(item, url),
+        authors=_authors(item, base),
         categories=values.distinct_categories(tag for tag in _list(item, "tags") if isinstance(tag, str)),
-        image=absolute_url(_text(item, "image", "banner_image"), url),
+        image=base.file(_text(item, "image", "banner_image")),
         enclosures=values.distinct_enclosures(
-            values.enclosure(_text(file, "url"), _text(file, "mime_type"), _text(file, "size_in_bytes"), url)
+            values.enclosure(_text(file, "url"), _text(file, "mime_type"), _text(file, "size_in_bytes"), base)
             for file in files
         ),
         podcast=Podcast(duration_seconds=seconds) if seconds else None,
@@ -143,8 +144,8 @@ def _objects(source: Object, key: str) -> list[Object]:
     return [each for each in _list(source, key) if isinstance(each, dict)]
 
 
-def _authors(source: Object, url: str) -> tuple[Author, ...]:
+def _authors(source: Object, base: Base) -> tuple[Author, ...]:
     people = _objects(source, "authors") or _objects(source, "author") or [{"name": source.get("author")}]
     return values.distinct_authors(
-        values.author(_text(one, "name"), "", _text(one, "url"), url) for one in people
+        values.author(_text(one, "name"), "", _text(one, "url"), base) for one in people
     )

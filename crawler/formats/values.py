@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 
 from crawler.formats.errors import Unreadable
-from crawler.formats.html import absolute_url, untyped_as_text
+from crawler.formats.html import untyped_as_text
+from crawler.formats.links import Base
 from crawler.formats.text import one_line, scrub
 from crawler.model import Author, Enclosure, Entry
 
@@ -33,11 +34,11 @@ def duration(text: str) -> int | None:
     return seconds if seconds < 2**63 else None
 
 
-def author(name: str, email: str, link: str, base_url: str) -> Author | None:
+def author(name: str, email: str, link: str, base: Base) -> Author | None:
     if not email and "@" in name and (found := _EMAIL.search(name)):
         # RSS writes `ann@example.com (Ann)`, and some write `Ann <ann@example.com>`.
         email, name = found[1], (name[: found.start()] + name[found.end() :]).strip(" \t\n()<>")
-    person = Author(untyped_as_text(name), one_line(email), absolute_url(link, base_url))
+    person = Author(untyped_as_text(name), one_line(email), base.link(link))
     return person if person.name or person.email or person.url else None
 
 
@@ -53,8 +54,8 @@ def distinct_categories(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(untyped_as_text, names))))
 
 
-def enclosure(link: str, media_type: str, length: str, base_url: str) -> Enclosure | None:
-    url = absolute_url(link, base_url)
+def enclosure(link: str, media_type: str, length: str, base: Base) -> Enclosure | None:
+    url = base.file(link)
     # Publishers write a length of 0 where they do not know it.
     return Enclosure(url, one_line(media_type.lower()), whole_number(length) or None) if url else None
 

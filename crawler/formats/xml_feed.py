@@ -8,13 +8,13 @@ from crawler.formats import values
 from crawler.formats.dates import parse_date
 from crawler.formats.handlers import Field, Fields, Node, Parsed
 from crawler.formats.html import (
-    absolute_url,
     clean_html,
     looks_like_html,
     plain_text,
     text_as_html,
     untyped_as_text,
 )
+from crawler.formats.links import Base, absolute_url
 from crawler.formats.text import one_line
 from crawler.model import DAY, HOUR, MINUTE, Attachment, Author, Entry, FeedInfo, Podcast
 from crawler.policy.hashing import digest
@@ -33,8 +33,7 @@ def read_entry(node: Node) -> Entry:
     fields = node.fields
     guid = _first(fields, "guid", "id")
     title = _first(fields, "title", "dc:title", "itunes:title", "media:title")
-    link, link_base = _alternate(fields)
-    url = absolute_url(link, link_base)
+    link, url = _alternate(fields)
     if not link and guid and guid.attrs.get("ispermalink", "true").lower() == "true":
         url = absolute_url(guid.text, "")
     content, summary = _bodies(fields)
@@ -69,11 +68,11 @@ def read_entry(node: Node) -> Entry:
 
 def read_info(parsed: Parsed, family: str) -> FeedInfo:
     fields, stock, base = parsed.feed.fields, parsed.feed.stock, parsed.feed.base
-    image = absolute_url(dict.get(stock, "image", {}).get("href") or "", base)
+    image = base.file(dict.get(stock, "image", {}).get("href") or "")
     return FeedInfo(
         format=_format(parsed.version, family),
         title=_plain(_first(fields, "title", "dc:title", "itunes:title")),
-        site_url=absolute_url(*_alternate(fields)),
+        site_url=_alternate(fields)[1],
         description=_plain(_first(fields, *_SUMMARY, "subtitle", "tagline", "itunes:summary")),
         language=one_line(dict.get(stock, "language", "")),
         image=_address(fields, "itunes:image", "logo") or image,
@@ -166,16 +165,16 @@ def _target(field: Field) -> str:
     return field.attrs.get("href") or field.attrs.get("url") or field.text
 
 
-def _alternate(fields: Fields) -> tuple[str, str]:
-    """The link to the web page as written, and its base. RSS's own link comes before an Atom one."""
+def _alternate(fields: Fields) -> tuple[str, str | None]:
+    """The link to the web page as written, and resolved. RSS's own link comes before an Atom one."""
     links = [link for link in _links(fields, "alternate") if _target(link)]
     if len(links) > 1:
         links.sort(key=lambda link: (link.depth, not link.text, "html" not in (link.type or "html")))
-    return (_target(links[0]), links[0].base) if links else ("", "")
+    return (_target(links[0]), links[0].base.link(_target(links[0]))) if links else ("", None)
 
 
 def _related(fields: Fields, relation: str) -> str | None:
-    return _first_url(_links(fields, relation))
+    return next(filter(None, (link.base.link(_target(link)) for link in _links(fields, relation))), None)
 
 
 def _address(fields: Fields, *names: str) -> str | None:
@@ -184,7 +183,7 @@ def _address(fields: Fields, *names: str) -> str | None:
 
 def _first_url(found: list[Field]) -> str | None:
     for field in found:
-        if url := absolute_url(_target(field), field.base):
+        if url := field.base.file(_target(field)):
             return url
     return None
 
@@ -197,7 +196,7 @@ def _is_playable(field: Field) -> bool:
     return field.type.startswith(("audio", "video")) or field.attrs.get("medium") in ("audio", "video")
 
 
-def _files(fields: Fields) -> Iterator[tuple[str, str, str, str]]:
+def _files(fields: Fields) -> Iterator[tuple[str, str, str, Base]]:
     """The link as written, type, length and base of each enclosure."""
     media = filter(_is_playable, fields.get("media:content", ()))
     for field in (*fields.get("enclosure", ()), *_links(fields, "enclosure"), *media):
@@ -219,7 +218,7 @@ def _image(fields: Fields) -> str | None:
     return _first_url([*fields.get("media:thumbnail", ()), *media, *attached])
 
 
-def _authors(stock: dict[str, object], base: str) -> tuple[Author, ...]:
+def _authors(stock: dict[str, object], base: Base) -> tuple[Author, ...]:
     people = dict.get(stock, "authors")
     if not isinstance(people, list):
         return ()
@@ -248,7 +247,7 @@ def _podcast(fields: Fields) -> Podcast | None:
 
 def _attachments(fields: Fields, name: str) -> Iterator[Attachment]:
     for field in fields.get(name, ()):
-        if url := absolute_url(_target(field), field.base):
+        if url := field.base.file(_target(field)):
             yield Attachment(url, one_line(field.type), one_line(field.attrs.get("language", "")))
 
 

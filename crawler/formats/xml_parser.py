@@ -7,6 +7,7 @@ from feedparser.api import LooseFeedParser
 
 from crawler.formats.handlers import ENTRY, Handlers, Parsed
 from crawler.formats.limits import VOID_TAGS
+from crawler.formats.links import Base
 from crawler.formats.repair import repair, requote
 from crawler.formats.text import unescape
 
@@ -84,7 +85,7 @@ def _parse_strictly(data: bytes | str, target: Handlers) -> Handlers:
     return target
 
 
-def parse_xml(data: bytes, url: str, max_entries: int | None = None) -> Parsed:
+def parse_xml(data: bytes, url: Base, max_entries: int | None = None) -> Parsed:
     """Parse UTF-8 that starts at its root tag: as it is, else repaired, else as tag soup.
 
     With no DOCTYPE before that tag, there are no entities to expand or to fetch.

@@ -86,7 +86,10 @@ def _read(services: Services, report: Report, url: str, response: Response, *, d
     body, base = response.body.take(), urls.without_credentials(response.url)
     try:
         limit = services.settings.max_entries
-        reading = read_document(body, base, max_entries=limit, most_parsed=ENTRIES_PARSED)
+        content_type = response.headers.get("content-type")
+        reading = read_document(
+            body, base, content_type=content_type, max_entries=limit, most_parsed=ENTRIES_PARSED
+        )
     except (NotAFeed, TooManyEntries) as error:
         return linked_feed(url, response, body, error, discover=discover)
     assert reading and reading.info  # Nothing was said to be known already.

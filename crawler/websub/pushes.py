@@ -79,6 +79,7 @@ def _read(services: Services, feed: Feed, body: bytes, snapshot: Snapshot | None
         reading = read_document(
             body,
             feed.url,
+            private=feed.private,
             seen=lambda _: seen,
             known_head=feed.head_hash,
             max_entries=services.settings.max_entries,
