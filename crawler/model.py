@@ -69,78 +69,171 @@ class Priority(IntEnum):
     NORMAL = 2
 
 
+class CheckReason(StrEnum):
+    """Who asked for a check ahead of the schedule. Of two requests, the one listed first is kept."""
+
+    PUSH = "push"  # WebSub: a hub said that the feed changed, or may not have been heard.
+    SUBSCRIPTION = "subscription"
+    REFRESH = "refresh"
+    RECOVERY = "recovery"  # The last failure was ours, or readers were merged into a failing feed.
+
+
+@dataclass(frozen=True, slots=True)
+class SecondTry:
+    """Where a failed check is tried once more: in a browser, or from any egress but one."""
+
+    in_browser: bool = False
+    avoid_egress: str | None = None
+
+    def __str__(self) -> str:
+        return "browser" if self.in_browser else f"not:{self.avoid_egress}"
+
+    @classmethod
+    def parse(cls, stored: str) -> "SecondTry":
+        if stored == "browser":
+            return cls(in_browser=True)
+        return cls(avoid_egress=stored.removeprefix("not:"))
+
+
 @dataclass(slots=True)
-class Feed:
-    """All that scheduling and checking know of a feed."""
+class Audience:
+    """A feed's active readers. Written by `subscriptions.audiences`."""
 
-    id: int
-    url: str
-    host: str
-    private: bool = False
-    hub_url: str | None = None
-    topic_url: str | None = None
-
-    # Readers. Only active ones count.
     subscribers: int = 0
-    # How many of the subscribers pay, and how many boost it.
+    # How many of the subscribers pay, and how many boost the feed.
     paid: int = 0
     boosted: int = 0
 
-    # The publisher's wishes.
+
+@dataclass(slots=True)
+class PublisherChoice:
+    """What the publisher chose for the feed's domain. Written by `politeness.optouts`."""
+
     opted_out: bool = False
     min_interval: int | None = None
-    not_before: float | None = None
-    max_age: int | None = None
-    suggested_interval: int | None = None
 
-    # Posts, and the last document.
+
+@dataclass(slots=True)
+class PostHistory:
+    """When the feed has posted. Written by `policy.posts`."""
+
     recent_posts: bytes = b""
     last_post_at: float | None = None
+    # How many entries it has ever had.
     stored: int = 0
+    # The next document may hold posts from before anyone was reading.
+    backfill: bool = True
+
+
+@dataclass(slots=True)
+class LastDocument:
+    """The last document that was polled. Written by `entries.ingest`."""
+
     listed: int = 0
     head_hash: int | None = None
     oldest_listed_at: float | None = None
     warning: str | None = None
-    backfill: bool = True
+    suggested_interval: int | None = None
 
-    # What lets the next check stop early.
+
+@dataclass(slots=True)
+class Validators:
+    """What lets the next check stop early. Written by `policy.validators`."""
+
     etag: str | None = None
     last_modified: str | None = None
+    # A hash of the URL that issued those two.
     validators_for: int | None = None
     body_hash: int | None = None
-    outline_hash: int | None = None
+    # A hash of the document's head and entries, which a new build date does not change.
+    contents_hash: int | None = None
     read_at: float | None = None
+    max_age: int | None = None
 
-    # How checks have gone.
+
+@dataclass(slots=True)
+class Health:
+    """How checks have gone. Written by `policy.health`."""
+
     checked_at: float | None = None
     succeeded_at: float | None = None
     failures: int = 0
     cause: str | None = None
     error: str | None = None
     gone: bool = False
+    # The run of 404s, if the last check was one.
     missing_since: float | None = None
     missing_checks: int = 0
-    retry: str | None = None
+    # From the server's Retry-After.
+    not_before: float | None = None
+    # How many workers in a row died while they held the feed.
     lost_leases: int = 0
+
+
+@dataclass(slots=True)
+class PendingMerge:
+    """The other feed that this one has been redirecting to. Written by `policy.merges`."""
+
     merge_target: int | None = None
     merge_since: float | None = None
     merge_checks: int = 0
 
-    # WebSub: the end of a verified lease, and when the subscriber should next look at this feed.
+
+@dataclass(slots=True)
+class PushState:
+    """What the scheduler knows of the feed's WebSub hub. Written by `policy.push`."""
+
+    hub_url: str | None = None
+    topic_url: str | None = None
+    # The end of a verified lease.
     push_until: float | None = None
     pushed_at: float | None = None
+    # A poll found a post that the hub had not pushed.
     push_missed: bool = False
+    # When the subscriber should next look at this feed.
     hub_due_at: float | None = None
 
-    # The plan.
+
+@dataclass(slots=True)
+class CheckRequest:
+    """What moves the next check away from its schedule. Written by `policy.check_requests`."""
+
     requested_at: float | None = None
+    requested_by: CheckReason | None = None
     refreshed_at: float | None = None
     postponed_until: float | None = None
+    second_try: SecondTry | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    """When the feed is checked next, and why. `policy.schedule.plan` derives it from the other records."""
+
     state: str = "new"
-    priority: int = 0
+    priority: int = Priority.URGENT.value
     next_check_at: float | None = None
     interval_seconds: int | None = None
     reason: str = ""
+
+
+@dataclass(slots=True)
+class Feed:
+    """All that scheduling and checking know of a feed. Each field of a record is a column of that name."""
+
+    id: int
+    url: str
+    host: str
+    private: bool = False
+    audience: Audience = field(default_factory=Audience)
+    publisher: PublisherChoice = field(default_factory=PublisherChoice)
+    posts: PostHistory = field(default_factory=PostHistory)
+    document: LastDocument = field(default_factory=LastDocument)
+    validators: Validators = field(default_factory=Validators)
+    health: Health = field(default_factory=Health)
+    merge: PendingMerge = field(default_factory=PendingMerge)
+    push: PushState = field(default_factory=PushState)
+    request: CheckRequest = field(default_factory=CheckRequest)
+    schedule: Schedule = field(default_factory=Schedule)
 
 
 @dataclass(slots=True)
@@ -172,7 +265,7 @@ class Answer:
     last_modified: str | None = None
     validators_for: int | None = None
     body_hash: int | None = None
-    outline_hash: int | None = None
+    contents_hash: int | None = None
     complete: bool = True
     moved_to: str | None = None
     # The feed's URL gave a page, whose link was followed.

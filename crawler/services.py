@@ -10,7 +10,7 @@ from crawler.model import MINUTE, Outcome, Unavailable
 from crawler.policy import answers, urls
 from crawler.policy.hosts import egress_for
 from crawler.settings import Egress, Networks, Settings
-from crawler.store import hosts, notes
+from crawler.store import hosts, installation
 from crawler.store.database import Database
 from crawler.store.feeds import FeedStore
 
@@ -60,7 +60,7 @@ class Services:
 
     @cached_property
     def api_token(self) -> str:
-        return self.settings.api_token or notes.secret(self.db, "api_token")
+        return self.settings.api_token or installation.secret(self.db, "api_token")
 
     @cached_property
     def redis(self) -> "Redis":

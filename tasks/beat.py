@@ -14,7 +14,7 @@ from crawler.model import Unavailable
 from crawler.scheduling import fleet
 from crawler.scheduling.dispatch import HOSTS_A_BATCH, Pool, dispatch
 from crawler.services import Services
-from crawler.store import notes
+from crawler.store import installation
 from tasks.app import CHECK_FEEDS, app, job_task
 
 # Chores are sent again and again, so there is no use in queueing more than a few.
@@ -23,7 +23,7 @@ MOST_QUEUED_JOBS = 20
 
 def run_beat(services: Services) -> None:
     with services.db.write() as tx:
-        notes.put(tx, fleet.ALONE_SINCE, "")
+        installation.put(tx, fleet.ALONE_SINCE, "")
     signals.setup_logging.connect(lambda **_: None, weak=False)
     Scheduler.services = services
     app.Beat(scheduler=f"{__name__}:Scheduler", quiet=True, redirect_stdouts=False).run()

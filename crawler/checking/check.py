@@ -17,8 +17,9 @@ from crawler.formats.document import PARSER_VERSION, read_document
 from crawler.formats.errors import NotAFeed, TooManyEntries
 from crawler.formats.html import absolute_url
 from crawler.log import log
-from crawler.model import Answer, Feed, Outcome, Reading, Unavailable
+from crawler.model import Answer, Feed, Outcome, Reading, SecondTry, Unavailable
 from crawler.policy import answers, urls
+from crawler.policy.validators import conditional_headers
 from crawler.policy.words import printable
 from crawler.settings import Settings
 from crawler.store.database import Database
@@ -45,13 +46,15 @@ class Attempt:
     reserved_bytes: int = 0
     lease: int = 0
     egress: str = ""
-    second_try: str | None = None
+    second_try: SecondTry | None = None
 
 
 def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limiter: ParseLimiter) -> Attempt:
     attempt, started = Attempt(feed, Answer(Outcome.OK), time.time()), time.monotonic()
     try:
-        _Check(db, settings, attempt, fetch, parse_limiter).run(feed.url, discover=feed.succeeded_at is None)
+        _Check(db, settings, attempt, fetch, parse_limiter).run(
+            feed.url, discover=feed.health.succeeded_at is None
+        )
     except FetchError as error:
         attempt.answer.outcome, attempt.answer.error = error.outcome, str(error)
     except (Unavailable, MemoryError, OSError) as error:
@@ -78,11 +81,11 @@ class _Check:
 
     def run(self, url: str, *, discover: bool) -> None:
         feed, now = self.attempt.feed, self.attempt.started_at
-        agent = user_agent(self.settings, feed.subscribers, feed.id)
+        agent = user_agent(self.settings, feed.audience.subscribers, feed.id)
         request = Request(url, headers={"User-Agent": agent, "Accept": ACCEPT})
         request.validators, request.validators_for = (
-            answers.conditional_headers(feed, now),
-            feed.validators_for,
+            conditional_headers(feed, now),
+            feed.validators.validators_for,
         )
         response = self.fetch(request)
         headers = response.headers
@@ -93,7 +96,7 @@ class _Check:
         answer.etag, answer.last_modified = _echoable(headers, "etag"), _echoable(headers, "last-modified")
         answer.max_age = answers.max_age(headers)
 
-        if response.status == 304 and feed.succeeded_at:
+        if response.status == 304 and feed.health.succeeded_at:
             answer.outcome = Outcome.NOT_MODIFIED
             return
         if not 200 <= response.status < 300:
@@ -117,21 +120,21 @@ class _Check:
         attempt, feed, answer = self.attempt, self.attempt.feed, self.attempt.answer
         url = urls.without_credentials(response.url)
         answer.validators_for = resource_key(url)
-        answer.body_hash, answer.outline_hash = (
+        answer.body_hash, answer.contents_hash = (
             xxh3_64_intdigest(body, PARSER_VERSION) >> 1,
-            feed.outline_hash,
+            feed.validators.contents_hash,
         )
         attempt.hub = hub_links(response.headers.get("link", ""), url)
         # A merge hands the whole document to the other feed.
-        whole = feed.merge_target is not None
-        if answer.body_hash == feed.body_hash and not whole:
+        whole = feed.merge.merge_target is not None
+        if answer.body_hash == feed.validators.body_hash and not whole:
             return
 
-        def seen(outline: int) -> Container[int] | None:
-            answer.outline_hash = outline
-            if outline == feed.outline_hash and not whole:
+        def seen(contents_hash: int) -> Container[int] | None:
+            answer.contents_hash = contents_hash
+            if contents_hash == feed.validators.contents_hash and not whole:
                 return None
-            if feed.succeeded_at:
+            if feed.health.succeeded_at:
                 with self.db.read() as tx:
                     attempt.previous = load_snapshot(tx, feed.id)
             usable = attempt.previous and attempt.previous.parser == PARSER_VERSION and not whole
@@ -144,7 +147,7 @@ class _Check:
                 private=feed.private,
                 content_type=response.headers.get("content-type"),
                 seen=seen,
-                known_head=feed.head_hash,
+                known_head=feed.document.head_hash,
                 max_entries=self.settings.max_entries,
             )
         answer.complete = response.body.complete and (attempt.reading is None or attempt.reading.complete)

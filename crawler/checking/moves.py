@@ -5,10 +5,10 @@ from urllib.parse import urlsplit
 
 from crawler.entries import queries as entry_queries
 from crawler.entries.ingest import Document, ingest
-from crawler.model import Answer, Feed, Reading
+from crawler.model import Answer, CheckReason, Feed, Reading
 from crawler.policy import urls
-from crawler.policy.answers import agrees_to_merge
-from crawler.policy.schedule import request_check
+from crawler.policy.check_requests import request_check
+from crawler.policy.merges import agrees_to_merge
 from crawler.politeness import optouts
 from crawler.store import feeds
 from crawler.store.dialects import Event
@@ -69,7 +69,7 @@ def _keeps_secret(old: str, new: str) -> bool:
 def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> None:
     """Move a feed's readers to the target. `reading` is the whole document that the feed has just stored."""
     tx, after_entry = editor.tx, 0
-    if feed.stored:
+    if feed.posts.stored:
         # With both at the same document, whatever the target finds next is new to both sets of readers.
         if reading is None:
             return
@@ -79,10 +79,10 @@ def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> 
         if document.entry_ids and after_entry not in document.entry_ids:
             return  # The target has seen a newer document. The next check will catch up with it.
         entry_queries.copy_keys(tx, feed.id, target.id)
-        target.stored += feed.stored
+        target.posts.stored += feed.posts.stored
     with audiences.counting(tx, [target], None):
         subscription_queries.move_subscriptions(tx, feed.id, target.id, after_entry)
-    if target.failures or target.gone:
-        request_check(target, editor.now)
+    if target.health.failures or target.health.gone:
+        request_check(target, CheckReason.RECOVERY, editor.now)
     editor.retire(feed, target.id, after_entry)
     tx.events.append(Event("feed.merged", feed.id, editor.now, detail={"merged_into": target.id}))

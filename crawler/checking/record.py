@@ -1,25 +1,22 @@
 """Committing finished attempts: entries, validators, the next check and the events, all together."""
 
 import random
-from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from crawler.checking import history
 from crawler.checking.check import Attempt
 from crawler.checking.moves import follow_move, merge
 from crawler.entries.ingest import Document, ingest
-from crawler.log import log
-from crawler.model import MINUTE, Feed, FeedInfo, Outcome
-from crawler.policy.answers import settle
+from crawler.model import MINUTE, Answer, CheckReason, Feed, FeedInfo, Outcome
+from crawler.policy import check_requests, health, push
 from crawler.policy.rules import Policy
-from crawler.policy.schedule import is_pushed, request_check
+from crawler.policy.transitions import finish_check
 from crawler.politeness import optouts
-from crawler.store import feeds, leases, tables
+from crawler.store import feeds, leases
 from crawler.store.database import Database
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor, editing
-from crawler.store.progress import FETCH_BUCKETS
-from crawler.store.views import check_id
 
 
 class HostRelease(NamedTuple):
@@ -41,14 +38,19 @@ def record(
     with db.write() as tx, editing(tx, policy, now) as editor:
         ours = leases.hold(tx, {attempt.lease for attempt in attempts})
         editor.lock([attempt.feed.id for attempt in attempts if attempt.lease in ours])
-        current = [
-            attempt
-            for attempt in attempts
-            if attempt.lease in ours and attempt.feed.id in editor
-            # Otherwise this is the second try at a commit that had in fact gone through.
-            if editor[attempt.feed.id].checked_at == attempt.feed.checked_at
-        ]
-        _record_checks(editor, [attempt for attempt in current if _is_final(editor, attempt)])
+        finished = []
+        for attempt in attempts:
+            if attempt.lease not in ours or not _is_unrecorded(editor, attempt):
+                continue
+            feed = editor[attempt.feed.id]
+            if _set_aside(editor, feed, attempt):
+                continue
+            history.count_attempt(tx, attempt, now)
+            if attempt.second_try:
+                check_requests.set_second_try(feed, attempt.second_try)
+            else:
+                finished.append(attempt)
+        _record_checks(editor, finished)
         editor.hosts.released |= {host: (lease, ready_at) for lease, host, ready_at in releases}
         leases.end(tx, ended)
 
@@ -57,35 +59,31 @@ def retract_failures(db: Database, policy: Policy, feed_ids: Collection[int], no
     """Take back the last failure of feeds that turn out to have met our own outage."""
     with db.write() as tx, editing(tx, policy, now) as editor:
         for feed in editor.lock(feed_ids):
-            if feed.failures and not feed.gone:
-                feed.failures -= 1
-                request_check(feed, now)
-                if not feed.failures:
-                    feed.cause = feed.error = None
-                    tx.events.append(Event("feed.recovered", feed.id, now))
+            if not feed.health.failures or feed.health.gone:
+                continue
+            check_requests.request_check(feed, CheckReason.RECOVERY, now)
+            if event := health.retract_failure(feed.health):
+                tx.events.append(Event(event, feed.id, now))
 
 
-def _is_final(editor: Editor, attempt: Attempt) -> bool:
-    """Deal with an attempt that does not end its check."""
-    feed, outcome, tx = editor[attempt.feed.id], attempt.answer.outcome, editor.tx
+def _is_unrecorded(editor: Editor, attempt: Attempt) -> bool:
+    """A commit is tried again if its answer was lost, and the first try may have gone through."""
+    if attempt.feed.id not in editor:
+        return False  # The feed was merged or erased meanwhile.
+    return editor[attempt.feed.id].health.checked_at == attempt.feed.health.checked_at
+
+
+def _set_aside(editor: Editor, feed: Feed, attempt: Attempt) -> bool:
+    """Deal with an attempt that says nothing about the feed, and say whether this was one."""
+    outcome = attempt.answer.outcome
     if outcome is Outcome.POSTPONED:
-        feed.postponed_until = editor.now + random.uniform(MINUTE, 5 * MINUTE)
-        return False
+        check_requests.postpone(feed, editor.now + random.uniform(MINUTE, 5 * MINUTE))
+        return True
     if outcome is Outcome.OPTED_OUT:
-        tx.events += [Event("feed.opted_out", feed.id, editor.now) for _ in optouts.apply(tx, [feed])]
-        if feed.opted_out:
-            return False
-    tx.tallies[f"checks:{attempt.egress}:{outcome}"] += 1
-    tx.tallies[f"minute:{int(editor.now // MINUTE)}:{attempt.egress}:{outcome}"] += 1
-    tx.tallies[f"fetch_seconds:{FETCH_BUCKETS[bisect_left(FETCH_BUCKETS, attempt.seconds)]}"] += 1
-    tx.tallies["fetch_milliseconds"] += round(attempt.seconds * 1000)
-    if not outcome.succeeded:
-        ids = {"feed_id": feed.id, "check_id": check_id(attempt.lease, feed.id), "host": feed.host}
-        result = {"outcome": outcome.value, "error": attempt.answer.error, "retry": attempt.second_try}
-        log.info("fetch failed", **ids, egress=attempt.egress, **result)
-    if attempt.second_try:
-        feed.retry = attempt.second_try
-    return not attempt.second_try
+        if optouts.apply(editor.tx, [feed]):
+            editor.tx.events.append(Event("feed.opted_out", feed.id, editor.now))
+        return feed.publisher.opted_out
+    return False
 
 
 def _record_checks(editor: Editor, attempts: list[Attempt]) -> None:
@@ -96,63 +94,42 @@ def _record_checks(editor: Editor, attempts: list[Attempt]) -> None:
         feed = editor[attempt.feed.id]
         if attempt.answer.outcome.succeeded and (target := follow_move(editor, feed, attempt.answer)):
             merges[feed.id] = target
-        if attempt.reading and (feed.stored or feed.id not in merges):
+        if attempt.reading and (feed.posts.stored or feed.id not in merges):
             documents[feed.id] = Document(feed, attempt.reading, attempt.previous)
     ingest(editor, list(documents.values()))
     feeds.save_infos(tx, {feed_id: d.reading.info for feed_id, d in documents.items() if d.reading.info})
+    history.add_checks(tx, attempts, {feed_id: each.created for feed_id, each in documents.items()}, now)
 
-    rows = []
     for attempt in attempts:
-        feed, answer = editor[attempt.feed.id], attempt.answer
-        document = documents.get(feed.id)
-        rows.append(
-            {
-                "feed_id": feed.id,
-                "at": now,
-                "lease": attempt.lease,
-                "size": min(answer.size, 2**31 - 1),
-                "milliseconds": round(attempt.seconds * 1000),
-                "created": document.created if document else 0,
-                "status": answer.status,
-                "second_try": feed.retry is not None,
-                "outcome": answer.outcome.value,
-                "egress": attempt.egress,
-                "error": answer.error,
-            }
-        )
-        _note_hub(feed, attempt, document, now)
-        if event := settle(feed, answer, editor.policy, started_at=attempt.started_at, now=now):
+        feed = editor[attempt.feed.id]
+        _update_hub(feed, attempt, documents.get(feed.id), now)
+        _update_host(editor, feed, attempt.answer)
+        if event := finish_check(feed, attempt.answer, editor.policy, started_at=attempt.started_at, now=now):
             tx.events.append(Event(event, feed.id, now))
-        if answer.outcome is Outcome.THROTTLED:
-            wait = editor.policy.first_backoff if answer.retry_after is None else answer.retry_after
-            editor.hosts.throttled.append((answer.host or feed.host, feed.id, wait))
-        elif answer.status is not None:
-            editor.hosts.answered |= {feed.host, answer.host or feed.host}
-    tx.insert(tables.checks, rows)
-    tx.tallies[f"minute:{int(now // MINUTE)}"] += len(rows)
 
     for attempt in attempts:
         if (target := merges.get(attempt.feed.id)) and target.id in editor:
             merge(editor, editor[attempt.feed.id], target, attempt.reading)
 
 
-def _note_hub(feed: Feed, attempt: Attempt, document: Document | None, now: float) -> None:
-    """Keep what the document says of itself, and notice a hub that has not done its job."""
+def _update_host(editor: Editor, feed: Feed, answer: Answer) -> None:
+    """Pause a host that said to slow down, and trust one again that has answered."""
+    answering_host = answer.host or feed.host
+    if answer.outcome is Outcome.THROTTLED:
+        wait = editor.policy.first_backoff if answer.retry_after is None else answer.retry_after
+        editor.hosts.throttled.append((answering_host, feed.id, wait))
+    elif answer.status is not None:
+        editor.hosts.answered |= {feed.host, answering_host}
+
+
+def _update_hub(feed: Feed, attempt: Attempt, document: Document | None, now: float) -> None:
+    """Keep the hub that the feed names, and notice one that has not done its job."""
     info: FeedInfo | None = document.reading.info if document else None
     hub = attempt.hub
-    if document and info:
-        feed.head_hash, feed.suggested_interval = document.reading.head_hash, info.suggested_interval
     if info or hub:
         # Link headers come first. A header that names only the hub leaves the topic to the document.
         hub_url = hub[0] if hub else info.hub_url if info else None
-        topic_url = (hub and hub[1]) or (info.self_url if info else feed.topic_url)
-        if (hub_url or feed.hub_url) and (hub_url, topic_url) != (feed.hub_url, feed.topic_url):
-            feed.hub_due_at = now
-        feed.hub_url, feed.topic_url = hub_url, topic_url
-    asked_at = feed.requested_at
-    # WebSub's own polls are no evidence against the hub. Unlike a refresh, they come with an earliest time.
-    asked_by_websub = asked_at is not None and (
-        feed.postponed_until is not None or (feed.pushed_at or 0) >= min(asked_at, feed.checked_at or 0)
-    )
-    if document and document.created and is_pushed(feed, now) and not asked_by_websub:
-        feed.push_missed, feed.hub_due_at = True, now
+        topic_url = (hub and hub[1]) or (info.self_url if info else feed.push.topic_url)
+        push.name_hub(feed.push, hub_url, topic_url, now)
+    if document and document.created and feed.request.requested_by is not CheckReason.PUSH:
+        push.count_missed_post(feed.push, now)

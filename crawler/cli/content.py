@@ -69,7 +69,7 @@ def discover(
     is_feed = name.isdigit()
     with services.db.read() as tx, suppress(NotFound):
         [feed] = feeds.load(tx, [feeds.find(tx, name)])
-        is_feed |= feed.failures > 0
+        is_feed |= feed.health.failures > 0
     found = (discovery.rediscover if is_feed else discovery.discover)(services, name)
     if as_json:
         print_json(found["feeds"])

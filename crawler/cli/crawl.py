@@ -22,7 +22,7 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
     from crawler.cli.watch import watching
     from crawler.jobs import LocalJobs
     from crawler.scheduling import fleet
-    from crawler.store import notes
+    from crawler.store import installation
     from crawler.web.server import Server
     from crawler.worker.local import crawl
 
@@ -33,7 +33,7 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
     server = Server(services, any_port_if_taken=True)
     if services.settings.redis_url:
         with services.db.write() as tx:
-            notes.put(tx, fleet.ALONE_SINCE, str(time.time()))
+            installation.put(tx, fleet.ALONE_SINCE, str(time.time()))
     for source in sources or ():
         if is_file(source):
             import_file(services, Path(source), LOCAL_READER)

@@ -146,9 +146,13 @@ def refresh(
     refreshes.refresh(services, ids)
     with services.db.read() as tx:
         for feed in feeds.load(tx, ids):
-            if feed.opted_out:
+            if feed.publisher.opted_out:
                 note(f"Feed {feed.id} is not checked: the publisher opted out")
-            elif (feed.next_check_at or 0) > (feed.requested_at or 0) and feed.not_before:
-                note(f"Feed {feed.id} waits until {views.rfc3339(feed.not_before)}, as its server asked")
+            elif (feed.schedule.next_check_at or 0) > (
+                feed.request.requested_at or 0
+            ) and feed.health.not_before:
+                note(
+                    f"Feed {feed.id} waits until {views.rfc3339(feed.health.not_before)}, as its server asked"
+                )
             else:
                 print(f"Feed {feed.id} is due now")

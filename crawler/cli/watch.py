@@ -79,7 +79,7 @@ def watching(services: Services, *, show_entries: bool) -> Iterator[Watch]:
 def _totals(tx: Transaction) -> tuple[int, int, int]:
     checks = progress.totals(tx, "checks")
     failed = sum(number for name, number in checks.items() if not Outcome(name.partition(":")[2]).succeeded)
-    return sum(checks.values()), failed, tx.tally("entries")
+    return sum(checks.values()), failed, tx.counter("entries")
 
 
 def _describe(event: JSON) -> str | None:

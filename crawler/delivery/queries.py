@@ -59,7 +59,7 @@ def remove(tx: Transaction, webhook_id: str) -> None:
 def due(tx: Transaction, now: float) -> list[str]:
     query = select(webhooks.c.id).where(
         webhooks.c.enabled,
-        webhooks.c.number < tx.tally("events"),
+        webhooks.c.number < tx.counter("events"),
         webhooks.c.retry_at <= now,
         webhooks.c.leased_until <= now,
     )
@@ -81,13 +81,13 @@ def note(tx: Transaction, held: Any, **values: Any) -> None:
 
 def get(tx: Transaction, webhook_id: str) -> JSON:
     for row in tx.execute(select(webhooks).where(webhooks.c.id == webhook_id)).all():
-        return _view(tx, row, tx.tally("events"))
+        return _view(tx, row, tx.counter("events"))
     raise NotFound(f"there is no webhook {webhook_id}")
 
 
 def every(tx: Transaction) -> list[JSON]:
     rows = tx.execute(select(webhooks).order_by(webhooks.c.created_at)).all()
-    newest = tx.tally("events")
+    newest = tx.counter("events")
     return [_view(tx, row, newest) for row in rows]
 
 

@@ -61,7 +61,7 @@ def ingest(editor: Editor, documents: Sequence[Document]) -> None:
         {
             (document.feed.id, key)
             for document in documents
-            if document.feed.stored
+            if document.feed.posts.stored
             for item in document._items.values()
             for key in identity.each(item.keys)
         },
@@ -72,7 +72,7 @@ def ingest(editor: Editor, documents: Sequence[Document]) -> None:
     items = [item for document in documents for item in document._items.values()]
     revisions = queries.revisions(tx, {item.match.entry_id for item in items if item.match.entry_id})
     ids = iter(tx.next_ids(tables.entries, sum(item.match.entry_id is None for item in items)))
-    fresh = not any(document.feed.stored for document in documents)
+    fresh = not any(document.feed.posts.stored for document in documents)
 
     for document in documents:
         feed, new = document.feed, []
@@ -88,14 +88,14 @@ def ingest(editor: Editor, documents: Sequence[Document]) -> None:
             _place(document, item, *writes.create(feed, item, next(ids), known[feed.id]))
         note_posts(feed, [item.entry.published_at for item in new], editor.policy, editor.now)
         document.created = len(new)
-        feed.stored += len(new)
+        feed.posts.stored += len(new)
         if document.polled:
             _sum_up(editor, document)
 
     tx.insert(tables.entries, writes.created)
     tx.update(tables.entries, writes.edited)
     tx.update(tables.entries, writes.renamed)
-    tx.tallies["entries"] += len(writes.created)
+    tx.counters["entries"] += len(writes.created)
     queries.save_keys(tx, writes.keys, fresh=fresh)
     queries.save_snapshots(
         tx, {d.feed.id: Snapshot(PARSER_VERSION, d._placed) for d in documents if d.polled}
@@ -141,8 +141,11 @@ def _sum_up(editor: Editor, document: Document) -> None:
     """Note what the scheduler and the operator need to know of the document as a whole."""
     feed, reading = document.feed, document.reading
     placed = [each for each in document._placed.values() if each.entry_id != UNREADABLE]
-    feed.listed = len(placed)
-    feed.oldest_listed_at = min((each.posted_at for each in placed), default=0) or None
+    if reading.info:
+        feed.document.head_hash = reading.head_hash
+        feed.document.suggested_interval = reading.info.suggested_interval
+    feed.document.listed = len(placed)
+    feed.document.oldest_listed_at = min((each.posted_at for each in placed), default=0) or None
 
     warnings = [] if reading.complete else ["the document was cut short"]
     if unreadable := len(document._placed) - len(placed):
@@ -150,11 +153,11 @@ def _sum_up(editor: Editor, document: Document) -> None:
         warnings.append(
             f"{count(unreadable, 'entry', 'entries')} could not be read" + (f": {why}" if why else "")
         )
-    feed.warning = "; ".join(warnings) or None
+    feed.document.warning = "; ".join(warnings) or None
 
     before = {each.entry_id for each in document.previous.slices.values()} if document.previous else set()
     unrelated = before - {UNREADABLE} and before.isdisjoint(document.entry_ids - {UNREADABLE})
-    if unrelated and document.created and feed.listed >= editor.policy.scroll_entries:
+    if unrelated and document.created and feed.document.listed >= editor.policy.scroll_entries:
         editor.tx.events.append(Event("feed.gap", feed.id, editor.now))
 
 
@@ -168,7 +171,7 @@ class _Writes:
 
     def create(self, feed: Feed, item: _Item, entry_id: int, known: dict[int, int]) -> tuple[int, int]:
         now, entry = self._now, item.entry
-        posted_at = int(plausible(entry.published_at, now) or (0 if feed.backfill else now))
+        posted_at = int(plausible(entry.published_at, now) or (0 if feed.posts.backfill else now))
         self.created.append(
             {
                 "id": entry_id,
@@ -182,7 +185,7 @@ class _Writes:
         self._learn(feed, item, entry_id, known)
         # It may have stood for an entry that was since rewritten into another post.
         self.keys[feed.id, item.keys.exact] = entry_id
-        self._events.append(Event("entry.created", feed.id, now, entry_id, feed.backfill))
+        self._events.append(Event("entry.created", feed.id, now, entry_id, feed.posts.backfill))
         return entry_id, posted_at
 
     def revise(

@@ -24,16 +24,16 @@ def transfer(source: Database, target: Database, on_copied: Callable[[str, int],
     with source.read() as old, target.write() as new:
         new.execute(text(f"LOCK TABLE {', '.join(table.name for table in everything)} IN EXCLUSIVE MODE"))
         # A process that was started on the empty database has left only its secrets.
-        new.execute(delete(tables.notes))
+        new.execute(delete(tables.installation))
         for table in everything:
             if new.execute(select(literal(1)).select_from(table).limit(1)).first():
                 raise InvalidInput(f"the PostgreSQL database is not empty: it has rows in {table.name}")
         for table in everything:
             on_copied(table.name, _copy(old, new, table))
-        # SQLite counts ids in tallies, and PostgreSQL in sequences.
+        # SQLite counts ids in counters, and PostgreSQL in sequences.
         for name, last in progress.totals(old, "id").items():
             new.execute(select(func.setval(f"{name}_id", last)))
-        new.execute(delete(tables.tallies).where(tables.tallies.c.name.startswith("id:")))
+        new.execute(delete(tables.counters).where(tables.counters.c.name.startswith("id:")))
         new.execute(text(f"ANALYZE {', '.join(table.name for table in everything)}"))
 
 

@@ -36,7 +36,7 @@ class Metrics(Collector):
     def _totals(self) -> Iterator[Metric]:
         with self._services.db.read() as tx:
             counted, buckets = progress.totals(tx, "checks"), progress.totals(tx, "fetch_seconds")
-            milliseconds, events = tx.tally("fetch_milliseconds"), tx.tally("events")
+            milliseconds, events = tx.counter("fetch_milliseconds"), tx.counter("events")
         checks = CounterMetricFamily(
             PREFIX + "checks", "Attempts at feeds. A second try counts too.", labels=["egress", "outcome"]
         )

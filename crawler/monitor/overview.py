@@ -7,7 +7,7 @@ from itertools import dropwhile
 from crawler.model import MINUTE, Outcome
 from crawler.scheduling import fleet
 from crawler.services import Services
-from crawler.store import notes, progress
+from crawler.store import installation, progress
 from crawler.store.views import JSON
 
 # Answers that say the site does not want this address's requests.
@@ -31,7 +31,7 @@ def overview(services: Services, now: float) -> JSON:
         outcomes = progress.recent_outcomes(tx, now, RECENT_MINUTES)
         causes = +Counter(progress.totals(tx, "cause"))
         paused = progress.count_paused(tx, now)
-        alone_since = float(notes.get(tx, fleet.ALONE_SINCE) or 0)
+        alone_since = float(installation.get(tx, fleet.ALONE_SINCE) or 0)
     cluster = _cluster(services, now)
     # Redis is no proof of a cluster, because `run` uses it for WebSub.
     age = cluster["tick_age_seconds"]

@@ -4,7 +4,7 @@ import struct
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from crawler.model import DAY, Feed
+from crawler.model import DAY, Feed, PostHistory
 from crawler.policy.rules import Policy
 
 # Clocks that were never set say 1970; nothing was published in a feed before 1995.
@@ -24,13 +24,13 @@ def most_counted(policy: Policy) -> int:
 
 
 def count_recent(feed: Feed, policy: Policy, now: float) -> int:
-    times = _unpack(feed.recent_posts)
+    times = _unpack(feed.posts.recent_posts)
     return len(times) - bisect_right(times, now - policy.window)
 
 
 def note_posts(feed: Feed, published: Iterable[float | None], policy: Policy, now: float) -> None:
     """Count new entries: at their own dates when catching up, otherwise as seen now."""
-    if feed.backfill:
+    if feed.posts.backfill:
         dates = [plausible(date, now) for date in published]
         times = [date for date in dates if date is not None] + [now] * (None in dates)
     else:
@@ -38,10 +38,20 @@ def note_posts(feed: Feed, published: Iterable[float | None], policy: Policy, no
     if not times:
         return
     # Until its first entry, a feed's `last_post_at` only marks when it was found empty.
-    feed.last_post_at = max(*times, (feed.stored and feed.last_post_at) or 0)
-    recent = sorted(int(at) for at in (*_unpack(feed.recent_posts), *times) if at > now - policy.window)
+    feed.posts.last_post_at = max(*times, (feed.posts.stored and feed.posts.last_post_at) or 0)
+    recent = sorted(int(at) for at in (*_unpack(feed.posts.recent_posts), *times) if at > now - policy.window)
     recent = recent[-most_counted(policy) :]
-    feed.recent_posts = struct.pack(f"<{len(recent)}I", *recent)
+    feed.posts.recent_posts = struct.pack(f"<{len(recent)}I", *recent)
+
+
+def mark_caught_up(posts: PostHistory, now: float) -> None:
+    """The feed has been read, so whatever appears from here on was posted since."""
+    posts.last_post_at = posts.last_post_at or now
+    posts.backfill = False
+
+
+def mark_unwatched(posts: PostHistory) -> None:
+    posts.backfill = True
 
 
 def _unpack(packed: bytes) -> tuple[int, ...]:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from math import inf
 
-from crawler.model import DAY, Feed, Priority
+from crawler.model import DAY, Feed, Priority, Schedule
 from crawler.policy.posts import count_recent, most_counted
+from crawler.policy.push import is_pushed
 from crawler.policy.rules import Policy
 from crawler.policy.words import count, duration, every
 
@@ -43,65 +44,61 @@ class Interval:
         return f"{every(self.seconds)}: {self.why}"
 
 
-def plan(feed: Feed, policy: Policy, now: float) -> None:
-    """Set the feed's state, priority, interval, reason and next check from its other fields."""
-    was_checked = feed.state not in UNCHECKED
-    feed.state = state_of(feed)
-    if feed.state == "idle":
-        feed.backfill = True
-    if was_checked != (feed.state not in UNCHECKED) and feed.hub_url:
-        feed.hub_due_at = now
-
-    due = None
-    if feed.state in UNCHECKED:
-        feed.interval_seconds, feed.reason = None, UNCHECKED[feed.state]
-        if feed.requested_at is None:
-            feed.retry = None
-    elif feed.checked_at is None:
-        feed.interval_seconds, feed.reason, due = None, "due at once: not checked yet", now
+def plan(feed: Feed, policy: Policy, now: float) -> Schedule:
+    """The feed's schedule, given its other records. Planning twice gives the same one."""
+    state = state_of(feed)
+    checked_at = feed.health.checked_at
+    interval_seconds = None
+    if state in UNCHECKED:
+        reason = UNCHECKED[state]
+        due = None
+    elif checked_at is None:
+        reason = "due at once: not checked yet"
+        due = now
     else:
         interval = interval_for(feed, policy, now)
-        feed.interval_seconds, feed.reason = round(interval.seconds), interval.reason
-        due = feed.checked_at + spread(interval, policy, _luck(feed.id, feed.checked_at))
+        interval_seconds = round(interval.seconds)
+        reason = interval.reason
+        due = checked_at + spread(interval, policy, _luck(feed.id, checked_at))
 
-    urgent = feed.requested_at is not None or feed.retry is not None or feed.state == "new"
-    if urgent and not feed.opted_out:
+    priority = _priority_of(feed, state)
+    if priority is Priority.URGENT and not feed.publisher.opted_out:
         due = now
-    if due is not None:
+    next_check_at = None if due is None else _earliest_allowed(feed, due, now)
+    return Schedule(state, priority.value, next_check_at, interval_seconds, reason)
+
+
+def _priority_of(feed: Feed, state: str) -> Priority:
+    awaits_second_try = feed.request.second_try is not None and state not in UNCHECKED
+    if state == "new" or feed.request.requested_at is not None or awaits_second_try:
+        return Priority.URGENT
+    if feed.audience.paid or feed.audience.boosted:
+        return Priority.PAID
+    return Priority.NORMAL
+
+
+def _earliest_allowed(feed: Feed, due: float, now: float) -> float:
+    if due <= now:
         # An overdue feed keeps its place in the queue, and none is made to look overdue.
-        due = min(now, feed.next_check_at or now) if due <= now else due
-        due = max(due, feed.not_before or 0, feed.postponed_until or 0)
-    feed.next_check_at = due
-    favoured = feed.paid or feed.boosted
-    feed.priority = int(Priority.URGENT if urgent else Priority.PAID if favoured else Priority.NORMAL)
-
-
-def request_check(feed: Feed, now: float) -> None:
-    """Make a feed due now, whatever its schedule. Opt-outs and Retry-After still hold."""
-    if not feed.opted_out:
-        feed.requested_at, feed.postponed_until = now, None
+        due = min(now, feed.schedule.next_check_at or now)
+    return max(due, feed.health.not_before or 0, feed.request.postponed_until or 0)
 
 
 def state_of(feed: Feed) -> str:
-    if feed.opted_out:
+    if feed.publisher.opted_out:
         return "opted_out"
-    if feed.gone and feed.requested_at is None:
+    if feed.health.gone and feed.request.requested_at is None:
         return "gone"
-    if not feed.subscribers:
+    if not feed.audience.subscribers:
         return "idle"
-    if feed.checked_at is None:
+    if feed.health.checked_at is None:
         return "new"
-    return "failing" if feed.failures else "active"
-
-
-def is_pushed(feed: Feed, now: float) -> bool:
-    """Does a hub hold a verified subscription, and has it missed nothing?"""
-    return feed.push_until is not None and feed.push_until > now and not feed.push_missed
+    return "failing" if feed.health.failures else "active"
 
 
 def interval_for(feed: Feed, policy: Policy, now: float) -> Interval:
     """Apply the rules in order: a later one overrides an earlier one."""
-    silence = now - (feed.last_post_at or now)
+    silence = now - (feed.posts.last_post_at or now)
     interval = _by_posts(count_recent(feed, policy, now), policy)
     _by_readers(interval, feed, policy)
     if silence >= policy.dormant_after:
@@ -109,26 +106,26 @@ def interval_for(feed: Feed, policy: Policy, now: float) -> Interval:
     elif silence >= policy.window:
         interval = Interval(policy.quiet_interval, f"no post for {duration(policy.window)}")
 
-    if is_pushed(feed, now):
+    if is_pushed(feed.push, now):
         interval = _with_hub(interval, policy)
-    elif feed.listed >= policy.scroll_entries and feed.oldest_listed_at is not None:
-        age = now - feed.oldest_listed_at
+    elif feed.document.listed >= policy.scroll_entries and feed.document.oldest_listed_at is not None:
+        age = now - feed.document.oldest_listed_at
         if age < 2 * interval.seconds:
             seconds = min(interval.seconds, max(age / 2, policy.scroll_fastest))
             why = "entries would scroll out of the feed unseen"
             interval = Interval(seconds, why, min(seconds, policy.scroll_fastest), interval.most)
 
     if policy.obey_hints:
-        hint = max(feed.suggested_interval or 0, feed.max_age or 0)
+        hint = max(feed.document.suggested_interval or 0, feed.validators.max_age or 0)
         interval.at_least(min(hint, DAY), "the feed asks not to be checked more often")
-    if feed.failures:
+    if feed.health.failures:
         interval = _after_failures(interval, feed, policy, dormant=silence >= policy.dormant_after)
     if policy.fastest:
         interval.at_least(policy.fastest, "the shortest interval that this policy allows")
-    if feed.min_interval:
-        interval.at_least(feed.min_interval, "the publisher asked for this minimum")
-    if feed.not_before and feed.checked_at:
-        interval.at_least(feed.not_before - feed.checked_at, "the server sent Retry-After")
+    if feed.publisher.min_interval:
+        interval.at_least(feed.publisher.min_interval, "the publisher asked for this minimum")
+    if feed.health.not_before and feed.health.checked_at:
+        interval.at_least(feed.health.not_before - feed.health.checked_at, "the server sent Retry-After")
         interval.most = min(interval.most, max(interval.seconds, policy.longest_retry_after))
     return interval
 
@@ -153,14 +150,14 @@ def _by_posts(posts: int, policy: Policy) -> Interval:
 
 
 def _by_readers(interval: Interval, feed: Feed, policy: Policy) -> None:
-    if feed.subscribers < policy.small_audience:
+    if feed.audience.subscribers < policy.small_audience:
         interval.seconds *= policy.small_audience_factor
         interval.most = inf
-        interval.why += f", and only {count(feed.subscribers, 'reader')}"
+        interval.why += f", and only {count(feed.audience.subscribers, 'reader')}"
         interval.at_least(policy.small_audience_fastest, interval.why)
-    if feed.paid:
+    if feed.audience.paid:
         interval.at_most(policy.paid_interval, "a reader has a paid plan")
-    if feed.boosted:
+    if feed.audience.boosted:
         interval.at_most(policy.boost_interval, "a reader boosted it")
 
 
@@ -173,13 +170,13 @@ def _with_hub(interval: Interval, policy: Policy) -> Interval:
 
 
 def _after_failures(interval: Interval, feed: Feed, policy: Policy, *, dormant: bool) -> Interval:
-    why = f"{count(feed.failures, 'failed check')} in a row"
+    why = f"{count(feed.health.failures, 'failed check')} in a row"
     if policy.backoff_steps:
-        seconds: float = policy.backoff_steps[min(feed.failures, len(policy.backoff_steps)) - 1]
+        seconds: float = policy.backoff_steps[min(feed.health.failures, len(policy.backoff_steps)) - 1]
         return Interval(seconds, why)
-    base = interval.seconds if feed.succeeded_at else policy.first_backoff / 2
+    base = interval.seconds if feed.health.succeeded_at else policy.first_backoff / 2
     longest = max(base, policy.dormant_interval if dormant else policy.longest_backoff)
-    return Interval(min(base * 2 ** min(feed.failures, 32), longest), why, most=longest)
+    return Interval(min(base * 2 ** min(feed.health.failures, 32), longest), why, most=longest)
 
 
 def _luck(feed_id: int, checked_at: float) -> float:

@@ -148,7 +148,7 @@ class Budgets:
 
     def _refresh_optouts(self) -> None:
         with self._db.read() as tx:
-            version = tx.tally(optouts.VERSION)
+            version = tx.counter(optouts.VERSION)
             if version != self._optouts_version:
                 self._optouts = optouts.blocked(tx)
                 self._optouts_version = version

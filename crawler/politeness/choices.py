@@ -4,6 +4,7 @@ import time
 
 from crawler.model import InvalidInput, NotFound
 from crawler.policy import urls
+from crawler.policy.check_requests import cancel_request
 from crawler.politeness import optouts
 from crawler.store.dialects import Event
 from crawler.store.feeds import CHUNK, FeedStore
@@ -51,6 +52,6 @@ def _apply(store: FeedStore, domain: str) -> int:
     for start in range(0, len(ids), CHUNK):
         with store.edit() as editor:
             for feed in optouts.apply(editor.tx, editor.lock(ids[start : start + CHUNK])):
-                feed.requested_at = None
+                cancel_request(feed)
                 editor.tx.events.append(Event("feed.opted_out", feed.id, editor.now))
     return len(ids)

@@ -10,17 +10,17 @@ from crawler.policy import urls
 from crawler.store.dialects import Transaction
 from crawler.store.tables import feeds, hosts, optouts, schedules
 
-# A tally that every change raises, so that processes can tell cheaply when their copy is stale.
+# A counter that every change raises, so that processes can tell cheaply when their copy is stale.
 VERSION = "optouts"
 
 
 def put(tx: Transaction, domain: str, **record: Any) -> None:
     tx.upsert(optouts, [{"domain": domain, **record}])
-    tx.tallies[VERSION] += 1
+    tx.counters[VERSION] += 1
 
 
 def remove(tx: Transaction, domain: str) -> bool:
-    tx.tallies[VERSION] += 1
+    tx.counters[VERSION] += 1
     return (
         tx.execute(delete(optouts).where(optouts.c.domain == domain).returning(optouts.c.domain)).first()
         is not None
@@ -37,7 +37,7 @@ def blocked(tx: Transaction) -> frozenset[str]:
 
 def apply(tx: Transaction, locked: Sequence[Feed]) -> list[Feed]:
     """Set each feed's `opted_out` and `min_interval`, and return those that are newly opted out."""
-    if not locked or not tx.tally(VERSION):
+    if not locked or not tx.counter(VERSION):
         return []
     covering = {feed.id: urls.covering_domains(urls.hostname(feed.url)) for feed in locked}
     domains = {domain for names in covering.values() for domain in names}
@@ -46,9 +46,12 @@ def apply(tx: Transaction, locked: Sequence[Feed]) -> list[Feed]:
     stopped = []
     for feed in locked:
         asked = [wishes[domain] for domain in covering[feed.id] if domain in wishes]
-        if None in asked and not feed.opted_out:
+        if None in asked and not feed.publisher.opted_out:
             stopped.append(feed)
-        feed.opted_out, feed.min_interval = None in asked, max(filter(None, asked), default=None)
+        feed.publisher.opted_out, feed.publisher.min_interval = (
+            None in asked,
+            max(filter(None, asked), default=None),
+        )
     return stopped
 
 

@@ -3,7 +3,7 @@
 from statistics import median
 
 from crawler.model import HOUR, Feed, Outcome
-from crawler.policy.schedule import is_pushed
+from crawler.policy.push import is_pushed
 from crawler.publishers import queries
 from crawler.publishers.report import Delivery, Updates
 from crawler.store.dialects import Transaction
@@ -23,13 +23,19 @@ def history(tx: Transaction, feed: Feed, now: float) -> tuple[Updates, Delivery]
             kind = "not_modified" if check.outcome == Outcome.NOT_MODIFIED else "failed"
         hourly[kind][-1 - int(max(now - check.at, 0) // HOUR)] += 1
     delays = queries.delays(tx, feed.id, ENTRIES_TIMED)
-    updates = Updates(feed.state, feed.reason, rfc3339(feed.checked_at), rfc3339(feed.next_check_at), hourly)
+    updates = Updates(
+        feed.schedule.state,
+        feed.schedule.reason,
+        rfc3339(feed.health.checked_at),
+        rfc3339(feed.schedule.next_check_at),
+        hourly,
+    )
     return updates, Delivery(
-        interval_seconds=feed.interval_seconds,
-        subscribers=feed.subscribers,
+        interval_seconds=feed.schedule.interval_seconds,
+        subscribers=feed.audience.subscribers,
         checks=len(checks),
         not_modified_share=sum(hourly["not_modified"]) / len(checks) if checks else None,
         bytes=sum(check.size for check in checks),
-        push=is_pushed(feed, now),
+        push=is_pushed(feed.push, now),
         median_delay_seconds=round(median(delays)) if delays else None,
     )

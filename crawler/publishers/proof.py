@@ -15,7 +15,7 @@ from crawler.policy.words import duration
 from crawler.politeness.choices import domain_of, record_choice, withdraw_choice
 from crawler.publishers import queries
 from crawler.services import Services
-from crawler.store import notes
+from crawler.store import installation
 
 STOP, UNDO = "stop", "undo"
 MINIMUMS = {"1h": HOUR, "3h": 3 * HOUR, "6h": 6 * HOUR, "12h": 12 * HOUR, "1d": DAY, "7d": 7 * DAY}
@@ -69,7 +69,9 @@ def claim_for(services: Services, typed: str, wish: str) -> Claim:
         return Claim(domain, wish, None, parents)
     # A proof is public, and may stay published for years. So it is good for one change from one state.
     subject = repr((domain, wish, own and own.created_at, last_proof))
-    code = hmac.new(notes.secret(services.db, "proofs").encode(), subject.encode(), "sha256").hexdigest()[:32]
+    code = hmac.new(
+        installation.secret(services.db, "proofs").encode(), subject.encode(), "sha256"
+    ).hexdigest()[:32]
     return Claim(domain, wish, f"feedwright-{wish}-{code}", parents)
 
 

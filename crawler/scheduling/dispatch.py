@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from crawler.log import log
-from crawler.model import MINUTE, Host, Priority
-from crawler.policy.answers import BROWSER, ELSEWHERE
+from crawler.model import MINUTE, Host, Priority, SecondTry
+from crawler.policy.health import count_lost_lease
 from crawler.policy.hosts import buckets_for, egress_for, feeds_a_turn, spacing_of
 from crawler.policy.rules import Policy
 from crawler.settings import Settings
@@ -135,8 +135,8 @@ class _Claim:
         feeds = [feed for priority in serving_order(waiting_since, self._now) for feed in due.feeds[priority]]
         # Only one pool can hold a host, and second tries go to other pools than first tries. So a visit
         # takes the feeds that go where its first feed goes, and the rest wait for the next.
-        retry = feeds[0].retry
-        feed_ids = [feed.id for feed in feeds if feed.retry == retry]
+        second_try = feeds[0].second_try
+        feed_ids = [feed.id for feed in feeds if feed.second_try == second_try]
         visit = Visit(
             host=host.name,
             feed_ids=feed_ids[: feeds_a_turn(host, self._settings.host_rate)],
@@ -144,13 +144,13 @@ class _Claim:
             spacing=spacing_of(host, self._settings.host_rate),
             concurrency=host.concurrency or self._settings.host_concurrency,
         )
-        return self._destination(host.name, egress, retry), visit
+        return self._destination(host.name, egress, second_try), visit
 
-    def _destination(self, host: str, usual_egress: str, retry: str | None) -> _Destination:
-        if retry == BROWSER and self._browsers:
+    def _destination(self, host: str, usual_egress: str, second_try: SecondTry | None) -> _Destination:
+        if second_try and second_try.in_browser and self._browsers:
             return _Destination(_choose_egress(host, usual_egress, self._browsers), browser=True)
-        if retry:
-            others = self._egresses - {retry.removeprefix(ELSEWHERE)}
+        if second_try:
+            others = self._egresses - {second_try.avoid_egress}
             if others:
                 return _Destination(_choose_egress(host, usual_egress, others), browser=False)
         return _Destination(usual_egress, browser=False)
@@ -175,5 +175,5 @@ def _end_expired_leases(db: Database, policy: Policy, now: float) -> None:
                 editor.hosts.released[visit.host] = (batch.lease, ready_at)
         for batch in started_batches:
             for feed in editor.lock(batch.feed_ids):
-                if (feed.checked_at or 0) < batch.claimed_at:
-                    feed.lost_leases = min(feed.lost_leases + 1, 1000)
+                if (feed.health.checked_at or 0) < batch.claimed_at:
+                    count_lost_lease(feed.health)

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Collection
 
-from crawler.model import Outcome
-from crawler.policy.schedule import request_check
+from crawler.model import CheckReason, Outcome
+from crawler.policy.check_requests import request_refresh
 from crawler.services import Services
-from crawler.store import feeds, notes
+from crawler.store import feeds, installation
 from crawler.store.feeds import CHUNK, editing
 
 
@@ -15,9 +15,7 @@ def refresh(services: Services, feed_ids: Collection[int], *, once_within: float
     now = time.time()
     with services.db.write() as tx, editing(tx, services.policy, now) as editor:
         for feed in editor.lock(feed_ids):
-            if not once_within or now - (feed.refreshed_at or 0) >= once_within:
-                feed.refreshed_at = now
-                request_check(feed, now)
+            request_refresh(feed, CheckReason.REFRESH, now, once_within=once_within)
 
 
 def refresh_all(services: Services) -> int:
@@ -37,9 +35,9 @@ def retry_refused(services: Services) -> None:
     if not (allowed := " ".join(map(str, services.settings.allow_networks))):
         return
     with services.db.write() as tx:
-        if notes.get(tx, "allow_networks") == allowed:
+        if installation.get(tx, "allow_networks") == allowed:
             return
-        notes.put(tx, "allow_networks", allowed)
+        installation.put(tx, "allow_networks", allowed)
         ids = feeds.failing_ids(tx, Outcome.REFUSED_ADDRESS)
     for start in range(0, len(ids), CHUNK):
         refresh(services, ids[start : start + CHUNK])

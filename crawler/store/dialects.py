@@ -23,6 +23,7 @@ from sqlalchemy import (
     literal_column,
     make_url,
     select,
+    text,
     true,
 )
 
@@ -30,7 +31,9 @@ from crawler.store import tables
 
 Row = Mapping[str, Any]
 
-_ADD = "ON CONFLICT (name) DO UPDATE SET value = tallies.value + excluded.value"
+_ADD = "ON CONFLICT (name, shard) DO UPDATE SET value = counters.value + excluded.value"
+# As many transactions as this can add to the counters at one moment, none waiting for another.
+COUNTER_SHARDS = 64
 
 # A restore or a failover takes the database's counters back, but not the clock. So ids keep up with a count
 # that the clock drives: faster than rows can be written, yet below 2^53, JavaScript's limit, for 2,800 years.
@@ -49,7 +52,7 @@ class Event:
 
 
 class Transaction(ABC):
-    """A connection, the bulk operations, and the events and tallies that will commit with them."""
+    """A connection, the bulk operations, and the events and counters that will commit with them."""
 
     partitioned: bool
     begin: str
@@ -59,7 +62,7 @@ class Transaction(ABC):
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.events: list[Event] = []
-        self.tallies: Counter[str] = Counter()
+        self.counters: Counter[str] = Counter()
 
     def execute(self, statement: Executable, parameters: Row | None = None) -> Result[*tuple[Any, ...]]:
         return self.connection.execute(statement, parameters)
@@ -108,21 +111,33 @@ class Transaction(ABC):
             changes = ", ".join(f"{name} = excluded.{name}" for name in rows[0] if name not in keys)
             self.insert(table, rows, f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {changes}")
 
-    def tally(self, name: str) -> int:
-        query = select(tables.tallies.c.value).where(tables.tallies.c.name == name)
-        return self.execute(query).scalar() or 0
+    def counter(self, name: str) -> int:
+        query = select(func.sum(tables.counters.c.value)).where(tables.counters.c.name == name)
+        return int(self.execute(query).scalar() or 0)
+
+    @abstractmethod
+    def _add_to_counters(self, changes: Sequence[Row]) -> None:
+        """Add each `value` to some shard of the counter `name`."""
+
+    def _take_numbers(self, name: str, count: int) -> range:
+        """The next numbers of a counter that has one shard, which stays locked until the commit."""
+        statement = text(f"INSERT INTO counters VALUES (:name, 0, :count) {_ADD} RETURNING value")
+        last = self.execute(statement, {"name": name, "count": count}).scalar_one()
+        return range(last - count + 1, last + 1)
 
     def finish(self) -> None:
-        """Write the tallies and events, last of all.
+        """Write the counters and events, last of all.
 
-        The `events` tally numbers the events and stays locked until the commit, so they become
+        The `events` counter numbers the events and stays locked until the commit, so they become
         visible in order and a reader of the log never skips one.
         """
-        self.tallies["events"] += len(self.events)
-        changes = [{"name": name, "value": value} for name, value in sorted(self.tallies.items()) if value]
-        self.insert(tables.tallies, changes, _ADD)
+        if changes := [
+            {"name": name, "value": value} for name, value in sorted(self.counters.items()) if value
+        ]:
+            self._add_to_counters(changes)
         if self.events:
-            first, tag = self.tally("events") - len(self.events) + 1, secrets.randbits(31)
+            numbers = self._take_numbers("events", len(self.events))
+            tag = secrets.randbits(31)
             rows = [
                 {
                     "id": number,
@@ -134,7 +149,7 @@ class Transaction(ABC):
                     "type": event.type,
                     "detail": event.detail and json.dumps(event.detail),
                 }
-                for number, event in enumerate(self.events, first)
+                for number, event in zip(numbers, self.events, strict=True)
             ]
             self.insert(tables.events, rows)
 
@@ -199,6 +214,18 @@ class PostgresTransaction(Transaction):
         previous, last = self.connection.exec_driver_sql(advance, (count,)).one()
         self.connection.exec_driver_sql("ROLLBACK TO ids; RELEASE ids")
         return previous, last
+
+    def _add_to_counters(self, changes: Sequence[Row]) -> None:
+        # The first shard that no open transaction is using, so that there are only as many as are needed.
+        free_shard = (
+            f"SELECT shard FROM generate_series(0, {COUNTER_SHARDS - 1}) AS shard"
+            " WHERE pg_try_advisory_xact_lock(hashtext('feedwright counters'), shard) LIMIT 1"
+        )
+        source, arrays = _unnest(tables.counters, changes)
+        statement = (
+            f"INSERT INTO counters SELECT name, coalesce(({free_shard}), 0), value FROM {source} {_ADD}"
+        )
+        self.connection.exec_driver_sql(statement, arrays)
 
 
 def _array(column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[Any]:
@@ -272,7 +299,10 @@ class SQLiteTransaction(Transaction):
     def _advance_ids(self, table: Table, count: int) -> tuple[int, int]:
         name = f"id:{table.name}"
         by_clock = int((time.time() - ID_EPOCH) * IDS_A_SECOND)
-        previous = self.tally(name)
+        previous = self.counter(name)
         last = max(previous, by_clock) + count
-        self.upsert(tables.tallies, [{"name": name, "value": last}])
+        self.upsert(tables.counters, [{"name": name, "shard": 0, "value": last}])
         return previous, last
+
+    def _add_to_counters(self, changes: Sequence[Row]) -> None:
+        self.insert(tables.counters, [{**change, "shard": 0} for change in changes], _ADD)

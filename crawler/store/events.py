@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from crawler.model import FeedwrightError, InvalidInput
-from crawler.store import notes, views
+from crawler.store import installation, views
 from crawler.store.dialects import Transaction
 from crawler.store.tables import events
 
@@ -40,7 +40,7 @@ class Cursor(NamedTuple):
 
 def floor(tx: Transaction) -> Cursor:
     """The cursor before the oldest event that is kept."""
-    return Cursor.parse(notes.get(tx, FLOOR) or START)
+    return Cursor.parse(installation.get(tx, FLOOR) or START)
 
 
 def head(tx: Transaction) -> str:

@@ -3,32 +3,25 @@
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
-from operator import attrgetter
+from dataclasses import dataclass
 
 from sqlalchemy import delete, select, update
 
 from crawler.model import Feed, FeedInfo, InvalidInput, NotFound
 from crawler.policy import urls
 from crawler.policy.rules import Policy
-from crawler.policy.schedule import UNCHECKED, plan
+from crawler.policy.schedule import UNCHECKED
+from crawler.policy.transitions import reschedule
 from crawler.store import hosts
 from crawler.store.database import Database
 from crawler.store.dialects import Transaction
+from crawler.store.feed_rows import FEEDS, SCHEDULES, SELECT_FEEDS, FeedTable, Values, feed_from
 from crawler.store.tables import feed_urls, feeds, schedules
 
 # Feeds a transaction: enough to share its cost, few enough not to hold up the workers.
 CHUNK = 2500
 
-_NAMES = [field.name for field in fields(Feed)]
-_HOT = [name for name in _NAMES if name in schedules.c]
-_COLD = [name for name in _NAMES if name in feeds.c]
-_hot, _cold = attrgetter(*_HOT), attrgetter(*_COLD)
-_LOAD = select(*(schedules.c[name] if name in _HOT else feeds.c[name] for name in _NAMES)).join_from(
-    schedules, feeds, schedules.c.id == feeds.c.id
-)
-
-# The `demand` tally is the checks a second that the schedule asks for, times this.
+# The `demand` counter is the checks a second that the schedule asks for, times this.
 DEMAND_SCALE = 10**9
 LARGEST_ID = 2**63 - 1
 
@@ -39,7 +32,7 @@ def storable_id(number: int) -> int:
 
 
 def load(tx: Transaction, ids: Collection[int]) -> list[Feed]:
-    return [Feed(*row) for row in tx.execute(_LOAD.where(tx.among(schedules.c.id, ids))).all()]
+    return [feed_from(row) for row in tx.execute(SELECT_FEEDS.where(tx.among(schedules.c.id, ids))).all()]
 
 
 def ids_by_url(tx: Transaction, addresses: Iterable[str], *, follow_merge: bool = True) -> dict[str, int]:
@@ -117,7 +110,8 @@ class Editor:
         self.tx, self.policy, self.now = tx, policy, now
         self.hosts = hosts.Changes()
         self._feeds: dict[int, Feed] = {}
-        self._before: dict[int, tuple[tuple[object, ...], tuple[object, ...]]] = {}
+        # What each table held of each feed when it was locked.
+        self._before: dict[FeedTable, dict[int, Values]] = {SCHEDULES: {}, FEEDS: {}}
 
     def __getitem__(self, feed_id: int) -> Feed:
         return self._feeds[feed_id]
@@ -129,10 +123,11 @@ class Editor:
         """The feeds that exist and were not merged away."""
         if wanted := [feed_id for feed_id in ids if feed_id not in self._feeds]:
             # Both rows are locked, so that after waiting for another writer both are read again.
-            query = _LOAD.where(self.tx.among(schedules.c.id, wanted)).order_by(schedules.c.id)
+            query = SELECT_FEEDS.where(self.tx.among(schedules.c.id, wanted)).order_by(schedules.c.id)
             for row in self.tx.execute(query.with_for_update(key_share=True)).all():
-                feed = self._feeds[row[0]] = Feed(*row)
-                self._before[feed.id] = _hot(feed), _cold(feed)
+                feed = self._feeds[row[0]] = feed_from(row)
+                for table, before in self._before.items():
+                    before[feed.id] = table.values(feed)
                 self.hosts.touched.add(feed.host)
                 self._count(feed, -1)
         return [self._feeds[feed_id] for feed_id in ids if feed_id in self._feeds]
@@ -150,46 +145,30 @@ class Editor:
     def retire(self, feed: Feed, into: int, after_entry: int) -> None:
         """Make a feed a former name of another."""
         del self._feeds[feed.id]
-        last_state = dict(zip(_COLD, _cold(feed), strict=True))
-        self.tx.update(feeds, [last_state | {"merged_with": into, "merged_after": after_entry}])
+        self.tx.update(feeds, [FEEDS.row(feed) | {"merged_with": into, "merged_after": after_entry}])
         self.tx.execute(delete(schedules).where(schedules.c.id == feed.id))
         former = (feeds.c.id == feed.id) | (feeds.c.merged_into == feed.id)
         self.tx.execute(update(feeds).where(former).values(merged_into=into))
 
     def save(self) -> None:
         for feed in self._feeds.values():
-            plan(feed, self.policy, self.now)
+            reschedule(feed, self.policy, self.now)
             self._count(feed, 1)
-        for position, (table, names, values) in enumerate(((schedules, _HOT, _hot), (feeds, _COLD, _cold))):
-            new, changed = [], []
-            for feed in self._feeds.values():
-                if feed.id not in self._before:
-                    new.append(values(feed))
-                elif (row := values(feed)) != (old := self._before[feed.id][position]):
-                    changed.append((row, old))
-            self.tx.insert(table, [dict(zip(names, row, strict=True)) for row in new])
-            # Most checks change the same few columns, and only those are sent.
-            rows, olds = (
-                zip(*(row for row, _ in changed), strict=True),
-                zip(*(old for _, old in changed), strict=True),
-            )
-            columns = {
-                name: now
-                for name, now, old in zip(names, rows, olds, strict=False)
-                if now != old or name == "id"
-            }
-            self.tx.update(
-                table, [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        for table, before in self._before.items():
+            after = {feed.id: table.values(feed) for feed in self._feeds.values()}
+            table.insert(self.tx, [values for feed_id, values in after.items() if feed_id not in before])
+            table.update(
+                self.tx, [(before[feed_id], after[feed_id]) for feed_id in after if feed_id in before]
             )
         self.hosts.save(self.tx, self.now)
 
     def _count(self, feed: Feed, sign: int) -> None:
-        tallies = self.tx.tallies
-        tallies["state:" + feed.state] += sign
-        if feed.state == "failing":
-            tallies[f"cause:{feed.cause}"] += sign
-        if feed.interval_seconds:
-            tallies["demand"] += sign * (DEMAND_SCALE // feed.interval_seconds)
+        counters = self.tx.counters
+        counters["state:" + feed.schedule.state] += sign
+        if feed.schedule.state == "failing":
+            counters[f"cause:{feed.health.cause}"] += sign
+        if feed.schedule.interval_seconds:
+            counters["demand"] += sign * (DEMAND_SCALE // feed.schedule.interval_seconds)
 
 
 @contextmanager

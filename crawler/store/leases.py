@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, delete, literal_column, select, text, update
 
-from crawler.model import Host, Priority
+from crawler.model import Host, Priority, SecondTry
 from crawler.policy.hosts import MOST_FEEDS_A_TURN
 from crawler.store.dialects import Transaction
 from crawler.store.hosts import COLUMNS
@@ -47,7 +47,7 @@ class Batch:
 
 class DueFeed(NamedTuple):
     id: int
-    retry: str | None
+    second_try: SecondTry | None
 
 
 class DueHost(NamedTuple):
@@ -106,8 +106,8 @@ def _due_feeds(joined: str) -> list[Any]:
     # SQLite has no LATERAL, but both databases let a scalar subquery see the outer row.
     def first(priority: Priority, limit: int | str) -> str:
         return (
-            f"(SELECT {joined}(id || '=' || coalesce(retry, ''), ',') FROM ("
-            f"SELECT id, retry FROM schedules WHERE host = hosts.name AND priority = {priority}"
+            f"(SELECT {joined}(id || '=' || coalesce(second_try, ''), ',') FROM ("
+            f"SELECT id, second_try FROM schedules WHERE host = hosts.name AND priority = {priority}"
             f" AND next_check_at <= :now ORDER BY next_check_at LIMIT {limit}) AS due)"
         )
 
@@ -123,7 +123,7 @@ def _due_feeds(joined: str) -> list[Any]:
 
 def _parse(listed: str | None) -> list[DueFeed]:
     pairs = (item.partition("=") for item in listed.split(",")) if listed else ()
-    return [DueFeed(int(feed_id), retry or None) for feed_id, _, retry in pairs]
+    return [DueFeed(int(feed_id), SecondTry.parse(tried) if tried else None) for feed_id, _, tried in pairs]
 
 
 def grant(tx: Transaction, batches: list[Batch], now: float, expires_at: float) -> None:

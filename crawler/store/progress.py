@@ -3,29 +3,30 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, GenerativeSelect, Select, func, select, union_all
+from sqlalchemy import BigInteger, ColumnElement, GenerativeSelect, Select, cast, func, select, union_all
 
 from crawler.model import MINUTE, STATES, Priority
 from crawler.store import views
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import DEMAND_SCALE
-from crawler.store.tables import feed_urls, feeds, hosts, schedules, tallies
+from crawler.store.tables import counters, feed_urls, feeds, hosts, schedules
 from crawler.store.views import JSON
 
 # Counting stops here. Past it, lag says more than a count does.
 MOST_DUE_COUNTED = 100_000
 MANY_FEEDS = 500_000
-# Upper bounds, in seconds, of the `fetch_seconds:` tallies.
+# Upper bounds, in seconds, of the `fetch_seconds:` counters.
 FETCH_BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, float("inf"))
 # How many feeds stand for all, where all would have to be read.
 SAMPLE = 5000
+_TOTALS = select(counters.c.name, cast(func.sum(counters.c.value), BigInteger)).group_by(counters.c.name)
 
 
 def totals(tx: Transaction, prefix: str) -> dict[str, int]:
-    """The tallies named `prefix:…`, by the rest of their names."""
+    """The counters named `prefix:…`, by the rest of their names."""
     # The range is for the index. It ends in a letter, because collations disagree about punctuation.
-    near = tallies.c.name.between(prefix, prefix + "z")
-    query = select(tallies).where(near, tallies.c.name.startswith(prefix + ":", autoescape=True))
+    near = counters.c.name.between(prefix, prefix + "z")
+    query = _TOTALS.where(near, counters.c.name.startswith(prefix + ":", autoescape=True))
     return {name[len(prefix) + 1 :]: value for name, value in tx.execute(query)}
 
 
@@ -38,13 +39,13 @@ def summary(tx: Transaction, now: float) -> JSON:
     due = due if roughly else count_due(tx, now)
     return {
         "feeds": sum(states.values()),
-        "entries": tx.tally("entries"),
+        "entries": tx.counter("entries"),
         "due": due,
         "due_capped": roughly or due >= MOST_DUE_COUNTED,
         "lag_seconds": round(lag, 1),
         "budget_wait_seconds": round(budget_wait, 1),
         "states": states,
-        "demand_per_second": round(tx.tally("demand") / DEMAND_SCALE, 4),
+        "demand_per_second": round(tx.counter("demand") / DEMAND_SCALE, 4),
     }
 
 
@@ -92,16 +93,16 @@ def _waits(tx: Transaction, now: float) -> tuple[float, float]:
 def checks_a_minute(tx: Transaction, now: float, minutes: int) -> list[int]:
     """Oldest first. The last is the minute that is still running."""
     names = [f"minute:{int(now // MINUTE) - ago}" for ago in reversed(range(minutes))]
-    found = dict(tx.execute(select(tallies).where(tx.among(tallies.c.name, names))).all())
+    found = dict(tx.execute(_TOTALS.where(tx.among(counters.c.name, names))).all())
     return [found.get(name, 0) for name in names]
 
 
 def recent_outcomes(tx: Transaction, now: float, minutes: int) -> dict[str, Counter[str]]:
     """How each egress's attempts have ended lately, first tries included."""
     current = int(now // MINUTE)
-    recent = tallies.c.name.between(f"minute:{current - minutes}", f"minute:{current + 1}")
+    recent = counters.c.name.between(f"minute:{current - minutes}", f"minute:{current + 1}")
     outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for name, value in tx.execute(select(tallies).where(recent)):
+    for name, value in tx.execute(_TOTALS.where(recent)):
         if len(parts := name.split(":")) == 4:
             outcomes[parts[2]][parts[3]] += value
     return dict(outcomes)

@@ -6,9 +6,9 @@ from sqlalchemy import Table, column, delete, func, literal_column, select, tabl
 
 from crawler.model import DAY
 from crawler.store import events as event_log
-from crawler.store import notes
+from crawler.store import installation
 from crawler.store.dialects import Transaction
-from crawler.store.tables import checks, entries, events, tallies
+from crawler.store.tables import checks, counters, entries, events
 
 EVENTS_A_PARTITION = 2_000_000
 BATCH = 2000
@@ -19,14 +19,14 @@ def expire_entries(tx: Transaction, before: float) -> int:
     oldest = select(entries.c.id).order_by(entries.c.id).limit(BATCH)
     gone = delete(entries).where(entries.c.id.in_(oldest), entries.c.first_seen_at < before)
     removed = len(tx.execute(gone.returning(entries.c.id)).all())
-    tx.tallies["entries"] -= removed
+    tx.counters["entries"] -= removed
     return removed
 
 
 def expire_events(tx: Transaction, before: float) -> int:
     """Move the log's floor past expired events. Readers go by the floor, whatever rows are left."""
     # Locked, or a slower round could set it back to before events that a faster one has removed.
-    floor = event_log.Cursor.parse(notes.lock(tx, event_log.FLOOR, event_log.START))
+    floor = event_log.Cursor.parse(installation.lock(tx, event_log.FLOOR, event_log.START))
     next_ones = select(events.c.id, events.c.tag, events.c.at).where(events.c.id > floor.number)
     expired = 0
     for number, tag, at in tx.execute(next_ones.order_by(events.c.id).limit(BATCH)).all():
@@ -34,13 +34,13 @@ def expire_events(tx: Transaction, before: float) -> int:
             break
         floor, expired = event_log.Cursor(number, tag), expired + 1
     if expired:
-        notes.put(tx, event_log.FLOOR, str(floor))
+        installation.put(tx, event_log.FLOOR, str(floor))
     return max(expired, _delete_loose(tx, events, "id", floor.number + 1))
 
 
 def expire_checks(tx: Transaction, before: float) -> int:
-    minutes = tallies.c.name.between("minute:", f"minute:{int(before // 60)}")
-    tx.execute(delete(tallies).where(minutes, tallies.c.name.startswith("minute:")))
+    minutes = counters.c.name.between("minute:", f"minute:{int(before // 60)}")
+    tx.execute(delete(counters).where(minutes, counters.c.name.startswith("minute:")))
     return _delete_loose(tx, checks, "at", before)
 
 
@@ -64,7 +64,7 @@ def rotate_partitions(tx: Transaction, now: float, checks_before: float) -> None
     # Waiting for a long reader, such as a backup, would make every writer wait behind us.
     tx.execute(text("SET LOCAL lock_timeout = '500ms'"))
     _rotate(tx, checks, "at", DAY, now, checks_before)
-    _rotate(tx, events, "id", EVENTS_A_PARTITION, tx.tally("events"), event_log.floor(tx).number + 1)
+    _rotate(tx, events, "id", EVENTS_A_PARTITION, tx.counter("events"), event_log.floor(tx).number + 1)
 
 
 def _rotate(tx: Transaction, parent: Table, name: str, width: int, current: float, before: float) -> None:

@@ -87,6 +87,7 @@ schedules = Table(
     Column("interval_seconds", Integer),
     required("reason", Text),
     Column("requested_at", Double),
+    Column("requested_by", Text),
     Column("refreshed_at", Double),
     Column("postponed_until", Double),
     required("subscribers", Integer),
@@ -101,7 +102,7 @@ schedules = Table(
     Column("last_modified", Text),
     Column("validators_for", BigInteger),
     Column("body_hash", BigInteger),
-    Column("outline_hash", BigInteger),
+    Column("contents_hash", BigInteger),
     Column("read_at", Double),
     Column("checked_at", Double),
     Column("succeeded_at", Double),
@@ -111,7 +112,7 @@ schedules = Table(
     required("gone", Boolean),
     Column("missing_since", Double),
     required("missing_checks", Integer),
-    Column("retry", Text),
+    Column("second_try", Text),
     required("lost_leases", SmallInteger),
     Column("merge_target", BigInteger),
     Column("merge_since", Double),
@@ -280,12 +281,15 @@ checks = Table(
 )
 
 # Running totals, kept in the transactions that change them, so that no one has to count rows.
-tallies = Table("tallies", metadata, key("name", Text), required("value", BigInteger))
+# A total is the sum of its shards, so that writers need not wait for each other's row.
+counters = Table(
+    "counters", metadata, key("name", Text), key("shard", SmallInteger), required("value", BigInteger)
+)
 
 # A few values that belong to the installation, such as its API token.
-notes = Table("notes", metadata, key("name", Text), required("value", Text))
+installation = Table("installation", metadata, key("name", Text), required("value", Text))
 
-# A publisher's wish for a domain: no requests at all, or none closer than `min_interval`.
+# A publisher's choice for a domain: no requests at all, or none closer than `min_interval`.
 optouts = Table(
     "optouts",
     metadata,

@@ -9,9 +9,9 @@ from urllib.parse import urljoin
 
 from sqlalchemy import func, select
 
-from crawler.model import NotFound
+from crawler.model import NotFound, PushState
 from crawler.policy import urls
-from crawler.policy.schedule import is_pushed
+from crawler.policy.push import is_pushed
 from crawler.store import timelines
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import LARGEST_ID, storable_id
@@ -94,7 +94,9 @@ def _feed(stored: Any) -> JSON:
         "next_check_at": rfc3339(row["next_check_at"]),
         "failures": row["failures"],
         "error": row["error"],
-        "push": is_pushed(stored, time.time()),
+        "push": is_pushed(
+            PushState(push_until=row["push_until"], push_missed=row["push_missed"]), time.time()
+        ),
         **{name: row[name] for name in ("cause", "warning", "private", "format", "site_url", "description")},
         **{name: row[name] for name in ("language", "image", "hub_url")},
         **{name: rfc3339(row[name]) for name in ("checked_at", "succeeded_at", "push_until", "pushed_at")},

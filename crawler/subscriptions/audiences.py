@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from sqlalchemy import Integer, cast, func, select
 
 from crawler.model import LOCAL_READER, Feed
+from crawler.policy.check_requests import cancel_request
 from crawler.store.dialects import Transaction
 from crawler.store.tables import readers, subscriptions
 
@@ -38,8 +39,8 @@ def counting(tx: Transaction, locked: Sequence[Feed], reader_ids: Collection[str
     after = {row[0]: row[1:] for row in tx.execute(query).all()}
     for feed in locked:
         old, new = before.get(feed.id, _NOBODY), after.get(feed.id, _NOBODY)
-        feed.subscribers += new[0] - old[0]
-        feed.paid += new[1] - old[1]
-        feed.boosted += new[2] - old[2]
-        if old[0] and not feed.subscribers:
-            feed.requested_at = None
+        feed.audience.subscribers += new[0] - old[0]
+        feed.audience.paid += new[1] - old[1]
+        feed.audience.boosted += new[2] - old[2]
+        if old[0] and not feed.audience.subscribers:
+            cancel_request(feed)

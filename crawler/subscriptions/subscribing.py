@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from crawler.model import LOCAL_READER, InvalidInput, Listed, NotFound
+from crawler.model import LOCAL_READER, CheckReason, InvalidInput, Listed, NotFound
 from crawler.policy import urls
-from crawler.policy.schedule import request_check
+from crawler.policy.check_requests import request_check
+from crawler.policy.push import ask_for_review
 from crawler.politeness import optouts
 from crawler.services import Services
 from crawler.store import feeds, tables
@@ -91,10 +92,11 @@ def _subscribe(
         if result.result == "added":
             added[feed_id] = item
         feed = editor[feed_id]
-        if feed.gone and (revive or feed_id in added):
-            request_check(feed, editor.now)
+        if feed.health.gone and (revive or feed_id in added):
+            request_check(feed, CheckReason.SUBSCRIPTION, editor.now)
         if private and not feed.private:
-            feed.private, feed.hub_due_at = True, editor.now if feed.hub_url else None
+            feed.private = True
+            ask_for_review(feed.push, editor.now)
     with audiences.counting(tx, editor.lock(set(ids)), [reader]):
         queries.add_subscriptions(tx, reader, added, editor.now, **flags)
         queries.set_flags(tx, reader, present, **flags)
@@ -132,12 +134,12 @@ def _find_or_create(editor: Editor, reader: str, wanted: list[list[str]]) -> lis
         feed = editor[feed_id]
         if (
             not others
-            and not feed.succeeded_at
+            and not feed.health.succeeded_at
             and url != feed.url
             and url.partition(":")[2] == feed.url.partition(":")[2]
         ):
             editor.relocate(feed, url)
-            request_check(feed, editor.now)
+            request_check(feed, CheckReason.SUBSCRIPTION, editor.now)
     return ids
 
 

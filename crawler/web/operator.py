@@ -47,7 +47,7 @@ def readyz(services: ServicesDep) -> dict[str, str]:
     """Redis is left out: without it the API still serves, so there is no reason to take it away."""
     try:
         with services.db.read() as tx:
-            tx.tally("events")
+            tx.counter("events")
     except Unavailable as error:
         raise Unavailable("the database does not answer") from error  # Anyone may read this.
     return {"status": "ready"}

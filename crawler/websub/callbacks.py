@@ -10,7 +10,7 @@ import re
 from typing import NamedTuple
 
 from crawler.services import Services
-from crawler.store import notes
+from crawler.store import installation
 from crawler.store.database import Database
 
 PATH = "/websub"
@@ -49,4 +49,4 @@ def _sign(key: bytes, text: str) -> str:
 
 
 def signing_key(db: Database) -> bytes:
-    return notes.secret(db, "websub_key").encode()
+    return installation.secret(db, "websub_key").encode()

@@ -5,9 +5,10 @@ import time
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from crawler.model import MINUTE, Feed
+from crawler.model import MINUTE, CheckReason, Feed
+from crawler.policy.check_requests import request_check
 from crawler.policy.rules import Policy
-from crawler.policy.schedule import UNCHECKED, request_check
+from crawler.policy.schedule import UNCHECKED
 from crawler.services import Services
 from crawler.store.feeds import editing
 from crawler.websub import state
@@ -38,7 +39,7 @@ def request(services: Services, feed_ids: Collection[int]) -> set[str]:
             redis.zadd(LATER, {str(feed_id): now + SPACING})
             put_off.add(str(feed_id))
     for feed in _make_due(services, allowed, spacing=0):
-        redis.zadd(REPEATS, {f"{feed.id} {feed.stored} {wait}": now + wait for wait in REPEAT_AFTER})
+        redis.zadd(REPEATS, {f"{feed.id} {feed.posts.stored} {wait}": now + wait for wait in REPEAT_AFTER})
     return put_off
 
 
@@ -61,7 +62,11 @@ def repeat_due(services: Services) -> int:
     had = {(int(feed_id), int(stored)) for feed_id, stored, _ in map(str.split, members)}
     with services.db.write() as tx, editing(tx, services.policy, now) as editor:
         for feed in editor.lock({feed_id for feed_id, _ in had}):
-            if (feed.id, feed.stored) in had and feed.state not in UNCHECKED and feed.requested_at is None:
+            if (
+                (feed.id, feed.posts.stored) in had
+                and feed.schedule.state not in UNCHECKED
+                and feed.request.requested_at is None
+            ):
                 poll_soon(feed, services.policy, now, SPACING)
                 repeated += 1
     services.redis.zrem(REPEATS, *members)
@@ -80,13 +85,15 @@ def call_off(services: Services, receipts: Collection[str]) -> None:
 
 
 def note_push(feed: Feed, now: float) -> None:
-    feed.pushed_at, feed.push_missed = now, False
+    feed.push.pushed_at, feed.push.push_missed = now, False
 
 
 def poll_soon(feed: Feed, policy: Policy, now: float, spacing: float = 0) -> None:
     """Unlike a person's refresh, this keeps to the publisher's and the policy's minimum interval."""
-    request_check(feed, now)
-    feed.postponed_until = (feed.checked_at or 0) + max(spacing, feed.min_interval or 0, policy.fastest or 0)
+    request_check(feed, CheckReason.PUSH, now)
+    feed.request.postponed_until = (feed.health.checked_at or 0) + max(
+        spacing, feed.publisher.min_interval or 0, policy.fastest or 0
+    )
 
 
 def _make_due(services: Services, feed_ids: Collection[int], *, spacing: float) -> list[Feed]:
@@ -94,11 +101,12 @@ def _make_due(services: Services, feed_ids: Collection[int], *, spacing: float) 
         return []
     now = time.time()
     with services.db.write() as tx, editing(tx, services.policy, now) as editor:
-        checked = [feed for feed in editor.lock(feed_ids) if feed.state not in UNCHECKED]
+        checked = [feed for feed in editor.lock(feed_ids) if feed.schedule.state not in UNCHECKED]
         for feed in checked:
             note_push(feed, now)
-            if feed.requested_at is None:
+            if feed.request.requested_at is None:
                 poll_soon(feed, services.policy, now, spacing)
             elif not spacing:  # The check that was asked for may have started before this push.
-                feed.requested_at = now
+                feed.request.requested_at = now
+                feed.request.requested_by = CheckReason.PUSH
     return checked

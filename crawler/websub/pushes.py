@@ -81,7 +81,7 @@ def _read(services: Services, feed: Feed, body: bytes, snapshot: Snapshot | None
             feed.url,
             private=feed.private,
             seen=lambda _: seen,
-            known_head=feed.head_hash,
+            known_head=feed.document.head_hash,
             max_entries=services.settings.max_entries,
         )
     except Exception:  # One bad push must not cost the others, and the poll will report on the feed.

@@ -33,7 +33,7 @@ def describe_feed(services: Services, feed: JSON) -> JSON:
         subscription = current(state.load(services.redis, feed["id"]))
     except RedisError:
         return {"summary": UNREACHABLE}
-    return {"summary": _in_words(subscription, time.time(), missed=records[0].push_missed)}
+    return {"summary": _in_words(subscription, time.time(), missed=records[0].push.push_missed)}
 
 
 def describe(services: Services) -> JSON:

@@ -8,7 +8,7 @@ from redis import RedisError
 
 from crawler.model import HOUR, MINUTE, Feed
 from crawler.services import Services, needing_redis
-from crawler.store import feeds, notes
+from crawler.store import feeds, installation
 from crawler.store.feeds import editing
 from crawler.websub import callbacks, fetches, queries, state, turns
 from crawler.websub.callbacks import Callback
@@ -50,22 +50,24 @@ def review(services: Services, feed_ids: Collection[int]) -> None:
         with services.db.write() as tx, editing(tx, services.policy, now) as editor:
             feed_ids = []
             for feed in editor.lock(before):
-                if feed.hub_due_at != before[feed.id].hub_due_at:  # The plan may be stale.
+                if feed.push.hub_due_at != before[feed.id].push.hub_due_at:  # The plan may be stale.
                     feed_ids.append(feed.id)
                     continue
-                was_unheard = feed.push_until is None and now - (feed.checked_at or now) > CATCH_UP_AFTER
-                feed.push_until, feed.hub_due_at = plans[feed.id]
-                if was_unheard and feed.push_until and feed.requested_at is None:
+                was_unheard = (
+                    feed.push.push_until is None and now - (feed.health.checked_at or now) > CATCH_UP_AFTER
+                )
+                feed.push.push_until, feed.push.hub_due_at = plans[feed.id]
+                if was_unheard and feed.push.push_until and feed.request.requested_at is None:
                     fetches.poll_soon(feed, services.policy, now)
 
 
 def wanted(services: Services, feed: Feed | None) -> state.Held:
     """The subscription that a feed should have, if any, as it would start."""
-    if feed is None or not feed.hub_url or not feed.topic_url or why_not(feed):
+    if feed is None or not feed.push.hub_url or not feed.push.topic_url or why_not(feed):
         return {}
-    callback = callbacks.callback_for(services, feed.id, feed.hub_url, feed.topic_url)
+    callback = callbacks.callback_for(services, feed.id, feed.push.hub_url, feed.push.topic_url)
     address = callbacks.address(services, callback)
-    return {callback.name: Subscription(feed.hub_url, feed.topic_url, address)}
+    return {callback.name: Subscription(feed.push.hub_url, feed.push.topic_url, address)}
 
 
 def _plan(services: Services, feed_id: int, feed: Feed | None, now: float) -> tuple[float | None, ...]:
@@ -73,7 +75,7 @@ def _plan(services: Services, feed_id: int, feed: Feed | None, now: float) -> tu
 
     def edit(should_have: state.Held, held: state.Held) -> state.Held:
         reconcile(held, should_have, now)
-        if feed and feed.push_missed and (subscription := current(held)):
+        if feed and feed.push.push_missed and (subscription := current(held)):
             subscription.renew_after_miss()
         return held
 
@@ -113,13 +115,13 @@ def _reset(services: Services, epoch: str) -> int:
     reset, now = 0, time.time()
     while time.time() < now + SECONDS_A_STEP:
         with services.db.read() as tx:
-            noted, _, after = (notes.get(tx, "websub_epoch") or "off ").rpartition(" ")
+            noted, _, after = (installation.get(tx, "websub_epoch") or "off ").rpartition(" ")
             if noted == epoch and not after:
                 break
             ids = queries.with_hubs(tx, int(after) if noted == epoch else 0, 5 * BATCH)
         with services.db.write() as tx, editing(tx, services.policy, now) as editor:
             for feed in editor.lock(ids):
-                feed.push_until, feed.hub_due_at = None, now
-            notes.put(tx, "websub_epoch", f"{epoch} {ids[-1] if ids else ''}")
+                feed.push.push_until, feed.push.hub_due_at = None, now
+            installation.put(tx, "websub_epoch", f"{epoch} {ids[-1] if ids else ''}")
         reset += len(ids)
     return reset

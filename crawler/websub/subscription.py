@@ -75,17 +75,17 @@ class Subscription:
 
 def why_not(feed: Feed) -> str | None:
     """Why a feed is not to be subscribed to, if it is not."""
-    if not feed.hub_url:
-        return "the feed names no hub" if feed.succeeded_at else "the feed has not been read yet"
+    if not feed.push.hub_url:
+        return "the feed names no hub" if feed.health.succeeded_at else "the feed has not been read yet"
     if feed.private:
         return "a private feed is never given to a hub"
-    if feed.state in UNCHECKED:
+    if feed.schedule.state in UNCHECKED:
         return "the feed is not being checked"
-    if not feed.topic_url:
+    if not feed.push.topic_url:
         return "the feed names a hub, but has no self link"
     try:
-        urls.normalise(feed.hub_url)
-        if urls.has_credentials(urls.normalise(feed.topic_url)):
+        urls.normalise(feed.push.hub_url)
+        if urls.has_credentials(urls.normalise(feed.push.topic_url)):
             return "the self link holds credentials"
     except InvalidInput:
         return "the hub or the self link is not a usable URL"

@@ -13,7 +13,8 @@ from crawler.checking.check import Attempt, Fetch, check
 from crawler.checking.parsing import ParseLimiter, Watchdog
 from crawler.fetch.client import Client
 from crawler.model import Feed
-from crawler.policy.answers import ISOLATE_AFTER, second_try
+from crawler.policy.check_requests import second_try_for
+from crawler.policy.health import ISOLATE_AFTER
 from crawler.politeness.budgets import Budgets
 from crawler.settings import Settings
 from crawler.store import feeds, leases
@@ -127,14 +128,14 @@ class Checker:
 
     def _check_feed(self, visit: HostVisit, feed: Feed) -> Attempt:
         batch = visit.running.batch
-        if feed.lost_leases >= ISOLATE_AFTER:
+        if feed.health.lost_leases >= ISOLATE_AFTER:
             attempt = check_in_subprocess(self._settings, feed, batch.egress, visit.budget)
         else:
             fetch = self._browser or partial(self._clients[batch.egress].fetch, connections=visit.connections)
             attempt = check(self._db, self._settings, feed, fetch, self._parse_limiter)
         attempt.lease = batch.lease
         attempt.egress = batch.egress
-        attempt.second_try = second_try(
+        attempt.second_try = second_try_for(
             feed,
             attempt.answer.outcome,
             self._policy,
@@ -160,4 +161,4 @@ class Checker:
 
 
 def _is_due(feed: Feed, batch: Batch) -> bool:
-    return feed.next_check_at is not None and feed.next_check_at <= batch.claimed_at
+    return feed.schedule.next_check_at is not None and feed.schedule.next_check_at <= batch.claimed_at

@@ -93,7 +93,9 @@ class OutageDetector:
     def _probe_shows_outage(self, failed: list[Attempt]) -> bool:
         """Probes only if the failures are suspicious: a feed that was failing already says nothing of us."""
         feeds = [attempt.feed for attempt in (*self._blamed, *failed)]
-        healthy = {feed.host: feed.url for feed in feeds if feed.succeeded_at and not feed.failures}
+        healthy = {
+            feed.host: feed.url for feed in feeds if feed.health.succeeded_at and not feed.health.failures
+        }
         if len(healthy) < SEVERAL_HOSTS and not self._recovering:
             return False
         if healthy:

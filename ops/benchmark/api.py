@@ -86,7 +86,7 @@ def fill(db: Database, feeds: int, rounds: int) -> None:
         with db.write() as tx:
             for statement in ROUND:
                 tx.execute(text(statement), {"base": number * feeds, "now": time.time(), "content": CONTENT})
-            tx.tallies.update(entries=feeds, events=feeds)
+            tx.counters.update(entries=feeds, events=feeds)
     if not db.is_sqlite:  # What autovacuum would have done, had the entries come over days.
         with db.read() as tx:
             tx.execute(text("VACUUM ANALYZE"))

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from random import Random
 from statistics import quantiles
 
-from crawler.model import DAY, HOUR, MINUTE, Answer, Feed, Outcome
-from crawler.policy.answers import settle
+from crawler.model import DAY, HOUR, MINUTE, Answer, Audience, Feed, Outcome
 from crawler.policy.posts import note_posts
 from crawler.policy.rules import POLICIES
-from crawler.policy.schedule import plan
+from crawler.policy.transitions import finish_check, reschedule
 
 START = 1_800_000_000.0
 END = START + 30 * DAY
@@ -37,7 +36,7 @@ def invent(random: Random, number: int) -> tuple[Feed, list[float], int]:
     readers = min(int(random.paretovariate(1)), 10_000)
     paid, boosted = random.random() > 0.95**readers, random.random() > 0.998**readers
     return (
-        Feed(number, "", "", subscribers=readers, paid=paid or boosted, boosted=boosted),
+        Feed(number, "", "", audience=Audience(readers, paid or boosted, boosted)),
         posts[::-1],
         window,
     )
@@ -57,14 +56,14 @@ def replay(feed: Feed, posts: list[float], window: int, first: float, *, hourly:
             now += HOUR
             continue
         note_posts(feed, new, POLICY, now)
-        feed.stored, feed.listed, feed.oldest_listed_at = (
-            feed.stored + len(new),
+        feed.posts.stored, feed.document.listed, feed.document.oldest_listed_at = (
+            feed.posts.stored + len(new),
             published - listed,
             posts[listed],
         )
-        settle(feed, Answer(Outcome.OK), POLICY, started_at=now, now=now)
-        plan(feed, POLICY, now)
-        now = feed.next_check_at or END
+        finish_check(feed, Answer(Outcome.OK), POLICY, started_at=now, now=now)
+        reschedule(feed, POLICY, now)
+        now = feed.schedule.next_check_at or END
     return tally
 
 
@@ -77,7 +76,7 @@ def main() -> None:
     for number in range(1, options.feeds + 1):
         (feed, posts, window), first = invent(random, number), START + random.uniform(0, HOUR)
         hourly, scheduled = (replay(feed, posts, window, first, hourly=hourly) for hourly in (True, False))
-        group = "  boosted" if feed.boosted else "  paid" if feed.paid else "  free"
+        group = "  boosted" if feed.audience.boosted else "  paid" if feed.audience.paid else "  free"
         for name, tally in (("Every hour", hourly), ("Feedwright", scheduled), (group, scheduled)):
             total = totals[name]
             total.feeds, total.requests = total.feeds + 1, total.requests + tally.requests

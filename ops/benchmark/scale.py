@@ -46,12 +46,12 @@ INSERT INTO hosts (name, bucket, due_2)
 INSERT INTO readers SELECT 'reader' || n, 'free', true FROM generate_series(0, $feeds / 100) n;
 INSERT INTO subscriptions (reader_id, feed_id, created_at, boost, full_text)
   SELECT 'reader' || n / 100, n, $now, false, false FROM $numbers;
-INSERT INTO tallies SELECT 'state:' || state, count(*) FROM schedules GROUP BY state;
-INSERT INTO tallies VALUES ('cause:timeout', $feeds / 97),
-  ('demand', $feeds::bigint * {feeds.DEMAND_SCALE // 28800});
+INSERT INTO counters SELECT 'state:' || state, 0, count(*) FROM schedules GROUP BY state;
+INSERT INTO counters VALUES ('cause:timeout', 0, $feeds / 97),
+  ('demand', 0, $feeds::bigint * {feeds.DEMAND_SCALE // 28800});
 UPDATE hosts SET throttled_by = 1, paused_until = $now + 3600 WHERE name LIKE '%777.example';
-INSERT INTO tallies
-  SELECT 'minute:' || $now::bigint / 60 - ago || ':egress' || egress || ':outcome' || outcome, 100
+INSERT INTO counters
+  SELECT 'minute:' || $now::bigint / 60 - ago || ':egress' || egress || ':outcome' || outcome, 0, 100
   FROM generate_series(0, 3 * 1440) ago, generate_series(1, 4) egress, generate_series(1, 15) outcome;
 SELECT setval('feeds_id', $feeds);
 VACUUM ANALYZE;

@@ -30,7 +30,7 @@ RESTLESS = {
     "longest_backoff": 1,
     "scroll_entries": 99,
 }
-CHECKS = "SELECT coalesce(sum(value), 0)::bigint FROM tallies WHERE name LIKE 'checks:%'"
+CHECKS = "SELECT coalesce(sum(value), 0)::bigint FROM counters WHERE name LIKE 'checks:%'"
 SIZES = "SELECT (pg_total_relation_size('schedules') + pg_total_relation_size('hosts'))::bigint"
 WAL = "SELECT (pg_current_wal_lsn() - '0/0')::bigint"
 

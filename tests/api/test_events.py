@@ -11,7 +11,7 @@ import pytest
 
 from crawler.maintenance.housekeeping import keep_house
 from crawler.model import DAY
-from crawler.store import notes
+from crawler.store import installation
 from crawler.store.dialects import Event
 from crawler.store.events import FLOOR
 from tests.support.documents import rss
@@ -115,7 +115,7 @@ def test_a_stream_that_cannot_go_on_says_why(crawler, api, monkeypatch):
     monkeypatch.setattr("crawler.web.api.events.RECHECK_SECONDS", 0.05)
     with api.stream("GET", "/v1/events/stream") as response:
         with crawler.db.write() as tx:
-            notes.put(tx, FLOOR, "5-00000000")
+            installation.put(tx, FLOOR, "5-00000000")
         [message] = messages(response.iter_lines())
     assert (message["event"], json.loads(message["data"])["error"]["code"]) == ("error", "cursor_expired")
 

@@ -76,7 +76,7 @@ def test_a_200_is_read_under_the_old_etag_and_a_304_replaces_only_what_it_carrie
         origin.route("/feed", lambda _, answer=answer: answer)
         crawler.check()
     assert crawler.titles() == ["Post 1", "Post 2"]
-    assert (crawler.record().etag, crawler.record().last_modified) == ("a", "later")
+    assert (crawler.record().validators.etag, crawler.record().validators.last_modified) == ("a", "later")
 
 
 @pytest.mark.parametrize(("modified", "days"), [(formatdate(4e9, usegmt=True), 1), (MODIFIED, 30)])
@@ -101,7 +101,7 @@ def test_a_200_without_a_feed_fails_and_the_feed_recovers_with_nothing_new(crawl
     for page, etag in [(rss(1), "good"), (body, "bad")]:
         origin.serve("/feed", page, headers={"ETag": etag})
         crawler.check()
-    assert (crawler.feed()["state"], crawler.feed()["cause"], crawler.record().etag) == (
+    assert (crawler.feed()["state"], crawler.feed()["cause"], crawler.record().validators.etag) == (
         "failing",
         "not_a_feed",
         "good",
@@ -135,7 +135,7 @@ def test_a_cut_document_gives_its_whole_entries_and_no_validators(crawler, origi
     crawler.add(origin.url("/feed"))
     crawler.poll()
     crawler.check()
-    assert (crawler.titles(), crawler.record().etag) == (["Post 2", "Post 3"], None)
+    assert (crawler.titles(), crawler.record().validators.etag) == (["Post 2", "Post 3"], None)
     assert "cut short" in crawler.feed()["warning"]
     origin.serve("/feed", whole, headers={"ETag": "a"})
     crawler.check()

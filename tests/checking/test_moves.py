@@ -87,7 +87,7 @@ def test_feeds_with_entries_merge_after_three_checks_and_a_day(each_crawler, ori
 
     [merged] = crawler.events("feed.merged")
     assert (merged["feed_id"], merged["merged_into"], merged["feed"]["subscribers"]) == (a, b, 2)
-    assert crawler.record(b).boosted
+    assert crawler.record(b).audience.boosted
     assert crawler.titles(reader="ann") == crawler.titles(feed_id=a) == [f"Post {n}" for n in (1, 2, 3, 4, 5)]
     assert crawler.titles(reader="bob") == [f"Post {n}" for n in (0, 2, 3, 4, 5)]
     followed, announced = a, []

@@ -217,4 +217,8 @@ def test_a_feed_that_kills_or_hangs_its_worker_is_isolated_and_backs_off(
     origin.serve("/feed", rss(1))
     refresh_all(crawler.services)
     wait_until(lambda: crawler.feed(feed)["state"] == "active")
-    assert (survivor.poll(), crawler.titles(), crawler.record(feed).lost_leases) == (None, ["Post 1"], 0)
+    assert (survivor.poll(), crawler.titles(), crawler.record(feed).health.lost_leases) == (
+        None,
+        ["Post 1"],
+        0,
+    )

@@ -32,7 +32,7 @@ def test_a_database_from_a_newer_version_is_left_alone(each_crawler):
 
 def test_a_transaction_that_fails_writes_nothing(each_crawler):
     with pytest.raises(KeyError), each_crawler.db.write() as tx:
-        tx.connection.exec_driver_sql("INSERT INTO tallies VALUES ('half done', 1)")
+        tx.connection.exec_driver_sql("INSERT INTO counters VALUES ('half done', 0, 1)")
         raise KeyError
     with each_crawler.db.read() as tx:
-        assert tx.tally("half done") == 0
+        assert tx.counter("half done") == 0

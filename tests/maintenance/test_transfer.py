@@ -5,7 +5,7 @@ from sqlalchemy import Boolean, Double, LargeBinary, Text, select
 
 from crawler.maintenance import transfer
 from crawler.maintenance.schema import whole_schema
-from crawler.store import events, notes
+from crawler.store import events, installation
 from crawler.store.database import Database
 from tests.support.documents import rss
 
@@ -38,11 +38,11 @@ def move(processes, old, postgres_url):
 
 
 def test_the_crawl_and_its_readers_go_on_where_they_were(old, move, new_crawler, postgres_url, origin):
-    cursor, token = old.events()[-1]["cursor"], notes.secret(old.db, "api_token")
+    cursor, token = old.events()[-1]["cursor"], installation.secret(old.db, "api_token")
     assert move().returncode == 0
     new = new_crawler(database_url=postgres_url)
     assert (new.feeds(), new.entries(), new.events()) == (old.feeds(), old.entries(), old.events())
-    assert notes.secret(new.db, "api_token") == token
+    assert installation.secret(new.db, "api_token") == token
 
     new.check()
     assert new.checks()[0]["outcome"] == "not_modified"
@@ -65,7 +65,7 @@ def test_every_column_of_every_table_arrives(old, move, postgres_url):
 def test_a_target_that_is_in_use_is_left_alone(move, new_crawler, postgres_url):
     target = new_crawler(database_url=postgres_url)
     target.add("https://example.com/theirs")
-    notes.secret(target.db, "api_token")
+    installation.secret(target.db, "api_token")
     before = contents(target.db)
     done = move()
     assert (done.returncode, "is not empty" in done.stderr) == (1, True)

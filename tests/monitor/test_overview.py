@@ -71,7 +71,7 @@ def test_the_busiest_hosts_are_estimated_once_there_are_too_many_feeds(crawler, 
     subscribe(crawler.services, "local", [Listed(url) for url in urls])
     with crawler.db.write() as tx, editing(tx, crawler.services.policy, time.time()) as editor:
         for feed in editor.lock(range(1, 801)):
-            feed.checked_at = time.time()
+            feed.health.checked_at = time.time()
     [host] = notable_hosts(crawler.services, time.time())["busiest_hosts"]
     assert (host["host"], host["estimated"]) == ("big.example", True)
     assert host["feeds"] == pytest.approx(400, rel=0.2)
@@ -84,7 +84,7 @@ def test_each_egress_is_judged_by_its_workers_and_its_answers(new_crawler, postg
         heartbeat = fleet.Heartbeat(f"{egress}{resting}", egress, browser, resting, 10, 5, now)
         fleet.announce(crawler.services.redis, heartbeat)
     with crawler.db.write() as tx:
-        tx.tallies.update({f"minute:{int(now // MINUTE)}:d:{end}": 50 for end in ("ok", "challenge")})
+        tx.counters.update({f"minute:{int(now // MINUTE)}:d:{end}": 50 for end in ("ok", "challenge")})
 
     health = [egress["health"] for egress in overview(crawler.services, now)["egresses"]]
     assert health == ["ok", "resting", "no workers", "blocked"]

@@ -73,7 +73,7 @@ def test_without_redis_the_web_process_stays_ready_and_says_what_is_wrong(
 
 def test_an_egress_that_was_taken_out_is_not_reported_as_lacking_workers(cluster):
     with cluster.crawler.db.write() as tx:
-        tx.tallies[f"minute:{int(time.time() // 60)}:old:ok"] += 1
+        tx.counters[f"minute:{int(time.time() // 60)}:old:ok"] += 1
     with serving(cluster.crawler) as client:
         assert [name for name in scrape(client) if name.startswith("workers")] == ["workers default"]
         assert "retired" in client.get("/operator").text

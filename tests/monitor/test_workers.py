@@ -45,7 +45,7 @@ def test_a_job_that_crashes_shows_no_private_url_in_flower_or_the_log(cluster):
         admin.execute(
             "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql"
             " AS $$ BEGIN RAISE 'bad row https://example.com/feed?key=hunter2'; END $$;"
-            "CREATE TRIGGER refuse BEFORE DELETE ON tallies EXECUTE FUNCTION refuse()"
+            "CREATE TRIGGER refuse BEFORE DELETE ON counters EXECUTE FUNCTION refuse()"
         )
     cluster.start("beat")
     shown = str(wait_until(lambda: flower.get("/api/tasks", params={"state": "FAILURE"}).json()))

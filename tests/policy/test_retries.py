@@ -1,16 +1,18 @@
 import pytest
 
-from crawler.model import HOUR, MINUTE, Feed, Host, Outcome
-from crawler.policy.answers import outcome_of, retry_after, second_try
+from crawler.model import HOUR, MINUTE, Host, Outcome, SecondTry
+from crawler.policy.answers import outcome_of, retry_after
+from crawler.policy.check_requests import second_try_for
 from crawler.policy.hosts import egress_for, pause
 from crawler.policy.rules import POLICIES
+from tests.support.feeds import make_feed
 
 CHALLENGE = b"<html><title>Just a moment...</title><script>solve()</script></html>"
 
 
 def retried(outcome, policy="service", retry=None, running=True):
-    feed = Feed(1, "", "", retry=retry)
-    return second_try(feed, outcome, POLICIES[policy], egress="a", other_egress=running, browser=running)
+    feed = make_feed(second_try=retry)
+    return second_try_for(feed, outcome, POLICIES[policy], egress="a", other_egress=running, browser=running)
 
 
 @pytest.mark.parametrize(
@@ -18,8 +20,8 @@ def retried(outcome, policy="service", retry=None, running=True):
     [
         *((status, {}, b"", None) for status in (200, 400, 401, 404, 410, 429, 451)),
         (503, {"retry-after": "5"}, b"", None),
-        *((status, {}, b"", "not:a") for status in (403, 500, 502, 503)),
-        *((status, {}, CHALLENGE, "browser") for status in (200, 403, 503)),
+        *((status, {}, b"", SecondTry(avoid_egress="a")) for status in (403, 500, 502, 503)),
+        *((status, {}, CHALLENGE, SecondTry(in_browser=True)) for status in (200, 403, 503)),
         *((status, {"cf-mitigated": "challenge"}, CHALLENGE, None) for status in (404, 410, 429)),
     ],
 )
@@ -36,7 +38,7 @@ def test_of_the_failures_without_an_answer_only_those_of_the_connection_are_trie
 @pytest.mark.parametrize("outcome", Outcome)
 def test_there_is_no_third_try_and_none_on_a_device_or_with_nowhere_to_go(outcome):
     assert (
-        retried(outcome, retry="not:b")
+        retried(outcome, retry=SecondTry(avoid_egress="b"))
         is retried(outcome, "device")
         is retried(outcome, running=False)
         is None

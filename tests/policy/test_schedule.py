@@ -4,20 +4,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.model import DAY, HOUR, MINUTE, Feed, Priority
+from crawler.model import DAY, HOUR, MINUTE, CheckReason, Priority
+from crawler.policy.check_requests import request_check
 from crawler.policy.posts import count_recent, note_posts
 from crawler.policy.rules import POLICIES
-from crawler.policy.schedule import plan, request_check
+from crawler.policy.schedule import plan
+from crawler.policy.transitions import reschedule
+from tests.support.feeds import make_feed
 
 NOW = 1_800_000_000
 SERVICE, DEVICE = POLICIES["service"], POLICIES["device"]
 
 
 def planned(posts=7, policy=SERVICE, **fields):
-    feed = Feed(1, "https://example.com/feed", "example.com", subscribers=3, checked_at=NOW, succeeded_at=NOW)
+    feed = make_feed(subscribers=3, checked_at=NOW, succeeded_at=NOW)
     note_posts(feed, [NOW - DAY - n for n in range(posts)], policy, NOW)
-    feed = replace(feed, **fields)
-    plan(feed, policy, NOW)
+    feed = make_feed(feed, **fields)
+    reschedule(feed, policy, NOW)
     return feed
 
 
@@ -73,23 +76,23 @@ SCROLLING = {"listed": 10, "oldest_listed_at": NOW - HOUR}
     ],
 )
 def test_the_interval_follows_the_rules_in_order(fields, interval):
-    assert planned(**fields).interval_seconds == interval
+    assert planned(**fields).schedule.interval_seconds == interval
 
 
 def test_the_reason_names_the_rule_that_decided():
-    assert planned().reason == "every 3 hours: 7 posts in the last 30 days"
-    assert planned(paid=True).reason == "every hour: a reader has a paid plan"
-    assert planned(**DORMANT).reason == "every week: no post for 365 days"
+    assert planned().schedule.reason == "every 3 hours: 7 posts in the last 30 days"
+    assert planned(paid=True).schedule.reason == "every hour: a reader has a paid plan"
+    assert planned(**DORMANT).schedule.reason == "every week: no post for 365 days"
 
 
 def test_in_a_first_fetch_all_posts_without_a_plausible_date_are_one():
-    feed = Feed(1, "", "")
+    feed = make_feed()
     note_posts(feed, [None, 0, 4e9, NOW - DAY, NOW - 40 * DAY], SERVICE, NOW)
-    assert (count_recent(feed, SERVICE, NOW), feed.last_post_at) == (2, NOW)
+    assert (count_recent(feed, SERVICE, NOW), feed.posts.last_post_at) == (2, NOW)
 
 
 def test_later_posts_count_when_first_seen():
-    feed = Feed(1, "", "", backfill=False)
+    feed = make_feed(backfill=False)
     note_posts(feed, [None, None, NOW - 400 * DAY], SERVICE, NOW)
     assert count_recent(feed, SERVICE, NOW) == 3
     assert count_recent(feed, SERVICE, NOW + 31 * DAY) == 0
@@ -98,14 +101,14 @@ def test_later_posts_count_when_first_seen():
 def test_a_refresh_overrides_neither_retry_after_nor_an_opt_out():
     for fields, due in [({}, NOW), ({"not_before": NOW + 60}, NOW + 60), ({"opted_out": True}, None)]:
         feed = planned(**fields)
-        request_check(feed, NOW)
-        plan(feed, SERVICE, NOW)
-        assert feed.next_check_at == due
+        request_check(feed, CheckReason.REFRESH, NOW)
+        reschedule(feed, SERVICE, NOW)
+        assert feed.schedule.next_check_at == due
 
 
 def test_new_and_refreshed_feeds_go_before_paid_ones():
     feeds = planned(checked_at=None), planned(requested_at=NOW), planned(boosted=True), planned()
-    assert [feed.priority for feed in feeds] == [
+    assert [feed.schedule.priority for feed in feeds] == [
         Priority.URGENT,
         Priority.URGENT,
         Priority.PAID,
@@ -114,7 +117,7 @@ def test_new_and_refreshed_feeds_go_before_paid_ones():
 
 
 def test_feeds_checked_together_drift_apart():
-    waits = sorted(planned(id=n, checked_at=NOW + 0.37).next_check_at - NOW for n in range(1, 201))
+    waits = sorted(planned(id=n, checked_at=NOW + 0.37).schedule.next_check_at - NOW for n in range(1, 201))
     assert waits[0] < 0.92 * 3 * HOUR and waits[-1] > 1.08 * 3 * HOUR
     assert len({round(wait / MINUTE) for wait in waits}) > 30
 
@@ -138,21 +141,21 @@ FEEDS = st.fixed_dictionaries(
 @given(FEEDS)
 def test_the_spread_is_within_a_tenth_and_breaks_no_bound(fields):
     feed = planned(**fields)
-    wait = feed.next_check_at - NOW
-    assert abs(wait - feed.interval_seconds) <= feed.interval_seconds * 0.1 + 1
-    assert wait >= max(feed.min_interval or 0, (feed.not_before or 0) - NOW, fields["policy"].fastest)
-    if not feed.min_interval:
+    wait = feed.schedule.next_check_at - NOW
+    assert abs(wait - feed.schedule.interval_seconds) <= feed.schedule.interval_seconds * 0.1 + 1
+    assert wait >= max(
+        feed.publisher.min_interval or 0, (feed.health.not_before or 0) - NOW, fields["policy"].fastest
+    )
+    if not feed.publisher.min_interval:
         assert wait <= 1.1 * DAY if fields["policy"] is DEVICE else wait <= DAY
-    if not (feed.failures or feed.min_interval or feed.not_before):
-        if feed.push_until:
+    if not (feed.health.failures or feed.publisher.min_interval or feed.health.not_before):
+        if feed.push.push_until:
             assert 3 * HOUR <= wait <= 18 * HOUR
-        elif feed.paid or feed.boosted:
-            assert wait <= (10 * MINUTE if feed.boosted and fields["policy"] is SERVICE else HOUR)
+        elif feed.audience.paid or feed.audience.boosted:
+            assert wait <= (10 * MINUTE if feed.audience.boosted and fields["policy"] is SERVICE else HOUR)
 
 
 @given(FEEDS)
 def test_planning_again_moves_nothing(fields):
     feed = planned(**fields)
-    again = replace(feed)
-    plan(again, fields["policy"], NOW + 1)
-    assert again == feed
+    assert plan(feed, fields["policy"], NOW + 1) == feed.schedule

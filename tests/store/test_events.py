@@ -54,7 +54,7 @@ def test_nobody_overtakes_a_writer_that_has_numbered_its_events(db):
         mark(slow, 1)
         slow.finish()
         slow.events.clear()
-        slow.tallies.clear()
+        slow.counters.clear()
         pool.submit(write, db, 2)
         wait_until(lambda: someone_waits(db))
         assert read(db)[0] == []
@@ -138,7 +138,7 @@ def test_a_cursor_from_an_undone_history_is_refused(each_crawler):
     undone = read(db)[1]
     with db.write() as tx:
         tx.execute(delete(tables.events).where(tables.events.c.id == 2))
-        tx.tallies["events"] -= 1
+        tx.counters["events"] -= 1
     for _ in range(2):  # Before its number is used again, and after.
         with pytest.raises(events.CursorUnknown):
             read(db, undone)

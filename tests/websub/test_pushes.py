@@ -25,7 +25,11 @@ def test_a_signed_push_is_stored_without_a_poll_and_touches_nothing_else(each_si
     assert site.crawler.titles() == [f"Post {number}" for number in range(1, 6)]
     assert site.crawler.event_types() == ["entry.created"] * 5
     after = site.crawler.record()
-    assert (after.body_hash, after.listed, after.checked_at) == (before.body_hash, 1, before.checked_at)
+    assert (after.validators.body_hash, after.document.listed, after.health.checked_at) == (
+        before.validators.body_hash,
+        1,
+        before.health.checked_at,
+    )
     assert site.crawler.feed()["title"] == "Example"
     assert site.crawler.feed()["pushed_at"]
     assert not site.is_due
@@ -122,7 +126,7 @@ def test_a_poll_that_a_push_asks_for_keeps_to_the_policys_minimum(new_site):
     site = new_site(policy="device").subscribe()
     site.hub.push("", None)
     feed = site.crawler.record()
-    assert feed.next_check_at == pytest.approx(feed.checked_at + 15 * MINUTE)
+    assert feed.schedule.next_check_at == pytest.approx(feed.health.checked_at + 15 * MINUTE)
 
 
 @pytest.mark.parametrize(
@@ -212,7 +216,7 @@ def test_a_push_that_cannot_be_queued_arrives_by_a_poll(site, monkeypatch):
     site.subscribe()
     monkeypatch.setattr(site.services.jobs, "submit", no_worker)
     assert site.hub.push(rss(2)).status_code == 200
-    assert site.crawler.record().next_check_at <= time.time() + MINUTE
+    assert site.crawler.record().schedule.next_check_at <= time.time() + MINUTE
 
 
 def test_a_push_that_is_lost_with_its_worker_arrives_by_a_poll(site, monkeypatch, clock):

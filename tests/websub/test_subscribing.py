@@ -23,7 +23,7 @@ def test_a_hub_like_wordpress_verifies_before_it_answers_and_its_lease_is_capped
     [form] = site.hub.subscriptions.values()
     assert (form["hub.topic"], form["hub.lease_seconds"]) == (site.url, str(10 * DAY))
     assert 32 <= len(form["hub.secret"]) < 200
-    assert site.crawler.record().push_until == pytest.approx(time.time() + 10 * DAY, abs=MINUTE)
+    assert site.crawler.record().push.push_until == pytest.approx(time.time() + 10 * DAY, abs=MINUTE)
     assert site.crawler.feed()["reason"] == "every 18 hours: a WebSub hub pushes new posts"
     assert (site.summary, site.counts["summary"]) == ("subscribed", "on: 1 of 1 subscription verified")
     assert set(site.review().values()) == {0}
@@ -172,7 +172,7 @@ def test_a_feed_that_no_longer_needs_its_hub_is_unsubscribed(site, change):
     change(site.subscribe())
     site.review()
     assert (site.hub.modes, site.hub.subscriptions) == (["subscribe", "unsubscribe"], {})
-    assert (site.crawler.feed()["push"], site.crawler.record().hub_due_at) == (False, None)
+    assert (site.crawler.feed()["push"], site.crawler.record().push.hub_due_at) == (False, None)
     assert state.load(site.services.redis, 1) == {}
     assert site.hub.push(rss(2)).status_code == 410
     assert site.crawler.titles() == ["Post 1"]
@@ -199,7 +199,7 @@ def test_unsubscribing_is_given_up_after_three_tries_and_a_new_reader_starts_afr
         site.review()
         clock(HOUR)
     assert site.hub.modes == ["subscribe"] + ["unsubscribe"] * 3
-    assert site.crawler.record().hub_due_at is None
+    assert site.crawler.record().push.hub_due_at is None
     site.hub.verifies = True
     assert site.subscribe().is_stretched
 

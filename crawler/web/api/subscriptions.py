@@ -152,8 +152,10 @@ def _awaits_fetch(services: Services, feed_id: int) -> bool:
     with services.db.read() as tx:
         events.freeze(tx)  # Or a merge could come between finding and loading.
         [feed] = feeds.load(tx, [feeds.find(tx, feed_id)])
-    is_due = feed.next_check_at is not None and feed.next_check_at <= time.time()
-    return feed.state == "new" or (is_due and (feed.backfill or feed.requested_at is not None))
+    is_due = feed.schedule.next_check_at is not None and feed.schedule.next_check_at <= time.time()
+    return feed.schedule.state == "new" or (
+        is_due and (feed.posts.backfill or feed.request.requested_at is not None)
+    )
 
 
 def _with_entries(services: Services, feed_id: int) -> JSON:

@@ -47,7 +47,7 @@ class LogWatch:
     def _newest(self) -> int:
         # Whoever waits meets the error in their own read, if it lasts that long.
         with suppress(Unavailable), self._db.read() as tx:
-            return tx.tally("events")
+            return tx.counter("events")
         return 0
 
 

@@ -7,22 +7,24 @@ from sqlalchemy import select
 
 from crawler.store.database import Database
 from crawler.store.dialects import Transaction
-from crawler.store.tables import notes
+from crawler.store.tables import installation
 
 
 def get(tx: Transaction, name: str) -> str | None:
-    return tx.execute(select(notes.c.value).where(notes.c.name == name)).scalar()
+    return tx.execute(select(installation.c.value).where(installation.c.name == name)).scalar()
 
 
 def lock(tx: Transaction, name: str, initial: str) -> str:
-    """A note's value, which nobody else can change until the transaction ends."""
-    tx.insert(notes, [{"name": name, "value": initial}], "ON CONFLICT DO NOTHING")
-    value: str = tx.execute(select(notes.c.value).where(notes.c.name == name).with_for_update()).scalar_one()
+    """A value, which nobody else can change until the transaction ends."""
+    tx.insert(installation, [{"name": name, "value": initial}], "ON CONFLICT DO NOTHING")
+    value: str = tx.execute(
+        select(installation.c.value).where(installation.c.name == name).with_for_update()
+    ).scalar_one()
     return value
 
 
 def put(tx: Transaction, name: str, value: str) -> None:
-    tx.upsert(notes, [{"name": name, "value": value}])
+    tx.upsert(installation, [{"name": name, "value": value}])
 
 
 @lru_cache(maxsize=8)
