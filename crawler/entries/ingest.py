@@ -12,7 +12,7 @@ from crawler.policy import identity
 from crawler.policy.identity import SHARED, Keys, Match
 from crawler.policy.posts import note_posts, plausible
 from crawler.policy.words import count
-from crawler.store import tables
+from crawler.store import entry_fields, tables
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
 
@@ -179,7 +179,7 @@ class _Writes:
                 "first_seen_at": now,
                 "posted_at": posted_at,
                 "fingerprint": identity.fingerprint(entry),
-                **queries.content_columns(entry),
+                **entry_fields.to_columns(entry),
             }
         )
         self._learn(feed, item, entry_id, known)
@@ -220,6 +220,6 @@ class _Writes:
             {
                 **{name: getattr(stored, name) for name in ("id", "edits", "announced_at", "announce_at")},
                 "fingerprint": identity.fingerprint(item.entry),
-                **queries.content_columns(item.entry),
+                **entry_fields.to_columns(item.entry),
             }
         )

@@ -1,15 +1,13 @@
 """Writing entries, their identity keys and the snapshot of a feed's last document."""
 
-import json
 import struct
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, insert, literal, select, update
 
-from crawler.model import Entry
 from crawler.store.dialects import Event, Transaction
 from crawler.store.tables import entries, entry_keys, snapshots
 
@@ -98,31 +96,6 @@ def revisions(tx: Transaction, ids: Collection[int]) -> dict[int, Revision]:
         return {}
     query = select(*(entries.c[name] for name in Revision.__slots__)).where(tx.among(entries.c.id, ids))
     return {row[0]: Revision(*row) for row in tx.execute(query).all()}
-
-
-def content_columns(entry: Entry) -> dict[str, Any]:
-    details = {
-        name: value
-        for name in ("authors", "categories", "image", "enclosures", "podcast")
-        if (value := getattr(entry, name))
-    }
-    return {
-        "published_at": entry.published_at,
-        "updated_at": entry.updated_at,
-        "guid": entry.guid,
-        "url": entry.url,
-        "title": entry.title,
-        "details": _encode(details),
-        "summary_html": entry.summary_html,
-        "content_html": entry.content_html,
-    }
-
-
-_encode = json.JSONEncoder(
-    ensure_ascii=False,
-    separators=(",", ":"),
-    default=lambda record: {name: getattr(record, name) for name in record.__slots__},
-).encode
 
 
 def newest_id(tx: Transaction, feed_id: int) -> int:

@@ -14,6 +14,7 @@ from crawler.policy import urls
 from crawler.policy.push import is_pushed
 from crawler.store import timelines
 from crawler.store.dialects import Transaction
+from crawler.store.entry_fields import read_details
 from crawler.store.feeds import LARGEST_ID, storable_id
 from crawler.store.tables import NOT_ACTIVE, checks, entries, feeds, schedules, subscriptions
 
@@ -126,12 +127,7 @@ def entries_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
             "published_at": rfc3339(published),
             "updated_at": rfc3339(updated),
             "first_seen_at": rfc3339(seen),
-            "authors": [],
-            "categories": [],
-            "image": None,
-            "enclosures": [],
-            "podcast": None,
-            **json.loads(details),
+            **read_details(details),
             "source": sources[feed_id],
         }
     return found
