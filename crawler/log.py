@@ -7,7 +7,7 @@ import threading
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-from crawler.policy.urls import redact
+from crawler.policy.privacy import without_paths
 
 log: structlog.stdlib.BoundLogger = structlog.get_logger("feedwright")
 
@@ -47,4 +47,4 @@ def configure_logging(level: str) -> None:
 
 
 def _redact(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:
-    return {key: redact(value) if isinstance(value, str) else value for key, value in event.items()}
+    return {key: without_paths(value) if isinstance(value, str) else value for key, value in event.items()}

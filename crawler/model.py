@@ -375,3 +375,4 @@ class Listed:
     url: str
     title: str | None = None
     folder: tuple[str, ...] = ()
+    private: bool = False

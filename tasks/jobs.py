@@ -10,7 +10,7 @@ from redis import RedisError
 from crawler import model
 from crawler.jobs import run_job
 from crawler.model import FeedwrightError, Unavailable
-from crawler.policy import urls
+from crawler.policy import privacy, urls
 from crawler.policy.hosts import egress_for
 from crawler.politeness.budgets import PATIENCE
 from crawler.scheduling import fleet
@@ -80,5 +80,7 @@ def work_on(services: Services, name: str, key: str | None) -> Any:
             pipeline.expire(f"{key}:reply", KEEP_SECONDS)
             pipeline.execute()
     if "error" in reply:
-        return f"failed: {reply['kind']}" if job["reply"] else f"failed: {urls.redact(reply['error'])}"
+        return (
+            f"failed: {reply['kind']}" if job["reply"] else f"failed: {privacy.without_paths(reply['error'])}"
+        )
     return "answered" if job["reply"] else reply["result"]

@@ -18,7 +18,7 @@ from crawler.formats.errors import NotAFeed, TooManyEntries
 from crawler.formats.html import absolute_url
 from crawler.log import log
 from crawler.model import Answer, Feed, Outcome, Reading, SecondTry, Unavailable
-from crawler.policy import answers, urls
+from crawler.policy import answers, privacy, urls
 from crawler.policy.validators import conditional_headers
 from crawler.policy.words import printable
 from crawler.settings import Settings
@@ -66,6 +66,8 @@ def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limi
     attempt.seconds = time.monotonic() - started
     if not attempt.answer.outcome.succeeded:
         attempt.reading = None
+        if feed.private and attempt.answer.error:
+            attempt.answer.error = privacy.conceal(attempt.answer.error, feed.url)
         if time.time() - attempt.started_at > attempt.seconds + SUSPEND_SECONDS:
             attempt.answer = Answer(Outcome.POSTPONED, "this machine was suspended")
     return attempt

@@ -11,6 +11,7 @@ from crawler.cli.app import command
 from crawler.cli.context import open_services
 from crawler.cli.output import note, plain
 from crawler.model import LOCAL_READER, InvalidInput, Listed
+from crawler.policy import privacy, urls
 from crawler.policy.words import count
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 LIST_ENDINGS = (".opml", ".xml", ".txt", ".csv", ".tsv")
 Reader = Annotated[str, Option(metavar="ID", help="The app's id for the reader.")]
+Private = Annotated[bool, Option("--private", help="Never merge, show or give these to a hub.")]
 
 
 @command
@@ -29,10 +31,9 @@ def add(
         bool | None, Option(help="Check these feeds every 10 minutes. A named reader needs a paid plan.")
     ] = None,
     full_text: Annotated[bool | None, Option(help="Opening an entry fetches its full article.")] = None,
-    private: Annotated[bool, Option("--private", help="Never merge, show or give these to a hub.")] = False,
+    private: Private = False,
 ) -> None:
     """Subscribe to feeds."""
-    from crawler.policy import urls
     from crawler.subscriptions.readers import update_reader
 
     services = open_services()
@@ -42,7 +43,8 @@ def add(
             if is_file(address):
                 raise InvalidInput(f"{address} looks like a file: use `feedwright import`")
         except InvalidInput as error:
-            raise InvalidInput(f"{error}. Nothing was added") from error
+            cause = privacy.conceal(str(error), address) if private else error
+            raise InvalidInput(f"{cause}. Nothing was added") from error
     update_reader(services, reader, plan=plan)
     add_feeds(services, reader, addresses, boost=boost, full_text=full_text, private=private, revive=True)
 
@@ -58,7 +60,8 @@ def add_feeds(services: "Services", reader: str, addresses: list[str], **options
             feed = views.feed(tx, result.feed_id)
         verb = "Added" if result.result == "added" else "Already subscribed to"
         unchecked = f" ({feed['reason']})" if feed["next_check_at"] is None else ""
-        print(plain(f"{verb} feed {feed['id']}: {feed['url']}{unchecked}"), flush=True)
+        url = privacy.origin_only(feed["url"]) if feed["private"] else feed["url"]
+        print(plain(f"{verb} feed {feed['id']}: {url}{unchecked}"), flush=True)
 
 
 def is_file(source: str) -> bool:
@@ -84,17 +87,17 @@ def remove(names: Annotated[list[str], Argument(metavar="FEED...")], reader: Rea
 def import_(
     file: Annotated[Path, Argument(help="OPML, text or CSV; - for standard input.")],
     reader: Reader = LOCAL_READER,
+    private: Private = False,
 ) -> None:
     """Subscribe to every feed in a list."""
-    import_file(open_services(), file, reader)
+    import_file(open_services(), file, reader, private=private)
 
 
-def import_file(services: "Services", file: Path, reader: str) -> None:
+def import_file(services: "Services", file: Path, reader: str, *, private: bool = False) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
     from crawler.formats.lists import read_list
-    from crawler.policy.urls import redact
     from crawler.subscriptions.subscribing import subscribe
 
     try:
@@ -105,13 +108,16 @@ def import_file(services: "Services", file: Path, reader: str) -> None:
         raise InvalidInput(f"{file}: {error}") from error
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Importing", total=len(wanted))
-        results = subscribe(services, reader, wanted, progress=lambda done: bar.update(task, completed=done))
-    skipped = [f"{what[:200]}: {why}" for what, why in unread] + [r.reason for r in results if r.reason]
+        results = subscribe(
+            services, reader, wanted, private=private, progress=lambda done: bar.update(task, completed=done)
+        )
+    skipped = [why if private else f"{what[:200]}: {why}" for what, why in unread]
+    skipped += [result.reason for result in results if result.reason]
     added, present = (sum(result.result == kind for result in results) for kind in ("added", "present"))
     if skipped and not added + present:
-        raise InvalidInput(redact(f"{file} names no usable feed: {skipped[0]}"))
+        raise InvalidInput(urls.redact(f"{file} names no usable feed: {skipped[0]}"))
     for reason in skipped:
-        print(plain(f"Skipped {redact(reason)}"))
+        print(plain(f"Skipped {urls.redact(reason)}"))
     print(f"{count(added, 'feed')} added, {present:,} already there, {len(skipped):,} skipped")
 
 

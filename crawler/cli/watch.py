@@ -11,10 +11,10 @@ from rich.text import Text
 
 from crawler.cli.output import plain
 from crawler.model import FeedwrightError, Outcome
-from crawler.policy.urls import redact
+from crawler.policy import privacy
 from crawler.policy.words import count
 from crawler.services import Services
-from crawler.store import events, progress
+from crawler.store import events, progress, views
 from crawler.store.dialects import Transaction
 from crawler.store.views import JSON
 
@@ -32,7 +32,10 @@ class Watch:
         with self._services.db.read() as tx:
             while self._show_entries:
                 found, self._cursor = events.read(tx, self._cursor, 500)
-                if lines := [line for event in found if (line := _describe(event))]:
+                feeds = views.feeds_by_id(tx, {event["feed_id"] for event in found})
+                if lines := [
+                    line for event in found if (line := _describe(event, feeds.get(event["feed_id"])))
+                ]:
                     self._print(lines)
                 if len(found) < 500:
                     break
@@ -82,11 +85,17 @@ def _totals(tx: Transaction) -> tuple[int, int, int]:
     return sum(checks.values()), failed, tx.counter("entries")
 
 
-def _describe(event: JSON) -> str | None:
+def _describe(event: JSON, feed: JSON | None) -> str | None:
+    if feed is None:
+        return None
     if event["type"] == "entry.created" and (entry := event["entry"]):
-        source = entry["source"]["title"] or f"Feed {entry['feed_id']}"
-        return plain(f"{source[:40]}: {(entry['title'] or '(untitled)')[:200]}  {(entry['url'] or '')[:300]}")
-    if feed := event.get("feed"):
+        source, title = feed["title"] or f"Feed {feed['id']}", entry["title"] or "(untitled)"
+        if feed["private"]:  # Its entries' links may hold its secret too.
+            source, title = privacy.conceal(source, feed["url"]), privacy.conceal(title, feed["url"])
+        link = "" if feed["private"] else entry["url"] or ""
+        return plain(f"{source[:40]}: {title[:200]}  {link[:300]}")
+    if "feed" in event:
         what = event["type"].removeprefix("feed.").replace("_", " ")
-        return plain(f"Feed {event['feed_id']} {what}: {redact(feed['url'])}  {feed['error'] or ''}")
+        url = privacy.shown_url(feed["url"], private=feed["private"])
+        return plain(f"Feed {event['feed_id']} {what}: {url}  {feed['error'] or ''}")
     return None

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 
 from crawler.formats.text import attributes, one_line, scrub
 from crawler.model import InvalidInput, Listed
 
 MAX_FOLDER_DEPTH = 100
+# OPML allows further attributes only in a namespace.
+NAMESPACE = "urn:feedwright:opml"
 
 _COMMENT = re.compile(r"<!--(?:.*?-->|(.*))", re.DOTALL)
 # Descriptions hold bare quotes and tags, so an outline is taken to run up to the next one.
@@ -34,7 +36,8 @@ def read_opml(text: str) -> tuple[list[Listed], list[tuple[str, str]]]:
         if ">" not in tag:
             skipped.append((title or "the last outline", "the file is cut short here"))
         elif url:
-            feeds.append(Listed(url, title, folders[-1]))
+            folder = folders[-1] or _category(outline.get("category", ""))
+            feeds.append(Listed(url, title, folder, _is_private(outline)))
         elif kind in ("link", "include"):
             skipped.append((title or "an outline", "it links to a page or another list, not to a feed"))
         elif not is_open and (kind in ("rss", "atom") or "xmlurl" in outline or "htmlurl" in outline):
@@ -43,7 +46,29 @@ def read_opml(text: str) -> tuple[list[Listed], list[tuple[str, str]]]:
             folders.append((*folders[-1], title) if title and not url else folders[-1])
             if len(folders[-1]) > MAX_FOLDER_DEPTH:
                 raise InvalidInput(f"the OPML file nests folders more than {MAX_FOLDER_DEPTH} deep")
-    return feeds, skipped
+    return _reconciled(feeds), skipped
+
+
+def _category(categories: str) -> tuple[str, ...]:
+    """The first of `/Boats/Sail,/Travel`, as a folder."""
+    paths = (tuple(filter(None, map(one_line, path.split("/")))) for path in categories.split(","))
+    return next(filter(None, paths), ())[:MAX_FOLDER_DEPTH]
+
+
+def _is_private(attributes: dict[str, str]) -> bool:
+    """Under any prefix, since a program that rewrites the file may choose its own."""
+    flags = (value for name, value in attributes.items() if name.rpartition(":")[2] == "private")
+    return any(flag.strip().lower() in ("true", "1", "yes") for flag in flags)
+
+
+def _reconciled(feeds: list[Listed]) -> list[Listed]:
+    """Some readers list each feed at the top, and again in its folder. All mentions get the first folder."""
+    folders = {feed.url: feed.folder for feed in reversed(feeds) if feed.folder}
+    private = {feed.url for feed in feeds if feed.private}
+    return [
+        replace(feed, folder=feed.folder or folders.get(feed.url, ()), private=feed.url in private)
+        for feed in feeds
+    ]
 
 
 @dataclass(slots=True)
@@ -61,7 +86,7 @@ def write_opml(feeds: Iterable[Listed]) -> bytes:
         folder.feeds.append(feed)
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
-        '<opml version="2.0">',
+        f'<opml version="2.0" xmlns:feedwright="{NAMESPACE}">',
         "  <head><title>Feedwright subscriptions</title></head>",
         "  <body>",
         *_outlines(top, "    "),
@@ -73,7 +98,8 @@ def write_opml(feeds: Iterable[Listed]) -> bytes:
 
 def _outlines(folder: _Folder, indent: str) -> Iterator[str]:
     for feed in folder.feeds:
-        yield f'{indent}<outline type="rss" {_named(feed.title or "")} xmlUrl="{_quoted(feed.url)}"/>'
+        flag = ' feedwright:private="true"' if feed.private else ""
+        yield f'{indent}<outline type="rss" {_named(feed.title or "")} xmlUrl="{_quoted(feed.url)}"{flag}/>'
     for name, inner in folder.folders.items():
         yield f"{indent}<outline {_named(name)}>"
         yield from _outlines(inner, indent + "  ")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import delete, select, update
 
 from crawler.model import Feed, FeedInfo, InvalidInput, NotFound
-from crawler.policy import urls
+from crawler.policy import privacy, urls
 from crawler.policy.rules import Policy
 from crawler.policy.schedule import UNCHECKED
 from crawler.policy.transitions import reschedule
@@ -61,7 +61,7 @@ def find(tx: Transaction, name: int | str, *, follow_merge: bool = True) -> int:
     for url in spellings:
         if url in found:
             return found[url]
-    raise NotFound(f"there is no feed {urls.redact(spellings[0])}")
+    raise NotFound(f"there is no feed {privacy.without_paths(spellings[0])}")
 
 
 def checked_ids(tx: Transaction, after: int, limit: int) -> list[int]:

@@ -10,7 +10,7 @@ from urllib.parse import urljoin
 from sqlalchemy import func, select
 
 from crawler.model import NotFound, PushState
-from crawler.policy import urls
+from crawler.policy import privacy, urls
 from crawler.policy.push import is_pushed
 from crawler.store import timelines
 from crawler.store.dialects import Transaction
@@ -94,15 +94,21 @@ def _feed(stored: Any) -> JSON:
         **{name: row[name] for name in ("title", "state", "subscribers", "interval_seconds", "reason")},
         "next_check_at": rfc3339(row["next_check_at"]),
         "failures": row["failures"],
-        "error": row["error"],
+        "error": _remark(row["error"], row["url"], row["private"]),
+        "warning": _remark(row["warning"], row["url"], row["private"]),
         "push": is_pushed(
             PushState(push_until=row["push_until"], push_missed=row["push_missed"]), time.time()
         ),
-        **{name: row[name] for name in ("cause", "warning", "private", "format", "site_url", "description")},
+        **{name: row[name] for name in ("cause", "private", "format", "site_url", "description")},
         **{name: row[name] for name in ("language", "image", "hub_url")},
         **{name: rfc3339(row[name]) for name in ("checked_at", "succeeded_at", "push_until", "pushed_at")},
         "last_post_at": rfc3339(row["last_post_at"]) if row["stored"] else None,
     }
+
+
+def _remark(text: str | None, url: str, private: bool) -> str | None:
+    """An error or a warning, which may have been stored before its feed became private."""
+    return privacy.conceal(text, url) if text and private else text
 
 
 def entries_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
@@ -164,12 +170,17 @@ def entry_page(
 
 
 def recent_checks(tx: Transaction, feed_id: int, *, limit: int) -> list[JSON]:
-    query = select(checks).where(checks.c.feed_id == feed_id)
+    query = (
+        select(checks, feeds.c.url, feeds.c.private)
+        .join_from(checks, feeds, checks.c.feed_id == feeds.c.id)
+        .where(checks.c.feed_id == feed_id)
+    )
     return [
         {
             "id": check_id(row.lease, feed_id),
             "at": rfc3339(row.at),
-            **{name: getattr(row, name) for name in ("outcome", "status", "error", "egress", "second_try")},
+            **{name: getattr(row, name) for name in ("outcome", "status", "egress", "second_try")},
+            "error": _remark(row.error, row.url, row.private),
             "bytes": row.size,
             "milliseconds": row.milliseconds,
             "new_entries": row.created,

@@ -110,14 +110,19 @@ def move_subscriptions(tx: Transaction, source: int, target: int, after_entry: i
 def listed(tx: Transaction, reader_id: str | None) -> Iterator[Listed]:
     """A reader's feeds, or everyone's, as a subscription list."""
     query = (
-        select(feeds.c.url, func.coalesce(subscriptions.c.title, feeds.c.title), subscriptions.c.folder)
+        select(
+            feeds.c.url,
+            func.coalesce(subscriptions.c.title, feeds.c.title),
+            subscriptions.c.folder,
+            feeds.c.private,
+        )
         .join_from(subscriptions, feeds, subscriptions.c.feed_id == feeds.c.id)
         .order_by(feeds.c.id)
     )
     if reader_id is not None:
         query = query.where(subscriptions.c.reader_id == reader_id)
     last = None
-    for url, title, folder in tx.execute(query):
+    for url, title, folder, private in tx.execute(query):
         if url != last:
-            yield Listed(url, title, tuple(json.loads(folder or "[]")))
+            yield Listed(url, title, tuple(json.loads(folder or "[]")), private)
         last = url

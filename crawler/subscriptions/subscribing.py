@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from crawler.model import LOCAL_READER, CheckReason, InvalidInput, Listed, NotFound
-from crawler.policy import urls
+from crawler.policy import privacy, urls
 from crawler.policy.check_requests import request_check
 from crawler.policy.push import ask_for_review
 from crawler.politeness import optouts
@@ -76,7 +76,7 @@ def _subscribe(
         try:
             usable.append((item, result, urls.spellings(item.url, services.settings.max_url_bytes)))
         except InvalidInput as error:
-            result.reason = str(error)
+            result.reason = privacy.conceal(str(error), item.url) if private or item.private else str(error)
     if not usable:
         return results
     if queries.lock(tx, reader).plan == "free" and flags.get("boost") and reader != LOCAL_READER:
@@ -94,7 +94,7 @@ def _subscribe(
         feed = editor[feed_id]
         if feed.health.gone and (revive or feed_id in added):
             request_check(feed, CheckReason.SUBSCRIPTION, editor.now)
-        if private and not feed.private:
+        if (private or item.private) and not feed.private:
             feed.private = True
             ask_for_review(feed.push, editor.now)
     with audiences.counting(tx, editor.lock(set(ids)), [reader]):

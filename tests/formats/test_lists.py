@@ -33,7 +33,8 @@ def test_an_export_round_trips():
         Listed(A),
         Listed(B, "<\"It's\" &amp; xmlUrl='x'/>", ("Новости",)),
         Listed("https://c.example/", "C", ("Новости", "a/b")),
-        Listed(A, "Again", ("Other",)),
+        Listed(B, "Again", ("Other",)),
+        Listed("https://d.example/", "D", ("Other",), private=True),
     ]
     assert read_list(write_opml(feeds)) == (feeds, [])
     assert read_list(write_opml([])) == ([], [])

@@ -114,11 +114,18 @@ def unsubscribe(
         "requestBody": {"required": True, "content": {"text/plain": {"schema": {"type": "string"}}}}
     },
 )
-async def import_opml(services: ServicesDep, request: Request, reader: ReaderId) -> Response:
+async def import_opml(
+    services: ServicesDep,
+    request: Request,
+    reader: ReaderId,
+    private: Annotated[bool, Query(description="Make every feed private, marked so or not.")] = False,
+) -> Response:
     """The body is the file itself, of any content type: OPML, or URLs as text or CSV."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InvalidInput("send the file itself as the body, not a form")
-    return await run_in_threadpool(_import, services, reader, await request.body())
+    return await run_in_threadpool(
+        _import, services, Options(reader=reader, private=private), await request.body()
+    )
 
 
 @router.get("/opml", response_class=Response, responses={200: {"content": {OPML: {}}}})
@@ -165,9 +172,9 @@ def _with_entries(services: Services, feed_id: int) -> JSON:
         return views.feed(tx, feed_id) | page("entries", rows, LARGEST_PAGE) | {"cursor": cursor}
 
 
-def _import(services: Services, reader: str, file: bytes) -> Response:
+def _import(services: Services, options: Options, file: bytes) -> Response:
     wanted, unread = read_list(file)
-    results, cursor = _subscribe(services, Options(reader=reader), wanted)
+    results, cursor = _subscribe(services, options, wanted)
     return _imported(results + [Subscribed(what, "skipped", reason=why) for what, why in unread], cursor)
 
 
