@@ -1,19 +1,23 @@
 """From a web page to its article, or to the publisher's word that it is not free."""
 
 import re
+from html import escape
 
 from lxml import etree
-from lxml.html import HtmlElement, HTMLParser, tostring
-from trafilatura import bare_extraction
-from trafilatura.settings import Document
+from lxml.html import Element, HtmlElement, HTMLParser, tostring
 from w3lib.encoding import html_to_unicode
 
+from crawler.content.article_text.body import find_body
+from crawler.content.article_text.boilerplate import remove_boilerplate, remove_headline
+from crawler.content.article_text.prose import find_prose
+from crawler.content.article_text.teasers import remove_teasers
+from crawler.content.page_limits import refuse_costly_page
 from crawler.formats.errors import Unreadable
 from crawler.formats.html import absolute_url, clean_html
-from crawler.formats.limits import refuse_if_costly
 from crawler.formats.text import character, scrub
 
-MOST_ELEMENTS = 30_000
+# Drawings and menus of options aside. A page of this size takes a few seconds.
+MOST_ELEMENTS = 50_000
 # With more characters of text than this, a page is not taken for a challenge, or for an app's empty shell.
 LONGEST_CHALLENGE, LONGEST_SHELL = 1500, 200
 
@@ -30,20 +34,8 @@ _LABELS = etree.XPath("//@itemprop | //@property | //meta/@name")
 _PROSE = etree.XPath("(//article | //p)[normalize-space()][not(ancestor::noscript)]")
 _PLACEHOLDER = re.compile(r"^loading\W*$|\b(?:enable|requires?) javascript", re.IGNORECASE)
 
-# Trafilatura knows an image by its extension, which many addresses lack.
-_IMAGE_SIGN = "#.png"
-_TAGS = {"graphic": "img", "item": "li", "lb": "br", "quote": "blockquote", "ref": "a", "row": "tr"}
-_TAGS |= {"cell": "td", "head": "h3", "hi": "span", "list": "ul"}
-_RENDITIONS = {
-    "#b": "strong",
-    "#i": "em",
-    "#t": "code",
-    "#u": "u",
-    "#sub": "sub",
-    "#sup": "sup",
-    "head": "th",
-}
-_RENDITIONS |= {tag: tag for tag in ("h1", "h2", "h3", "h4", "h5", "h6", "ol", "pre")}
+# None of these shows any of an article's text.
+_NEVER_SHOWN = ("style", "svg", "select", "datalist", "textarea", "template")
 
 
 def read_page(body: bytes, content_type: str) -> HtmlElement | None:
@@ -51,12 +43,13 @@ def read_page(body: bytes, content_type: str) -> HtmlElement | None:
     if content_type and "html" not in content_type.lower():
         return None
     text = html_to_unicode(content_type, body)[1]
-    refuse_if_costly(text)
     # lxml reads control characters, and then refuses to copy them.
     text = _NUMBERED.sub(lambda found: found[0] if scrub(character(found)) else "", scrub(text))
     text = text.replace("\ufffe", "").replace("\uffff", "")
+    markup = text.encode()
+    refuse_costly_page(markup)
     parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    return etree.fromstring(text.encode(), parser)
+    return etree.fromstring(markup, parser)
 
 
 def is_paywalled(page: HtmlElement) -> bool:
@@ -76,53 +69,66 @@ def is_paywalled(page: HtmlElement) -> bool:
 
 def article_html(page: HtmlElement, url: str, *, like_challenge: bool = False) -> str:
     """The article alone, sanitised, with absolute links. Raises Unreadable if there is none."""
+    etree.strip_elements(page, *_NEVER_SHOWN, with_tail=False)
     if page.xpath("count(//*)") > MOST_ELEMENTS:
         raise Unreadable(f"the page has more than {MOST_ELEMENTS:,} elements")
     base = absolute_url(page.xpath("string(//base/@href)"), url) or url
     # Real pages carry the scripts of bot defences too, and real articles can be short.
     like_challenge = like_challenge and page.find(".//article") is None
-    scripted = page.xpath("boolean(//script | //noscript)")
-    has_prose = any(not _PLACEHOLDER.search(each.text_content().strip()) for each in _PROSE(page))
-    _prepare(page, base)
-    found = bare_extraction(
-        page, include_comments=False, include_formatting=True, include_images=True, include_links=True
-    )
-    if not isinstance(found, Document):
-        raise Unreadable("no article was found in the page")
-    text = found.body.xpath("normalize-space()")
-    if like_challenge and len(text) <= LONGEST_CHALLENGE:
+    like_shell = page.xpath("boolean(//script | //noscript)") and not _has_paragraphs(page)
+
+    article = _cut_out_article(page, url)
+    length = len(article.xpath("normalize-space()"))
+    has_media = article.xpath("boolean(.//img | .//video | .//audio | .//iframe)")
+    if like_challenge and length <= LONGEST_CHALLENGE:
         raise Unreadable("the site answered with a JavaScript challenge page")
-    if scripted and not has_prose and len(text) <= LONGEST_SHELL and found.body.find(".//graphic") is None:
+    if like_shell and length <= LONGEST_SHELL and not has_media:
         raise Unreadable("no article was found in the page, which gets its text from scripts")
-    return clean_html(_as_html(found.body), base)
+    if not length and not has_media:
+        raise Unreadable("no article was found in the page")
+    _show_as_a_browser_would(article, base)
+    return clean_html(_inner_html(article), base)
 
 
-def _prepare(page: HtmlElement, base: str) -> None:
-    """Put into a form that Trafilatura keeps what it would drop or mistake."""
-    for image in page.iter("img"):
+def _show_as_a_browser_would(article: HtmlElement, base: str) -> None:
+    for hidden in article.xpath(".//noscript | .//*[contains(translate(@style, ' ', ''), 'display:none')]"):
+        hidden.drop_tree()
+    for image in article.iter("img"):
         # Lazy loaders keep the real address aside, and a placeholder in `src`.
         written = [image.get(name, "") for name in ("data-src", "data-lazy-src", "data-original", "src")]
         written += image.get("srcset", "").split()[:1]
-        source = next(filter(None, (absolute_url(link, base) for link in written)), None)
-        image.attrib.pop("data-src", None)
-        image.set("src", source + _IMAGE_SIGN if source else "")
-    for caption in page.iter("figcaption"):
-        caption.tag = "p"
-    for block in list(page.iter("pre")):
-        for line_break in block.iter("br"):
-            line_break.text = "\n"
-        etree.strip_tags(block, "*")
+        image.set("src", next(filter(None, (absolute_url(link, base) for link in written)), ""))
 
 
-def _as_html(body: HtmlElement) -> str:
-    """Trafilatura's own HTML output would make a block of inline code, and a quotation of a block."""
-    for element in body.iter(etree.Element):
-        if element.tag == "code" and (element.getparent() is body or "\n" in (element.text or "").strip()):
-            element.tag = "pre"
-        rendition = element.get("rend") or element.get("role")
-        element.tag = _RENDITIONS.get(rendition) or _TAGS.get(element.tag, element.tag)
-        if element.tag == "a":
-            element.set("href", element.get("target", ""))
-        elif element.tag == "img":
-            element.set("src", element.get("src", "").removesuffix(_IMAGE_SIGN))
-    return str(tostring(body, encoding="unicode"))
+def _has_paragraphs(page: HtmlElement) -> bool:
+    return any(not _PLACEHOLDER.search(each.text_content().strip()) for each in _PROSE(page))
+
+
+def _cut_out_article(page: HtmlElement, url: str) -> HtmlElement:
+    """An element with the article in it, which is empty if the page has none."""
+    _show_tex_formulas(page)
+    prose = find_prose(page)
+    etree.strip_elements(page, "script", with_tail=False)
+    body = find_body(page, prose.lengths)
+    if body is None:
+        body = Element("div")
+        for paragraph in prose.paragraphs:
+            etree.SubElement(body, "p").text = paragraph
+        return body
+    remove_boilerplate(body, prose.lengths, url)
+    remove_teasers(body, url)
+    remove_headline(body)
+    return body
+
+
+def _show_tex_formulas(page: HtmlElement) -> None:
+    """MathJax 2 keeps each formula's source in a `script`, which would be dropped."""
+    for script in page.xpath("//script[starts-with(@type, 'math/tex')]"):
+        script.tag = "code"
+
+
+def _inner_html(element: HtmlElement) -> str:
+    if element.tag == "table":
+        return str(tostring(element, encoding="unicode", with_tail=False))
+    children = "".join(tostring(child, encoding="unicode") for child in element)
+    return escape(element.text or "", quote=False) + children
