@@ -7,6 +7,7 @@ from typing import Literal, get_args
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+WEEK = 7 * DAY
 
 # The command line's own reader. It stands for the operator, so it needs no plan to boost a feed.
 LOCAL_READER = "local"
@@ -103,6 +104,10 @@ class Audience:
     # How many of the subscribers pay, and how many boost the feed.
     paid: int = 0
     boosted: int = 0
+    # How many ask for an interval of their own, how many of those pay, and the shortest that is asked for.
+    asking: int = 0
+    paid_asking: int = 0
+    asked_interval: int | None = None
 
 
 @dataclass(slots=True)

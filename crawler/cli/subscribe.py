@@ -30,6 +30,15 @@ def add(
     boost: Annotated[
         bool | None, Option(help="Check these feeds every 10 minutes. A named reader needs a paid plan.")
     ] = None,
+    interval: Annotated[
+        int | None,
+        Option(
+            "--interval",
+            "--interval-seconds",
+            metavar="SECONDS",
+            help="Check these feeds this often, from 60 to 604800. 0 leaves it to the policy again.",
+        ),
+    ] = None,
     full_text: Annotated[bool | None, Option(help="Opening an entry fetches its full article.")] = None,
     private: Private = False,
 ) -> None:
@@ -46,7 +55,16 @@ def add(
             cause = privacy.conceal(str(error), address) if private else error
             raise InvalidInput(f"{cause}. Nothing was added") from error
     update_reader(services, reader, plan=plan)
-    add_feeds(services, reader, addresses, boost=boost, full_text=full_text, private=private, revive=True)
+    add_feeds(
+        services,
+        reader,
+        addresses,
+        boost=boost,
+        interval_seconds=interval,
+        full_text=full_text,
+        private=private,
+        revive=True,
+    )
 
 
 def add_feeds(services: "Services", reader: str, addresses: list[str], **options: Any) -> None:

@@ -99,13 +99,7 @@ def state_of(feed: Feed) -> str:
 def interval_for(feed: Feed, policy: Policy, now: float) -> Interval:
     """Apply the rules in order: a later one overrides an earlier one."""
     silence = now - (feed.posts.last_post_at or now)
-    interval = _by_posts(count_recent(feed, policy, now), policy)
-    _by_readers(interval, feed, policy)
-    if silence >= policy.dormant_after:
-        interval = Interval(policy.dormant_interval, f"no post for {duration(policy.dormant_after)}")
-    elif silence >= policy.window:
-        interval = Interval(policy.quiet_interval, f"no post for {duration(policy.window)}")
-
+    interval = _due_to_readers(feed, policy, now, silence)
     if is_pushed(feed.push, now):
         interval = _with_hub(interval, policy)
     elif feed.document.listed >= policy.scroll_entries and feed.document.oldest_listed_at is not None:
@@ -137,6 +131,31 @@ def spread(interval: Interval, policy: Policy, luck: float) -> float:
     return low + (high - low) * luck
 
 
+def _due_to_readers(feed: Feed, policy: Policy, now: float, silence: float) -> Interval:
+    """The shortest interval that any active reader is due."""
+    audience = feed.audience
+    if not audience.asking or audience.asking < audience.subscribers:
+        interval = _usual_interval(feed, policy, now, silence)
+    else:
+        interval = Interval(inf, "every reader asked for an interval")
+    if audience.boosted:
+        interval.at_most(policy.boost_interval, "a reader boosted it")
+    if audience.asked_interval:
+        interval.at_most(audience.asked_interval, "a reader asked for this interval")
+    return interval
+
+
+def _usual_interval(feed: Feed, policy: Policy, now: float, silence: float) -> Interval:
+    """What is due to the readers who have asked for no interval of their own."""
+    if silence >= policy.dormant_after:
+        return Interval(policy.dormant_interval, f"no post for {duration(policy.dormant_after)}")
+    if silence >= policy.window:
+        return Interval(policy.quiet_interval, f"no post for {duration(policy.window)}")
+    interval = _by_posts(count_recent(feed, policy, now), policy)
+    _by_readers(interval, feed, policy)
+    return interval
+
+
 def _by_posts(posts: int, policy: Policy) -> Interval:
     number = f"{posts} or more posts" if posts >= most_counted(policy) else count(posts, "post")
     why = f"{number} in the last {duration(policy.window)}"
@@ -155,10 +174,8 @@ def _by_readers(interval: Interval, feed: Feed, policy: Policy) -> None:
         interval.most = inf
         interval.why += f", and only {count(feed.audience.subscribers, 'reader')}"
         interval.at_least(policy.small_audience_fastest, interval.why)
-    if feed.audience.paid:
+    if feed.audience.paid > feed.audience.paid_asking:
         interval.at_most(policy.paid_interval, "a reader has a paid plan")
-    if feed.audience.boosted:
-        interval.at_most(policy.boost_interval, "a reader boosted it")
 
 
 def _with_hub(interval: Interval, policy: Policy) -> Interval:

@@ -93,6 +93,9 @@ schedules = Table(
     required("subscribers", Integer),
     required("paid", Integer),
     required("boosted", Integer),
+    required("asking", Integer, "0"),
+    required("paid_asking", Integer, "0"),
+    Column("asked_interval", Integer),
     required("opted_out", Boolean),
     Column("min_interval", Integer),
     Column("not_before", Double),
@@ -190,7 +193,9 @@ subscriptions = Table(
     Column("folder", Text),
     # After a merge, the reader has the earlier entries from the feed that they came from.
     required("after_entry", BigInteger, "0"),
+    Column("interval_seconds", Integer),
     Index("subscriptions_feed_id", "feed_id"),
+    where_set("subscriptions", "feed_id", "interval_seconds"),
     sqlite_with_rowid=False,
 )
 

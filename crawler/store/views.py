@@ -79,6 +79,7 @@ def subscription_page(tx: Transaction, reader: str, *, after: int, limit: int) -
             "title": row.title,
             "folder": json.loads(row.folder or "[]"),
             "boost": row.boost,
+            "interval_seconds": row.interval_seconds,
             "full_text": row.full_text,
             "created_at": rfc3339(row.created_at),
         }

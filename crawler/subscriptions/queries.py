@@ -49,7 +49,7 @@ def feed_ids(tx: Transaction, reader_ids: Collection[str], among: Collection[int
 
 
 def add_subscriptions(
-    tx: Transaction, reader_id: str, listed: dict[int, Listed], now: float, **flags: bool
+    tx: Transaction, reader_id: str, listed: dict[int, Listed], now: float, **flags: int | None
 ) -> None:
     rows = [
         {
@@ -59,6 +59,7 @@ def add_subscriptions(
             **_labels(item),
             "boost": flags.get("boost", False),
             "full_text": flags.get("full_text", False),
+            "interval_seconds": flags.get("interval_seconds"),
         }
         for feed_id, item in listed.items()
     ]
@@ -76,7 +77,7 @@ def relabel(tx: Transaction, reader_id: str, feed_id: int, item: Listed, names: 
         tx.update(subscriptions, [{"reader_id": reader_id, "feed_id": feed_id, **changed}])
 
 
-def set_flags(tx: Transaction, reader_id: str, ids: Collection[int], **flags: bool) -> None:
+def set_flags(tx: Transaction, reader_id: str, ids: Collection[int], **flags: int | None) -> None:
     if flags:
         tx.update(subscriptions, [{"reader_id": reader_id, "feed_id": feed_id, **flags} for feed_id in ids])
 
@@ -103,6 +104,15 @@ def move_subscriptions(tx: Transaction, source: int, target: int, after_entry: i
         tx.execute(
             update(subscriptions).where(subscriptions.c.feed_id == target, flagged).values({flag: True})
         )
+    asked = (
+        twin.where(other.c.feed_id == source).with_only_columns(other.c.interval_seconds).scalar_subquery()
+    )
+    asks_sooner = asked < func.coalesce(subscriptions.c.interval_seconds, asked + 1)
+    tx.execute(
+        update(subscriptions)
+        .where(subscriptions.c.feed_id == target, asks_sooner)
+        .values(interval_seconds=asked)
+    )
     tx.execute(delete(subscriptions).where(old, twin.where(other.c.feed_id == target).exists()))
     tx.execute(update(subscriptions).where(old).values(feed_id=target, after_entry=after_entry))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from crawler.model import LOCAL_READER, CheckReason, InvalidInput, Listed, NotFound
+from crawler.model import LOCAL_READER, MINUTE, WEEK, CheckReason, InvalidInput, Listed, NotFound
 from crawler.policy import privacy, urls
 from crawler.policy.check_requests import request_check
 from crawler.policy.push import ask_for_review
@@ -15,6 +15,9 @@ from crawler.store import feeds, tables
 from crawler.store.feeds import CHUNK, Editor, editing
 from crawler.subscriptions import audiences, queries
 from crawler.subscriptions.readers import check_reader, require_reader
+
+# In place of an interval: leave it to the policy again.
+NO_INTERVAL = 0
 
 
 @dataclass(slots=True)
@@ -36,6 +39,7 @@ def subscribe(
     *,
     boost: bool | None = None,
     full_text: bool | None = None,
+    interval_seconds: int | None = None,
     private: bool = False,
     revive: bool = False,
     progress: Callable[[int], None] | None = None,
@@ -45,7 +49,11 @@ def subscribe(
     A new subscription revives a gone feed; with `revive`, so does asking again for an old one.
     """
     check_reader(reader)
-    flags = {name: value for name, value in (("boost", boost), ("full_text", full_text)) if value is not None}
+    flags: dict[str, int | None] = {
+        name: value for name, value in (("boost", boost), ("full_text", full_text)) if value is not None
+    }
+    if interval_seconds is not None:
+        flags["interval_seconds"] = asked_interval(interval_seconds)
     results: list[Subscribed] = []
     while len(results) < len(wanted):
         chunk = wanted[len(results) : len(results) + CHUNK]
@@ -60,12 +68,21 @@ def subscribe(
     return results
 
 
+def asked_interval(seconds: int) -> int | None:
+    """What to store for an interval that a subscription asks for."""
+    if seconds == NO_INTERVAL:
+        return None
+    if not MINUTE <= seconds <= WEEK:
+        raise InvalidInput(f"an interval must be from {MINUTE} to {WEEK} seconds: a minute to a week")
+    return seconds
+
+
 def _subscribe(
     services: Services,
     editor: Editor,
     reader: str,
     chunk: Sequence[Listed],
-    flags: dict[str, bool],
+    flags: dict[str, int | None],
     *,
     private: bool,
     revive: bool,

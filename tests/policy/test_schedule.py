@@ -24,6 +24,10 @@ def planned(posts=7, policy=SERVICE, **fields):
     return feed
 
 
+def asking(seconds, readers=1):
+    return {"asking": readers, "asked_interval": seconds}
+
+
 PUSHED = {"push_until": NOW + DAY}
 QUIET = {"posts": 0, "last_post_at": NOW - 31 * DAY}
 DORMANT = {"posts": 0, "last_post_at": NOW - 366 * DAY}
@@ -46,7 +50,21 @@ SCROLLING = {"listed": 10, "oldest_listed_at": NOW - HOUR}
         ({"paid": True}, HOUR),
         ({"paid": True, "posts": 500}, 30 * MINUTE),
         ({"boosted": True, "subscribers": 1}, 10 * MINUTE),
-        (QUIET | {"boosted": True}, DAY),
+        (QUIET | {"paid": True}, DAY),
+        (QUIET | {"boosted": True}, 10 * MINUTE),
+        (DORMANT | {"boosted": True}, 10 * MINUTE),
+        (asking(MINUTE), MINUTE),
+        (asking(MINUTE) | DORMANT, MINUTE),
+        (asking(DAY), 3 * HOUR),
+        (asking(DAY, readers=3), DAY),
+        (asking(DAY, readers=3) | {"paid": 1, "paid_asking": 1}, DAY),
+        (asking(DAY, readers=2) | {"paid": 1}, HOUR),
+        (asking(DAY, readers=3) | {"boosted": 1}, 10 * MINUTE),
+        (asking(MINUTE) | {"min_interval": HOUR}, HOUR),
+        (asking(MINUTE) | {"not_before": NOW + HOUR}, HOUR),
+        (asking(MINUTE) | {"failures": 3}, 8 * MINUTE),
+        (asking(MINUTE) | {"policy": DEVICE}, 15 * MINUTE),
+        (asking(MINUTE) | PUSHED, 3 * HOUR),
         (DORMANT, 7 * DAY),
         (PUSHED | {"boosted": True}, 3 * HOUR),
         (PUSHED | {"posts": 10}, 12 * HOUR),

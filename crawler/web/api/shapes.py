@@ -137,6 +137,7 @@ class Subscription(BaseModel):
     title: str | None
     folder: list[str]
     boost: bool
+    interval_seconds: int | None
     full_text: bool
     created_at: datetime
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from crawler.formats.lists import read_list
 from crawler.formats.opml import MAX_FOLDER_DEPTH, write_opml
 from crawler.formats.text import one_line
-from crawler.model import InvalidInput, Listed
+from crawler.model import MINUTE, WEEK, InvalidInput, Listed
 from crawler.services import Services
 from crawler.store import events, feeds, views
 from crawler.store.views import JSON
@@ -54,6 +54,12 @@ class Wanted(Body):
 class Options(Body):
     reader: ReaderId
     boost: bool | None = Field(default=None, description="Check it every 10 minutes. Needs a paid plan.")
+    interval_seconds: int | None = Field(
+        default=None,
+        ge=MINUTE,
+        le=WEEK,
+        description="Check it this often. Null leaves it to the policy again.",
+    )
     full_text: bool | None = Field(default=None, description="Opening an entry fetches its full article.")
     private: bool = Field(default=False, description="Never merge it, show it publicly or give it to a hub.")
 
@@ -141,6 +147,8 @@ def _subscribe(
     with services.db.read() as tx:
         cursor = events.head(tx)
     flags = options.model_dump(include={"boost", "full_text", "private"})
+    if "interval_seconds" in options.model_fields_set:
+        flags["interval_seconds"] = options.interval_seconds or subscribing.NO_INTERVAL
     return subscribing.subscribe(services, options.reader, wanted, revive=revive, **flags), cursor
 
 
