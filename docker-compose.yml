@@ -146,7 +146,7 @@ services:
       - ./ops/prometheus/prometheus.yml:/etc/prometheus/prometheus.yml:ro
       - ./ops/prometheus/alerts.yml:/etc/prometheus/alerts.yml:ro
       - prometheus:/prometheus
-    secrets: [api_token]
+    secrets: [metrics_token]
     ports: ["127.0.0.1:9090:9090"]
     networks: [front]
     restart: unless-stopped
@@ -157,7 +157,7 @@ services:
     image: grafana/grafana:12.1.0
     environment:
       GF_SECURITY_ADMIN_USER: feedwright
-      GF_SECURITY_ADMIN_PASSWORD: ${FEEDWRIGHT_API_TOKEN:?set it in .env}
+      GF_SECURITY_ADMIN_PASSWORD__FILE: /run/secrets/metrics_token
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/feedwright/dashboard.json
     healthcheck:
       <<: *health
@@ -167,6 +167,7 @@ services:
       - ./ops/grafana/provider.yml:/etc/grafana/provisioning/dashboards/feedwright.yml:ro
       - ./ops/grafana/dashboard.json:/etc/feedwright/dashboard.json:ro
       - grafana:/var/lib/grafana
+    secrets: [metrics_token]
     ports: ["127.0.0.1:3000:3000"]
     networks: [front]
     restart: unless-stopped
@@ -180,7 +181,8 @@ networks:
   egress-b: {}
 
 secrets:
-  api_token: {environment: FEEDWRIGHT_API_TOKEN}
+  # From `feedwright token create prometheus --scope metrics`. Only the monitoring profile needs it.
+  metrics_token: {environment: METRICS_TOKEN}
 
 volumes:
   postgres: {}

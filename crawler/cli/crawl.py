@@ -91,12 +91,6 @@ def migrate() -> None:
     print(f"The schema is at revision {db.revision()}")
 
 
-@command
-def token() -> None:
-    """Print the token for the API, the operator's pages and Flower."""
-    print(context.open_services().api_token)
-
-
 def _stop_on_signal() -> threading.Event:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -4,6 +4,7 @@ from anyio import CapacityLimiter
 from fastapi import FastAPI
 
 from crawler.services import Services
+from crawler.tokens.manage import Verifier
 from crawler.web import api, content, hub, operator, public
 from crawler.web.errors import answer_errors
 
@@ -15,6 +16,7 @@ def create_app(services: Services) -> FastAPI:
     app = FastAPI(title="Feedwright", version="1", docs_url=None, redoc_url=None)
     app.state.services = services
     app.state.fetch_threads = CapacityLimiter(FETCH_THREADS)
+    app.state.token_verifier = Verifier(services.db)
     _ = services.api_token  # Made now, if this is the first start.
     answer_errors(app)
     for routes in (hub, api, content, public, operator):

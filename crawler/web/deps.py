@@ -1,19 +1,21 @@
 """What routes ask for: the services, threads for slow jobs, the token, and a body of bounded size."""
 
 from collections.abc import Callable, Coroutine
-from hmac import compare_digest
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPBearer
 from starlette.types import Message, Receive
 
 from crawler.model import InvalidInput
 from crawler.services import Services
+from crawler.tokens.scopes import Scope
+from crawler.web.access import authorise_api
 from crawler.web.errors import ERRORS
+from crawler.web.masking import mask_credentials
 
 _bearer = HTTPBearer(auto_error=False, description="`feedwright token` prints the token.")
 
@@ -36,18 +38,6 @@ async def _fetch_threads(request: Request) -> CapacityLimiter:
 FetchThreads = Annotated[CapacityLimiter, Depends(_fetch_threads)]
 
 
-def is_token(services: Services, offered: str) -> bool:
-    return compare_digest(offered.encode(errors="replace"), services.api_token.encode())
-
-
-async def require_token(
-    services: ServicesDep, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-) -> None:
-    if bearer is None or not is_token(services, bearer.credentials):
-        message = "send `Authorization: Bearer TOKEN`; `feedwright token` prints the token"
-        raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-
-
 def api_router(tag: str) -> APIRouter:
     """A router under /v1, behind the token. `tag` heads its routes in the OpenAPI document."""
     return APIRouter(
@@ -68,14 +58,15 @@ class _GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             services = await _services(request)
-            await require_token(services, await _bearer(request))
+            scopes = await authorise_api(request, self.path)
             # Ignoring a mistyped `reader` or `after` would answer with everyone's data, or from the start.
             for name in request.query_params.keys() - known:
                 takes = ", ".join(sorted(known)) or "none"
                 raise InvalidInput(f"there is no parameter {name[:40]!r}; this route takes {takes}")
-            return await handle(
+            response = await handle(
                 Request(request.scope, _bounded(request, services.settings.max_request_bytes))
             )
+            return response if Scope.WRITE in scopes else mask_credentials(response, self.path)
 
         return guarded
 

@@ -1,12 +1,9 @@
 """Routes for whoever runs the installation."""
 
 import time
-from base64 import b64decode
-from contextlib import suppress
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
-from fastapi.security.utils import get_authorization_scheme_param
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from crawler.model import InvalidInput, NotFound, Outcome, Unavailable
@@ -16,25 +13,15 @@ from crawler.monitor.search import MOST_FOUND, search
 from crawler.policy.urls import redact
 from crawler.policy.words import duration
 from crawler.store import feeds, progress, views
-from crawler.web.deps import ServicesDep, is_token
+from crawler.tokens.scopes import Scope
+from crawler.web.access import signed_in_for
+from crawler.web.deps import ServicesDep
 from crawler.web.operator_report import report
 from crawler.web.pages import render
 from crawler.websub.report import describe_feed
 
-
-async def require_operator(request: Request, services: ServicesDep) -> None:
-    """The bearer token or, for a browser, the token as the password of any user."""
-    scheme, offered = get_authorization_scheme_param(request.headers.get("Authorization"))
-    if scheme.lower() == "basic":
-        with suppress(ValueError):
-            offered = b64decode(offered).decode().partition(":")[2]
-    if not is_token(services, offered):
-        message = "give the token as a bearer token or as the password; `feedwright token` prints it"
-        raise HTTPException(401, message, {"WWW-Authenticate": 'Basic realm="Feedwright"'})
-
-
 router = APIRouter(include_in_schema=False)
-private = APIRouter(dependencies=[Depends(require_operator)])
+private = APIRouter(dependencies=[Depends(signed_in_for(Scope.OPERATOR))])
 
 
 @router.get("/healthz")
@@ -53,7 +40,7 @@ def readyz(services: ServicesDep) -> dict[str, str]:
     return {"status": "ready"}
 
 
-@private.get("/metrics")
+@router.get("/metrics", dependencies=[Depends(signed_in_for(Scope.METRICS))])
 def metrics(services: ServicesDep) -> Response:
     text = Metrics(services, report(services, time.time())).render()
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

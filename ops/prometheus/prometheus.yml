@@ -8,6 +8,6 @@ scrape_configs:
   # Every web process reports the whole cluster, so one target is enough.
   - job_name: feedwright
     authorization:
-      credentials_file: /run/secrets/api_token
+      credentials_file: /run/secrets/metrics_token
     static_configs:
       - targets: ["web:8400"]

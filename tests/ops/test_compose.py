@@ -64,6 +64,14 @@ def test_docker_compose_accepts_the_files_but_not_without_passwords(tmp_path):
         assert (missing or "") in done.stderr
 
 
+def test_prometheus_and_grafana_hold_only_the_metrics_token():
+    services = services_of(COMPOSE)
+    for name in ("prometheus", "grafana"):
+        assert services[name]["secrets"] == ["metrics_token"]
+        assert SECRETS["FEEDWRIGHT_API_TOKEN"] not in json.dumps(services[name])
+    assert "/run/secrets/metrics_token" in (ROOT / "ops/prometheus/prometheus.yml").read_text()
+
+
 def test_the_number_of_workers_is_a_setting_so_that_an_upgrade_keeps_it():
     services = yaml.safe_load(COMPOSE)["services"]
     assert {services[f"worker-{pool}"]["deploy"]["replicas"] for pool in "ab"} == {"${WORKERS_PER_POOL:-1}"}

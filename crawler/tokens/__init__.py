@@ -1,0 +1,1 @@
+"""Named tokens, each good for only some of the web app."""

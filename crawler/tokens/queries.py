@@ -1,0 +1,42 @@
+"""The stored tokens. Only a hash of each is kept."""
+
+from sqlalchemy import Double, Index, Table, Text, delete, select
+
+from crawler.store.dialects import Transaction
+from crawler.store.tables import key, metadata, required
+from crawler.store.views import JSON, rfc3339
+from crawler.tokens.scopes import Scope
+
+tokens = Table(
+    "tokens",
+    metadata,
+    key("name", Text),
+    required("hash", Text),
+    # Separated by spaces.
+    required("scopes", Text),
+    required("created_at", Double),
+    Index("tokens_hash", "hash", unique=True),
+)
+
+
+def add(tx: Transaction, name: str, hashed: str, scopes: list[Scope], now: float) -> None:
+    """Store a token, unless its name is taken."""
+    row = {"name": name, "hash": hashed, "scopes": " ".join(scopes), "created_at": now}
+    tx.insert(tokens, [row], "ON CONFLICT DO NOTHING")
+
+
+def scopes_of(tx: Transaction, hashed: str) -> frozenset[Scope]:
+    stored = tx.execute(select(tokens.c.scopes).where(tokens.c.hash == hashed)).scalar()
+    return frozenset(map(Scope, (stored or "").split()))
+
+
+def listed(tx: Transaction) -> list[JSON]:
+    return [
+        {"name": row.name, "scopes": row.scopes.split(), "created_at": rfc3339(row.created_at)}
+        for row in tx.execute(select(tokens).order_by(tokens.c.name))
+    ]
+
+
+def remove(tx: Transaction, name: str) -> bool:
+    removed = tx.execute(delete(tokens).where(tokens.c.name == name).returning(tokens.c.name))
+    return removed.first() is not None
