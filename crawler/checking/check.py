@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from requests.utils import parse_header_links
 from xxhash import xxh3_64_intdigest
 
+from crawler.checking.leads import Lead, first_lead, next_lead
 from crawler.checking.parsing import ParseLimiter
-from crawler.checking.refusals import bad_status, linked_feed
+from crawler.checking.refusals import bad_status
 from crawler.entries.queries import Snapshot, load_snapshot
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request, Response, resource_key, user_agent
@@ -52,9 +53,8 @@ class Attempt:
 def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limiter: ParseLimiter) -> Attempt:
     attempt, started = Attempt(feed, Answer(Outcome.OK), time.time()), time.monotonic()
     try:
-        _Check(db, settings, attempt, fetch, parse_limiter).run(
-            feed.url, discover=feed.health.succeeded_at is None
-        )
+        lead = first_lead(feed.url, discover=feed.health.succeeded_at is None)
+        _Check(db, settings, attempt, fetch, parse_limiter).run(lead)
     except FetchError as error:
         attempt.answer.outcome, attempt.answer.error = error.outcome, str(error)
     except (Unavailable, MemoryError, OSError) as error:
@@ -81,10 +81,10 @@ class _Check:
     fetch: Fetch
     parse_limiter: ParseLimiter
 
-    def run(self, url: str, *, discover: bool) -> None:
+    def run(self, lead: Lead) -> None:
         feed, now = self.attempt.feed, self.attempt.started_at
         agent = user_agent(self.settings, feed.audience.subscribers, feed.id)
-        request = Request(url, headers={"User-Agent": agent, "Accept": ACCEPT})
+        request = Request(lead.url, headers={"User-Agent": agent, "Accept": ACCEPT})
         request.validators, request.validators_for = (
             conditional_headers(feed, now),
             feed.validators.validators_for,
@@ -93,8 +93,8 @@ class _Check:
         headers = response.headers
         answer = self.attempt.answer = Answer(Outcome.OK, status=response.status, size=response.body.size)
         answer.host = urls.budget_host_of(response.url)
-        answer.moved_to = response.moved_to or (url if url != feed.url else None)
-        answer.discovered = url != feed.url
+        answer.moved_to = lead.lasting_address(response)
+        answer.discovered = lead.discovered
         answer.etag, answer.last_modified = _echoable(headers, "etag"), _echoable(headers, "last-modified")
         answer.max_age = answers.max_age(headers)
 
@@ -112,11 +112,11 @@ class _Check:
             return
         except (NotAFeed, TooManyEntries) as error:
             with self.parse_limiter.timed():
-                linked = linked_feed(url, response, body, error, discover=discover)
+                onward = next_lead(lead, response, body, error)
         del body
         self.parse_limiter.release(self.attempt.reserved_bytes)
         self.attempt.reserved_bytes = 0
-        self.run(linked, discover=False)
+        self.run(onward)
 
     def _read(self, body: bytes, response: Response) -> None:
         attempt, feed, answer = self.attempt, self.attempt.feed, self.attempt.answer

@@ -1,8 +1,11 @@
-"""The feeds that a page links to. No path is ever guessed."""
+"""The feeds that a page links to. No path is guessed."""
 
 from crawler.content import queries
 from crawler.content.visit import require_success, site_of, visit
+from crawler.fetch.messages import Response
+from crawler.model import Listed
 from crawler.policy import urls
+from crawler.policy.known_sites import known_feeds
 from crawler.services import Services
 from crawler.store import feeds
 from crawler.store.views import JSON
@@ -13,6 +16,8 @@ MOST_FEEDS = 200
 def discover(services: Services, typed: str) -> JSON:
     """The page's `url` after redirects, and its `feeds`, likeliest first."""
     url = urls.spellings(typed, services.settings.max_url_bytes)[0]
+    if known := known_feeds(url):
+        return _shown(url, known)
     found: JSON = services.jobs.call("find_feeds", near=url, url=url)
     return found
 
@@ -28,13 +33,28 @@ def rediscover(services: Services, feed: int | str) -> JSON:
 
 def find_feeds(services: Services, url: str) -> JSON:
     """The job. An address that is itself a feed is its own one candidate."""
+    from crawler.checking.leads import first_lead, follow_refresh
     from crawler.formats.discovery import feed_links
+
+    lead = first_lead(url, discover=False)
+    while True:
+        response = visit(services, lead.url)
+        body = response.body.take()
+        require_success(response)
+        # The address as it was given, since a redirect may be temporary.
+        if itself := _as_feed(services, urls.without_credentials(url), response, body):
+            return _shown(response.url, [itself])
+        found = feed_links(body, response.url, response.headers.get("link", ""))
+        onward = None if found else follow_refresh(lead, response, body)
+        if onward is None:
+            return _shown(response.url, found)
+        lead = onward
+
+
+def _as_feed(services: Services, url: str, response: Response, body: bytes) -> Listed | None:
     from crawler.formats.document import read_document
     from crawler.formats.errors import NotAFeed
 
-    response = visit(services, url)
-    body = response.body.take()
-    require_success(response)
     try:
         reading = read_document(
             body,
@@ -44,9 +64,9 @@ def find_feeds(services: Services, url: str) -> JSON:
             most_parsed=0,
         )
     except NotAFeed:
-        found = [{"url": link.url, "title": link.title} for link in feed_links(body, response.url)]
-    else:
-        title = reading.info.title if reading and reading.info else None
-        # The address as it was given, since a redirect may be temporary.
-        found = [{"url": urls.without_credentials(url), "title": title}]
-    return {"url": response.url, "feeds": found[:MOST_FEEDS]}
+        return None
+    return Listed(url, reading.info.title if reading and reading.info else None)
+
+
+def _shown(url: str, found: list[Listed]) -> JSON:
+    return {"url": url, "feeds": [{"url": feed.url, "title": feed.title} for feed in found[:MOST_FEEDS]]}

@@ -1,65 +1,180 @@
-"""The feeds and the icon that an HTML page names in its own <link> tags."""
+"""What a web page points to: its feeds, its icon, and the page that it refreshes to."""
 
 import re
+from contextlib import suppress
+from dataclasses import dataclass
+from urllib.parse import urlsplit
 
+from requests.utils import parse_header_links
 from w3lib.encoding import html_to_unicode
 
 from crawler.formats.links import absolute_url
-from crawler.formats.text import attributes, one_line
-from crawler.model import Listed
+from crawler.formats.text import attributes, one_line, unescape
+from crawler.model import InvalidInput, Listed
+from crawler.policy import urls
+from crawler.policy.known_sites import known_feeds
+from crawler.policy.words import printable
 
 # Comments and scripts are matched only to be passed over.
 _TAG = re.compile(
-    r"""<(?:!--.*?(?:-->|\Z)|(script|style|textarea)\b.*?(?:</\1|\Z)"""
-    r"""|(link|base)(\s(?:[^<>"]+|"[^"]{0,2000}"|"){0,100}>?))""",
+    r"""<(?:!--.*?(?:-->|\Z)|(script|style|textarea)\b.*?(?:</\1|\Z)|(?P<noscript>/?noscript)\b"""
+    r"""|(?P<name>link|base|meta|a)(?P<rest>\s(?:[^<>"]+|"[^"]{0,2000}"|"){0,100}>?)(?P<text>[^<]{0,80}))""",
     re.IGNORECASE | re.DOTALL,
 )
 _FEED_ROOT = re.compile(r"\s*(?:<\?[^<>]*>\s*)*<(?:rss|feed|rdf:RDF)[\s>]|\s*\{")
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml", "application/feed+json"}
 # Pages also use these for their APIs, so the link must call itself a feed.
 _VAGUE_TYPES = {"application/json", "application/xml", "text/xml"}
-_FEED_WORD = re.compile(r"feed|rss|atom", re.IGNORECASE)
+_FEED_WORD = re.compile(r"feed|rss|atom|index\.xml", re.IGNORECASE)
 _COMMENTS = re.compile(r"\b(?:comments|kommentare?|commentaires|comentarios|commenti)\b", re.IGNORECASE)
 
+# `/tag/rss` is a page about RSS.
+_FEED_ADDRESS = re.compile(
+    r"(?<!/tag)(?<!/tags)(?<!/category)/(?:feed|rss2?|atom)(?:\.(?:xml|json|php))?/?(?:\?|$)"
+    r"|(?:\.rss|\.atom|/index\.xml|/(?:feeds?|rss)/[^?]*\.xml|/feeds/posts/default)(?:\?|$)"
+    r"|[?&](?:feed|format)=(?:rss2?|atom)\b",
+    re.IGNORECASE,
+)
+_FEED_LABEL = re.compile(r"(?:subscribe (?:via|by|with) )?(?:rss|atom)(?:[ -]feed)?", re.IGNORECASE)
+_REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_LONGEST_HEADER = 8192
 
-def feed_links(body: bytes, url: str) -> list[Listed]:
-    """The page's feeds in its own order, but with feeds of comments last."""
-    feeds: dict[str, Listed] = {}
-    for address, relations, link in _links(body, url):
-        media_type = link.get("type", "").partition(";")[0].strip().lower()
-        title = link.get("title", "")
-        is_feed = media_type in _FEED_TYPES or (
-            media_type in _VAGUE_TYPES and _FEED_WORD.search(f"{title} {link['href'].rpartition('/')[2]}")
-        )
-        if ("alternate" in relations and is_feed) or ("feed" in relations and "html" not in media_type):
-            feeds.setdefault(address, Listed(address, one_line(title)))
-    return sorted(feeds.values(), key=lambda feed: bool(_COMMENTS.search(f"{feed.title} {feed.url}")))
+
+@dataclass(frozen=True)
+class Refresh:
+    url: str
+    seconds: int
+
+
+@dataclass(frozen=True)
+class _Link:
+    """A `<link>`, an `<a>`, or one link of a `Link` header."""
+
+    tag: str
+    url: str
+    relations: list[str]
+    media_type: str
+    title: str | None
+
+
+def feed_links(body: bytes, url: str, link_header: str = "") -> list[Listed]:
+    """The page's feeds in its own order, but with feeds of comments last. Only the surest kind is given."""
+    links = _Page(body, url).links() + _header_links(link_header, url)
+    found = (
+        [Listed(link.url, link.title) for link in links if _is_declared_feed(link)]
+        or known_feeds(url, body)
+        or _feeds_of_canonical_address(links, url)
+        or _plainly_linked_feeds(links, url)
+    )
+    distinct: dict[str, Listed] = {}
+    for feed in found:
+        distinct.setdefault(feed.url, feed)
+    return sorted(distinct.values(), key=lambda feed: bool(_COMMENTS.search(f"{feed.title} {feed.url}")))
 
 
 def icon_link(body: bytes, url: str) -> str | None:
     """The page's icon: a bitmap before an SVG, a favicon before a touch icon."""
     icons = [
-        ("svg" in link.get("type", "") or ".svg" in address, "icon" not in relations, address)
-        for address, relations, link in _links(body, url)
-        if relations & {"icon", "apple-touch-icon", "apple-touch-icon-precomposed"}
+        ("svg" in link.media_type or ".svg" in link.url, "icon" not in link.relations, link.url)
+        for link in _Page(body, url).links()
+        if {"icon", "apple-touch-icon", "apple-touch-icon-precomposed"}.intersection(link.relations)
     ]
     return min(icons, key=lambda icon: icon[:2])[2] if icons else None
 
 
-def _links(body: bytes, url: str) -> list[tuple[str, set[str], dict[str, str]]]:
-    """The absolute address, the relations and the attributes of each <link>."""
-    page = html_to_unicode(None, body)[1]
-    if _FEED_ROOT.match(page):
-        return []
-    tags = [(tag[2].lower(), attributes(tag[3])) for tag in _TAG.finditer(page) if tag[2]]
-    written_base = next((tag["href"] for name, tag in tags if name == "base" and "href" in tag), "")
-    base = absolute_url(written_base, url) or url
-    return [
-        (address, set(tag.get("rel", "").lower().split()), tag)
-        for name, tag in tags
-        if name == "link" and (address := absolute_url(_without_feed_scheme(tag.get("href", "")), base))
+def refresh_of(body: bytes, url: str, refresh_header: str = "") -> Refresh | None:
+    """Where `<meta http-equiv="refresh">`, or the header that it stands for, sends a browser."""
+    page = _Page(body, url)
+    found = _REFRESH.match(printable(refresh_header, limit=_LONGEST_HEADER) or page.refresh)
+    target = absolute_url(found[2], page.base) if found else None
+    return Refresh(target, int(found[1])) if found and target else None
+
+
+def _is_declared_feed(link: _Link) -> bool:
+    if "feed" in link.relations and "html" not in link.media_type:
+        return True
+    if link.media_type in _VAGUE_TYPES:
+        is_feed = bool(_FEED_WORD.search(f"{link.title} {link.url.rpartition('/')[2]}"))
+    else:
+        is_feed = link.media_type in _FEED_TYPES
+    return is_feed and "alternate" in link.relations
+
+
+def _feeds_of_canonical_address(links: list[_Link], url: str) -> list[Listed]:
+    """A YouTube channel that is reached by its handle gives its id this way."""
+    canonical = next((link.url for link in links if "canonical" in link.relations), None)
+    with suppress(InvalidInput):
+        if canonical and _same_site(canonical, url):
+            return known_feeds(urls.normalise(canonical))
+    return []
+
+
+def _plainly_linked_feeds(links: list[_Link], url: str) -> list[Listed]:
+    anchors = [link for link in links if link.tag == "a" and link.url.partition("#")[0] != url]
+    own = [link for link in anchors if _looks_like_a_feed(link) and _same_site(link.url, url)]
+    # The whole site's feed before those of its sections, unless the page is in that section.
+    section = urlsplit(url).path.rstrip("/") + "/"
+    own.sort(key=lambda link: (section not in link.url, link.url.rstrip("/").count("/")))
+    labelled = {link.url: link for link in anchors if _FEED_LABEL.fullmatch(link.title or "")}
+    # Several links called "RSS" are a list of other people's feeds.
+    chosen = own or (list(labelled.values()) if len(labelled) == 1 else [])
+    return [Listed(link.url, link.title) for link in chosen]
+
+
+def _looks_like_a_feed(link: _Link) -> bool:
+    address = link.url.partition("://")[2].partition("#")[0]
+    return link.media_type in _FEED_TYPES or _FEED_ADDRESS.search(address) is not None
+
+
+def _same_site(one: str, other: str) -> bool:
+    return urls.budget_host_of(one) == urls.budget_host_of(other)
+
+
+def _header_links(header: str, url: str) -> list[_Link]:
+    written = parse_header_links(printable(header, limit=_LONGEST_HEADER))
+    named = [
+        {name.lower(): value for name, value in each.items()} | {"href": each["url"]} for each in written
     ]
+    return [link for each in named if (link := _link("link", each, url))]
 
 
-def _without_feed_scheme(link: str) -> str:
-    return link.removeprefix("feed:")  # `feed://host` is left relative to the page's own scheme.
+def _link(tag: str, found: dict[str, str], base: str) -> _Link | None:
+    # `feed://host` is left relative to the page's own scheme.
+    url = absolute_url(found.get("href", "").removeprefix("feed:"), base)
+    if url is None:
+        return None
+    media_type = found.get("type", "").partition(";")[0].strip().lower()
+    return _Link(tag, url, found.get("rel", "").lower().split(), media_type, one_line(found.get("title", "")))
+
+
+class _Page:
+    """The few tags that point elsewhere, found without building the page's tree."""
+
+    def __init__(self, body: bytes, url: str) -> None:
+        self.refresh = ""
+        self._tags: list[tuple[str, dict[str, str]]] = []
+        text = html_to_unicode(None, body)[1]
+        if not _FEED_ROOT.match(text):
+            self._scan(text)
+        bases = (found["href"] for name, found in self._tags if name == "base" and "href" in found)
+        self.base = absolute_url(next(bases, ""), url) or url
+
+    def links(self) -> list[_Link]:
+        linking = ((name, found) for name, found in self._tags if name != "base")
+        return [link for name, found in linking if (link := _link(name, found, self.base))]
+
+    def _scan(self, text: str) -> None:
+        in_noscript = False
+        for tag in _TAG.finditer(text):
+            name = (tag["name"] or "").lower()
+            if tag["noscript"]:
+                in_noscript = not tag["noscript"].startswith("/")
+            elif name in ("link", "base"):
+                self._tags.append((name, attributes(tag["rest"])))
+            elif name == "a" and _FEED_WORD.search(tag[0]):
+                self._tags.append((name, {"title": unescape(tag["text"])} | attributes(tag["rest"])))
+            # In `noscript`, a refresh leads to the site's page about turning scripts on.
+            elif name == "meta" and not in_noscript and not self.refresh:
+                found = attributes(tag["rest"])
+                if found.get("http-equiv", "").lower() == "refresh":
+                    self.refresh = found.get("content", "")

@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from crawler.checking.check import ACCEPT, Fetch, hub_links
-from crawler.checking.refusals import bad_status, linked_feed
+from crawler.checking.leads import Lead, first_lead, next_lead
+from crawler.checking.refusals import bad_status
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request, Response, resource_key
 from crawler.formats.document import read_document
@@ -53,7 +54,7 @@ def validate(services: Services, spellings: list[str], public: bool) -> dict[str
     for url in spellings:
         report = Report(urls.masked(url))
         try:
-            _examine(services, fetch, report, url, discover=True)
+            _examine(services, fetch, report, first_lead(url, discover=True))
         except FetchError as error:
             if error.outcome is Outcome.POSTPONED:
                 raise Unavailable(str(error)) from error
@@ -65,24 +66,25 @@ def validate(services: Services, spellings: list[str], public: bool) -> dict[str
     return asdict(report)
 
 
-def _examine(services: Services, fetch: Fetch, report: Report, url: str, *, discover: bool) -> None:
-    response = fetch(Request(url, headers={"Accept": ACCEPT}))
+def _examine(services: Services, fetch: Fetch, report: Report, lead: Lead) -> None:
+    report.url = urls.masked(lead.url)
+    if lead.url != lead.start and not report.problems:
+        message = "That address is a web page. This report is about the feed that it leads to."
+        report.problems.append(Problem("note", "discovered", message, "Nothing: readers find it this way."))
+    response = fetch(Request(lead.url, headers={"Accept": ACCEPT}))
     if not 200 <= response.status < 300:
         raise bad_status(response)
     with _parsing:
-        linked = _read(services, report, url, response, discover=discover)
-    if linked:
-        report.url = urls.masked(linked)
-        message = "That address is a web page. This report is about the first feed that it links to."
-        report.problems.append(Problem("note", "discovered", message, "Nothing: readers find it this way."))
-        _examine(services, fetch, report, linked, discover=False)
+        onward = _read(services, report, lead, response)
+    if onward:
+        _examine(services, fetch, report, onward)
         return
     report.problems += server_problems.of_answer(response)
     report.problems += server_problems.of_validators(response, _ask_again(fetch, response))
 
 
-def _read(services: Services, report: Report, url: str, response: Response, *, discover: bool) -> str | None:
-    """Put the document's facts and faults in the report; or, for a web page, return its feed's URL."""
+def _read(services: Services, report: Report, lead: Lead, response: Response) -> Lead | None:
+    """Put the document's facts and faults in the report; or, for a web page, say where it leads."""
     body, base = response.body.take(), urls.without_credentials(response.url)
     try:
         limit = services.settings.max_entries
@@ -91,7 +93,7 @@ def _read(services: Services, report: Report, url: str, response: Response, *, d
             body, base, content_type=content_type, max_entries=limit, most_parsed=ENTRIES_PARSED
         )
     except (NotAFeed, TooManyEntries) as error:
-        return linked_feed(url, response, body, error, discover=discover)
+        return next_lead(lead, response, body, error)
     assert reading and reading.info  # Nothing was said to be known already.
     info = reading.info
     hub, self_url = hub_links(response.headers.get("link", ""), base) or (info.hub_url, None)
@@ -101,7 +103,7 @@ def _read(services: Services, report: Report, url: str, response: Response, *, d
         Sample(_short(entry.title), rfc3339(entry.published_at))
         for entry in list(reading.entries.values())[:5]
     ]
-    addresses = [urls.without_credentials(each) for each in (url, *(to for _, to in response.hops))]
+    addresses = [urls.without_credentials(each) for each in (lead.url, *(to for _, to in response.hops))]
     report.problems += [
         *content_problems.of_text(body, info.format, response.headers.get("content-type")),
         *content_problems.of_entries(reading, time.time()),

@@ -23,14 +23,15 @@ def test_a_page_names_its_feeds_with_comments_last():
     "page",
     [
         "",
-        '<a href="/feed.xml">RSS</a>',
+        '<a href="/tag/rss">On feeds</a><a href="/feedback">Write</a><a href="//other.example/feed">Ann</a>',
+        '<a href="https://one.example/feed">RSS</a><a href="https://two.example/feed">RSS</a>',
         '<link rel="alternate" hreflang="de" href="/de">',
         '<link rel="alternate" type="application/json" href="/wp-json/wp/v2/pages/2">',
         '<link rel="alternate" type="application/rss+xml" href="javascript:a()">',
         '<!-- <link rel="feed" href="/a"> --><script>"<link rel=feed href=/b>"</script>',
         rss(head='<link rel="alternate" type="application/rss+xml" href="/a"/>'),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_nothing_is_guessed(page):
     assert feed_links(page.encode(), URL) == []
@@ -41,3 +42,40 @@ def test_the_icon_is_the_pages_favicon():
         <link rel="shortcut icon" href="/i.ico">"""
     assert icon_link(page, URL) == "https://site.example/i.ico"
     assert icon_link(b'<link rel="icon" href="data:,">', URL) is None
+
+
+@pytest.mark.parametrize(
+    "href",
+    [
+        "/feed",
+        "/feed/",
+        "/rss.xml",
+        "/blog/atom.xml",
+        "/index.xml",
+        "/posts.rss",
+        "/?feed=rss2",
+        "/feeds/all.xml",
+    ],
+)
+def test_a_plain_link_to_a_feed_counts_if_none_is_declared(href):
+    plain = f'<a href="/about">About</a><a class="icon" href="{href}"><img src="i.png"></a>'.encode()
+    assert feed_links(plain, URL) == [Listed("https://site.example" + href)]
+    assert feed_links(plain + b"<link rel=feed href=/x>", URL) == [Listed("https://site.example/x")]
+
+
+def test_the_one_link_called_rss_may_lead_to_another_site():
+    page = b'<a href="https://host.example/show"> RSS feed </a>'
+    assert feed_links(page, URL) == [Listed("https://host.example/show", "RSS feed")]
+
+
+def test_a_youtube_handle_is_resolved_by_its_page():
+    page = b'<link rel="canonical" href="https://www.youtube.com/channel/UCa1">'
+    feed = Listed("https://www.youtube.com/feeds/videos.xml?channel_id=UCa1")
+    assert feed_links(page, "https://www.youtube.com/@boats") == [feed]
+    assert feed_links(page, URL) == []
+
+
+def test_a_mastodon_server_is_known_by_its_page():
+    page, url = b'<div class="app-holder" id="mastodon"></div>', "https://boats.example/tags/rope"
+    assert feed_links(page, url) == [Listed(url + ".rss")]
+    assert feed_links(b'<a id="mastodon" href="/me">Mastodon</a>', url) == []
