@@ -1,7 +1,4 @@
 # Sourced by ops/run and ops/test, which set $root to the checkout.
-#
-# After a change of dependencies in pyproject.toml, regenerate the pins with uv:
-#   pin="uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml"; $pin -o ops/requirements.txt && $pin --all-extras -c ops/requirements.txt -o ops/requirements-test.txt
 
 venv=$root/.venv
 
@@ -20,7 +17,7 @@ make_venv() {
     fail "Feedwright needs Python 3.11 or newer, and there is none on PATH."
 }
 
-# Installs the pins in ops/$1 and this checkout into .venv, unless that is done already.
+# Installs the pins in ops/$1 and this checkout into $venv, unless that is done already.
 install_pins() {
     stamp=$venv/$1.installed
     wanted="$root $(cat "$root/ops/$1" "$root/pyproject.toml" | cksum)"

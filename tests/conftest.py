@@ -1,4 +1,5 @@
 import os
+import re
 import time
 from contextlib import ExitStack
 from itertools import count
@@ -22,6 +23,18 @@ settings.load_profile("seeded")
 structlog.configure(
     processors=[structlog.processors.format_exc_info, structlog.processors.KeyValueRenderer()]
 )
+
+
+# A test that needs one of these starts a server, a process or a database.
+SLOW_FIXTURES = {"browser", "new_origin", "postgres", "redis", "redis_server", "sqlite_url", "database_url"}
+SLOW_TESTS = re.compile(r"^tests/ops/|^[^[]*corpus")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames) or SLOW_TESTS.search(item.nodeid):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

@@ -4,10 +4,14 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 from dataclasses import fields
 from zipfile import ZipFile
 
 from hatchling.build import build_wheel
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from crawler.policy.rules import Policy
 from crawler.settings import Settings
@@ -51,3 +55,21 @@ def test_links_between_docs_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_lowest_pins_are_the_lower_bounds():
+    """If this fails, run ops/pin. If it still does, another package needs more: raise the bound to that."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    pins = dict(
+        re.findall(r"^(\S+)==(\S+)", (ROOT / "ops/requirements-lowest.txt").read_text(), re.MULTILINE)
+    )
+    for needed in map(Requirement, project["dependencies"] + project["optional-dependencies"]["browser"]):
+        [bound] = [each.version for each in needed.specifier if each.operator == ">="]
+        assert Version(pins[canonicalize_name(needed.name)]) == Version(bound), needed
+
+
+def test_the_main_paths_name_tests_that_exist():
+    for line in re.findall(r"^tests/.*", (ROOT / "tests/main_paths.txt").read_text(), re.MULTILINE):
+        file, _, test = line.partition("::")
+        assert (ROOT / file).exists(), line
+        assert not test or f"def {test}(" in (ROOT / file).read_text(), line

@@ -43,6 +43,14 @@ ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Error, "description": "The request was refused."},
     "5XX": {"model": Error, "description": "The request could not be carried out just now."},
 }
+# For a route that does not answer in JSON. FastAPI would describe its errors in the route's own media type.
+JSON_ERRORS: dict[int | str, dict[str, Any]] = {
+    status: {
+        "description": about["description"],
+        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
+    }
+    for status, about in ERRORS.items()
+}
 
 
 def classify(error: FeedwrightError) -> tuple[int, str]:

@@ -148,6 +148,7 @@ def test_a_bomb_is_refused_without_being_held(new_client, origin, headers):
     "start", [b"HTTP/1.1 200 OK\r\nX: ", b"HTTP/1.1 200 OK\r\n\r\n"], ids=["headers", "body"]
 )
 @pytest.mark.parametrize("server", ["origin", "secure"])
+@pytest.mark.slow
 def test_a_drip_is_stopped_at_the_deadline_on_a_reused_connection(new_client, request, server, start):
     def drip(request):
         request.wfile.write(start)

@@ -16,7 +16,7 @@ from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
 from crawler.web.api.wire import LONGEST_WAIT, Limit, answer
 from crawler.web.deps import ServicesDep, api_router
-from crawler.web.errors import classify, error_body
+from crawler.web.errors import JSON_ERRORS, classify, error_body
 
 router = api_router("Events")
 
@@ -58,7 +58,7 @@ async def _first_cursor(
     return cursor
 
 
-@router.get("/events/stream", response_class=EventSourceResponse)
+@router.get("/events/stream", response_class=EventSourceResponse, responses=JSON_ERRORS)
 async def stream_events(
     services: ServicesDep, watch: Watch, cursor: Annotated[str, Depends(_first_cursor)]
 ) -> AsyncIterator[ServerSentEvent]:
