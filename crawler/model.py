@@ -184,18 +184,30 @@ class PendingMerge:
     merge_checks: int = 0
 
 
+@dataclass(frozen=True, slots=True)
+class HubLinks:
+    """A feed's WebSub hubs, in its own order, and the topic to ask them for."""
+
+    hubs: tuple[str, ...] = ()
+    topic: str | None = None
+
+
 @dataclass(slots=True)
 class PushState:
     """What the scheduler knows of the feed's WebSub hub. Written by `policy.push`."""
 
+    # The hub in use, and all that the feed names, one a line.
     hub_url: str | None = None
+    hub_urls: str | None = None
     topic_url: str | None = None
+    # When the Link header's hubs change, the document is read again for its own.
+    link_header_hash: int | None = None
     # The end of a verified lease.
     push_until: float | None = None
     pushed_at: float | None = None
     # A poll found a post that the hub had not pushed.
     push_missed: bool = False
-    # When the subscriber should next look at this feed.
+    # Since when the feed has had a change that the subscriber is yet to look at.
     hub_due_at: float | None = None
 
 

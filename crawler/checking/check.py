@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 
-from requests.utils import parse_header_links
 from xxhash import xxh3_64_intdigest
 
 from crawler.checking.leads import Lead, first_lead, next_lead
+from crawler.checking.link_header import NO_LINKS, hub_links
 from crawler.checking.parsing import ParseLimiter
 from crawler.checking.refusals import bad_status
 from crawler.entries.queries import Snapshot, load_snapshot
@@ -16,12 +16,11 @@ from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request, Response, resource_key, user_agent
 from crawler.formats.document import PARSER_VERSION, read_document
 from crawler.formats.errors import NotAFeed, TooManyEntries
-from crawler.formats.html import absolute_url
 from crawler.log import log
-from crawler.model import Answer, Feed, Outcome, Reading, SecondTry, Unavailable
+from crawler.model import Answer, Feed, HubLinks, Outcome, Reading, SecondTry, Unavailable
 from crawler.policy import answers, privacy, urls
+from crawler.policy.hub_discovery import header_hash
 from crawler.policy.validators import conditional_headers
-from crawler.policy.words import printable
 from crawler.settings import Settings
 from crawler.store.database import Database
 
@@ -41,8 +40,7 @@ class Attempt:
     seconds: float = 0.0
     reading: Reading | None = None
     previous: Snapshot | None = None
-    # The hub and topic, if Link headers name them.
-    hub: tuple[str, str | None] | None = None
+    header_links: HubLinks = NO_LINKS
     # Its share of the memory for parsing, which it keeps until it is stored.
     reserved_bytes: int = 0
     lease: int = 0
@@ -126,15 +124,18 @@ class _Check:
             xxh3_64_intdigest(body, PARSER_VERSION) >> 1,
             feed.validators.contents_hash,
         )
-        attempt.hub = hub_links(response.headers.get("link", ""), url)
+        attempt.header_links = hub_links(response.headers.get("link", ""), url)
         # A merge hands the whole document to the other feed.
         whole = feed.merge.merge_target is not None
-        if answer.body_hash == feed.validators.body_hash and not whole:
+        # The header's hubs hide the document's, which are needed again when the header changes.
+        needs_head = header_hash(attempt.header_links) != feed.push.link_header_hash
+        may_stop_early = not whole and not needs_head
+        if answer.body_hash == feed.validators.body_hash and may_stop_early:
             return
 
         def seen(contents_hash: int) -> Container[int] | None:
             answer.contents_hash = contents_hash
-            if contents_hash == feed.validators.contents_hash and not whole:
+            if contents_hash == feed.validators.contents_hash and may_stop_early:
                 return None
             if feed.health.succeeded_at:
                 with self.db.read() as tx:
@@ -149,7 +150,7 @@ class _Check:
                 private=feed.private,
                 content_type=response.headers.get("content-type"),
                 seen=seen,
-                known_head=feed.document.head_hash,
+                known_head=None if needs_head else feed.document.head_hash,
                 max_entries=self.settings.max_entries,
             )
         answer.complete = response.body.complete and (attempt.reading is None or attempt.reading.complete)
@@ -158,13 +159,3 @@ class _Check:
 def _echoable(headers: Mapping[str, str], name: str) -> str | None:
     value = headers.get(name)
     return value if value and _HEADER_VALUE.fullmatch(value) else None
-
-
-def hub_links(header: str, url: str) -> tuple[str, str | None] | None:
-    if "hub" not in header.lower():
-        return None
-    found: dict[str, str | None] = {}
-    for link in parse_header_links(printable(header, limit=8192)):
-        for relation in link.get("rel", "").lower().split():
-            found.setdefault(relation, absolute_url(link["url"], url))
-    return (hub, found.get("self")) if (hub := found.get("hub")) else None

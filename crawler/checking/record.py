@@ -8,8 +8,8 @@ from crawler.checking import history
 from crawler.checking.check import Attempt
 from crawler.checking.moves import follow_move, merge
 from crawler.entries.ingest import Document, ingest
-from crawler.model import MINUTE, Answer, CheckReason, Feed, FeedInfo, Outcome
-from crawler.policy import check_requests, health, push
+from crawler.model import MINUTE, Answer, CheckReason, Feed, Outcome
+from crawler.policy import check_requests, health, hub_discovery, push
 from crawler.policy.rules import Policy
 from crawler.policy.transitions import finish_check
 from crawler.politeness import optouts
@@ -123,13 +123,9 @@ def _update_host(editor: Editor, feed: Feed, answer: Answer) -> None:
 
 
 def _update_hub(feed: Feed, attempt: Attempt, document: Document | None, now: float) -> None:
-    """Keep the hub that the feed names, and notice one that has not done its job."""
-    info: FeedInfo | None = document.reading.info if document else None
-    hub = attempt.hub
-    if info or hub:
-        # Link headers come first. A header that names only the hub leaves the topic to the document.
-        hub_url = hub[0] if hub else info.hub_url if info else None
-        topic_url = (hub and hub[1]) or (info.self_url if info else feed.push.topic_url)
-        push.name_hub(feed.push, hub_url, topic_url, now)
+    """Keep the hubs that the feed names, and notice one that has not done its job."""
+    if document and document.reading.info:
+        links = hub_discovery.discover(feed.url, attempt.header_links, document.reading.info)
+        push.name_hubs(feed.push, links, hub_discovery.header_hash(attempt.header_links), now)
     if document and document.created and feed.request.requested_by is not CheckReason.PUSH:
         push.count_missed_post(feed.push, now)

@@ -1,6 +1,6 @@
 """What the scheduler believes of a feed's WebSub hub."""
 
-from crawler.model import PushState
+from crawler.model import HubLinks, PushState
 
 
 def is_pushed(push: PushState, now: float) -> bool:
@@ -14,11 +14,38 @@ def ask_for_review(push: PushState, now: float) -> None:
         push.hub_due_at = now
 
 
-def name_hub(push: PushState, hub_url: str | None, topic_url: str | None, now: float) -> None:
-    if (hub_url or push.hub_url) and (hub_url, topic_url) != (push.hub_url, push.topic_url):
+def named_hubs(push: PushState) -> list[str]:
+    return push.hub_urls.split("\n") if push.hub_urls else []
+
+
+def name_hubs(push: PushState, links: HubLinks, link_header_hash: int | None, now: float) -> None:
+    """Keep what a check found. A hub stays in use for as long as the feed names it."""
+    push.link_header_hash = link_header_hash
+    if list(links.hubs) == named_hubs(push) and links.topic == push.topic_url:
+        return
+    if links.hubs or push.hub_url:
         push.hub_due_at = now
-    push.hub_url = hub_url
-    push.topic_url = topic_url
+    if push.hub_url not in links.hubs:
+        push.hub_url = next(iter(links.hubs), None)
+    push.hub_urls = "\n".join(links.hubs) or None
+    push.topic_url = links.topic
+
+
+def finish_review(push: PushState, hub_in_use: str | None, lease_ends_at: float | None) -> None:
+    push.hub_url = hub_in_use or push.hub_url
+    push.push_until = lease_ends_at
+    push.hub_due_at = None
+
+
+def forget_lease(push: PushState, now: float) -> None:
+    """Poll normally until a review finds that the lease still stands."""
+    push.push_until = None
+    push.hub_due_at = now
+
+
+def count_push(push: PushState, now: float) -> None:
+    push.pushed_at = now
+    push.push_missed = False
 
 
 def count_missed_post(push: PushState, now: float) -> None:

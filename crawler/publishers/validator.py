@@ -6,15 +6,16 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from crawler.checking.check import ACCEPT, Fetch, hub_links
+from crawler.checking.check import ACCEPT, Fetch
 from crawler.checking.leads import Lead, first_lead, next_lead
+from crawler.checking.link_header import hub_links
 from crawler.checking.refusals import bad_status
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request, Response, resource_key
 from crawler.formats.document import read_document
 from crawler.formats.errors import NotAFeed, TooManyEntries
 from crawler.model import InvalidInput, Outcome, Unavailable
-from crawler.policy import urls
+from crawler.policy import hub_discovery, urls
 from crawler.policy.words import printable
 from crawler.publishers import content_problems, server_problems
 from crawler.publishers.history import history
@@ -96,7 +97,8 @@ def _read(services: Services, report: Report, lead: Lead, response: Response) ->
         return next_lead(lead, response, body, error)
     assert reading and reading.info  # Nothing was said to be known already.
     info = reading.info
-    hub, self_url = hub_links(response.headers.get("link", ""), base) or (info.hub_url, None)
+    links = hub_discovery.discover(base, hub_links(response.headers.get("link", ""), base), info)
+    hub, self_url = next(iter(links.hubs), None), links.topic
     report.format, report.title, report.hub_url = info.format, _short(info.title), _short(hub)
     report.entries, report.bytes = len(reading.slices), len(body)
     report.first_entries = [

@@ -18,9 +18,10 @@ async def _callback(services: ServicesDep, token: str, request: Request) -> Call
     if why_off(services.settings):
         raise HTTPException(404, "WebSub is off")
     state = request.app.state
-    if not hasattr(state, "websub_key"):
-        state.websub_key = await run_in_threadpool(callbacks.signing_key, services.db)
-    if not (callback := callbacks.recognise(state.websub_key, token)):
+    if not hasattr(state, "callbacks"):
+        state.callbacks = await run_in_threadpool(callbacks.load, services.db, services.settings)
+    callback: Callback | None = state.callbacks.recognise(token)
+    if callback is None:
         raise HTTPException(404, "there is no such subscription")
     return callback
 
@@ -32,7 +33,7 @@ CallbackDep = Annotated[Callback, Depends(_callback)]
 def verify(
     services: ServicesDep, callback: CallbackDep, request: Request, later: BackgroundTasks
 ) -> Response:
-    answer = receive.verify(services, callback, request.query_params)
+    answer = receive.verify(services.redis, callback, request.query_params)
     if answer is None:
         raise HTTPException(404, "this was not asked for")
     later.add_task(receive.follow_up, services, callback.feed_id)

@@ -7,9 +7,10 @@ replaces the hub's old subscription instead of adding a second.
 
 import hmac
 import re
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crawler.services import Services
+from crawler.settings import Settings
 from crawler.store import installation
 from crawler.store.database import Database
 
@@ -19,34 +20,36 @@ _TOKEN = re.compile(r"([0-9]{1,18})-([0-9a-f]{16})-[0-9a-f]{32}")
 
 class Callback(NamedTuple):
     feed_id: int
-    # Tells a feed's subscriptions apart: there are two while it moves to another hub.
+    # Tells a feed's subscriptions apart: it has one for each hub and topic.
     name: str
 
 
-def callback_for(services: Services, feed_id: int, hub: str, topic: str) -> Callback:
-    text = f"{services.settings.public_url} {hub} {topic}"
-    return Callback(feed_id, _sign(signing_key(services.db), text)[:16])
+@dataclass(frozen=True, slots=True)
+class Callbacks:
+    """Makes and recognises this installation's callbacks. Hubs keep them, so the recipe must never change."""
+
+    public_url: str | None
+    key: bytes = field(repr=False)
+
+    def callback_for(self, feed_id: int, hub: str, topic: str) -> Callback:
+        return Callback(feed_id, self._sign(f"{self.public_url} {hub} {topic}")[:16])
+
+    def url(self, callback: Callback) -> str:
+        return f"{self.public_url}{PATH}/{self._token(callback)}"
+
+    def recognise(self, token: str) -> Callback | None:
+        if not (match := _TOKEN.fullmatch(token)):
+            return None
+        callback = Callback(int(match[1]), match[2])
+        return callback if hmac.compare_digest(token, self._token(callback)) else None
+
+    def _token(self, callback: Callback) -> str:
+        text = f"{callback.feed_id}-{callback.name}"
+        return f"{text}-{self._sign(text)[:32]}"
+
+    def _sign(self, text: str) -> str:
+        return hmac.digest(self.key, text.encode(), "sha256").hex()
 
 
-def address(services: Services, callback: Callback) -> str:
-    return f"{services.settings.public_url}{PATH}/{_token(signing_key(services.db), callback)}"
-
-
-def recognise(key: bytes, token: str) -> Callback | None:
-    if not (match := _TOKEN.fullmatch(token)):
-        return None
-    callback = Callback(int(match[1]), match[2])
-    return callback if hmac.compare_digest(token, _token(key, callback)) else None
-
-
-def _token(key: bytes, callback: Callback) -> str:
-    text = f"{callback.feed_id}-{callback.name}"
-    return f"{text}-{_sign(key, text)[:32]}"
-
-
-def _sign(key: bytes, text: str) -> str:
-    return hmac.digest(key, text.encode(), "sha256").hex()
-
-
-def signing_key(db: Database) -> bytes:
-    return installation.secret(db, "websub_key").encode()
+def load(db: Database, settings: Settings) -> Callbacks:
+    return Callbacks(settings.public_url, installation.secret(db, "websub_key").encode())

@@ -6,73 +6,91 @@ come within a moment of each other.
 
 import json
 import time
-from typing import Any, NamedTuple
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crawler.model import MINUTE, Unavailable
-from crawler.services import Services
+from crawler.services import Jobs
 from crawler.settings import MIB
-from crawler.websub import fetches, state
+from crawler.websub import keys, polls
 
-QUEUE = state.PREFIX + "inbox"
-# Set while a job that has yet to look at the queue is on its way. It expires in case that job is lost.
-CALLED = state.PREFIX + "inbox:called"
-CALL_AGAIN_AFTER = 2
-GATHER = 0.08
+if TYPE_CHECKING:
+    from redis import Redis
+
+# A job that has not started after this many seconds may be lost, so the next push submits another.
+SUBMIT_AGAIN_AFTER = 2
+GATHER_SECONDS = 0.08
 
 MOST_QUEUED = 10_000
 # Bodies wait in Redis, so a feed may queue this many of the largest size in a minute and no more.
 LARGEST_A_MINUTE = 3
 # A push waits only if the queue would be this small with every push of its size. That bounds it at 300 MB.
 QUEUE_BYTES = 32 * MIB
-BATCH, BATCH_BYTES = 100, MIB
+BATCH = 100
+BATCH_BYTES = MIB
+
+
+class PushOutcome(StrEnum):
+    """What the callback made of a push."""
+
+    QUEUED = "queued"
+    UNSIGNED = "unsigned"
+    UNVERIFIABLE = "unverifiable"
+    OVERSIZED = "oversized"
+    FORGED = "forged"
+    UNWANTED = "unwanted"
 
 
 class Push(NamedTuple):
     feed_id: int
     topic: str
+    # Cancels the poll that stands in for the push if it is lost.
     receipt: str
     body: bytes
 
 
-def has_room(services: Services, feed_id: int, size: int) -> bool:
-    key = f"{state.PREFIX}bytes:{feed_id}:{int(time.time() // MINUTE)}"
-    used: Any = services.redis.incrby(key, size)
-    if used == size:
-        services.redis.expire(key, MINUTE)
-    queued: Any = services.redis.llen(QUEUE)
-    return bool(used <= LARGEST_A_MINUTE * services.settings.max_push_bytes and queued * size <= QUEUE_BYTES)
+def admits(redis: "Redis", feed_id: int, size: int, max_push_bytes: int) -> bool:
+    """Count a push against its feed's allowance. Is there space for it?"""
+    key = keys.pushed_bytes(feed_id, int(time.time() // MINUTE))
+    pipeline = redis.pipeline(transaction=False)
+    pipeline.incrby(key, size)
+    pipeline.expire(key, MINUTE)
+    pipeline.llen(keys.INBOX)
+    used, _, queued = pipeline.execute()
+    return bool(used <= LARGEST_A_MINUTE * max_push_bytes and queued * size <= QUEUE_BYTES)
 
 
-def put(services: Services, feed_id: int, topic: str, body: bytes) -> None:
-    """Whatever is dropped from the queue, here or by a worker that dies, is insured by a poll."""
-    pipeline = services.redis.pipeline(transaction=False)
-    receipt = fetches.insure(pipeline, feed_id)
-    pipeline.rpush(QUEUE, json.dumps([feed_id, topic, receipt]).encode() + b"\n" + body)
-    pipeline.ltrim(QUEUE, -MOST_QUEUED, -1)
-    pipeline.set(CALLED, 1, nx=True, ex=CALL_AGAIN_AFTER)
-    if pipeline.execute()[-1]:
+def put(redis: "Redis", jobs: Jobs, feed_id: int, topic: str, body: bytes) -> None:
+    """A poll makes up for whatever is dropped from the queue, here or by a worker that dies."""
+    pipeline = redis.pipeline(transaction=False)
+    receipt = polls.plan_fallback(pipeline, feed_id)
+    pipeline.rpush(keys.INBOX, json.dumps([feed_id, topic, receipt]).encode() + b"\n" + body)
+    pipeline.ltrim(keys.INBOX, -MOST_QUEUED, -1)
+    pipeline.set(keys.JOB_SUBMITTED, 1, nx=True, ex=SUBMIT_AGAIN_AFTER)
+    needs_job = pipeline.execute()[-1]
+    if needs_job:
         try:
-            services.jobs.submit("take_push")
+            jobs.submit("take_push")
         except Unavailable:
-            services.redis.delete(QUEUE, CALLED)
+            redis.delete(keys.INBOX, keys.JOB_SUBMITTED)
             raise
 
 
-def gather(services: Services) -> None:
-    """Wait for more pushes to come. Any after that call a job of their own."""
-    time.sleep(GATHER)
-    services.redis.delete(CALLED)
+def gather(redis: "Redis") -> None:
+    """Wait for more pushes to come. Any after that submit a job of their own."""
+    time.sleep(GATHER_SECONDS)
+    redis.delete(keys.JOB_SUBMITTED)
 
 
-def is_called(services: Services) -> bool:
-    return bool(services.redis.exists(CALLED))
+def is_job_coming(redis: "Redis") -> bool:
+    return bool(redis.exists(keys.JOB_SUBMITTED))
 
 
-def take(services: Services) -> list[Push]:
+def take(redis: "Redis") -> list[Push]:
     pushes: list[Push] = []
     size = 0
     while len(pushes) < BATCH and size < BATCH_BYTES:
-        stored: Any = services.redis.lpop(QUEUE)
+        stored: Any = redis.lpop(keys.INBOX)
         if stored is None:
             break
         head, _, body = stored.partition(b"\n")

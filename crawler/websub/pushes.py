@@ -11,15 +11,16 @@ from crawler.entries.queries import Snapshot, load_snapshot
 from crawler.formats.document import PARSER_VERSION, read_document
 from crawler.model import Feed
 from crawler.policy.identity import comparable, each, keys_of
+from crawler.policy.push import count_push
 from crawler.services import Services, needing_redis
 from crawler.store import feeds
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import editing
-from crawler.websub import fetches, inbox
+from crawler.websub import inbox, polls
+from crawler.websub.choice import why_not
 from crawler.websub.inbox import Push
 from crawler.websub.review import review
 from crawler.websub.stubs import keep_new
-from crawler.websub.subscription import why_not
 
 _parse_limiter = ParseLimiter()
 
@@ -28,20 +29,20 @@ _parse_limiter = ParseLimiter()
 def take_push(services: Services) -> dict[str, int]:
     """Empty the inbox. Several of these may run at once."""
     done = {"pushes": 0, "created": 0, "polls": 0}
-    inbox.gather(services)
-    while pushes := inbox.take(services):
-        held = _parse_limiter.reserve(sum(len(push.body) for push in pushes))
+    inbox.gather(services.redis)
+    while pushes := inbox.take(services.redis):
+        reserved_bytes = _parse_limiter.reserve(sum(len(push.body) for push in pushes))
         try:
             documents, unread = _read_all(services, pushes)
             to_poll = unread | _store(services, documents)
         finally:
-            _parse_limiter.release(held)
-        fetches.request(services, to_poll)
-        fetches.call_off(services, [push.receipt for push in pushes])
+            _parse_limiter.release(reserved_bytes)
+        polls.request(services.redis, services.feeds, to_poll)
+        polls.cancel_fallbacks(services.redis, [push.receipt for push in pushes])
         done["pushes"] += len(pushes)
         done["created"] += sum(document.created for document in documents)
         done["polls"] += len(to_poll)
-        if inbox.is_called(services):  # That job will take the rest, in a larger batch.
+        if inbox.is_job_coming(services.redis):  # That job will take the rest, in a larger batch.
             break
     return done
 
@@ -98,7 +99,7 @@ def _store(services: Services, documents: list[Document]) -> set[int]:
     with services.db.write() as tx, editing(tx, services.policy, now) as editor:
         locked = editor.lock(by_feed)
         for feed in locked:
-            fetches.note_push(feed, now)
+            count_push(feed.push, now)
             for document in by_feed[feed.id]:
                 document.feed = feed
         # Ingest takes one document of each feed at a time.

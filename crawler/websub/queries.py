@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import func, select
 
 from crawler.store.dialects import Transaction
-from crawler.store.tables import entries, schedules
+from crawler.store.tables import entries, feeds, schedules
 
 _SHAPES = select(
     entries.c.feed_id,
@@ -26,14 +26,14 @@ class Shape(NamedTuple):
     has_enclosures: bool
 
 
-def due(tx: Transaction, now: float, limit: int) -> list[int]:
-    query = select(schedules.c.id).where(schedules.c.hub_due_at <= now).order_by(schedules.c.hub_due_at)
+def awaiting_review(tx: Transaction, limit: int) -> list[int]:
+    query = select(schedules.c.id).where(schedules.c.hub_due_at.is_not(None)).order_by(schedules.c.hub_due_at)
     return list(tx.execute(query.limit(limit)).scalars())
 
 
 def with_hubs(tx: Transaction, after: int, limit: int) -> list[int]:
-    query = select(schedules.c.id).where(schedules.c.id > after, schedules.c.hub_due_at.is_not(None))
-    return list(tx.execute(query.order_by(schedules.c.id).limit(limit)).scalars())
+    query = select(feeds.c.id).where(feeds.c.id > after, feeds.c.hub_url.is_not(None))
+    return list(tx.execute(query.order_by(feeds.c.id).limit(limit)).scalars())
 
 
 def recent_shapes(tx: Transaction, feed_ids: Collection[int], each: int) -> defaultdict[int, list[Shape]]:

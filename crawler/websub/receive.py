@@ -1,56 +1,66 @@
 """What hubs send to a callback: verifications, denials and pushes."""
 
 import hmac
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from redis import RedisError
 
 from crawler.log import log
 from crawler.model import Unavailable
-from crawler.policy.words import printable
 from crawler.services import Services
 from crawler.store import feeds
-from crawler.websub import fetches, inbox, state
+from crawler.websub import callbacks, inbox, keys, polls, records
 from crawler.websub.callbacks import Callback
-from crawler.websub.review import review, wanted
-from crawler.websub.subscription import LEASE
+from crawler.websub.choice import Record, usable_hubs, why_not
+from crawler.websub.inbox import PushOutcome
+from crawler.websub.request import hubs_own_words
+from crawler.websub.review import review
+from crawler.websub.subscription import LEASE, Denied, Verified
+
+if TYPE_CHECKING:
+    from redis import Redis
 
 LONGEST_CHALLENGE = 1024
 ALGORITHMS = ("sha1", "sha256", "sha384", "sha512")
+_SECONDS = re.compile(r"[0-9]{1,19}")
+_NEEDS_A_POLL = (PushOutcome.UNSIGNED, PushOutcome.UNVERIFIABLE, PushOutcome.OVERSIZED)
 
 
-def verify(services: Services, callback: Callback, query: Mapping[str, str]) -> str | None:
+def verify(redis: "Redis", callback: Callback, query: Mapping[str, str]) -> str | None:
     """The text that confirms a verification or a denial. None if it is not for something that we want."""
-    mode, challenge, now = query.get("hub.mode", ""), query.get("hub.challenge", ""), time.time()
-    lease = query.get("hub.lease_seconds") or str(LEASE)
-
-    def edit(held: state.Held) -> str | None:
-        subscription = held.get(callback.name)
+    try:
+        subscription = records.load(redis, callback.feed_id).get(callback.name)
         if subscription is None or query.get("hub.topic") != subscription.topic:
             return None
-        if mode == "denied":
-            reason = printable(query.get("hub.reason") or "no reason given", limit=200)
-            subscription.deny(f"the hub denied the subscription: {reason}", now)
-        elif not subscription.awaits(mode, now) or not 0 < len(challenge) <= LONGEST_CHALLENGE:
-            return None
-        elif mode == "subscribe":
-            if not (lease.isascii() and lease.isdigit() and len(lease) < 20 and int(lease)):
-                return None
-            subscription.grant(int(lease), now)
-        if subscription.leaving:
-            del held[callback.name]
-        return "" if mode == "denied" else challenge
-
-    try:
-        return state.change(services.redis, callback.feed_id, edit)
+        if query.get("hub.mode") != "denied":
+            return _confirm(redis, callback, query)
+        reason = hubs_own_words(query.get("hub.reason") or "no reason given", subscription)
+        records.apply(redis, callback, Denied(f"the hub denied the subscription: {reason}"))
     except RedisError as error:
         raise Unavailable("the subscription cannot be looked up just now") from error
+    return ""
+
+
+def _confirm(redis: "Redis", callback: Callback, query: Mapping[str, str]) -> str | None:
+    mode = query.get("hub.mode", "")
+    challenge = query.get("hub.challenge", "")
+    # The standard has a lease ignored when unsubscribing.
+    lease = (mode == "subscribe" and query.get("hub.lease_seconds")) or str(LEASE)
+    if not 0 < len(challenge) <= LONGEST_CHALLENGE or not _SECONDS.fullmatch(lease) or not int(lease):
+        return None
+    verified = Verified(int(lease))
+    change = records.apply(
+        redis, callback, verified, lambda each: each.expects_verification(mode, time.time())
+    )
+    return challenge if change else None
 
 
 def follow_up(services: Services, feed_id: int) -> None:
-    """Let the schedule follow a verification at once. Failing that, the feed's next review does."""
+    """Let the schedule follow a verification at once. Failing that, the next round does it."""
     with suppress(RedisError, Unavailable):
         review(services, [feed_id])
 
@@ -61,41 +71,52 @@ def accept(services: Services, callback: Callback, body: bytes | None, signature
     False means that the subscription is over, and the hub should stop.
     """
     try:
-        outcome = _sort(services, callback, body, signature)
-        if outcome not in ("queued", "forged", "unwanted"):
-            fetches.request(services, [callback.feed_id])
-        services.redis.hincrby(state.PUSHES, outcome)
+        outcome = _judge_and_queue(services, callback, body, signature)
+        if outcome in _NEEDS_A_POLL:
+            polls.request(services.redis, services.feeds, [callback.feed_id])
+        services.redis.hincrby(keys.COUNTS, outcome)
     except (RedisError, Unavailable) as error:
         log.warning("cannot queue a push: polling instead", feed_id=callback.feed_id, error=str(error))
-        fetches.request_without_redis(services, callback.feed_id)
+        polls.request_without_redis(services.feeds, callback.feed_id)
         return True
-    return outcome != "unwanted"
+    return outcome is not PushOutcome.UNWANTED
 
 
-def _sort(services: Services, callback: Callback, body: bytes | None, signature: str | None) -> str:
-    subscription = state.load(services.redis, callback.feed_id).get(callback.name)
-    if subscription is None:
-        with services.db.read() as tx:
-            feed = next(iter(feeds.load(tx, [callback.feed_id])), None)
-        if callback.name not in wanted(services, feed):
-            return "unwanted"
-        review(services, [callback.feed_id])  # Redis has lost it.
-        return "unverifiable"
-    if subscription.leaving:
-        return "unwanted"
+def _judge_and_queue(
+    services: Services, callback: Callback, body: bytes | None, signature: str | None
+) -> PushOutcome:
+    record = records.load(services.redis, callback.feed_id)
+    subscription = record.get(callback.name)
+    if subscription is None and _was_lost(services, callback, record):
+        review(services, [callback.feed_id])
+        return PushOutcome.UNVERIFIABLE
+    if subscription is None or not subscription.is_wanted:
+        return PushOutcome.UNWANTED
     if body is None:
-        return "oversized"
+        return PushOutcome.OVERSIZED
     if not signature:
-        return "unsigned"
+        return PushOutcome.UNSIGNED
     if not _is_signed(body, signature, subscription.secret):
         # After a wipe, the hub signs with the lost secret until it has verified the new one.
-        return "forged" if subscription.verified_at else "unverifiable"
-    if not subscription.trusted:
-        return "unverifiable"
-    if not inbox.has_room(services, callback.feed_id, len(body)):
-        return "oversized"
-    inbox.put(services, callback.feed_id, subscription.topic, body)
-    return "queued"
+        return PushOutcome.FORGED if subscription.verified_at else PushOutcome.UNVERIFIABLE
+    if subscription.secret_exposed:
+        return PushOutcome.UNVERIFIABLE
+    if not inbox.admits(services.redis, callback.feed_id, len(body), services.settings.max_push_bytes):
+        return PushOutcome.OVERSIZED
+    inbox.put(services.redis, services.jobs, callback.feed_id, subscription.topic, body)
+    return PushOutcome.QUEUED
+
+
+def _was_lost(services: Services, callback: Callback, record: Record) -> bool:
+    """Redis does not know this callback. Could the feed use it, having no other hub that works?"""
+    if any(each.has_lease(time.time()) for each in record.values()):
+        return False
+    with services.db.read() as tx:
+        feed = next(iter(feeds.load(tx, [callback.feed_id])), None)
+    if feed is None or not feed.push.topic_url or why_not(feed):
+        return False
+    ours = callbacks.load(services.db, services.settings)
+    return any(ours.callback_for(feed.id, hub, feed.push.topic_url) == callback for hub in usable_hubs(feed))
 
 
 def _is_signed(body: bytes, signature: str, secret: str) -> bool:

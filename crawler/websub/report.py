@@ -1,16 +1,20 @@
 """WebSub's state in words, for the command line and the operator."""
 
 import time
+from typing import Any
 
 from crawler.policy.words import count, duration
 from crawler.services import Services
 from crawler.settings import Settings
 from crawler.store import feeds
 from crawler.store.views import JSON
-from crawler.websub import state, turns
-from crawler.websub.subscription import Subscription, current, why_not
+from crawler.websub import keys, records
+from crawler.websub.choice import Record, in_use, why_not
+from crawler.websub.inbox import PushOutcome
+from crawler.websub.subscription import State, Subscription
 
 UNREACHABLE = "unknown: Redis cannot be reached"
+NOT_ASKED = "waiting to ask the hub"
 
 
 def why_off(settings: Settings) -> str | None:
@@ -26,14 +30,14 @@ def describe_feed(services: Services, feed: JSON) -> JSON:
     from redis import RedisError
 
     with services.db.read() as tx:
-        records = feeds.load(tx, [feed["id"]])
-    if reason := why_not(records[0]) if records else "the feed was merged into another":
+        found = feeds.load(tx, [feed["id"]])
+    if reason := why_not(found[0]) if found else "the feed was merged into another":
         return {"summary": f"not subscribed: {reason}"}
     try:
-        subscription = current(state.load(services.redis, feed["id"]))
+        record = records.load(services.redis, feed["id"])
     except RedisError:
         return {"summary": UNREACHABLE}
-    return {"summary": _in_words(subscription, time.time(), missed=records[0].push.push_missed)}
+    return {"summary": _record_in_words(record, time.time(), missed=found[0].push.push_missed)}
 
 
 def describe(services: Services) -> JSON:
@@ -42,39 +46,48 @@ def describe(services: Services) -> JSON:
         return {"summary": off}
     from redis import RedisError
 
-    pipeline = services.redis.pipeline(transaction=False)
-    pipeline.zcard(state.LEASES)
-    pipeline.zcount(state.LEASES, time.time(), "+inf")
-    pipeline.zcard(turns.WAITING)
-    pipeline.hgetall(state.PUSHES)
     try:
-        wanted, verified, hubs_waiting, pushes = pipeline.execute()
+        stored: Any = services.redis.hgetall(keys.COUNTS)
+        hubs_waiting = services.redis.zcard(keys.WAITING)
     except RedisError:
         return {"summary": UNREACHABLE}
+    counts = {field.decode(): int(number) for field, number in stored.items()}
+    verified = counts.get("verified", 0)
+    unverified = counts.get("unverified", 0)
     return {
-        "summary": f"on: {verified:,} of {count(wanted, 'subscription')} verified",
+        "summary": f"on: {verified:,} of {count(verified + unverified, 'subscription')} verified",
         "verified": verified,
-        "unverified": wanted - verified,
+        "unverified": unverified,
         "hubs_waiting": hubs_waiting,
-        **{f"pushes_{outcome}": int(pushes.get(outcome.encode(), 0)) for outcome in state.PUSH_OUTCOMES},
+        **{f"pushes_{outcome}": counts.get(outcome, 0) for outcome in PushOutcome},
     }
 
 
-def _in_words(subscription: Subscription | None, now: float, *, missed: bool) -> str:
-    if subscription is None:
-        return "waiting to ask the hub"
-    if subscription.until > now:
-        notes = ["subscribed"]
-        if missed:
-            notes.append("the hub missed an entry, so polling is at its normal pace")
-        if not subscription.trusted:
-            notes.append("the hub has no TLS, so its pushes only trigger a poll")
-    elif subscription.error:
-        notes = ["not subscribed"]
-    else:
-        notes = ["waiting for the hub to verify" if subscription.pending else "waiting to ask the hub"]
+def _record_in_words(record: Record, now: float, *, missed: bool) -> str:
+    """The state of the subscription in use, and then what the feed's other hubs said."""
+    used = in_use(record)
+    if used is None:
+        return NOT_ASKED
+    others = [
+        each for each in record.values() if each is not used and each.error and each.mode == "subscribe"
+    ]
+    state = _state_in_words(used, now)
+    parts = [f"{state} ({used.hub})" if others else state]
+    if used.has_lease(now) and missed:
+        parts.append("the hub missed an entry, so polling is at its normal pace")
+    if used.has_lease(now) and used.secret_exposed:
+        parts.append("the hub has no TLS, so its pushes only trigger a poll")
+    if used.error:
+        parts.append(used.error)
+    if used.state in (State.ASKED, State.REFUSED) and used.ask_at > now:
+        parts.append(f"asking again in {duration(used.ask_at - now)}")
+    parts += [f"at {each.hub} {each.error}" for each in others]
+    return "; ".join(parts)
+
+
+def _state_in_words(subscription: Subscription, now: float) -> str:
+    if subscription.has_lease(now):
+        return "subscribed"
     if subscription.error:
-        notes.append(subscription.error)
-    if (subscription.error or subscription.pending) and subscription.ask_at > now:
-        notes.append(f"asking again in {duration(subscription.ask_at - now)}")
-    return "; ".join(notes)
+        return "not subscribed"
+    return "waiting for the hub to verify" if subscription.state is State.ASKED else NOT_ASKED

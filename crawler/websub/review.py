@@ -1,127 +1,116 @@
-"""Keeping each feed's subscriptions in Redis and its schedule in the database in step."""
+"""Keeping each feed's record in Redis and its schedule in the database in step."""
 
+import secrets
 import time
 from collections.abc import Collection
-from functools import partial
+from typing import TYPE_CHECKING
 
 from redis import RedisError
 
-from crawler.model import HOUR, MINUTE, Feed
+from crawler.model import MINUTE, Feed
+from crawler.policy import push
 from crawler.services import Services, needing_redis
-from crawler.store import feeds, installation
-from crawler.store.feeds import editing
-from crawler.websub import callbacks, fetches, queries, state, turns
-from crawler.websub.callbacks import Callback
+from crawler.store.feeds import Editor
+from crawler.websub import callbacks, keys, polls, queries, records, sweeps, timers, turns, upgrade
+from crawler.websub.callbacks import Callbacks
+from crawler.websub.choice import Record, in_use, reconcile, usable_hubs, why_not
 from crawler.websub.report import why_off
-from crawler.websub.subscription import Subscription, current, reconcile, why_not
+from crawler.websub.subscription import EntryMissed, Subscription, transition
+from crawler.websub.timers import Action
+
+if TYPE_CHECKING:
+    from redis import Redis
 
 BATCH = 200
-# Each step stops after this long, so that rounds seldom overlap. The next goes on from there.
-SECONDS_A_STEP = 2
-# In case a queued request is lost with its worker.
-QUEUE_AGAIN_AFTER = HOUR
+# A round stops after this long, so that rounds seldom overlap. The next goes on from there.
+ROUND_SECONDS = 2
 # What was posted between the last poll and the start of a lease is never pushed. A gap this long is polled.
 CATCH_UP_AFTER = 15 * MINUTE
 
 
 @needing_redis()
 def review_hubs(services: Services) -> dict[str, int]:
+    """One round: do whatever has come due, and give waiting hubs their turns."""
     if why_off(services.settings):
-        return {"reset": _reset(services, "off")}
+        return {"reset": sweeps.forget_leases(services.feeds, sweeps.OFF)}
     try:
-        return {
-            "reset": _reset(services, f"{state.epoch(services.redis)}@{services.settings.public_url}"),
-            "fetches": fetches.request_due(services) + fetches.repeat_due(services),
-            "reviewed": _review_due(services),
-            "hubs_asked": turns.start(services),
-        }
+        reset = sweeps.forget_leases(
+            services.feeds, f"{_epoch(services.redis)}@{services.settings.public_url}"
+        )
+        sweeps.ask_for_daily_reviews(services.feeds)
+        upgrade.move_keys(services.redis)
+        done = _run_due(services)
+        return {"reset": reset, **done, "hubs_asked": turns.start(services.redis, services.jobs)}
     except RedisError:
-        _reset(services, "off")  # No push can be taken, and `run` goes on polling without Redis.
+        # No push can be taken, and `run` goes on polling without Redis.
+        sweeps.forget_leases(services.feeds, sweeps.OFF)
         raise
 
 
 def review(services: Services, feed_ids: Collection[int]) -> None:
     """Queue whatever requests these feeds need, and tell the scheduler of their leases."""
-    while feed_ids:
+    if not feed_ids:
+        return
+    ours = callbacks.load(services.db, services.settings)
+    # The feeds stay locked while Redis is changed, so two reviews cannot save their leases out of order.
+    with services.feeds.edit() as editor:
+        feeds = {feed.id: feed for feed in editor.lock(feed_ids)}
         now = time.time()
-        with services.db.read() as tx:
-            before = {feed.id: feed for feed in feeds.load(tx, feed_ids)}
-        plans = {feed_id: _plan(services, feed_id, before.get(feed_id), now) for feed_id in feed_ids}
-        with services.db.write() as tx, editing(tx, services.policy, now) as editor:
-            feed_ids = []
-            for feed in editor.lock(before):
-                if feed.push.hub_due_at != before[feed.id].push.hub_due_at:  # The plan may be stale.
-                    feed_ids.append(feed.id)
-                    continue
-                was_unheard = (
-                    feed.push.push_until is None and now - (feed.health.checked_at or now) > CATCH_UP_AFTER
-                )
-                feed.push.push_until, feed.push.hub_due_at = plans[feed.id]
-                if was_unheard and feed.push.push_until and feed.request.requested_at is None:
-                    fetches.poll_soon(feed, services.policy, now)
+
+        def edit(feed_id: int, record: Record) -> Record:
+            feed = feeds.get(feed_id)  # A feed that was merged away has only its record left.
+            if feed and feed.push.push_missed:
+                record = {name: transition(each, EntryMissed(), now) for name, each in record.items()}
+            return reconcile(record, _candidates(ours, feed, now) if feed else {}, now)
+
+        revised = records.revise(services.redis, feed_ids, edit, now)
+        for feed in feeds.values():
+            _save_lease(editor, feed, in_use(revised[feed.id]))
 
 
-def wanted(services: Services, feed: Feed | None) -> state.Held:
-    """The subscription that a feed should have, if any, as it would start."""
-    if feed is None or not feed.push.hub_url or not feed.push.topic_url or why_not(feed):
+def _candidates(ours: Callbacks, feed: Feed, now: float) -> Record:
+    """A subscription for each hub that the feed could use, as it would start."""
+    topic = feed.push.topic_url
+    if not topic or why_not(feed):
         return {}
-    callback = callbacks.callback_for(services, feed.id, feed.push.hub_url, feed.push.topic_url)
-    address = callbacks.address(services, callback)
-    return {callback.name: Subscription(feed.push.hub_url, feed.push.topic_url, address)}
+    candidates = {}
+    for hub in usable_hubs(feed):
+        callback = ours.callback_for(feed.id, hub, topic)
+        candidates[callback.name] = Subscription(
+            hub, topic, ours.url(callback), secrets.token_hex(), ask_at=now
+        )
+    return candidates
 
 
-def _plan(services: Services, feed_id: int, feed: Feed | None, now: float) -> tuple[float | None, ...]:
-    """The end of the feed's lease, and when to look at it again."""
-
-    def edit(should_have: state.Held, held: state.Held) -> state.Held:
-        reconcile(held, should_have, now)
-        if feed and feed.push.push_missed and (subscription := current(held)):
-            subscription.renew_after_miss()
-        return held
-
-    held = state.change(services.redis, feed_id, partial(edit, wanted(services, feed)))
-    times = []
-    for name, subscription in held.items():
-        if subscription.ask_at <= now:
-            turns.enqueue(services.redis, Callback(feed_id, name), subscription, now)
-        times.append(subscription.ask_at if subscription.ask_at > now else now + QUEUE_AGAIN_AFTER)
-    if not times:
-        services.redis.zrem(state.ASKS, feed_id)
-        return None, None
-    services.redis.zadd(state.ASKS, {str(feed_id): min(times)})
-    if (running := current(held)) and running.until > now:
-        return running.until, min(*times, running.until)
-    return None, min(times)
+def _save_lease(editor: Editor, feed: Feed, subscription: Subscription | None) -> None:
+    now = editor.now
+    lease_ends_at = subscription.lease_ends_at if subscription else None
+    is_new_lease = lease_ends_at is not None and feed.push.push_until is None
+    push.finish_review(feed.push, subscription.hub if subscription else None, lease_ends_at)
+    has_gap = now - (feed.health.checked_at or now) > CATCH_UP_AFTER
+    if is_new_lease and has_gap and feed.request.requested_at is None:
+        polls.poll_soon(feed, editor.policy, now)
 
 
-def _review_due(services: Services) -> int:
-    reviewed, now = 0, time.time()
-    while time.time() < now + SECONDS_A_STEP:
+def _run_due(services: Services) -> dict[str, int]:
+    """Act on the timers that are due, and review the feeds that have changed."""
+    done = {"polls": 0, "reviewed": 0}
+    now = time.time()
+    while time.time() < now + ROUND_SECONDS:
+        due = timers.due(services.redis, now, BATCH)
         with services.db.read() as tx:
-            ids = set(queries.due(tx, now, BATCH))
-        ids.update(map(int, state.due(services.redis, state.ASKS, now, BATCH)))
-        if not ids:
+            to_review = set(queries.awaiting_review(tx, BATCH))
+        if not due and not to_review:
             break
-        review(services, ids)
-        reviewed += len(ids)
-    return reviewed
+        done["polls"] += polls.run_timers(services.redis, services.feeds, due)
+        to_review |= {timer.feed_id for timer in due if timer.action is Action.REVIEW}
+        review(services, to_review)
+        done["reviewed"] += len(to_review)
+    return done
 
 
-def _reset(services: Services, epoch: str) -> int:
-    """When the epoch changes, believe no lease until its feed has been reviewed again.
-
-    A note holds the epoch and the last feed done, which is empty once all are.
-    """
-    reset, now = 0, time.time()
-    while time.time() < now + SECONDS_A_STEP:
-        with services.db.read() as tx:
-            noted, _, after = (installation.get(tx, "websub_epoch") or "off ").rpartition(" ")
-            if noted == epoch and not after:
-                break
-            ids = queries.with_hubs(tx, int(after) if noted == epoch else 0, 5 * BATCH)
-        with services.db.write() as tx, editing(tx, services.policy, now) as editor:
-            for feed in editor.lock(ids):
-                feed.push.push_until, feed.push.hub_due_at = None, now
-            installation.put(tx, "websub_epoch", f"{epoch} {ids[-1] if ids else ''}")
-        reset += len(ids)
-    return reset
+def _epoch(redis: "Redis") -> str:
+    pipeline = redis.pipeline()
+    pipeline.set(keys.EPOCH, secrets.token_hex(8), nx=True)
+    pipeline.get(keys.EPOCH)
+    return str(pipeline.execute()[1].decode())

@@ -1,110 +1,215 @@
-"""One subscription at one hub, and the rules of its life. Nothing here does I/O."""
+"""One subscription at one hub: its states, what can happen to it, and where that leads. No I/O."""
 
-import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
-from crawler.model import DAY, MINUTE, Feed, InvalidInput
-from crawler.policy import urls
-from crawler.policy.schedule import UNCHECKED
+from crawler.model import DAY, MINUTE
 
 # What is asked for, and the most that is believed: WordPress grants ten years and then forgets.
 LEASE = 10 * DAY
 # However short a lease is, it is not renewed sooner than this.
 SOONEST_RENEWAL = 5 * MINUTE
+# How long a hub has to verify before it is asked again. It doubles with each try.
 FIRST_BACKOFF = 2 * MINUTE
+LONGEST_BACKOFF = DAY
 # After that the lease runs out by itself, and any push is answered with 410.
 UNSUBSCRIBE_TRIES = 3
 
 
-@dataclass(slots=True)
+class State(StrEnum):
+    NEW = "new"  # The hub has yet to be asked.
+    ASKED = "asked"  # The hub may verify.
+    ACTIVE = "active"  # The hub verified the last request.
+    REFUSED = "refused"  # The hub said no, and will be asked again.
+    STANDBY = "standby"  # Another of the feed's hubs does the job, so this one is not asked.
+    LEAVING = "leaving"  # We are unsubscribing.
+    ENDED = "ended"  # There is nothing to remember.
+
+
+@dataclass(frozen=True, slots=True)
 class Subscription:
     hub: str
     topic: str
     callback: str
-    secret: str = field(default_factory=secrets.token_hex)
-    leaving: bool = False
-    # False once the secret has crossed the internet in the clear: a signature then proves nothing.
-    trusted: bool = True
-    # The hub has been asked, and may verify.
-    pending: bool = False
-    tries: int = 0
+    secret: str
+    state: State = State.NEW
+    # When the next request is due, be it the first, a retry, a renewal or the one to unsubscribe.
     ask_at: float = 0
+    # Requests since the hub last verified one.
+    tries: int = 0
+    # A lease runs on while its renewal is ASKED or REFUSED.
+    lease_ends_at: float | None = None
     # When the hub confirmed this secret.
-    verified_at: float = 0
-    until: float = 0
+    verified_at: float | None = None
+    # The secret has crossed the internet in the clear, so a signature proves nothing.
+    secret_exposed: bool = False
     error: str | None = None
 
     @property
     def mode(self) -> str:
-        return "unsubscribe" if self.leaving else "subscribe"
+        """The `hub.mode` of the next request."""
+        return "unsubscribe" if self.state is State.LEAVING else "subscribe"
 
-    def ask(self, now: float) -> None:
-        """Plan the next try before making this one. Only the hub's verification calls it off."""
-        self.ask_at = now + min(FIRST_BACKOFF * 2 ** min(self.tries, 16), DAY)
-        self.tries += 1
-        self.pending, self.error = True, None
-        if not self.trusted:  # TLS may work this time, and a new secret can then be believed.
-            self.secret, self.trusted, self.verified_at = secrets.token_hex(), True, 0
+    @property
+    def is_wanted(self) -> bool:
+        return self.state in (State.NEW, State.ASKED, State.ACTIVE, State.REFUSED)
 
-    def awaits(self, mode: str, now: float) -> bool:
+    def has_lease(self, now: float) -> bool:
+        return self.lease_ends_at is not None and self.lease_ends_at > now
+
+    def is_due(self, now: float) -> bool:
+        return self.state is not State.STANDBY and self.ask_at <= now
+
+    def expects_verification(self, mode: str, now: float) -> bool:
+        if self.state is State.LEAVING:
+            return mode == "unsubscribe" and self.tries > 0
         # Older hubs verify a running subscription again without being asked.
-        return mode == self.mode and (self.pending or (not self.leaving and self.until > now))
-
-    def grant(self, seconds: int, now: float) -> None:
-        seconds = min(seconds, LEASE)
-        margin = max(seconds / 5, min(seconds / 2, 5 * MINUTE))
-        self.verified_at, self.until = now, now + seconds
-        self.ask_at = now + max(seconds - margin, SOONEST_RENEWAL)
-        self.pending, self.tries, self.error = False, 0, None
-
-    def deny(self, error: str, now: float) -> None:
-        self.pending, self.until, self.ask_at, self.error = False, 0, now + DAY, error
-
-    def turn_round(self) -> None:
-        """Start to unsubscribe, or call that off."""
-        if self.leaving and self.tries:  # The hub may have let go already.
-            self.until = 0
-        self.leaving = not self.leaving
-        self.pending, self.tries, self.ask_at, self.error = False, 0, 0, None
-
-    def renew_after_miss(self) -> None:
-        """A hub that misses an entry may have dropped us. Ask it again, but not more than once a day."""
-        if self.until and not self.tries:
-            self.ask_at = min(self.ask_at, self.verified_at + DAY)
+        return mode == "subscribe" and (self.state is State.ASKED or self.has_lease(now))
 
 
-def why_not(feed: Feed) -> str | None:
-    """Why a feed is not to be subscribed to, if it is not."""
-    if not feed.push.hub_url:
-        return "the feed names no hub" if feed.health.succeeded_at else "the feed has not been read yet"
-    if feed.private:
-        return "a private feed is never given to a hub"
-    if feed.schedule.state in UNCHECKED:
-        return "the feed is not being checked"
-    if not feed.push.topic_url:
-        return "the feed names a hub, but has no self link"
-    try:
-        urls.normalise(feed.push.hub_url)
-        if urls.has_credentials(urls.normalise(feed.push.topic_url)):
-            return "the self link holds credentials"
-    except InvalidInput:
-        return "the hub or the self link is not a usable URL"
-    return None
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """It is this hub's turn to serve the feed."""
 
 
-def reconcile(held: dict[str, Subscription], wanted: dict[str, Subscription], now: float) -> None:
-    """Bring a feed's subscriptions, by name, in line with the one that it should have, or with none."""
-    for name, subscription in list(held.items()):
-        if subscription.leaving == (name in wanted):
-            known_to_hub = subscription.leaving or subscription.until or subscription.pending
-            subscription.turn_round()
-            if not known_to_hub:
-                del held[name]
-        elif subscription.leaving and subscription.tries >= UNSUBSCRIBE_TRIES and subscription.ask_at <= now:
-            del held[name]
-    for name, subscription in wanted.items():
-        held.setdefault(name, subscription)
+@dataclass(frozen=True, slots=True)
+class Unwanted:
+    """The feed no longer names this hub, or is no longer checked."""
 
 
-def current(held: dict[str, Subscription]) -> Subscription | None:
-    return next((subscription for subscription in held.values() if not subscription.leaving), None)
+@dataclass(frozen=True, slots=True)
+class Superseded:
+    """Another of the feed's hubs has verified."""
+
+
+@dataclass(frozen=True, slots=True)
+class Requesting:
+    """A request is about to be sent."""
+
+    fresh_secret: str
+
+
+@dataclass(frozen=True, slots=True)
+class Postponed:
+    """The request was not sent after all, for want of budget."""
+
+    before: Subscription
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """The request met an error."""
+
+    mode: str
+    error: str
+    # Whether the hub itself said no. After a timeout it may still verify.
+    refused: bool = False
+    retry_after: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class SecretExposed:
+    """The request is going out without TLS."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verified:
+    lease_seconds: int = LEASE
+
+
+@dataclass(frozen=True, slots=True)
+class Denied:
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class EntryMissed:
+    """A poll found an entry that the hub had not pushed."""
+
+
+@dataclass(frozen=True, slots=True)
+class TimePassed:
+    """The subscription is being looked at, so whatever has run out is noticed."""
+
+
+FeedEvent = Wanted | Unwanted | Superseded | EntryMissed | TimePassed
+RequestEvent = Requesting | Postponed | Failed | SecretExposed
+Event = FeedEvent | RequestEvent | Verified | Denied
+
+
+def transition(old: Subscription, event: Event, now: float) -> Subscription:
+    """The subscription after an event. An event that means nothing in its state changes nothing."""
+    match event, old.state:
+        case Wanted(), State.STANDBY | State.LEAVING:
+            # A hub that has been asked to unsubscribe may have let go already.
+            lease_ends_at = None if old.tries else old.lease_ends_at
+            return replace(_restart(old, State.NEW, now), lease_ends_at=lease_ends_at)
+        case Verified() | Denied(), State.LEAVING:
+            return replace(old, state=State.ENDED)
+        case TimePassed(), State.LEAVING if old.tries >= UNSUBSCRIBE_TRIES and old.is_due(now):
+            return replace(old, state=State.ENDED)
+        case Unwanted(), _ if old.is_wanted or old.state is State.STANDBY:
+            # A hub may keep a subscription for longer than we believe its lease.
+            is_known_to_hub = old.verified_at or old.has_lease(now) or old.state is State.ASKED
+            return _restart(old, State.LEAVING if is_known_to_hub else State.ENDED, now)
+        case Superseded(), _ if old.is_wanted:
+            return _restart(old, State.LEAVING, now) if old.has_lease(now) else _stand_by(old)
+        case Requesting(fresh_secret), _ if old.is_due(now):
+            return _count_request(old, fresh_secret, now)
+        case Postponed(before), State.ASKED | State.LEAVING if before.mode == old.mode:
+            return replace(old, state=before.state, tries=before.tries, ask_at=before.ask_at)
+        case Failed() as failure, State.ASKED | State.LEAVING if failure.mode == old.mode:
+            return _note_failure(old, failure, now)
+        case SecretExposed(), _:
+            return replace(old, secret_exposed=True)
+        case Verified(lease_seconds), _ if old.is_wanted:
+            return _start_lease(old, min(lease_seconds, LEASE), now)
+        case Denied(error), _ if old.is_wanted:
+            refused = replace(old, state=State.REFUSED, tries=max(old.tries, 1), error=error)
+            return replace(refused, lease_ends_at=None, ask_at=now + LONGEST_BACKOFF)
+        case EntryMissed(), State.ACTIVE if old.verified_at:
+            # The hub may have dropped us. Ask it again, but not more than once a day.
+            return replace(old, ask_at=min(old.ask_at, old.verified_at + DAY))
+        case TimePassed(), _ if old.lease_ends_at and not old.has_lease(now):
+            return _end_lease(old, now)
+    return old
+
+
+def _restart(old: Subscription, state: State, now: float) -> Subscription:
+    return replace(old, state=state, ask_at=now, tries=0, error=None)
+
+
+def _stand_by(old: Subscription) -> Subscription:
+    """The error stays, to tell the operator why this hub was passed over."""
+    error = old.error or ("the hub did not verify" if old.tries else None)
+    return replace(old, state=State.STANDBY, lease_ends_at=None, error=error)
+
+
+def _count_request(old: Subscription, fresh_secret: str, now: float) -> Subscription:
+    """The next try is planned before this one is made. Only the hub's verification calls it off."""
+    backoff = min(FIRST_BACKOFF * 2 ** min(old.tries, 16), LONGEST_BACKOFF)
+    state = State.LEAVING if old.state is State.LEAVING else State.ASKED
+    new = replace(old, state=state, ask_at=now + backoff, tries=old.tries + 1, error=None)
+    if old.secret_exposed:  # TLS may work this time, and a new secret can then be believed.
+        return replace(new, secret=fresh_secret, secret_exposed=False, verified_at=None)
+    return new
+
+
+def _note_failure(old: Subscription, failure: Failed, now: float) -> Subscription:
+    state = State.REFUSED if failure.refused and old.state is State.ASKED else old.state
+    ask_at = max(old.ask_at, now + min(failure.retry_after, LONGEST_BACKOFF))
+    return replace(old, state=state, ask_at=ask_at, error=failure.error)
+
+
+def _start_lease(old: Subscription, seconds: int, now: float) -> Subscription:
+    """It is renewed when a fifth is left, or half of a short one."""
+    margin = max(seconds / 5, min(seconds / 2, SOONEST_RENEWAL))
+    renew_at = now + max(seconds - margin, SOONEST_RENEWAL)
+    active = replace(old, state=State.ACTIVE, ask_at=renew_at, tries=0, error=None)
+    return replace(active, lease_ends_at=now + seconds, verified_at=now)
+
+
+def _end_lease(old: Subscription, now: float) -> Subscription:
+    if old.state is State.ACTIVE:
+        return replace(old, state=State.NEW, lease_ends_at=None, ask_at=max(old.ask_at, now))
+    return replace(old, lease_ends_at=None)

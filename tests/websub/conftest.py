@@ -7,7 +7,7 @@ from tests.websub.hubs import Hub, InlineJobs, Site
 
 @pytest.fixture
 def new_site(redis_server, new_crawler, new_origin, stack, monkeypatch):
-    monkeypatch.setattr("crawler.websub.inbox.GATHER", 0)
+    monkeypatch.setattr("crawler.websub.inbox.GATHER_SECONDS", 0)
 
     def start(**settings):
         listen = f"127.0.0.1:{free_port()}"

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crawler.model import HOUR, MINUTE, Unavailable
-from crawler.websub import fetches, inbox, state
+from crawler.websub import inbox, keys, polls
 from crawler.websub.pushes import take_push
 from tests.support.documents import item, rss
 from tests.websub.hubs import http, links
@@ -59,7 +59,7 @@ def test_one_job_stores_a_burst_in_order_and_a_bad_push_costs_the_others_nothing
     site.crawler.add(other)
     site.subscribe()
     monkeypatch.setattr(site.services.jobs, "submit", jobs.append)
-    monkeypatch.setattr(inbox, "CALL_AGAIN_AFTER", HOUR)
+    monkeypatch.setattr(inbox, "SUBMIT_AGAIN_AFTER", HOUR)
     for topic, body in [
         (site.url, rss(2)),
         (other, "<rss"),
@@ -115,7 +115,6 @@ def test_unsigned_pushes_cause_one_poll_a_minute_and_the_last_is_not_forgotten(s
 
     site.publish(3, 2, 1)
     clock(MINUTE + 1)
-    site.services.redis.delete(state.PREFIX + "fetched:1")  # Redis has a clock of its own.
     site.review()
     site.crawler.poll()
     assert site.crawler.titles() == ["Post 1", "Post 2", "Post 3"]
@@ -152,7 +151,7 @@ def test_a_stub_neither_overwrites_an_entry_nor_stands_in_for_one(site, full, st
 def test_a_push_without_entries_triggers_a_poll(site):
     site.subscribe()
     for body in ("", "<html>Hello</html>", rss()):
-        site.services.redis.delete(state.PREFIX + "fetched:1")
+        site.services.redis.delete(keys.TIMERS)
         assert site.hub.push(body).status_code == 200
         assert site.is_due
         site.crawler.poll()
@@ -183,8 +182,8 @@ def test_a_pushed_post_that_reuses_a_guid_or_link_overwrites_nothing(site, reuse
     assert site.crawler.event_types() == ["entry.created"] * 2
 
 
-@pytest.mark.parametrize(("stale_polls", "polls"), [(0, 1), (1, 2), (2, 3), (9, 3)])
-def test_a_poll_that_meets_a_stale_cache_is_repeated_twice_at_most(site, clock, stale_polls, polls):
+@pytest.mark.parametrize(("stale_polls", "requests"), [(0, 1), (1, 2), (2, 3), (9, 3)])
+def test_a_poll_that_meets_a_stale_cache_is_repeated_twice_at_most(site, clock, stale_polls, requests):
     site.subscribe().origin.requests.clear()
     site.hub.push(rss(item(2, description=None)))
     for number, minutes in enumerate([0, 4, 13, 30]):
@@ -193,7 +192,7 @@ def test_a_poll_that_meets_a_stale_cache_is_repeated_twice_at_most(site, clock, 
         clock(minutes * MINUTE)
         site.review()
         site.crawler.poll()
-    assert len(site.origin.requests) == polls
+    assert len(site.origin.requests) == requests
     assert ("Post 2" in site.crawler.titles()) == (stale_polls < 3)
     assert site.is_stretched
 
@@ -222,7 +221,7 @@ def test_a_push_that_cannot_be_queued_arrives_by_a_poll(site, monkeypatch):
 def test_a_push_that_is_lost_with_its_worker_arrives_by_a_poll(site, monkeypatch, clock):
     site.subscribe().hub.push(rss(2))
     clock(2 * MINUTE)
-    assert site.review()["fetches"] == 0
+    assert site.review()["polls"] == 0
     monkeypatch.setattr(site.services.jobs, "submit", lambda *arguments, **payload: None)
     site.hub.push(rss(3))
     clock(2 * MINUTE)
@@ -230,26 +229,25 @@ def test_a_push_that_is_lost_with_its_worker_arrives_by_a_poll(site, monkeypatch
     assert site.is_due
 
 
-def test_a_poll_that_insures_a_push_outlasts_a_database_that_is_down(site, monkeypatch, clock):
+def test_a_poll_that_stands_in_for_a_push_outlasts_a_database_that_is_down(site, monkeypatch, clock):
     def down():
         raise Unavailable("cannot use the database")
 
-    fetches.insure(site.subscribe().services.redis, 1)
+    polls.plan_fallback(site.subscribe().services.redis, 1)
     clock(2 * MINUTE)
     with monkeypatch.context() as patch, pytest.raises(Unavailable):
         patch.setattr(site.services.db, "write", down)
-        fetches.request_due(site.services)
+        site.review()
     site.review()
     clock(2 * MINUTE)
-    site.services.redis.delete(state.PREFIX + "fetched:1")  # Redis has a clock of its own.
     site.review()
     assert site.is_due
 
 
 def test_large_pushes_are_not_queued_behind_a_backlog(site):
     redis = site.subscribe().services.redis
-    redis.rpush(inbox.QUEUE, *["waiting"] * 100)
-    assert [inbox.has_room(site.services, 1, size) for size in (10_000, 1_000_000)] == [True, False]
+    redis.rpush(keys.INBOX, *["waiting"] * 100)
+    assert [inbox.admits(redis, 1, size, 10**7) for size in (10_000, 1_000_000)] == [True, False]
 
 
 def test_while_redis_is_down_a_push_is_answered_and_arrives_by_a_poll(site, redis_server, clock):

@@ -8,7 +8,7 @@ import pytest
 from crawler.model import DAY, HOUR, MINUTE
 from crawler.politeness.choices import record_choice
 from crawler.subscriptions.subscribing import unsubscribe
-from crawler.websub import review, state
+from crawler.websub import records, review, sweeps
 from crawler.websub.report import describe, describe_feed
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
@@ -173,7 +173,7 @@ def test_a_feed_that_no_longer_needs_its_hub_is_unsubscribed(site, change):
     site.review()
     assert (site.hub.modes, site.hub.subscriptions) == (["subscribe", "unsubscribe"], {})
     assert (site.crawler.feed()["push"], site.crawler.record().push.hub_due_at) == (False, None)
-    assert state.load(site.services.redis, 1) == {}
+    assert records.load(site.services.redis, 1) == {}
     assert site.hub.push(rss(2)).status_code == 410
     assert site.crawler.titles() == ["Post 1"]
 
@@ -199,7 +199,7 @@ def test_unsubscribing_is_given_up_after_three_tries_and_a_new_reader_starts_afr
         site.review()
         clock(HOUR)
     assert site.hub.modes == ["subscribe"] + ["unsubscribe"] * 3
-    assert site.crawler.record().push.hub_due_at is None
+    assert records.load(site.services.redis, 1) == {}
     site.hub.verifies = True
     assert site.subscribe().is_stretched
 
@@ -228,6 +228,7 @@ def test_a_hub_that_misses_an_entry_is_not_relied_on_until_it_delivers_again(sit
 def test_after_a_wipe_polling_is_normal_until_the_same_callback_is_subscribed_again(each_site, monkeypatch):
     site = each_site
     monkeypatch.setattr(review, "BATCH", 1)
+    monkeypatch.setattr(sweeps, "BATCH", 5)
     for number in range(6):
         site.origin.serve(f"/{number}", rss(1, head=links(site.hub.url, site.origin.url(f"/{number}"))))
         site.crawler.add(site.origin.url(f"/{number}"))
