@@ -53,7 +53,12 @@ class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.policy = settings.rules
-        self.db = Database(settings.database_url, frozen_after=min(max(settings.lease_seconds, 10), 30))
+        self.db = Database(
+            settings.database_url,
+            pool_size=settings.database_pool_size,
+            timeout=settings.database_timeout,
+            frozen_after=min(max(settings.lease_seconds, 10), 30),
+        )
         self.feeds = FeedStore(self.db, self.policy)
         # The egresses that this process sends from. A worker narrows them to its own.
         self.egresses: dict[str, Egress] = settings.egresses

@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import FilePath, PositiveFloat, PositiveInt, TypeAdapter, ValidationError, field_validator
+from pydantic import (
+    Field,
+    FilePath,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from crawler.model import InvalidInput
@@ -31,6 +39,8 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FEEDWRIGHT_", env_ignore_empty=True, allow_inf_nan=False)
 
     database_url: str = ""
+    database_pool_size: Annotated[int, Field(ge=4)] = 12
+    database_timeout: Annotated[float, Field(ge=1)] = 40
     redis_url: str | None = None
     listen: str = "127.0.0.1:8400"
     public_url: str | None = None

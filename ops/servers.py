@@ -65,7 +65,7 @@ class Server(ABC):
     def __init__(self) -> None:
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix=f"feedwright-{type(self).__name__.lower()}-"))
-        self._account: dict[str, Any] = {}
+        self.account: dict[str, Any] = {}
         self._process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -91,7 +91,7 @@ class Server(ABC):
         log = self.folder / "server.log"
         with log.open("ab") as output:
             self._process = subprocess.Popen(
-                self._command(), cwd=self.folder, stdout=output, stderr=output, **self._account
+                self._command(), cwd=self.folder, stdout=output, stderr=output, **self.account
             )
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not self._is_ready():
@@ -108,6 +108,13 @@ class Server(ABC):
     def restart(self) -> None:
         self.stop()
         self.start()
+
+    def _avoid_root(self) -> None:
+        """For a server that refuses to run as root."""
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+            self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
     @abstractmethod
     def _command(self) -> list[str]: ...
@@ -148,10 +155,7 @@ class Postgres(Server):
         self._settings += settings
         if not durable:
             self._settings += ["fsync=off", "full_page_writes=off", "max_connections=300"]
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-            nobody = pwd.getpwnam("nobody")
-            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
-            self._account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        self._avoid_root()
 
     @property
     def url(self) -> str:
@@ -161,7 +165,7 @@ class Postgres(Server):
         if not (self.folder / "data").exists():
             options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
             command = [str(self.programs / "initdb"), *options, "data"]
-            subprocess.run(command, cwd=self.folder, stdout=subprocess.DEVNULL, check=True, **self._account)
+            subprocess.run(command, cwd=self.folder, stdout=subprocess.DEVNULL, check=True, **self.account)
         super().start()
 
     def create_database(self) -> str:
@@ -183,3 +187,19 @@ class Postgres(Server):
         except psycopg.OperationalError:
             return False
         return True
+
+
+class PgBouncer(Server):
+    """Shares a few connections to a `Postgres` among all its clients, a transaction at a time."""
+
+    def __init__(self, postgres: Postgres) -> None:
+        super().__init__()
+        self._avoid_root()
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 4\n"
+        )
+
+    def _command(self) -> list[str]:
+        return [str(find_program("pgbouncer", "/usr/sbin")), "pgbouncer.ini"]

@@ -21,7 +21,7 @@ def transfer(source: Database, target: Database, on_copied: Callable[[str, int],
     source.require_schema()
     target.migrate()
     everything = whole_schema().sorted_tables
-    with source.read() as old, target.write() as new:
+    with source.read() as old, target.write() as new, new.without_timeout():
         new.execute(text(f"LOCK TABLE {', '.join(table.name for table in everything)} IN EXCLUSIVE MODE"))
         # A process that was started on the empty database has left only its secrets.
         new.execute(delete(tables.installation))

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Engine, create_engine, event, exc, make_url
+from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
 
 from crawler.model import InvalidInput, Unavailable
 from crawler.store.dialects import PostgresTransaction, SQLiteTransaction, Transaction
@@ -17,12 +17,15 @@ REVISION = "0006"
 
 
 class Database:
-    def __init__(self, url: str, *, frozen_after: float = 30) -> None:
-        """PostgreSQL ends a transaction left open for `frozen_after` seconds, and so frees its locks."""
+    def __init__(
+        self, url: str, *, pool_size: int = 12, timeout: float = 40, frozen_after: float = 30
+    ) -> None:
+        """On PostgreSQL a statement may take `timeout` seconds, and a transaction idle `frozen_after`."""
+        self._pool_size = pool_size
         try:
             self.url = make_url(url)
             self.is_sqlite = self.url.get_backend_name() == "sqlite"
-            self.engine = self._sqlite() if self.is_sqlite else self._postgres(frozen_after)
+            self.engine = self._sqlite() if self.is_sqlite else self._postgres(timeout, frozen_after)
         except (exc.ArgumentError, ValueError, RuntimeError) as error:
             raise InvalidInput("FEEDWRIGHT_DATABASE_URL is not a usable database URL") from error
         self._transaction = SQLiteTransaction if self.is_sqlite else PostgresTransaction
@@ -38,10 +41,19 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         with self._one_writer, self.read() as tx:
-            tx.connection.exec_driver_sql(tx.begin)
+            tx.begin()
             yield tx
             tx.finish()
             tx.connection.commit()
+
+    def require_writable(self) -> None:
+        """Raises `Unavailable` unless the database answers and would take a write."""
+        with self.read() as tx:
+            if self.is_sqlite:
+                tx.counter("events")
+            else:
+                # It matches no row, but a read-only server refuses it all the same.
+                tx.connection.exec_driver_sql("DELETE FROM installation WHERE false")
 
     def revision(self) -> str | None:
         with self.read() as tx:
@@ -64,7 +76,7 @@ class Database:
 
         if (self.revision() or "") > REVISION:
             raise InvalidInput("the database was written by a newer Feedwright: upgrade this one")
-        with self.write() as tx:
+        with self.write() as tx, tx.without_timeout():
             if not self.is_sqlite:
                 tx.connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('feedwright migrate'))")
             upgrade(tx.connection)
@@ -101,48 +113,35 @@ class Database:
                 path.touch(mode=0o600)
         except OSError as error:
             raise InvalidInput(f"cannot create the database {path}: {error.strerror}") from error
-        return _engine(
-            self.url.set(database=str(path)),
-            {"timeout": 60},
-            [
-                "PRAGMA journal_mode = WAL",
-                "PRAGMA synchronous = NORMAL",
-                "PRAGMA journal_size_limit = 67108864",
-            ],
+        engine = self._engine(self.url.set(database=str(path)), {"timeout": 60})
+
+        @event.listens_for(engine, "connect")
+        def configure(connection: sqlite3.Connection, _record: Any) -> None:
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("PRAGMA journal_size_limit = 67108864")
+
+        return engine
+
+    def _postgres(self, timeout: float, frozen_after: float) -> Engine:
+        from crawler.store import postgres
+
+        engine = self._engine(self.url, postgres.connect_options(self.url))
+        # A frozen transaction must end before those who wait for its locks give up.
+        postgres.guard_connections(
+            engine, answer_within=timeout, frozen_after=min(frozen_after, timeout * 0.75)
         )
+        return engine
 
-    def _postgres(self, frozen_after: float) -> Engine:
-        # Without keepalives, a database that vanishes would hold a caller for hours.
-        options = {
-            "connect_timeout": 5,
-            "keepalives_idle": 30,
-            "keepalives_interval": 10,
-            "keepalives_count": 3,
-        }
-        session = {
-            "jit": "off",
-            "idle_in_transaction_session_timeout": int(frozen_after * 1000),
-            # Every query here follows an index. A plan kept from when a table was small must too.
-            "enable_seqscan": "off",
-        }
-        setup = "; ".join(f"SET {name} = {value}" for name, value in session.items())
-        return _engine(self.url, {**options, "client_encoding": "utf8", **self.url.query}, [setup])
-
-
-def _engine(url: Any, options: dict[str, Any], setup: list[str]) -> Engine:
-    engine = create_engine(
-        url,
-        connect_args=options,
-        isolation_level="AUTOCOMMIT",
-        pool_size=8,
-        max_overflow=4,
-        pool_use_lifo=True,
-        hide_parameters=True,
-    )
-
-    @event.listens_for(engine, "connect")
-    def prepare(connection: Any, _record: Any) -> None:
-        for statement in setup:
-            connection.execute(statement)
-
-    return engine
+    def _engine(self, url: URL, options: dict[str, Any]) -> Engine:
+        # A third of the connections are for peaks, and are closed again after use.
+        for_peaks = self._pool_size // 3
+        return create_engine(
+            url,
+            connect_args=options,
+            isolation_level="AUTOCOMMIT",
+            pool_size=self._pool_size - for_peaks,
+            max_overflow=for_peaks,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )

@@ -5,7 +5,8 @@ import secrets
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -55,8 +56,6 @@ class Transaction(ABC):
     """A connection, the bulk operations, and the events and counters that will commit with them."""
 
     partitioned: bool
-    begin: str
-    begin_snapshot: str
     joined: str  # the aggregate that joins strings
 
     def __init__(self, connection: Connection) -> None:
@@ -66,6 +65,14 @@ class Transaction(ABC):
 
     def execute(self, statement: Executable, parameters: Row | None = None) -> Result[*tuple[Any, ...]]:
         return self.connection.execute(statement, parameters)
+
+    @abstractmethod
+    def begin(self, *, snapshot: bool = False) -> None:
+        """Start a transaction: one that writes, or one whose reads all see the same moment."""
+
+    def without_timeout(self) -> AbstractContextManager[None]:
+        """For the rest of a transaction whose statements may take hours, such as a migration."""
+        return nullcontext()
 
     @abstractmethod
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
@@ -158,8 +165,29 @@ class PostgresTransaction(Transaction):
     """Rows travel as one array for each column: one statement and one round trip for any number."""
 
     partitioned = True
-    begin, begin_snapshot = "BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ"
     joined = "string_agg"
+
+    @property
+    def _driver(self) -> Any:
+        """The `postgres.Connection` underneath."""
+        return self.connection.connection.dbapi_connection
+
+    def begin(self, *, snapshot: bool = False) -> None:
+        begin = "BEGIN ISOLATION LEVEL REPEATABLE READ" if snapshot else "BEGIN"
+        self.connection.exec_driver_sql(begin + self._driver.local_settings)
+
+    @contextmanager
+    def without_timeout(self) -> Iterator[None]:
+        self.connection.exec_driver_sql(
+            "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0"
+        )
+        driver = self._driver
+        usual = driver.answer_within
+        driver.answer_within = None
+        try:
+            yield
+        finally:
+            driver.answer_within = usual
 
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
         return column == any_(_array(column, values))
@@ -204,15 +232,15 @@ class PostgresTransaction(Transaction):
         sequence = f"'{table.name}_id'"
         # The server's clock, so that a worker whose own is wrong does no harm.
         by_clock = f"((extract(epoch FROM clock_timestamp()) - {ID_EPOCH}) * {IDS_A_SECOND})::bigint"
-        advance = (
-            f"SELECT previous, setval({sequence}, greatest(previous, {by_clock}) + %s) FROM ("
-            f"SELECT nextval({sequence}) - 1 AS previous FROM pg_advisory_xact_lock(hashtext({sequence}))"
-            ") AS counter"
-        )
-        # Reading and setting the sequence needs a lock. The rollback frees it at once, and spares sequences.
-        self.connection.exec_driver_sql("SAVEPOINT ids")
-        previous, last = self.connection.exec_driver_sql(advance, (count,)).one()
-        self.connection.exec_driver_sql("ROLLBACK TO ids; RELEASE ids")
+        # Reading and setting the sequence needs a lock, which is let go in the same statement.
+        previous, last, _ = self.connection.exec_driver_sql(
+            "WITH counter AS MATERIALIZED ("
+            f"  SELECT nextval({sequence}) - 1 AS previous FROM pg_advisory_lock(hashtext({sequence}))"
+            "), advanced AS MATERIALIZED ("
+            f"  SELECT previous, setval({sequence}, greatest(previous, {by_clock}) + %s) AS last FROM counter"
+            f") SELECT previous, last, pg_advisory_unlock(hashtext({sequence})) FROM advanced",
+            (count,),
+        ).one()
         return previous, last
 
     def _add_to_counters(self, changes: Sequence[Row]) -> None:
@@ -263,8 +291,10 @@ class SQLiteTransaction(Transaction):
     """A writer holds the whole database, so row locks are not needed and SQLAlchemy leaves them out."""
 
     partitioned = False
-    begin, begin_snapshot = "BEGIN IMMEDIATE", "BEGIN"
     joined = "group_concat"
+
+    def begin(self, *, snapshot: bool = False) -> None:
+        self.connection.exec_driver_sql("BEGIN" if snapshot else "BEGIN IMMEDIATE")
 
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
         return column.in_(

@@ -54,7 +54,7 @@ def freeze(tx: Transaction) -> str:
 
     Entries commit with their events, so each is then either seen or announced after the cursor, never both.
     """
-    tx.connection.exec_driver_sql(tx.begin_snapshot)
+    tx.begin(snapshot=True)
     return head(tx)
 
 

@@ -33,10 +33,11 @@ async def healthz() -> dict[str, str]:
 def readyz(services: ServicesDep) -> dict[str, str]:
     """Redis is left out: without it the API still serves, so there is no reason to take it away."""
     try:
-        with services.db.read() as tx:
-            tx.counter("events")
+        services.db.require_writable()
     except Unavailable as error:
-        raise Unavailable("the database does not answer") from error  # Anyone may read this.
+        raise Unavailable(
+            "the database does not answer, or takes no writes"
+        ) from error  # Anyone may read this.
     return {"status": "ready"}
 
 

@@ -1,9 +1,7 @@
 """Faults on real processes. Each ends with every entry stored once, no feed stuck and none blamed."""
 
 import signal
-import threading
 import time
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -14,60 +12,9 @@ from crawler.scheduling import fleet
 from crawler.scheduling.refreshes import refresh_all
 from crawler.subscriptions.subscribing import subscribe
 from ops.servers import Postgres
+from tests.support.busy_web import FEEDS, FEEDS_A_HOST, Web
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
-
-HOSTS, FEEDS_A_HOST = 6, 4
-FEEDS = HOSTS * FEEDS_A_HOST
-
-
-def is_slow(request):
-    return int(request.path[-1]) >= FEEDS_A_HOST // 2
-
-
-class Web:
-    """Feeds that each gain a post in every round. Half of each host's can be made to wait."""
-
-    def __init__(self, cluster, new_origin):
-        self.crawler, self.posts, self.open = cluster.crawler, 0, threading.Event()
-        self.origins = [new_origin() for _ in range(HOSTS)]
-        for origin in self.origins:
-            origin.route("/feed", self._answer)
-
-    @property
-    def requests(self):
-        return [request for origin in self.origins for request in origin.requests]
-
-    @property
-    def stalled(self):
-        return sum(map(is_slow, self.requests))
-
-    def _answer(self, request):
-        if is_slow(request):
-            self.open.wait(120)
-        return 200, {}, rss(*range(self.posts))
-
-    def publish(self):
-        self.posts += 1
-        urls = [origin.url(f"/feed?{n}") for origin in self.origins for n in range(FEEDS_A_HOST)]
-        subscribe(self.crawler.services, "local", list(map(Listed, urls)))
-        if self.posts > 1:
-            refresh_all(self.crawler.services)
-
-    def stall_mid_batch(self):
-        self.open.clear()
-        before = self.stalled
-        self.publish()
-        wait_until(lambda: self.stalled >= before + FEEDS // 2)
-
-    def settles(self):
-        self.open.set()
-        wait_until(lambda: self.crawler.status()["due"] == 0)
-        expected = Counter((feed, f"Post {n}") for feed in range(1, FEEDS + 1) for n in range(self.posts))
-        assert Counter((entry["feed_id"], entry["title"]) for entry in self.crawler.entries()) == expected
-        assert self.crawler.event_types() == ["entry.created"] * len(expected)
-        assert {(feed["state"], feed["failures"]) for feed in self.crawler.feeds()} == {("active", 0)}
-        return True
 
 
 @pytest.fixture
