@@ -52,12 +52,12 @@ def test_a_channel_is_subscribed_at_googles_hub_and_polled_when_pushed(
     site.crawler.add("https://www.youtube.com" + PATH)
     site.crawler.poll()
     site.review()
-    assert (list(hub.subscriptions), site.is_stretched) == ([TOPIC], True)
+    assert (list(hub.subscriptions), site.crawler.feed()["push"]) == ([TOPIC], True)
 
     google.serve(PATH, channel_feed(2, 1))
     hub.push(f"<feed {NAMESPACES}><title>YouTube video feed</title>{video(2)}</feed>")
     assert site.crawler.titles() == ["Video 1"]
     site.crawler.poll()
     assert site.crawler.titles() == ["Video 1", "Video 2"]
-    assert (site.crawler.feed()["title"], site.is_stretched) == ("A channel", True)
+    assert (site.crawler.feed()["title"], site.crawler.feed()["push"]) == ("A channel", True)
     assert [request.path for request in google.requests] == [PATH, "/", PATH]
