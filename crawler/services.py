@@ -69,13 +69,11 @@ class Services:
 
     @cached_property
     def redis(self) -> "Redis":
-        from redis import Redis
+        from crawler.store.redis_client import connect
 
         if not self.settings.redis_url:
             raise Unavailable("this needs Redis: set FEEDWRIGHT_REDIS_URL")
-        return Redis.from_url(
-            self.settings.redis_url, socket_timeout=5, socket_connect_timeout=5, max_connections=512
-        )
+        return connect(self.settings.redis_url)
 
     @cached_property
     def budgets(self) -> "Budgets":

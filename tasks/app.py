@@ -4,29 +4,45 @@ from functools import cache
 from typing import Any
 
 from celery import Celery
+from click import Option
 
+from beat_schedule import BEAT_SCHEDULE
+from crawler.jobs import JOB_THREADS
 from crawler.scheduling.fleet import JOBS_QUEUE
 from crawler.settings import load_settings
-from tasks.broker import broker_settings
+from tasks.broker import broker_settings, ignore_inherited_broker
 
-CHECK_FEEDS = "feedwright.check_feeds"
+TASK_PREFIX = "feedwright."
+# Threads that jobs can never take. A check's task only hands its batch over, so these are plenty.
+CHECK_THREADS = 64
 
-app = Celery("feedwright")
+ignore_inherited_broker()
+app = Celery("feedwright", include=["tasks.checks", "tasks.jobs"])
+app.steps["worker"].add("tasks.worker:CrawlerStep")
+app.user_options["worker"].add(Option(["--egress"], default="default", help="One of FEEDWRIGHT_EGRESSES."))
+app.user_options["worker"].add(Option(["--browser"], is_flag=True, help="Try challenge pages in Chromium."))
 
 
 @cache
 def _config() -> dict[str, Any]:
     return {
         **broker_settings(load_settings().redis_url),
+        "beat_schedule": BEAT_SCHEDULE,
+        "beat_scheduler": "tasks.beat:DispatchingScheduler",
         "broker_connection_max_retries": None,
         "broker_connection_retry_on_startup": True,
         "broker_channel_error_retry": True,
         # Without a timeout, publishing to a Redis that has gone silent blocks for ever.
         "broker_transport_options": {"socket_timeout": 10, "socket_connect_timeout": 5},
+        # With no result backend, this only keeps beat from scheduling a clean-up of results.
+        "result_expires": None,
         "task_publish_retry_policy": {"max_retries": 1},
         "task_default_queue": JOBS_QUEUE,
         "task_ignore_result": True,
+        "worker_pool": "threads",
+        "worker_concurrency": CHECK_THREADS + JOB_THREADS,
         "worker_prefetch_multiplier": 1,
+        "worker_send_task_events": True,
         "worker_hijack_root_logger": False,
         "worker_redirect_stdouts": False,
         "worker_cancel_long_running_tasks_on_connection_loss": True,
@@ -34,7 +50,3 @@ def _config() -> dict[str, Any]:
 
 
 app.add_defaults(_config)
-
-
-def job_task(name: str) -> str:
-    return f"feedwright.{name}"

@@ -1,79 +1,102 @@
-"""Celery beat with a scheduler that dispatches due feeds itself, so that no tick ever waits in a queue."""
+"""Celery beat's schedulers: one for a cluster, and one that runs the same entries inside `feedwright run`."""
 
-import time
-from collections import defaultdict
+import threading
+from datetime import UTC, datetime
 from typing import Any
 
-from celery import beat, signals
+from celery import Celery, beat, signals
+from celery.schedules import schedstate
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from beat_schedule import CHORES, DISPATCH_BUSY, DISPATCH_IDLE
+from beat_schedule import BEAT_SCHEDULE, DISPATCH_BUSY, DISPATCH_IDLE
+from crawler.cli import context
 from crawler.log import log
 from crawler.model import Unavailable
-from crawler.scheduling import fleet
-from crawler.scheduling.dispatch import HOSTS_A_BATCH, Pool, dispatch
-from crawler.services import Services
-from crawler.store import installation
-from tasks.app import CHECK_FEEDS, app, job_task
+from crawler.scheduling.clock import SetbackDetector
+from crawler.scheduling.cluster import ClusterDispatcher
+from crawler.services import Jobs
+from tasks.app import TASK_PREFIX, app
 
-# Chores are sent again and again, so there is no use in queueing more than a few.
-MOST_QUEUED_JOBS = 20
+LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-def run_beat(services: Services) -> None:
-    with services.db.write() as tx:
-        installation.put(tx, fleet.ALONE_SINCE, "")
-    signals.setup_logging.connect(lambda **_: None, weak=False)
-    Scheduler.services = services
-    app.Beat(scheduler=f"{__name__}:Scheduler", quiet=True, redirect_stdouts=False).run()
+class PromptScheduler(beat.Scheduler):
+    """Runs each entry at once, and not a whole interval after the start. It keeps no state on disk."""
 
-
-class Scheduler(beat.Scheduler):
-    services: Services
+    # Celery's scheduler would open a connection to the broker of its own, and wait for it without limit.
+    producer: Any = None
 
     def setup_schedule(self) -> None:
-        self._workers: dict[str, fleet.Heartbeat] = {}
-        self._chores_due = dict.fromkeys(CHORES, 0.0)
-        self._claimed_at = 0.0
+        self._setbacks = SetbackDetector()
+        self._make_all_due()
+
+    def tick(self, *args: Any, **kwargs: Any) -> float:
+        # Celery would wait until the clock had caught up with each entry's last run.
+        if self._setbacks.clock_went_back():
+            self._make_all_due()
+        return min(super().tick(*args, **kwargs), DISPATCH_IDLE)
+
+    def _make_all_due(self) -> None:
+        entries = self.app.conf.beat_schedule
+        self.update_from_dict({name: entry | {"last_run_at": LONG_AGO} for name, entry in entries.items()})
+        self.populate_heap()
+
+
+class DispatchingScheduler(PromptScheduler):
+    """Sends the schedule's entries to the workers, and dispatches due feeds between them."""
+
+    def setup_schedule(self) -> None:
+        from tasks.checks import send_batch
+
+        super().setup_schedule()
+        self._dispatcher = ClusterDispatcher(context.start_process(cluster=True), send_batch)
+        self._dispatcher.start()
         log.info("beat ready")
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
         try:
-            self._tick(time.time())
+            self._dispatcher.tick()
         except (Unavailable, RedisError, OperationalError) as error:
             log.warning("cannot dispatch", error=str(error))
+        next_dispatch = DISPATCH_BUSY if self._dispatcher.busy else DISPATCH_IDLE
+        try:
+            return min(super().tick(*args, **kwargs), next_dispatch)
+        except (RedisError, OperationalError) as error:
+            log.warning("cannot send a periodic task", error=str(error))
+            self._make_all_due()
             return DISPATCH_IDLE
-        return DISPATCH_BUSY if time.time() - self._claimed_at < 2 * DISPATCH_IDLE else DISPATCH_IDLE
 
-    def _tick(self, now: float) -> None:
-        redis = self.services.redis
-        # Remembered here too, so that a wipe of Redis moves no host to another egress.
-        self._workers |= {worker.worker: worker for worker in fleet.live_workers(redis, now)}
-        self._workers = {name: w for name, w in self._workers.items() if now - w.at <= fleet.DEAD_AFTER}
-        queued = fleet.queue_depths(redis, [fleet.JOBS_QUEUE, *{w.queue for w in self._workers.values()}])
+    def is_due(self, entry: beat.ScheduleEntry) -> Any:
+        # Only a worker can discard an expired task, so with none the queue would grow without limit.
+        if not self._dispatcher.workers_take_jobs:
+            return schedstate(is_due=False, next=DISPATCH_IDLE)
+        return super().is_due(entry)
 
-        for batch in dispatch(self.services.db, self.services.settings, self._pools(queued, now), now):
-            queue = fleet.queue_for(batch.egress, browser=batch.browser)
-            self.app.send_task(
-                CHECK_FEEDS, kwargs={"lease": batch.lease, "feeds": len(batch.feed_ids)}, queue=queue
-            )
-            self._claimed_at = now
-        if any(not w.browser for w in self._workers.values()) and queued[fleet.JOBS_QUEUE] < MOST_QUEUED_JOBS:
-            for name in [name for name, at in self._chores_due.items() if at <= now]:
-                self.app.send_task(job_task(name), queue=fleet.JOBS_QUEUE)
-                self._chores_due[name] = now + CHORES[name]
-        redis.set(fleet.LAST_TICK, now)
+    def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        self.app.send_task(entry.task, entry.args, entry.kwargs, **entry.options)
 
-    def _pools(self, queued: dict[str, int], now: float) -> list[Pool]:
-        rooms: defaultdict[tuple[str, bool], int] = defaultdict(int)
-        for worker in self._workers.values():
-            if not worker.resting:
-                # One that has missed a heartbeat keeps its hosts for a while, but is sent nothing.
-                rooms[worker.egress, worker.browser] += (
-                    worker.capacity if now - worker.at < 2 * fleet.HEARTBEAT_EVERY else 0
-                )
-        return [
-            Pool(egress, room - queued[fleet.queue_for(egress, browser=browser)] * HOSTS_A_BATCH, browser)
-            for (egress, browser), room in rooms.items()
-        ]
+
+class LocalScheduler(PromptScheduler):
+    """Starts each entry's job in this process, with no broker."""
+
+    jobs: Jobs
+
+    def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        self.jobs.submit(entry.task.removeprefix(TASK_PREFIX))
+
+
+def run_beat() -> None:
+    # With a listener here, Celery leaves our logging as it is.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    app.Beat(quiet=True, redirect_stdouts=False).run()
+
+
+def run_schedule_locally(jobs: Jobs, stop: threading.Event) -> None:
+    local = Celery("feedwright", set_as_current=False)
+    local.conf.beat_schedule = BEAT_SCHEDULE
+    service = beat.Service(local, scheduler_cls=LocalScheduler)
+    LocalScheduler.jobs = jobs
+    threading.Thread(target=service.start, name="beat", daemon=True).start()
+    stop.wait()
+    service.stop()

@@ -1,10 +1,10 @@
 """The `feedwright` command: the crawler's commands, and the cluster's. Celery is imported only for those."""
 
+import threading
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from beat_schedule import CHORES
 from crawler.cli import app as commands
 from crawler.cli import context
 
@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 @commands.command
 def beat() -> None:
-    """Dispatch due feeds and chores to the workers. Running two is harmless."""
-    services = context.start_process(cluster=True)
+    """Dispatch due feeds and periodic jobs to the workers. Running two is harmless."""
+    context.start_process(cluster=True)
     from tasks.beat import run_beat
 
-    run_beat(services)
+    run_beat()
 
 
 @commands.command
@@ -30,11 +30,10 @@ def worker(
     ] = None,
 ) -> None:
     """Check feeds from one egress. Start one for each core."""
-    services = context.start_process(cluster=True)
+    context.start_process(cluster=True)
     from tasks.worker import run_worker
 
-    run_worker(services, egress, browser=browser, name=name)
-    context.exit_now(services)
+    run_worker(egress, browser=browser, name=name)
 
 
 @commands.command
@@ -49,11 +48,17 @@ def flower(
 
 
 def _cluster_jobs(services: "Services") -> "Jobs":
-    from tasks.jobs import ClusterJobs
+    from tasks.remote import ClusterJobs
 
     return ClusterJobs(services)
 
 
+def _run_schedule(jobs: "Jobs", stop: threading.Event) -> None:
+    from tasks.beat import run_schedule_locally
+
+    run_schedule_locally(jobs, stop)
+
+
 def main() -> None:
-    context.wiring = context.Wiring(CHORES, _cluster_jobs)
+    context.wiring = context.Wiring(_run_schedule, _cluster_jobs)
     commands.main()

@@ -1,86 +1,108 @@
-"""Running a job on a worker. Payloads and results travel beside the task, where Flower cannot show them."""
+"""A task for each job of `crawler.jobs`. `key` says where in Redis its payload waits: see `remote.py`."""
 
-import json
-import secrets
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from redis import RedisError
+from celery import Task, current_task
 
-from crawler import model
-from crawler.jobs import run_job
-from crawler.model import FeedwrightError, Unavailable
-from crawler.policy import privacy, urls
-from crawler.policy.hosts import egress_for
-from crawler.politeness.budgets import PATIENCE
-from crawler.scheduling import fleet
-from crawler.services import Services, needing_redis
-
-# A job that no worker has taken by then is dropped. Each has a fallback, or a caller who gave up.
-KEEP_SECONDS = 300
+from crawler.jobs import Busy
+from crawler.log import log
+from crawler.model import FeedwrightError
+from tasks import remote
+from tasks.app import app
+from tasks.worker import leave_to_another_worker, local_jobs, this_worker
 
 
-class ClusterJobs:
-    def __init__(self, services: Services) -> None:
-        self._services = services
+class PeriodicTask(Task):  # type: ignore[type-arg]
+    """Shows in Flower only when it crashes. These run every few seconds, and would bury the checks."""
 
-    def submit(self, name: str, *, near: str | None = None, **payload: Any) -> None:
-        self._send(name, near, {"payload": payload, "reply": False})
+    send_events = False
 
-    def call(self, name: str, *, near: str | None = None, **payload: Any) -> Any:
-        key = self._send(name, near, {"payload": payload, "reply": True})
-        give_up_at = time.monotonic() + 2 * (self._services.settings.fetch_timeout + PATIENCE)
-        while time.monotonic() < give_up_at:
-            with needing_redis():
-                popped: Any = self._services.redis.blpop([key + ":reply"], timeout=2)
-            if popped:
-                reply = json.loads(popped[1])
-                if "error" in reply:
-                    raise getattr(model, reply["kind"])(reply["error"])
-                return reply["result"]
-        raise Unavailable("no worker answered in time")
+    def on_failure(self, error: Exception, task_id: str, args: Any, kwargs: Any, details: Any) -> None:
+        self.send_event("task-received", name=self.name)
+        self.send_event("task-started")
+        self.send_event("task-failed", exception=repr(error))
 
-    def _send(self, name: str, near: str | None, job: dict[str, Any]) -> str:
-        from kombu.exceptions import OperationalError
 
-        from tasks.app import app, job_task
+@app.task(name="feedwright.housekeeping", base=PeriodicTask)
+def housekeeping() -> None:
+    _run_periodic("housekeeping")
 
-        redis, key = self._services.redis, f"feedwright:job:{secrets.token_hex(12)}"
+
+@app.task(name="feedwright.review_hubs", base=PeriodicTask)
+def review_hubs() -> None:
+    _run_periodic("review_hubs")
+
+
+@app.task(name="feedwright.deliver_webhooks", base=PeriodicTask)
+def deliver_webhooks() -> None:
+    _run_periodic("deliver_webhooks")
+
+
+@app.task(name="feedwright.ask_hub")
+def ask_hub(key: str) -> Any:
+    return _run_requested("ask_hub", key)
+
+
+@app.task(name="feedwright.take_push")
+def take_push(key: str) -> Any:
+    return _run_requested("take_push", key)
+
+
+@app.task(name="feedwright.validate")
+def validate(key: str) -> Any:
+    return _run_requested("validate", key)
+
+
+@app.task(name="feedwright.check_proof")
+def check_proof(key: str) -> Any:
+    return _run_requested("check_proof", key)
+
+
+@app.task(name="feedwright.find_feeds")
+def find_feeds(key: str) -> Any:
+    return _run_requested("find_feeds", key)
+
+
+@app.task(name="feedwright.fetch_article")
+def fetch_article(key: str) -> Any:
+    return _run_requested("fetch_article", key)
+
+
+@app.task(name="feedwright.fetch_icon")
+def fetch_icon(key: str) -> Any:
+    return _run_requested("fetch_icon", key)
+
+
+def _run_periodic(name: str) -> None:
+    worker = this_worker()
+    if not worker.runs_jobs:
+        leave_to_another_worker(current_task)
+        return
+    with _hiding_crash(name):
         try:
-            workers = [worker for worker in fleet.live_workers(redis, time.time()) if not worker.browser]
-            egresses = {worker.egress for worker in workers if not (near and worker.resting)}
-            if not egresses:
-                raise Unavailable("no worker is running: start one with `feedwright worker`")
-            queue = fleet.JOBS_QUEUE
-            if near:
-                queue = fleet.queue_for(egress_for(urls.budget_host_of(near), egresses))
-            redis.set(key, json.dumps(job), ex=KEEP_SECONDS)
-            app.send_task(job_task(name), (key,), queue=queue)
-        except (RedisError, OperationalError) as error:
-            raise Unavailable(f"cannot reach Redis: {error}") from error
-        return key
+            local_jobs().run(name, {})
+        except Busy:
+            log.debug("job skipped: its last run has not ended", job=name)
+        except FeedwrightError as error:
+            log.warning("job failed", job=name, error=str(error))
 
 
-def work_on(services: Services, name: str, key: str | None) -> Any:
-    """The worker's side. Returns what Flower may show: a job that is not waited for gives a summary."""
-    stored: Any = services.redis.getdel(key) if key else '{"payload": {}, "reply": false}'
-    if stored is None:
-        return "expired, or taken by another worker"
-    job = json.loads(stored)
-    reply: dict[str, Any] = {"kind": "Unavailable", "error": "the job crashed on its worker"}
+def _run_requested(name: str, key: str) -> Any:
+    worker = this_worker()
+    if not worker.runs_jobs:
+        leave_to_another_worker(current_task)
+        return "no worker could take it"
+    with _hiding_crash(name):
+        return remote.work_on(worker.services.redis, local_jobs(), name, key)
+
+
+@contextmanager
+def _hiding_crash(name: str) -> Iterator[None]:
+    """Flower would show an error's message as it is, and that may quote a private URL."""
     try:
-        reply = {"result": run_job(services, name, job["payload"])}
-    except FeedwrightError as error:
-        kind = next(cls.__name__ for cls in type(error).__mro__ if cls.__module__ == model.__name__)
-        reply = {"kind": kind, "error": str(error)}
-    finally:
-        if job["reply"]:
-            pipeline = services.redis.pipeline()
-            pipeline.rpush(f"{key}:reply", json.dumps(reply))
-            pipeline.expire(f"{key}:reply", KEEP_SECONDS)
-            pipeline.execute()
-    if "error" in reply:
-        return (
-            f"failed: {reply['kind']}" if job["reply"] else f"failed: {privacy.without_paths(reply['error'])}"
-        )
-    return "answered" if job["reply"] else reply["result"]
+        yield
+    except Exception as error:
+        log.exception("job crashed", job=name)
+        raise RuntimeError(f"{type(error).__name__}: see the worker's log") from None

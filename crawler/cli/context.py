@@ -5,13 +5,13 @@ import gc
 import os
 import platform
 import sys
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, NoReturn
-
-from crawler.model import InvalidInput
 
 if TYPE_CHECKING:
     from crawler.services import Jobs, Services
@@ -21,9 +21,9 @@ _M_ARENA_MAX = -8
 
 @dataclass(frozen=True)
 class Wiring:
-    """What the console script knows and this package must not: the chores, and how to reach workers."""
+    """What the console script knows and this package must not: the schedule, and how to reach workers."""
 
-    chores: Mapping[str, float]
+    run_schedule: Callable[["Jobs", threading.Event], None]
     cluster_jobs: Callable[["Services"], "Jobs"]
 
 
@@ -62,8 +62,9 @@ def open_with_jobs() -> "Services":
     return services
 
 
+@cache
 def start_process(*, cluster: bool = False, quiet: bool = False) -> "Services":
-    """For a command that runs for long."""
+    """For a command that runs for long. Celery's hooks call it again, and get the same services."""
     from crawler.log import configure_logging
 
     services = open_services()
@@ -79,11 +80,8 @@ def start_process(*, cluster: bool = False, quiet: bool = False) -> "Services":
 def require_redis(services: "Services") -> None:
     from crawler.services import needing_redis
 
-    try:
-        with needing_redis():
-            services.redis.ping()
-    except ValueError as error:
-        raise InvalidInput(f"FEEDWRIGHT_REDIS_URL: {error}") from error
+    with needing_redis():
+        services.redis.ping()
 
 
 def _tune_interpreter() -> None:

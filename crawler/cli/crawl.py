@@ -40,7 +40,7 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
         else:
             add_feeds(services, LOCAL_READER, [source])
     threading.Thread(target=server.run, daemon=True).start()
-    threading.Thread(target=jobs.repeat, args=(context.wiring.chores, stop), daemon=True).start()
+    threading.Thread(target=context.wiring.run_schedule, args=(jobs, stop), daemon=True).start()
     note(
         f"Serving on {server.url}. `feedwright token` prints the API token. Ctrl-C stops, and loses nothing."
     )

@@ -21,7 +21,7 @@ def is_alive(kind: str, *details: str) -> bool:
 
     redis, now = Redis.from_url(os.environ["FEEDWRIGHT_REDIS_URL"], socket_timeout=5), time.time()
     if kind == "beat":
-        return now - (fleet.last_tick(redis) or 0) < fleet.DEAD_AFTER
+        return bool(fleet.live_beats(redis, now))
     return f"{details[0]}@{socket.gethostname()}" in [each.worker for each in fleet.live_workers(redis, now)]
 
 

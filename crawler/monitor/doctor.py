@@ -57,7 +57,7 @@ def _redis(services: Services) -> Finding:
         return Finding("Redis", "not set: one process does everything, without WebSub")
     try:
         services.redis.ping()
-    except (RedisError, ValueError) as error:
+    except (RedisError, FeedwrightError) as error:
         return Finding("Redis", str(error), "start Redis, or correct FEEDWRIGHT_REDIS_URL")
     return Finding("Redis", "it answers")
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 from itertools import dropwhile
 
-from crawler.model import MINUTE, Outcome
+from crawler.model import MINUTE, InvalidInput, Outcome
 from crawler.scheduling import fleet
 from crawler.services import Services
 from crawler.store import installation, progress
@@ -72,14 +72,14 @@ def _cluster(services: Services, now: float) -> JSON:
     try:
         workers = sorted(fleet.live_workers(services.redis, now), key=lambda worker: worker.worker)
         queues = {fleet.JOBS_QUEUE, *map(fleet.queue_for, services.egresses), *(w.queue for w in workers)}
-        tick = fleet.last_tick(services.redis)
+        age = fleet.tick_age(services.redis)
         return {
             "redis": "up",
-            "tick_age_seconds": tick and round(max(now - tick, 0), 1),
+            "tick_age_seconds": age and round(age, 1),
             "workers": [asdict(worker) for worker in workers],
             "queues": fleet.queue_depths(services.redis, sorted(queues)),
         }
-    except (RedisError, ValueError):  # The second is a bad option in the URL.
+    except (RedisError, InvalidInput):  # The second is a bad option in the URL.
         return unknown | {"redis": "down"}
 
 

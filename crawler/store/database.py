@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,8 @@ class Database:
         except (exc.ArgumentError, ValueError, RuntimeError) as error:
             raise InvalidInput("FEEDWRIGHT_DATABASE_URL is not a usable database URL") from error
         self._transaction = SQLiteTransaction if self.is_sqlite else PostgresTransaction
+        # Called at the end of each write, which it can refuse by raising.
+        self.before_commit: Callable[[Transaction], None] | None = None
         # SQLite makes a second writer sleep and retry. Threads can queue instead.
         self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
 
@@ -43,6 +45,8 @@ class Database:
         with self._one_writer, self.read() as tx:
             tx.begin()
             yield tx
+            if self.before_commit:
+                self.before_commit(tx)
             tx.finish()
             tx.connection.commit()
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 
 from sqlalchemy import func, select, update
 
-from crawler.model import Host, Priority
+from crawler.model import HOUR, MINUTE, Host, Priority
 from crawler.policy.hosts import bucket_of, pause
 from crawler.store.dialects import Transaction
 from crawler.store.tables import hosts, schedules
@@ -101,6 +101,14 @@ def give_back(tx: Transaction, name: str, until: float, ready_at: float) -> None
 def set_budget(tx: Transaction, name: str, rate: float | None, concurrency: int | None) -> None:
     ensure(tx, {name})
     tx.execute(update(hosts).where(hosts.c.name == name).values(rate=rate, concurrency=concurrency))
+
+
+def limit_waits(tx: Transaction, default_rate: float, now: float) -> None:
+    """Bring in the hosts' next turns, and the ends of their pauses, that are impossibly late."""
+    next_turn = now + float(MINUTE) / func.coalesce(hosts.c.rate, default_rate)
+    tx.execute(update(hosts).where(hosts.c.ready_at > next_turn).values(ready_at=next_turn, wanted_until=0))
+    too_long = hosts.c.paused_until > now + HOUR
+    tx.execute(update(hosts).where(too_long).values(paused_until=now + MINUTE))
 
 
 def with_budgets(tx: Transaction) -> list[Host]:

@@ -160,6 +160,10 @@ def renew(tx: Transaction, ids: Collection[int], expires_at: float) -> set[int]:
     return set(tx.execute(change.returning(leases.c.id)).scalars())
 
 
+def end_no_later_than(tx: Transaction, latest: float) -> None:
+    tx.execute(update(leases).where(leases.c.expires_at > latest).values(expires_at=latest))
+
+
 def hold(tx: Transaction, ids: Collection[int]) -> set[int]:
     """Those that still exist. They cannot be reaped until this transaction ends."""
     query = select(leases.c.id).where(tx.among(leases.c.id, ids)).with_for_update(read=True, key_share=True)
@@ -194,6 +198,7 @@ def waits_for_budget(tx: Transaction, now: float, paused_until: float) -> bool:
 
 
 def _batch(row: Any) -> Batch:
-    egress, browser, other_egress, any_browser, visits = json.loads(row.batch)
-    visits = [Visit(*visit) for visit in visits]
+    # During an upgrade, a newer beat may have added items at the end of either list.
+    egress, browser, other_egress, any_browser, visits, *_ = json.loads(row.batch)
+    visits = [Visit(*visit[: len(Visit._fields)]) for visit in visits]
     return Batch(egress, browser, other_egress, any_browser, visits, row.id, row.claimed_at)

@@ -75,6 +75,7 @@ class Backlog:
         self.held = 0
         # The held feeds whose host no thread has turned to yet. Many of them mean that the core is busy.
         self.queued = 0
+        self._progressed_at = 0.0
         self._lock = threading.Lock()
 
     @property
@@ -87,8 +88,15 @@ class Backlog:
         """Workers share a queue, so one of them may be given far more than it asked for."""
         return self.queued > 2 * MOST_QUEUED or self.held > 2 * MOST_HELD
 
+    @property
+    def seconds_without_progress(self) -> float:
+        """For how long it has held feeds, and been done with none."""
+        return time.monotonic() - self._progressed_at if self.held else 0.0
+
     def add(self, feeds: int) -> None:
         with self._lock:
+            if not self.held:
+                self._progressed_at = time.monotonic()
             self.held += feeds
             self.queued += feeds
 
@@ -99,3 +107,5 @@ class Backlog:
     def remove(self, feeds: int) -> None:
         with self._lock:
             self.held -= feeds
+            if feeds:
+                self._progressed_at = time.monotonic()

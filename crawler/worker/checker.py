@@ -15,9 +15,12 @@ from crawler.fetch.client import Client
 from crawler.model import Feed
 from crawler.policy.check_requests import second_try_for
 from crawler.policy.health import ISOLATE_AFTER
+from crawler.policy.words import duration
 from crawler.politeness.budgets import Budgets
+from crawler.scheduling.database_watch import DatabaseWatch
+from crawler.scheduling.fleet import Trouble
 from crawler.settings import Settings
-from crawler.store import feeds, leases
+from crawler.store import feeds, installation, leases
 from crawler.store.database import Database
 from crawler.store.leases import Batch
 from crawler.worker.batches import RunningBatch, RunningBatches
@@ -31,6 +34,8 @@ from crawler.worker.visits import HostVisit, Visitor
 MOST_BROWSER_FETCHES = 2
 # A long parse takes the whole core, which would shrink the pool to one thread. Fetches must go on beside it.
 THREADS_DURING_LONG_PARSE = 9
+# Seconds beyond the fetch timeout, after which a process that has finished no check is in trouble.
+STUCK_MARGIN = 15.0
 
 
 class Checker:
@@ -47,6 +52,7 @@ class Checker:
         """`clients` has one for each egress. With `browser`, that makes every fetch instead."""
         # Set whenever results have been stored, because the capacity may have changed.
         self.progressed = threading.Event()
+        self.database = DatabaseWatch()
         self._db = db
         self._settings = settings
         self._policy = settings.rules
@@ -60,7 +66,13 @@ class Checker:
         self._outages = {name: OutageDetector(name, client.reaches) for name, client in clients.items()}
         self._threads = ElasticThreadPool(MOST_BROWSER_FETCHES if browser else settings.max_fetches)
         self._recorder = Recorder(
-            db, self._policy, self._batches, self._outages, self._parse_limiter, stored=self.progressed
+            db,
+            self.database,
+            self._policy,
+            self._batches,
+            self._outages,
+            self._parse_limiter,
+            stored=self.progressed,
         )
         self._visitor = Visitor(
             self._threads,
@@ -91,6 +103,30 @@ class Checker:
     def idle(self) -> bool:
         return not self._batches.by_lease()
 
+    @property
+    def leases(self) -> list[int]:
+        return list(self._batches.by_lease())
+
+    def takes_work(self, egress: str) -> bool:
+        return not self.is_resting(egress) and not self.database.trouble
+
+    def trouble(self, egress: str) -> Trouble | None:
+        """Why checks from this egress do not complete, if they do not."""
+        if trouble := self.database.trouble:
+            return trouble
+        if self.is_resting(egress):
+            return Trouble("network", "can reach no host")
+        waited = self._visitor.backlog.seconds_without_progress
+        if waited > self._settings.fetch_timeout + STUCK_MARGIN:
+            return Trouble("stuck", f"holds feeds, and has finished no check for {duration(waited)}")
+        return None
+
+    def probe_database(self) -> None:
+        """After a batch could not be accepted, find out whether the next one could."""
+        if self.database.is_failing("accept"):
+            with self.database.watching("accept"), self._db.write() as tx:
+                installation.put(tx, "probed_at", str(time.time()))
+
     def is_resting(self, egress: str) -> bool:
         return self._outages[egress].resting
 
@@ -99,7 +135,7 @@ class Checker:
         with self._accepting:
             if self._stopping:
                 return None
-            with self._db.write() as tx:
+            with self.database.watching("accept"), self._db.write() as tx:
                 batch = leases.start(tx, lease, time.time() + self._settings.lease_seconds)
                 if batch is None:
                     return None
@@ -110,6 +146,7 @@ class Checker:
                 due = {}
             running = self._batches.add(batch)
             self._visitor.start(running, due, self._clients[batch.egress].route)
+            self.progressed.set()
             return running
 
     def stop(self, grace: float) -> None:

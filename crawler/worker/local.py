@@ -6,6 +6,7 @@ import time
 from crawler.fetch.sockets import check_egress
 from crawler.log import log
 from crawler.model import MINUTE, Unavailable
+from crawler.scheduling.clock import SetbackDetector, free_hosts_after_setback
 from crawler.scheduling.dispatch import Pool, dispatch
 from crawler.scheduling.refreshes import retry_refused
 from crawler.services import Services
@@ -28,10 +29,13 @@ def crawl(
     checker = Checker(
         services.db, services.settings, services.clients, services.budgets, exit_when_stuck=exit_when_stuck
     )
+    setbacks = SetbackDetector()
     try:
         while not stop.is_set():
             checker.progressed.clear()
             try:
+                if setbacks.clock_went_back():
+                    free_hosts_after_setback(services.db, services.settings)
                 work_left = _dispatch_once(services, checker)
                 if until_done and not work_left:
                     return

@@ -12,6 +12,7 @@ from crawler.checking.record import HostRelease, record, retract_failures
 from crawler.log import log
 from crawler.model import Answer, Outcome, Unavailable
 from crawler.policy.rules import Policy
+from crawler.scheduling.database_watch import DatabaseWatch
 from crawler.store.database import Database
 from crawler.worker.batches import RunningBatches
 from crawler.worker.outage import NETWORK_FAILURES, OutageDetector
@@ -26,6 +27,7 @@ class Recorder:
     def __init__(
         self,
         db: Database,
+        database_watch: DatabaseWatch,
         policy: Policy,
         batches: RunningBatches,
         outages: Mapping[str, OutageDetector],
@@ -35,6 +37,7 @@ class Recorder:
     ) -> None:
         """`outages` has a detector for each egress. `stored` is set after each commit."""
         self._db = db
+        self._database_watch = database_watch
         self._policy = policy
         self._batches = batches
         self._outages = outages
@@ -119,7 +122,9 @@ class Recorder:
             verdict = outage.decide(time.time(), idle=idle)
             failures += verdict.failures
             if feed_ids := verdict.wrongly_blamed:
-                _retry_until_written(partial(retract_failures, self._db, self._policy, feed_ids, time.time()))
+                self._retry_until_written(
+                    partial(retract_failures, self._db, self._policy, feed_ids, time.time())
+                )
         return failures
 
     def _take_releases(self) -> list[HostRelease]:
@@ -133,7 +138,7 @@ class Recorder:
     def _store(self, attempts: list[Attempt], releases: list[HostRelease], ended_leases: set[int]) -> None:
         """Commit together. If the database refuses that, halve the attempts to find the one it refuses."""
         try:
-            _retry_until_written(
+            self._retry_until_written(
                 lambda: record(self._db, self._policy, attempts, releases, ended_leases, time.time())
             )
         except Exception as error:
@@ -145,6 +150,17 @@ class Recorder:
             log.exception("cannot store a check", feed_id=attempts[0].feed.id if attempts else None)
             if attempts:
                 self._store(_simplified(attempts[0], error), releases, ended_leases)
+
+    def _retry_until_written(self, write: Callable[[], None]) -> None:
+        pause = 0.05
+        while True:
+            try:
+                with self._database_watch.watching("store"):
+                    return write()
+            except Unavailable as error:
+                log.warning("results are waiting for the database", error=str(error))
+                time.sleep(pause)
+                pause = min(pause * 2, 2)
 
 
 def _simplified(refused: Attempt, error: Exception) -> list[Attempt]:
@@ -161,14 +177,3 @@ def _simplified(refused: Attempt, error: Exception) -> list[Attempt]:
         refused.answer = Answer(Outcome.POSTPONED)
     refused.reading = None
     return [refused]
-
-
-def _retry_until_written(write: Callable[[], None]) -> None:
-    pause = 0.05
-    while True:
-        try:
-            return write()
-        except Unavailable as error:
-            log.warning("results are waiting for the database", error=str(error))
-            time.sleep(pause)
-            pause = min(pause * 2, 2)

@@ -16,7 +16,7 @@ class LeaseRenewer:
         self._db = db
         self._batches = batches
         self._lease_seconds = lease_seconds
-        self._renewed_at = time.time()
+        self._renewed_at = time.monotonic()
 
     def run(self, can_store_results: Callable[[], bool], watchdog: Watchdog | None) -> None:
         """Renew until results can no longer be stored.
@@ -40,7 +40,7 @@ class LeaseRenewer:
 
     def renew_if_due(self) -> None:
         # Renewing after a quarter of a lease's time leaves the rest for trying again.
-        if time.time() - self._renewed_at < self._lease_seconds / 4:
+        if time.monotonic() - self._renewed_at < self._lease_seconds / 4:
             return
         running = self._batches.by_lease()
         if not running:
@@ -51,6 +51,6 @@ class LeaseRenewer:
         except Unavailable as error:
             log.warning("cannot renew leases", error=str(error))
             return
-        self._renewed_at = time.time()
+        self._renewed_at = time.monotonic()
         for lease in running.keys() - renewed:
             running[lease].lease_lost = True

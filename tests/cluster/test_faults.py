@@ -72,8 +72,8 @@ def test_sigterm_hands_back_what_is_in_flight_and_a_long_absence_builds_no_queue
     # With every worker down, nothing piles up, and afterwards each host is asked at its usual pace.
     wait_until(lambda: not fleet.live_workers(redis, time.time()))
     queues = [fleet.JOBS_QUEUE, fleet.queue_for("a")]
-    depths, tick = fleet.queue_depths(redis, queues), fleet.last_tick(redis)
-    wait_until(lambda: fleet.last_tick(redis) > tick + 3)
+    depths, tick = fleet.queue_depths(redis, queues), float(redis.get(fleet.LAST_TICK))
+    wait_until(lambda: float(redis.get(fleet.LAST_TICK)) > tick + 3)
     assert fleet.queue_depths(redis, queues) == depths and depths[queues[1]] == 0
     beat.terminate()
     assert beat.wait(30) == 0

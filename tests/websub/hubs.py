@@ -6,7 +6,7 @@ from xml.sax.saxutils import quoteattr
 
 import httpx
 
-from crawler.jobs import run_job
+from crawler.jobs import LocalJobs
 from crawler.websub.report import describe, describe_feed
 from crawler.websub.review import review_hubs
 from tests.support.documents import rss
@@ -77,7 +77,7 @@ class InlineJobs:
         self.services = services
 
     def submit(self, name, *, near=None, **payload):
-        run_job(self.services, name, payload)
+        LocalJobs(self.services).run(name, payload)
 
     def close(self):
         pass

@@ -1,0 +1,89 @@
+"""Keeping a wrong clock from harming the schedule.
+
+Budgets, leases and next checks are stored as times. One that is written by a clock two hours ahead would
+block its host for two hours, long after the clock had been put right.
+"""
+
+import time
+from collections.abc import Collection
+
+from sqlalchemy import text
+
+from crawler.log import log
+from crawler.model import Unavailable
+from crawler.policy.words import duration
+from crawler.scheduling.fleet import Trouble
+from crawler.settings import Settings
+from crawler.store import hosts, leases
+from crawler.store.database import Database
+from crawler.store.dialects import Transaction
+
+# Seconds by which clocks may differ.
+TOLERANCE = 30.0
+_DATABASE_TIME = text("SELECT CAST(extract(epoch FROM clock_timestamp()) AS float8)")
+
+
+def is_wrong(offset: float, peer_offsets: Collection[float]) -> bool:
+    """Offsets are from the database's clock. If a peer agrees with ours, the database's is the wrong one."""
+    if abs(offset) <= TOLERANCE or not peer_offsets:
+        return False
+    return all(abs(offset - peer) > TOLERANCE for peer in peer_offsets)
+
+
+class ClockGuard:
+    """Lets a process commit nothing while its clock is wrong. Workers and beats are each other's peers."""
+
+    def __init__(self, db: Database) -> None:
+        self.offset = 0.0
+        self.peer_offsets: list[float] = []
+        self._db = db
+        # With SQLite there is only one machine, and so only one clock.
+        if not db.is_sqlite:
+            db.before_commit = self._refuse_if_wrong
+
+    @property
+    def trouble(self) -> Trouble | None:
+        if not is_wrong(self.offset, self.peer_offsets):
+            return None
+        direction = "ahead of" if self.offset > 0 else "behind"
+        return Trouble(
+            "clock", f"has a clock that is {duration(abs(self.offset))} {direction} the database's"
+        )
+
+    def measure(self) -> None:
+        if not self._db.is_sqlite:
+            with self._db.read() as tx:
+                self._measure(tx)
+
+    def _refuse_if_wrong(self, tx: Transaction) -> None:
+        self._measure(tx)
+        if trouble := self.trouble:
+            raise Unavailable(f"this machine {trouble.detail}")
+
+    def _measure(self, tx: Transaction) -> None:
+        asked_at = time.time()
+        database_time = tx.execute(_DATABASE_TIME).scalar_one()
+        answered_at = time.time()
+        # The database read its clock at some moment between the two, so a slow answer is not an offset.
+        nearest = min(max(database_time, asked_at), answered_at)
+        self.offset = nearest - database_time
+
+
+class SetbackDetector:
+    def __init__(self) -> None:
+        self._last_seen = time.time()
+
+    def clock_went_back(self) -> bool:
+        """Since the last call."""
+        before = self._last_seen
+        self._last_seen = time.time()
+        return self._last_seen < before - TOLERANCE
+
+
+def free_hosts_after_setback(db: Database, settings: Settings) -> None:
+    """For what the guard cannot see: all the clocks were ahead together, as on a single machine."""
+    log.warning("the clock went back: freeing the hosts that it would block")
+    now = time.time()
+    with db.write() as tx:
+        leases.end_no_later_than(tx, now + settings.lease_seconds)
+        hosts.limit_waits(tx, settings.host_rate, now)

@@ -1,0 +1,133 @@
+"""A worker's place in a cluster: its checker, and the heartbeat that says how that is doing."""
+
+import threading
+import time
+
+from redis import RedisError
+
+from crawler.fetch.sockets import check_egress
+from crawler.log import log
+from crawler.model import InvalidInput, Unavailable
+from crawler.policy.words import duration
+from crawler.scheduling import fleet
+from crawler.scheduling.clock import ClockGuard
+from crawler.scheduling.fleet import Heartbeat, Trouble
+from crawler.scheduling.refreshes import retry_refused
+from crawler.services import Services
+from crawler.worker.checker import Checker
+
+# Seconds. A heartbeat goes out as soon as the capacity changes, but no more often than this.
+SHORTEST_HEARTBEAT_GAP = 0.05
+# A worker is in trouble when tasks have waited in its queue for this long, and it has received none.
+DEAF_AFTER = 30.0
+
+
+class ClusterWorker:
+    def __init__(self, services: Services, name: str, egress: str, *, browser: bool) -> None:
+        if egress not in services.egresses:
+            known = ", ".join(services.egresses)
+            raise InvalidInput(f"FEEDWRIGHT_EGRESSES has no egress {egress!r}: it has {known}")
+        services.egresses = {egress: services.egresses[egress]}
+        check_egress(services.egresses[egress])
+        retry_refused(services)
+
+        self.name = name
+        self.services = services
+        self.checker = _make_checker(services, egress, browser=browser)
+        self._egress = egress
+        self._browser = browser
+        self._queue = fleet.queue_for(egress, browser=browser)
+        self._clock = ClockGuard(services.db)
+        # The last time that its queue was empty, or that it received a task.
+        self._caught_up_at = time.monotonic()
+
+    @property
+    def queues(self) -> list[str]:
+        return [self._queue] if self._browser else [self._queue, fleet.JOBS_QUEUE]
+
+    @property
+    def takes_work(self) -> bool:
+        return not self._clock.trouble and self.checker.takes_work(self._egress)
+
+    @property
+    def runs_jobs(self) -> bool:
+        return not self._clock.trouble and not self.checker.database.trouble
+
+    def start_heartbeats(self) -> None:
+        self._caught_up_at = time.monotonic()
+        threading.Thread(target=self._examine_itself, name="self-check", daemon=True).start()
+        threading.Thread(target=self._send_heartbeats, name="heartbeat", daemon=True).start()
+
+    def note_task_received(self) -> None:
+        self._caught_up_at = time.monotonic()
+
+    def stop(self, grace: float) -> None:
+        self.checker.stop(grace)
+
+    def _trouble(self) -> Trouble | None:
+        if trouble := self._clock.trouble or self.checker.trouble(self._egress):
+            return trouble
+        if (waited := time.monotonic() - self._caught_up_at) > DEAF_AFTER:
+            return Trouble("queue", f"has taken no task from its queue for {duration(waited)}")
+        return None
+
+    def _heartbeat(self) -> Heartbeat:
+        return Heartbeat(
+            worker=self.name,
+            egress=self._egress,
+            browser=self._browser,
+            resting=not self.takes_work,
+            capacity=self.checker.capacity,
+            held=self.checker.held,
+            trouble=self._trouble(),
+            leases=self.checker.leases,
+            clock_offset=self._clock.offset,
+        )
+
+    def _send_heartbeats(self) -> None:
+        """This thread never uses the database, so that it can report one that has gone silent."""
+        redis = self.services.redis
+        announced = False
+        while True:
+            self.checker.progressed.clear()
+            try:
+                if not redis.llen(self._queue):
+                    self._caught_up_at = time.monotonic()
+                fleet.announce(redis, self._heartbeat())
+            except RedisError as error:
+                log.warning("cannot send a heartbeat", error=str(error))
+            if not announced:
+                log.info("worker ready", worker=self.name, egress=self._egress)
+                announced = True
+            time.sleep(SHORTEST_HEARTBEAT_GAP)
+            self.checker.progressed.wait(fleet.HEARTBEAT_EVERY)
+
+    def _examine_itself(self) -> None:
+        """A worker in trouble is sent no work, so no work would ever show that the trouble has ended."""
+        while True:
+            try:
+                beats = fleet.live_beats(self.services.redis, time.time())
+                if beats:
+                    self._clock.peer_offsets = [beat.clock_offset for beat in beats]
+                with self.checker.database.watching("self-check"):
+                    self._clock.measure()
+                self.checker.probe_database()
+            except (Unavailable, RedisError) as error:
+                log.warning("self-check failed", error=str(error))
+            time.sleep(fleet.HEARTBEAT_EVERY)
+
+
+def _make_checker(services: Services, egress: str, *, browser: bool) -> Checker:
+    fetch = None
+    if browser:
+        from crawler.fetch.browser import Browser
+
+        fetch = Browser(services.clients[egress], services.settings).fetch
+    return Checker(
+        services.db,
+        services.settings,
+        services.clients,
+        services.budgets,
+        browser=fetch,
+        exit_when_stuck=True,
+    )
