@@ -16,6 +16,23 @@ State = Literal["new", "active", "failing", "gone", "idle", "opted_out"]
 Plan = Literal["free", "pro", "team"]
 STATES, PLANS = get_args(State), get_args(Plan)
 
+# Entries are listed newest first: by when Feedwright found them, or by their own dates.
+Order = Literal["found", "published"]
+
+# Filters and the API's schema take the types of event from here.
+EntryEventType = Literal["entry.created", "entry.updated"]
+FeedEventType = Literal[
+    "feed.moved",
+    "feed.merged",
+    "feed.failing",
+    "feed.recovered",
+    "feed.gap",
+    "feed.gone",
+    "feed.opted_out",
+]
+EventType = Literal[EntryEventType, FeedEventType]
+EVENT_TYPES = get_args(EventType)
+
 
 class FeedwrightError(Exception):
     """Something the user can put right. The message is one line that names the cause."""

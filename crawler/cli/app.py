@@ -13,7 +13,18 @@ from crawler.model import FeedwrightError
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 # Modules that add commands. Each imports what it needs inside its commands, so that `--help` is quick.
-MODULES = ("crawl", "subscribe", "show", "content", "validate", "limits", "tokens", "status")
+MODULES = (
+    "crawl",
+    "subscribe",
+    "show",
+    "readers",
+    "webhooks",
+    "content",
+    "validate",
+    "limits",
+    "tokens",
+    "status",
+)
 
 app = Typer(
     help="Fetch feeds once for all their readers, and hand back every new entry exactly once.",

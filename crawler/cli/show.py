@@ -1,6 +1,7 @@
 """Commands that show feeds, entries and events."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any
 
@@ -9,19 +10,21 @@ from typer import Argument, Option
 from crawler.cli.app import command
 from crawler.cli.context import open_services
 from crawler.cli.output import AsJSON, note, print_fields, print_json, print_table, relative
-from crawler.model import STATES, InvalidInput
+from crawler.model import STATES, InvalidInput, Order
 
 JSON = dict[str, Any]
 Limit = Annotated[
     int | None, Option(min=0, max=10**15, help="At most this many. A table shows 50; JSON, all.")
 ]
 OfReader = Annotated[str | None, Option(metavar="ID", help="Only this reader's.")]
+OfFeed = Annotated[str | None, Option("--feed", metavar="FEED", help="Only this feed's.")]
+OfTypes = Annotated[str | None, Option(metavar="TYPE,...", help="Only events of these types.")]
 
 TABLE_ROWS = 50
 PAGE = 500
 
 
-def _show(
+def show_pages(
     page: Callable[[JSON | None, int], list[JSON]],
     limit: int | None,
     as_json: bool,
@@ -29,20 +32,32 @@ def _show(
     cells: Callable[[JSON], Sequence[object]],
 ) -> None:
     """Print rows that `page(last row, size)` gives, a page at a time so that memory stays flat."""
-    wanted = limit if as_json or limit is not None else TABLE_ROWS + 1
 
     def rows() -> Iterator[JSON]:
         last = None
-        while found := page(last, min(wanted or PAGE, PAGE)):
+        while found := page(last, _page_size(limit)):
             yield from found
             last = found[-1]
 
+    _show_rows(rows(), limit, as_json, header, cells)
+
+
+def _page_size(limit: int | None) -> int:
+    return min(limit or PAGE, PAGE)
+
+
+def _show_rows(
+    rows: Iterator[JSON],
+    limit: int | None,
+    as_json: bool,
+    header: Sequence[str],
+    cells: Callable[[JSON], Sequence[object]],
+) -> None:
     if as_json:
-        print_json(islice(rows(), wanted))
+        print_json(islice(rows, limit))
         return
-    found = list(islice(rows(), wanted))
-    print_table(header, map(cells, found[: TABLE_ROWS if limit is None else limit]))
-    if limit is None and len(found) > TABLE_ROWS:
+    print_table(header, map(cells, islice(rows, TABLE_ROWS if limit is None else limit)))
+    if limit is None and next(rows, None):
         note("There are more: use --limit or --json.")
 
 
@@ -62,7 +77,7 @@ def feeds(
     with open_services().db.read() as tx:
         if reader is not None:
             require_reader(tx, reader)
-        _show(
+        show_pages(
             lambda last, size: views.feed_page(
                 tx, after=last["id"] if last else 0, limit=size, state=state, reader=reader
             ),
@@ -127,23 +142,38 @@ def feed(
 def entries(
     name: Annotated[str | None, Argument(metavar="[FEED]")] = None,
     reader: OfReader = None,
+    order: Annotated[Order, Option(help="By when they were found, or by their own dates.")] = "found",
+    since: Annotated[str | None, Option(metavar="TIME", help="Only those published then or later.")] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Only those published before then.")] = None,
     limit: Limit = None,
     as_json: AsJSON = False,
 ) -> None:
     """List entries, newest first."""
     from crawler.store import feeds, views
+    from crawler.store.listing import Listing, timestamp
     from crawler.subscriptions.readers import require_reader
 
     if name is not None and reader is not None:
         raise InvalidInput("name a feed or a reader, not both")
+    dates = timestamp(_parse_time(since)), timestamp(_parse_time(until))
     with open_services().db.read() as tx:
         feed_id = None if name is None else feeds.find(tx, name, follow_merge=False)
         if reader is not None:
             require_reader(tx, reader)
-        _show(
-            lambda last, size: views.entry_page(
-                tx, before=last["id"] if last else None, limit=size, feed_id=feed_id, reader=reader
-            ),
+
+        def rows() -> Iterator[JSON]:
+            before = None
+            while True:
+                listing = Listing(order, *dates, before)
+                found, before = views.entry_page(
+                    tx, limit=_page_size(limit), feed_id=feed_id, reader=reader, listing=listing
+                )
+                yield from found
+                if before is None:
+                    return
+
+        _show_rows(
+            rows(),
             limit,
             as_json,
             ("ID", "PUBLISHED", "SOURCE", "TITLE", "URL"),
@@ -151,18 +181,40 @@ def entries(
         )
 
 
+def _parse_time(text: str | None) -> datetime | None:
+    try:
+        return None if text is None else datetime.fromisoformat(text)
+    except ValueError as error:
+        raise InvalidInput(f"{text!r} is not a time: write 2026-03-01 or 2026-03-01T12:00:00Z") from error
+
+
 @command
 def events(
     after: Annotated[str | None, Option(metavar="CURSOR", help="Resume after this event.")] = None,
+    types: OfTypes = None,
+    feed: OfFeed = None,
+    reader: OfReader = None,
     limit: Limit = None,
     as_json: AsJSON = False,
 ) -> None:
     """Read the event log, oldest first."""
     from crawler.store import events
+    from crawler.subscriptions.filters import event_filter
 
     with open_services().db.read() as tx:
-        _show(
-            lambda last, size: events.read(tx, last["cursor"] if last else after or None, size)[0],
+        wanted = event_filter(tx, types, feed, reader)
+
+        def rows() -> Iterator[JSON]:
+            cursor = after or None
+            while True:
+                found, following = events.read(tx, cursor, _page_size(limit), wanted)
+                yield from found
+                if following == cursor:
+                    return
+                cursor = following
+
+        _show_rows(
+            rows(),
             limit,
             as_json,
             ("CURSOR", "AT", "TYPE", "FEED", "TITLE"),

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +10,7 @@ from typer import Argument, Option
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services
-from crawler.cli.output import note, plain
+from crawler.cli.output import AsJSON, note, plain, print_json
 from crawler.model import LOCAL_READER, InvalidInput, Listed
 from crawler.policy import privacy, urls
 from crawler.policy.words import count
@@ -106,17 +107,20 @@ def import_(
     file: Annotated[Path, Argument(help="OPML, text or CSV; - for standard input.")],
     reader: Reader = LOCAL_READER,
     private: Private = False,
+    as_json: AsJSON = False,
 ) -> None:
     """Subscribe to every feed in a list."""
-    import_file(open_services(), file, reader, private=private)
+    import_file(open_services(), file, reader, private=private, as_json=as_json)
 
 
-def import_file(services: "Services", file: Path, reader: str, *, private: bool = False) -> None:
+def import_file(
+    services: "Services", file: Path, reader: str, *, private: bool = False, as_json: bool = False
+) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
     from crawler.formats.lists import read_list
-    from crawler.subscriptions.subscribing import subscribe
+    from crawler.subscriptions.subscribing import Subscribed, subscribe
 
     try:
         wanted, unread = read_list(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
@@ -134,8 +138,13 @@ def import_file(services: "Services", file: Path, reader: str, *, private: bool 
     added, present = (sum(result.result == kind for result in results) for kind in ("added", "present"))
     if skipped and not added + present:
         raise InvalidInput(urls.redact(f"{file} names no usable feed: {skipped[0]}"))
+    if as_json:
+        print_json(map(asdict, results + [Subscribed(what, "skipped", reason=why) for what, why in unread]))
+        return
     for reason in skipped:
         print(plain(f"Skipped {urls.redact(reason)}"))
+    if with_entries := len({result.feed_id for result in results if result.has_entries}):
+        note(f"Entries are already stored for {count(with_entries, 'feed')}: the log will not repeat them")
     print(f"{count(added, 'feed')} added, {present:,} already there, {len(skipped):,} skipped")
 
 

@@ -69,14 +69,19 @@ def _next_message(tx: Transaction, webhook: Any, most: int) -> Message | None:
     now = time.time()
     if not webhook.enabled or webhook.retry_at > now:
         return None
+    delivered = str(Cursor(webhook.number, webhook.tag))
     try:
-        found, _ = events.read(tx, str(Cursor(webhook.number, webhook.tag)), webhook.batch or most)
+        found, scanned = events.read(tx, delivered, webhook.batch or most, queries.filter_of(webhook))
     except (CursorExpired, CursorUnknown):
         # Going on from the oldest event would hide the gap.
         error = "events that it had not received have left the log: replay it from a cursor that is kept"
         queries.note(tx, webhook, **_disabled(webhook, error, now))
         return None
-    return pack(found) if found else None
+    if not found:
+        # Past what its filter leaves out, or retention would overtake a webhook that is up to date.
+        queries.note(tx, webhook, **Cursor.parse(scanned)._asdict(), batch=None)
+        return None
+    return pack(found)
 
 
 def _after_failure(webhook: Any, failure: Failure, now: float) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from crawler.policy import urls
 from crawler.services import Services
 from crawler.store import events
 from crawler.store.dialects import Transaction
+from crawler.store.event_filters import EVERY_EVENT, EventFilter
 from crawler.store.views import JSON
 
 # Each may hold a thread while it delivers.
@@ -19,7 +20,7 @@ MOST_WEBHOOKS = 100
 LOOKUP_SECONDS = 5
 
 
-def register(services: Services, url: str, after: str | None) -> JSON:
+def register(services: Services, url: str, after: str | None, wanted: EventFilter = EVERY_EVENT) -> JSON:
     """A new webhook, with its secret. It starts after the given cursor, or else after the newest event."""
     url, webhook_id = _vetted(services, url), "wh_" + secrets.token_hex(8)
     secret = "whsec_" + b64encode(secrets.token_bytes(32)).decode()
@@ -27,7 +28,7 @@ def register(services: Services, url: str, after: str | None) -> JSON:
         if len(queries.every(tx)) >= MOST_WEBHOOKS:
             raise InvalidInput(f"there can be at most {MOST_WEBHOOKS} webhooks: delete one first")
         place = _place(tx, events.head(tx) if after is None else after)
-        queries.add(tx, id=webhook_id, url=url, secret=secret, created_at=time.time(), **place)
+        queries.add(tx, wanted, id=webhook_id, url=url, secret=secret, created_at=time.time(), **place)
         return queries.get(tx, webhook_id) | {"secret": secret}
 
 

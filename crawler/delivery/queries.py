@@ -9,6 +9,7 @@ from crawler.model import NotFound
 from crawler.policy import urls
 from crawler.store import events
 from crawler.store.dialects import Transaction
+from crawler.store.event_filters import EventFilter, parse_types
 from crawler.store.tables import key, metadata, required
 from crawler.store.views import JSON, rfc3339
 
@@ -36,13 +37,22 @@ webhooks = Table(
     required("retry_at", Double, "0"),
     Column("last_error", Text),
     Column("last_error_at", Double),
+    # Its filter. The types are separated by commas.
+    Column("types", Text),
+    Column("feed_id", BigInteger),
+    Column("reader_id", Text),
 )
 
 NOT_FAILING = {"failures": 0, "failing_since": None, "retry_at": 0}
 
 
-def add(tx: Transaction, **values: Any) -> None:
-    tx.insert(webhooks, [{"enabled": True, **values}])
+def add(tx: Transaction, wanted: EventFilter, **values: Any) -> None:
+    columns = {"types": ",".join(wanted.types), "feed_id": wanted.feed_id, "reader_id": wanted.reader}
+    tx.insert(webhooks, [{"enabled": True, **columns, **values}])
+
+
+def filter_of(row: Any) -> EventFilter:
+    return EventFilter(parse_types(row.types), row.feed_id, row.reader_id)
 
 
 def change(tx: Transaction, webhook_id: str, *, replay: bool = False, **values: Any) -> None:
@@ -108,6 +118,9 @@ def _view(tx: Transaction, row: Any, newest: int) -> JSON:
     return {
         "id": row.id,
         "url": urls.masked(row.url),
+        "types": list(parse_types(row.types)),
+        "feed": row.feed_id,
+        "reader": row.reader_id,
         "state": "disabled" if not row.enabled else "failing" if row.failures else "active",
         "cursor": str(events.Cursor(row.number, row.tag)),
         "lag_events": newest - row.number,

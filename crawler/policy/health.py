@@ -1,6 +1,6 @@
 """A feed's run of successes and failures, and the events that a change in it raises."""
 
-from crawler.model import Answer, Health, Outcome
+from crawler.model import Answer, EventType, Health, Outcome
 from crawler.policy.rules import Policy
 
 # A feed that loses this many leases in a row may be what kills its workers, and is checked alone.
@@ -9,7 +9,7 @@ ISOLATE_AFTER = 2
 MOST_LOST_LEASES = 1000
 
 
-def count_success(health: Health, now: float) -> str | None:
+def count_success(health: Health, now: float) -> EventType | None:
     """Returns the event to raise, if any."""
     was_failing = health.failures > 0
     _count_check(health, Outcome.OK, now)
@@ -19,7 +19,7 @@ def count_success(health: Health, now: float) -> str | None:
     return "feed.recovered" if was_failing else None
 
 
-def count_failure(health: Health, answer: Answer, policy: Policy, now: float) -> str | None:
+def count_failure(health: Health, answer: Answer, policy: Policy, now: float) -> EventType | None:
     """Returns the event to raise, if any."""
     was_failing = health.failures > 0
     was_gone = health.gone
@@ -38,7 +38,7 @@ def count_failure(health: Health, answer: Answer, policy: Policy, now: float) ->
     return "feed.failing" if was_gone or not was_failing else None
 
 
-def retract_failure(health: Health) -> str | None:
+def retract_failure(health: Health) -> EventType | None:
     """Take back the last failure, which turned out to be ours. Returns the event to raise, if any."""
     health.failures -= 1
     if health.failures:

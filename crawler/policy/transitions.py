@@ -1,12 +1,14 @@
 """The two steps that change several of a feed's records at once, each through its own module."""
 
-from crawler.model import Answer, Feed
+from crawler.model import Answer, EventType, Feed
 from crawler.policy import check_requests, health, merges, posts, push, validators
 from crawler.policy.rules import Policy
 from crawler.policy.schedule import UNCHECKED, plan
 
 
-def finish_check(feed: Feed, answer: Answer, policy: Policy, *, started_at: float, now: float) -> str | None:
+def finish_check(
+    feed: Feed, answer: Answer, policy: Policy, *, started_at: float, now: float
+) -> EventType | None:
     """Record a finished check in the feed, and return the event that it raises, if any."""
     check_requests.fulfil_request(feed, started_at)
     if not answer.outcome.succeeded:

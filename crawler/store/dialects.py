@@ -28,6 +28,7 @@ from sqlalchemy import (
     true,
 )
 
+from crawler.model import EventType
 from crawler.store import tables
 
 Row = Mapping[str, Any]
@@ -44,7 +45,7 @@ ID_EPOCH = 1_735_689_600  # 2025-01-01
 
 @dataclass(slots=True)
 class Event:
-    type: str
+    type: EventType
     feed_id: int
     at: float
     entry_id: int | None = None

@@ -2,18 +2,22 @@
 
 import json
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
 from crawler.model import FeedwrightError, InvalidInput
 from crawler.store import installation, views
 from crawler.store.dialects import Transaction
+from crawler.store.event_filters import EVERY_EVENT, EventFilter
 from crawler.store.tables import events
 
 # The note that holds the cursor of the last event that retention removed.
 FLOOR = "event_floor"
 START = "0-00000000"
+# A read looks through at most this many events, however few of them its filter wants.
+MOST_SCANNED = 500_000
 
 
 class CursorExpired(FeedwrightError):
@@ -63,27 +67,44 @@ def time_after(tx: Transaction, number: int) -> float | None:
     return tx.execute(select(events.c.at).where(events.c.id > number).order_by(events.c.id).limit(1)).scalar()
 
 
-def read(tx: Transaction, after: str | None, limit: int) -> tuple[list[views.JSON], str]:
+def read(
+    tx: Transaction, after: str | None, limit: int, wanted: EventFilter = EVERY_EVENT
+) -> tuple[list[views.JSON], str]:
     """The next events, and the cursor to resume from. A limit of 0 only checks the cursor."""
     cursor = floor(tx) if after is None else Cursor.parse(after)
-    rows = tx.execute(
-        select(events).where(events.c.id >= cursor.number).order_by(events.c.id).limit(limit + 1)
-    ).all()
-    # Looked at after the rows, so that retention cannot have removed any in between unnoticed.
+    in_reach = events.c.id.between(cursor.number, cursor.number + MOST_SCANNED)
+    # Fixed first, so that moving the cursor there cannot skip an event that commits meanwhile.
+    last = select(events.c.id, events.c.tag).where(in_reach).order_by(events.c.id.desc()).limit(1)
+    end = Cursor(*(tx.execute(last).first() or cursor))
+    query = select(events).where(events.c.id > cursor.number, events.c.id <= end.number)
+    rows = tx.execute(query.where(*wanted.conditions(tx)).order_by(events.c.id).limit(limit)).all()
+    try:
+        # Checked after the rows, so that retention cannot have removed any in between unnoticed.
+        _check_cursor(tx, cursor)
+    except CursorExpired:
+        if after is None:
+            return read(tx, None, limit, wanted)
+        raise
+    if len(rows) == limit:
+        end = Cursor(rows[-1].id, rows[-1].tag) if rows else cursor
+    return _views(tx, rows), str(end)
+
+
+def _check_cursor(tx: Transaction, cursor: Cursor) -> None:
+    tag = tx.execute(select(events.c.tag).where(events.c.id == cursor.number)).scalar()
     oldest = floor(tx)
     if cursor.number < oldest.number:
-        if after is None:
-            return read(tx, None, limit)
         raise CursorExpired(
             "events after this cursor have been removed (FEEDWRIGHT_EVENT_RETENTION_DAYS):"
             " list the entries, and follow on from the cursor that comes with them"
         )
-    if cursor != oldest and not (rows and (rows[0].id, rows[0].tag) == cursor):
+    if cursor != oldest and tag != cursor.tag:
         raise CursorUnknown(
             "this cursor is from another database, or from a history that a restore has undone"
         )
-    rows = [row for row in rows if row[0] > cursor.number][:limit]
 
+
+def _views(tx: Transaction, rows: Sequence[Any]) -> list[views.JSON]:
     entries = views.entries_by_id(tx, {row.entry_id for row in rows} - {None})
     feeds = views.feeds_by_id(tx, {row.feed_id for row in rows if row.entry_id is None})
     found = []
@@ -100,4 +121,4 @@ def read(tx: Transaction, after: str | None, limit: int) -> tuple[list[views.JSO
             # The entry is null once entry retention has removed it.
             event |= {"entry_id": entry_id, "backfill": backfill, "entry": entries.get(entry_id)}
         found.append(event | json.loads(detail) if detail else event)
-    return found, found[-1]["cursor"] if found else str(cursor)
+    return found

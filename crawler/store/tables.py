@@ -17,6 +17,7 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    func,
     text,
 )
 
@@ -196,7 +197,7 @@ subscriptions = Table(
     # After a merge, the reader has the earlier entries from the feed that they came from.
     required("after_entry", BigInteger, "0"),
     Column("interval_seconds", Integer),
-    Index("subscriptions_feed_id", "feed_id"),
+    Index("subscriptions_feed_id", "feed_id", "reader_id"),
     where_set("subscriptions", "feed_id", "interval_seconds"),
     sqlite_with_rowid=False,
 )
@@ -234,6 +235,13 @@ entries = Table(
     Index("entries_feed_id", "feed_id", "id"),
     where_set("entries", "announce_at"),
 )
+
+# An entry that gives no date counts as published when it was found.
+ENTRY_DATE = func.coalesce(entries.c.published_at, entries.c.first_seen_at)
+# PostgreSQL answers from an index on an expression alone only if it also holds the expression's columns.
+_DATES = ["published_at", "first_seen_at"]
+Index("entries_date", ENTRY_DATE, entries.c.id, postgresql_include=[*_DATES, "feed_id"])
+Index("entries_feed_date", entries.c.feed_id, ENTRY_DATE, entries.c.id, postgresql_include=_DATES)
 
 # Identity outlives the entries, so that what retention removed never returns as new.
 entry_keys = Table(

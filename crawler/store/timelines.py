@@ -2,10 +2,23 @@
 
 from typing import Any
 
-from sqlalchemy import Select, Text, case, cast, func, select, union_all
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Select,
+    Subquery,
+    Text,
+    cast,
+    func,
+    literal,
+    null,
+    select,
+    union_all,
+)
 
 from crawler.store.dialects import Transaction
-from crawler.store.tables import entries, feeds, former_subscriptions, subscriptions
+from crawler.store.listing import Listing, Place
+from crawler.store.tables import ENTRY_DATE, entries, feeds, former_subscriptions, subscriptions
 
 # With this many feeds, sifting everyone's newest entries may be quicker than looking into each feed.
 MANY_FEEDS = 2000
@@ -15,70 +28,125 @@ ENTRIES_SIFTED = 150
 _HOLDINGS = (subscriptions, former_subscriptions)
 
 
-def of_everything(tx: Transaction, before: int, limit: int) -> list[int]:
-    return list(tx.execute(_newest(before, limit)).scalars())
+def held_by_reader(reader: str) -> Subquery:
+    """Rows of (feed_id, after_entry): the reader has that feed's entries with ids above `after_entry`."""
+    theirs = (
+        select(table.c.feed_id, table.c.after_entry).where(table.c.reader_id == reader) for table in _HOLDINGS
+    )
+    return union_all(*theirs).subquery()
 
 
-def of_feed(tx: Transaction, feed_id: int, before: int, limit: int) -> list[int]:
-    """Those of a feed that was merged away go on with its target's."""
+def held_by_feed(tx: Transaction, feed_id: int) -> Subquery:
+    """The same for a feed. The entries of one that was merged away go on with its target's."""
     merge = select(feeds.c.merged_with, feeds.c.merged_after).where(feeds.c.merged_with.is_not(None))
     ranges = [(feed_id, 0)]
     while following := tx.execute(merge.where(feeds.c.id == ranges[-1][0])).first():
         ranges.append((following[0], following[1]))
-    ids = [found for each in ranges for found in tx.execute(_in_feed(before, limit, *each)).scalars()]
-    return sorted(ids, reverse=True)[:limit]
+    rows = (
+        select(literal(held, BigInteger).label("feed_id"), literal(after, BigInteger).label("after_entry"))
+        for held, after in ranges
+    )
+    return union_all(*rows).subquery()
 
 
-def of_reader(tx: Transaction, reader: str, before: int, limit: int) -> list[int]:
+def of_everything(tx: Transaction, listing: Listing, limit: int) -> list[Place]:
+    return _places(tx, _newest(listing).limit(limit))
+
+
+def of_feed(tx: Transaction, feed_id: int, listing: Listing, limit: int) -> list[Place]:
+    return _gather(tx, held_by_feed(tx, feed_id), listing, limit)
+
+
+def of_reader(tx: Transaction, reader: str, listing: Listing, limit: int) -> list[Place]:
     theirs = select(subscriptions.c.feed_id).where(subscriptions.c.reader_id == reader)
     has_many = tx.execute(theirs.offset(MANY_FEEDS - 1).limit(1)).first()
-    if has_many and len(ids := _sift(tx, reader, before, limit)) == limit:
-        return ids
-    return sorted(_gather(tx, reader, before, limit), reverse=True)[:limit]
+    if has_many and len(places := _sift(tx, reader, listing, limit)) == limit:
+        return places
+    return _gather(tx, held_by_reader(reader), listing, limit)
 
 
-def _sift(tx: Transaction, reader: str, before: int, limit: int) -> list[int]:
-    too_old = tx.execute(_newest(before, 1).offset(limit * ENTRIES_SIFTED)).scalar() or 0
+def _sift(tx: Transaction, reader: str, listing: Listing, limit: int) -> list[Place]:
+    """The reader's own among everyone's newest entries. There may be too few."""
+    key = _sort_keys(listing)[0]
+    first_left_out = _newest(listing).with_only_columns(key).offset(limit * ENTRIES_SIFTED).limit(1)
+    too_old = tx.execute(first_left_out).scalar()
     held_after = (
         select(table.c.after_entry)
         .where(table.c.reader_id == reader, table.c.feed_id == entries.c.feed_id)
         .scalar_subquery()
         for table in _HOLDINGS
     )
-    recent = _newest(before, limit).where(entries.c.id > too_old)
-    return list(tx.execute(recent.where(entries.c.id > func.coalesce(*held_after))).scalars())
+    query = _newest(listing).where(entries.c.id > func.coalesce(*held_after)).limit(limit)
+    return _places(tx, query if too_old is None else query.where(key > too_old))
 
 
-def _gather(tx: Transaction, reader: str, before: int, limit: int) -> list[int]:
+def _gather(tx: Transaction, held: Subquery, listing: Listing, limit: int) -> list[Place]:
     """The page can come only from the feeds with the newest entries, so just those are read."""
-    held = union_all(
-        *(
-            select(table.c.feed_id, table.c.after_entry).where(table.c.reader_id == reader)
-            for table in _HOLDINGS
-        )
-    ).subquery()
-    newest = _in_feed(before, 1, held.c.feed_id, held.c.after_entry).scalar_subquery().label("newest")
-    tops = tx.execute(select(held.c.feed_id, newest).order_by(newest.desc().nulls_last()).limit(limit)).all()
-    tops = [top for top in tops if top.newest is not None]
-    floor = tops[-1].newest - 1 if len(tops) == limit else 0
-    after = case((held.c.after_entry > floor, held.c.after_entry), else_=floor)
+    key = _sort_keys(listing)[0]
+    in_feed = _in_feed(held, listing)
+    newest = in_feed.with_only_columns(key).limit(1).scalar_subquery()
+    tops = select(held.c.feed_id, newest.label("newest")).cte().prefix_with("MATERIALIZED")
+    # Feeds that tie for the last place are all kept.
+    rank = func.rank().over(order_by=tops.c.newest.desc()).label("rank")
+    ranked = select(tops, rank).where(tops.c.newest.is_not(None)).subquery()
+    best = tx.execute(select(ranked).where(ranked.c.rank <= limit)).all()
+    if len(best) >= limit:
+        in_feed = in_feed.where(key >= min(feed.newest for feed in best))
+
     # SQLite has no lateral join, so each feed's ids come back joined into one string.
-    listed = _in_feed(before, limit, held.c.feed_id, after).correlate(held).subquery()
+    listed = in_feed.limit(limit).subquery()
     joined = select(func.aggregate_strings(cast(listed.c.id, Text), ",")).scalar_subquery()
-    query = select(joined).select_from(held).where(tx.among(held.c.feed_id, [top.feed_id for top in tops]))
-    return [int(entry_id) for ids in tx.execute(query).scalars() if ids for entry_id in ids.split(",")]
+    query = select(joined).select_from(held).where(tx.among(held.c.feed_id, [feed.feed_id for feed in best]))
+    ids = [int(entry_id) for ids in tx.execute(query).scalars() if ids for entry_id in ids.split(",")]
+    if listing.order == "found":
+        return [Place(None, entry_id) for entry_id in sorted(ids, reverse=True)[:limit]]
+    dated = select(ENTRY_DATE, entries.c.id).where(tx.among(entries.c.id, ids))
+    return sorted(_places(tx, dated), reverse=True)[:limit]
 
 
-def _newest(before: int, limit: int) -> Select[Any]:
-    return select(entries.c.id).where(entries.c.id < before).order_by(entries.c.id.desc()).limit(limit)
+def _places(tx: Transaction, query: Select[Any, Any]) -> list[Place]:
+    return [Place(*row) for row in tx.execute(query)]
 
 
-def _in_feed(before: int, limit: int, feed_id: Any, after: Any) -> Select[Any]:
-    # A list of two and an order by both columns leave only the index on (feed_id, id) to serve this.
+def _newest(listing: Listing) -> Select[Any, Any]:
+    date = ENTRY_DATE if listing.order == "published" else null()
+    order = (key.desc() for key in _sort_keys(listing))
+    return select(date, entries.c.id).where(*_conditions(listing)).order_by(*order)
+
+
+def _in_feed(held: Subquery, listing: Listing) -> Select[Any]:
+    """The listed entries of one of the held feeds, newest first."""
+    keys = _sort_keys(listing)
+    is_held = entries.c.id > held.c.after_entry
+    if listing.order == "published" or listing.has_range:
+        # Adding 0 hides the id from the planner, which might take the index of ids for that of dates.
+        keys[-1] = entries.c.id if listing.order == "published" else entries.c.id + 0
+        is_held = entries.c.id + 0 > held.c.after_entry
+    # A list of two and an order that starts with the feed leave only the indexes by feed to serve this.
     # Given a plain `=`, PostgreSQL may walk every feed's entries backwards in search of this one's.
     return (
         select(entries.c.id)
-        .where(entries.c.feed_id.in_([feed_id, feed_id]), entries.c.id > after, entries.c.id < before)
-        .order_by(entries.c.feed_id.desc(), entries.c.id.desc())
-        .limit(limit)
+        .where(entries.c.feed_id.in_([held.c.feed_id, held.c.feed_id]), is_held, *_conditions(listing))
+        .order_by(entries.c.feed_id.desc(), *(key.desc() for key in keys))
+        .correlate(held)
     )
+
+
+def _sort_keys(listing: Listing) -> list[ColumnElement[Any]]:
+    return [ENTRY_DATE, entries.c.id] if listing.order == "published" else [entries.c.id]
+
+
+def _conditions(listing: Listing) -> list[ColumnElement[bool]]:
+    conditions = []
+    if listing.since is not None:
+        conditions.append(listing.since <= ENTRY_DATE)
+    until, before = listing.until, listing.before
+    if before and before.date is None:
+        conditions.append(entries.c.id < before.id)
+    elif before and before.date is not None and (until is None or before.date < until):
+        # Only the tighter of the two upper bounds is given, since SQLite starts from whichever it sees first.
+        conditions += [before.date >= ENTRY_DATE, (before.date > ENTRY_DATE) | (entries.c.id < before.id)]
+        until = None
+    if until is not None:
+        conditions.append(until > ENTRY_DATE)
+    return conditions

@@ -15,7 +15,8 @@ from crawler.policy.push import is_pushed
 from crawler.store import timelines
 from crawler.store.dialects import Transaction
 from crawler.store.entry_fields import read_details
-from crawler.store.feeds import LARGEST_ID, storable_id
+from crawler.store.feeds import storable_id
+from crawler.store.listing import Listing, Place
 from crawler.store.tables import NOT_ACTIVE, checks, entries, feeds, schedules, subscriptions
 
 JSON = dict[str, Any]
@@ -153,21 +154,23 @@ def entry(tx: Transaction, entry_id: int) -> JSON:
 def entry_page(
     tx: Transaction,
     *,
-    before: int | None = None,
     limit: int,
     feed_id: int | None = None,
     reader: str | None = None,
-) -> list[JSON]:
-    """Entries, newest first."""
-    before = LARGEST_ID if before is None else before
+    listing: Listing | None = None,
+) -> tuple[list[JSON], Place | None]:
+    """Entries, newest first, and the `before` of the next page if there is one."""
+    listing = listing or Listing()
     if feed_id is not None:
-        ids = timelines.of_feed(tx, feed_id, before, limit)
+        places = timelines.of_feed(tx, feed_id, listing, limit + 1)
     elif reader is not None:
-        ids = timelines.of_reader(tx, reader, before, limit)
+        places = timelines.of_reader(tx, reader, listing, limit + 1)
     else:
-        ids = timelines.of_everything(tx, before, limit)
+        places = timelines.of_everything(tx, listing, limit + 1)
+    ids = [place.id for place in places[:limit]]
     found = entries_by_id(tx, ids)
-    return [found[entry_id] for entry_id in ids if entry_id in found]
+    following = places[limit - 1] if len(places) > limit else None
+    return [found[entry_id] for entry_id in ids if entry_id in found], following
 
 
 def recent_checks(tx: Transaction, feed_id: int, *, limit: int) -> list[JSON]:

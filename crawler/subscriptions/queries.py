@@ -10,6 +10,7 @@ from sqlalchemy import delete, func, insert, literal, select, update
 from crawler.model import Listed
 from crawler.store.dialects import Transaction
 from crawler.store.tables import feeds, former_subscriptions, readers, subscriptions
+from crawler.store.views import JSON, rfc3339
 
 
 def lock(tx: Transaction, reader_id: str, *, create: bool = True) -> Any:
@@ -23,6 +24,24 @@ def lock(tx: Transaction, reader_id: str, *, create: bool = True) -> Any:
 
 def get(tx: Transaction, reader_id: str) -> Any:
     return tx.execute(select(readers).where(readers.c.id == reader_id)).first()
+
+
+def reader_view(row: Any) -> JSON:
+    return {"id": row.id, "plan": row.plan, "active": row.active, "active_at": rfc3339(row.last_active_at)}
+
+
+def reader_page(tx: Transaction, *, after: str, limit: int, feed_id: int | None = None) -> list[JSON]:
+    """Every reader, or a feed's, by id. Inactive ones are included."""
+    query = select(readers).where(readers.c.id > after).order_by(readers.c.id).limit(limit)
+    if feed_id is not None:
+        reader_id = subscriptions.c.reader_id
+        subscribed = select(reader_id).where(subscriptions.c.feed_id == feed_id, reader_id > after)
+        query = query.where(readers.c.id.in_(subscribed.order_by(reader_id).limit(limit)))
+    return [reader_view(row) for row in tx.execute(query)]
+
+
+def feeds_with_entries(tx: Transaction, ids: Collection[int]) -> set[int]:
+    return set(tx.execute(select(feeds.c.id).where(tx.among(feeds.c.id, ids), feeds.c.stored > 0)).scalars())
 
 
 def change(tx: Transaction, reader_id: str, **values: Any) -> None:

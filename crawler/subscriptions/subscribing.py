@@ -26,6 +26,7 @@ class Subscribed:
     result: Literal["added", "present", "skipped"]
     feed_id: int | None = None
     reason: str | None = None
+    has_entries: bool = False
 
 
 class _Raced(Exception):
@@ -100,12 +101,14 @@ def _subscribe(
         raise InvalidInput(f"a boost needs a paid plan: give reader {reader} the plan pro or team")
     ids = _find_or_create(editor, reader, [spellings for _, _, spellings in usable])
     present = queries.feed_ids(tx, [reader], among=set(ids))
+    with_entries = queries.feeds_with_entries(tx, set(ids))
     added: dict[int, Listed] = {}
     for (item, result, _), feed_id in zip(usable, ids, strict=True):
         result.feed_id, result.result = (
             feed_id,
             "present" if feed_id in present or feed_id in added else "added",
         )
+        result.has_entries = feed_id in with_entries
         if result.result == "added":
             added[feed_id] = item
         feed = editor[feed_id]

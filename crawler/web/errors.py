@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -27,6 +28,8 @@ _KINDS = (
 # Python's names for these differ from one version to the next.
 _CODES = {413: "too_large", 422: "invalid_input"}
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
+# How soon a stream tries again while the database is away.
+RETRY_SECONDS = 1
 
 
 class Cause(BaseModel):
@@ -64,7 +67,9 @@ def error_body(code: str, message: str) -> dict[str, Any]:
 
 def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(FeedwrightError)
-    async def ours(request: Request, error: FeedwrightError) -> JSONResponse:
+    async def ours(request: Request, error: FeedwrightError) -> Response:
+        if isinstance(error, Unavailable) and _is_for_a_stream(request):
+            return _reconnect_later()
         return _answer(*classify(error), str(error))
 
     @app.exception_handler(HTTPException)
@@ -92,6 +97,16 @@ def answer_errors(app: FastAPI) -> None:
 
 def _answer(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
     return JSONResponse(error_body(code, message), status, headers)
+
+
+def _is_for_a_stream(request: Request) -> bool:
+    return getattr(request.scope.get("route"), "response_class", None) is EventSourceResponse
+
+
+def _reconnect_later() -> Response:
+    """An error's status would close an EventSource for good. A stream that just ends is opened again."""
+    body = f": the database cannot be reached\nretry: {RETRY_SECONDS * 1000}\n\n"
+    return Response(body, media_type="text/event-stream", headers={"Cache-Control": "no-store"})
 
 
 def _allows(request: Request, method: str) -> bool:

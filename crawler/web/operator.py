@@ -76,7 +76,7 @@ def feed_page(request: Request, services: ServicesDep, feed_id: int) -> Response
         with services.db.read() as tx:
             feed = views.feed(tx, feeds.find(tx, feed_id))
             checks = views.recent_checks(tx, feed["id"], limit=25)
-            entries = views.entry_page(tx, feed_id=feed["id"], limit=10)
+            entries, _ = views.entry_page(tx, feed_id=feed["id"], limit=10)
     except NotFound as error:
         return _page(request, "feeds", 404, feeds=[], q="", cause="", error=str(error), most=MOST_FOUND)
     websub = describe_feed(services, feed)["summary"]

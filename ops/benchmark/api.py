@@ -7,25 +7,27 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import httpx
 from sqlalchemy import text
 
+from crawler.model import DAY
 from crawler.store.database import Database
 from ops.installation import Installation
 from ops.servers import PATIENCE_SECONDS, Postgres, free_port
 
 TOKEN = "benchmark"
-READER_SIZES = (30, 300, 1000, 3000, 10_000)
+READER_SIZES = (30, 300, 1000, 2000, 10_000)
 CONTENT = "<p>" + " ".join(f"{word:x}" for word in random.Random(0).choices(range(10**5), k=250)) + "</p>"
 NUMBERED = "(SELECT row_number() OVER (ORDER BY id) AS n, id, url FROM feeds) AS numbered ORDER BY n"
 # One entry for every feed, and its event. No feed is ever fetched.
 ROUND = (
     """INSERT INTO entries (id, feed_id, first_seen_at, published_at, posted_at, fingerprint, guid, url,
         title, details, content_html)
-    SELECT :base + n, id, :now, :now - n * 7919 % 86400, 0, 0, url || (:base + n), url, 'Post ' || n,
+    SELECT :base + n, id, :now, :now - (:base + n) * 7919 % :year, 0, 0, url || (:base + n), url, 'Post',
         '{"authors":[{"name":"A","email": null,"url": null}]}', :content FROM """
     + NUMBERED,
     """INSERT INTO events (id, at, feed_id, entry_id, tag, backfill, type)
@@ -85,7 +87,10 @@ def fill(db: Database, feeds: int, rounds: int) -> None:
     for number in range(rounds):
         with db.write() as tx:
             for statement in ROUND:
-                tx.execute(text(statement), {"base": number * feeds, "now": time.time(), "content": CONTENT})
+                tx.execute(
+                    text(statement),
+                    {"base": number * feeds, "now": time.time(), "content": CONTENT, "year": 365 * DAY},
+                )
             tx.counters.update(entries=feeds, events=feeds)
     if not db.is_sqlite:  # What autovacuum would have done, had the entries come over days.
         with db.read() as tx:
@@ -110,6 +115,18 @@ def measure(client: httpx.Client, feed_ids: list[int], entries: int) -> None:
             "/entries",
             lambda: {"reader": f"r{size}", "before": pick(entries)},  # noqa: B023 - used at once
         )
+
+    def by_date(reader: str) -> dict[str, Any]:
+        return {"reader": reader, "order": "published", "before": f"{time.time() - pick(365 * DAY):.0f}.0_1"}
+
+    def one_week(reader: str) -> dict[str, Any]:
+        start = int(time.time()) - pick(365 * DAY)
+        return {"reader": reader, "since": start, "until": start + 7 * DAY}
+
+    for size in (*READER_SIZES, feeds):
+        pages(f"the same by date, {size:,} feeds", "/entries", partial(by_date, f"r{size}"))
+    pages("a week's, last found first, 2,000 feeds", "/entries", partial(one_week, "r2000"))
+    pages("100 events of a reader with 300 feeds", "/events", lambda: {"reader": "r300"})
     pages("100 of a reader's feeds", "/feeds", lambda: {"reader": "r300"})
     pages(
         "100 subscriptions", "/subscriptions", lambda: {"reader": f"r{feeds}", "after": feed_ids[pick(feeds)]}

@@ -14,6 +14,7 @@ from crawler.model import DAY
 from crawler.store import installation
 from crawler.store.dialects import Event
 from crawler.store.events import FLOOR
+from ops.servers import Postgres
 from tests.support.documents import rss
 from tests.support.web import serving
 
@@ -132,3 +133,22 @@ def test_a_cursor_that_cannot_be_followed_is_an_error(crawler, api, clock, path)
         (409, "cursor_unknown"),
         (422, "invalid_input"),
     ]
+
+
+def test_a_stream_outlasts_a_database_outage_and_can_be_opened_during_one(new_crawler, stack, monkeypatch):
+    monkeypatch.setattr("crawler.web.api.events.RECHECK_SECONDS", 0.05)
+    postgres = stack.enter_context(Postgres())
+    crawler = new_crawler(database_url=postgres.create_database())
+    api = stack.enter_context(serving(crawler))
+    announce(crawler)
+    with api.stream("GET", "/v1/events/stream") as response:
+        postgres.stop()
+        refused = api.get("/v1/events/stream")
+        assert refused.status_code == 200 and "retry: " in refused.text
+        assert refused.headers["content-type"].startswith("text/event-stream")
+        assert api.get("/v1/events").status_code == 503
+        time.sleep(0.2)  # So that the open stream meets the outage too.
+        postgres.start()
+        announce(crawler)
+        seen = list(islice(messages(response.iter_lines()), 2))
+    assert [json.loads(message["data"]) for message in seen] == crawler.events()

@@ -227,3 +227,18 @@ def test_a_2xx_is_a_delivery_whatever_its_body(crawler, connect, announce, heade
     announce(crawler)
     drain(crawler.services, hook.id)
     assert (hook.sizes(), hook.view()["lag_events"]) == ([1], 0)
+
+
+@pytest.mark.parametrize("types", ["feed.gone,feed.failing", ["feed.gone", "feed.failing"]])
+def test_a_filtered_webhook_gets_only_its_own_and_keeps_up(crawler, connect, announce, origin, types):
+    for reader in ("ann", "bob"):
+        crawler.add(origin.url(f"/{reader}"), reader)
+    endpoint = connect(crawler, types=types, reader="bob")
+    crawler.poll()
+    announce(crawler, 3)
+    drain(crawler.services, endpoint.id)
+    assert [(event["type"], event["feed_id"]) for event in endpoint.verified_events()] == [
+        ("feed.failing", 2)
+    ]
+    view = endpoint.view()
+    assert (view["lag_events"], view["types"], view["reader"]) == (0, ["feed.gone", "feed.failing"], "bob")

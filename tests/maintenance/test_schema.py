@@ -15,6 +15,8 @@ def is_ours(name, kind, parents):
     return not (kind == "table" and re.fullmatch(r"(events|checks)_(default|\d+)", name))
 
 
+# SQLite cannot describe an index on an expression, so those are compared on PostgreSQL alone.
+@pytest.mark.filterwarnings("ignore:.*expression-based index")
 def test_the_migrations_make_the_tables_that_the_code_expects(each_crawler):
     each_crawler.db.migrate()
     with each_crawler.db.read() as tx:

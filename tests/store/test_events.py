@@ -95,7 +95,7 @@ def test_a_frozen_read_sees_no_entry_from_after_its_cursor(each_crawler, origin)
     with each_crawler.db.read() as tx:
         cursor = events.freeze(tx)
         each_crawler.poll()
-        assert views.entry_page(tx, limit=10) == []
+        assert views.entry_page(tx, limit=10) == ([], None)
     # The connection goes back to the pool thawed.
     assert read(each_crawler.db, cursor)[0] == [1]
 

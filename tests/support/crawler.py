@@ -97,7 +97,7 @@ class Crawler:
 
     def entries(self, **where):
         with self.db.read() as tx:
-            return views.entry_page(tx, limit=10**6, **where)
+            return views.entry_page(tx, limit=10**6, **where)[0]
 
     def titles(self, **where):
         return sorted(entry["title"] for entry in self.entries(**where))

@@ -1,5 +1,7 @@
 """The event log: by cursor, by long poll and as server-sent events."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator
 from typing import Annotated
 
@@ -8,29 +10,48 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic_core import to_json
 
-from crawler.model import FeedwrightError
+from crawler.model import EVENT_TYPES, FeedwrightError, Unavailable
 from crawler.services import Services
 from crawler.store import events
+from crawler.store.event_filters import EVERY_EVENT, EventFilter
 from crawler.store.views import JSON
+from crawler.subscriptions.filters import event_filter
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
-from crawler.web.api.wire import LONGEST_WAIT, Limit, answer
+from crawler.web.api.wire import LONGEST_WAIT, Limit, OfFeed, OfReader, answer
 from crawler.web.deps import ServicesDep, api_router
-from crawler.web.errors import JSON_ERRORS, classify, error_body
+from crawler.web.errors import JSON_ERRORS, RETRY_SECONDS, classify, error_body
 
 router = api_router("Events")
 
-# An idle stream reads the log this often, to learn if its cursor has expired or the database has gone.
+# An idle stream reads the log this often, to learn if its cursor has expired.
 RECHECK_SECONDS = 15
 STREAM_PAGE = 500
 
 After = Annotated[str | None, Query(description="A cursor. Without one, from the oldest event.")]
+Types = Annotated[
+    str | None, Query(description=f"Only these, with commas between: {', '.join(EVENT_TYPES)}.")
+]
+
+
+async def _filter(
+    services: ServicesDep, types: Types = None, feed: OfFeed = None, reader: OfReader = None
+) -> EventFilter:
+    def look_up() -> EventFilter:
+        with services.db.read() as tx:
+            return event_filter(tx, types, feed, reader)
+
+    return EVERY_EVENT if (types, feed, reader) == (None, None, None) else await run_in_threadpool(look_up)
+
+
+Wanted = Annotated[EventFilter, Depends(_filter)]
 
 
 @router.get("/events", response_model=shapes.EventPage)
 async def read_events(
     services: ServicesDep,
     watch: Watch,
+    wanted: Wanted,
     after: After = None,
     limit: Limit = 100,
     wait: Annotated[
@@ -38,10 +59,11 @@ async def read_events(
     ] = 0,
 ) -> Response:
     """Events in the order of their commits. Passing each `next` as `after` gives every one exactly once."""
-    found, cursor = await _read(services, after, limit)
-    if wait and not found:
-        await watch.wait_past(cursor, min(wait, LONGEST_WAIT))
-        found, cursor = await _read(services, cursor, limit)
+    give_up_at = time.monotonic() + min(wait, LONGEST_WAIT)
+    found, cursor = await _read(services, after, limit, wanted)
+    while not found and not watch.is_stopping() and (seconds_left := give_up_at - time.monotonic()) > 0:
+        await watch.wait_past(cursor, seconds_left)
+        found, cursor = await _read(services, cursor, limit, wanted)
     return answer({"events": found, "next": cursor})
 
 
@@ -60,14 +82,18 @@ async def _first_cursor(
 
 @router.get("/events/stream", response_class=EventSourceResponse, responses=JSON_ERRORS)
 async def stream_events(
-    services: ServicesDep, watch: Watch, cursor: Annotated[str, Depends(_first_cursor)]
+    services: ServicesDep, watch: Watch, wanted: Wanted, cursor: Annotated[str, Depends(_first_cursor)]
 ) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events: each message's `data` is one event, and its `id` the cursor."""
     # Some clients and proxies show no answer until its body begins. Later comments are FastAPI's.
     yield ServerSentEvent(comment="connected")
     while not watch.is_stopping():
+        last_sent = cursor
         try:
-            found, cursor = await _read(services, cursor, STREAM_PAGE)
+            found, cursor = await _read(services, cursor, STREAM_PAGE, wanted)
+        except Unavailable:
+            await asyncio.sleep(RETRY_SECONDS)
+            continue
         except FeedwrightError as error:
             _, code = classify(error)
             yield ServerSentEvent(event="error", data=error_body(code, str(error)))
@@ -75,13 +101,19 @@ async def stream_events(
         for event in found:
             # With `data=`, FastAPI would walk the whole event in Python before encoding it.
             yield ServerSentEvent(id=event["cursor"], raw_data=to_json(event).decode())
+            last_sent = event["cursor"]
+        if cursor != last_sent:
+            # An id without data raises no message, but moves the client past what the filter left out.
+            yield ServerSentEvent(id=cursor)
         if len(found) < STREAM_PAGE:
             await watch.wait_past(cursor, RECHECK_SECONDS)
 
 
-async def _read(services: Services, after: str | None, limit: int) -> tuple[list[JSON], str]:
+async def _read(
+    services: Services, after: str | None, limit: int, wanted: EventFilter = EVERY_EVENT
+) -> tuple[list[JSON], str]:
     def read() -> tuple[list[JSON], str]:
         with services.db.read() as tx:
-            return events.read(tx, after or None, limit)
+            return events.read(tx, after or None, limit, wanted)
 
     return await run_in_threadpool(read)

@@ -1,20 +1,19 @@
 """Feeds, their checks and their entries."""
 
+from datetime import datetime
 from typing import Annotated
 
-from fastapi import Path, Query, Response
+from fastapi import Query, Response
 
-from crawler.model import MINUTE, InvalidInput, State
+from crawler.model import MINUTE, InvalidInput, Order, State
 from crawler.scheduling.refreshes import refresh
-from crawler.store import events, feeds, views
+from crawler.store import events, feeds, listing, views
 from crawler.subscriptions.readers import require_reader
 from crawler.web.api import shapes
-from crawler.web.api.wire import Limit, OfReader, Place, answer, page
+from crawler.web.api.wire import FeedId, Limit, OfFeed, OfReader, Place, answer, entry_page, page
 from crawler.web.deps import ServicesDep, api_router
 
 router = api_router("Feeds and entries")
-
-FeedId = Annotated[int, Path(description="A feed's id, also from before a merge.")]
 
 
 @router.get("/feeds", response_model=shapes.FeedPage)
@@ -66,14 +65,17 @@ def refresh_feed(services: ServicesDep, feed_id: FeedId) -> Response:
 @router.get("/entries", response_model=shapes.EntryPage)
 def list_entries(
     services: ServicesDep,
-    feed: Annotated[
-        str | None, Query(description="Only this feed's: its id or URL, also a former one.")
-    ] = None,
+    feed: OfFeed = None,
     reader: OfReader = None,
-    before: Place = None,
+    order: Annotated[Order, Query(description="By when they were found, or by their own dates.")] = "found",
+    since: Annotated[datetime | None, Query(description="Only those published then or later.")] = None,
+    until: Annotated[datetime | None, Query(description="Only those published before then.")] = None,
+    before: Annotated[int | str | None, Query(description="The `next` of the page before.")] = None,
     limit: Limit = 50,
 ) -> Response:
-    """Entries, the last found first. Follow the event log from the `cursor` of the first page."""
+    """Entries, newest first. Follow the event log from the `cursor` of the first page."""
+    start = None if before is None else listing.Place.parse(before, order)
+    wanted = listing.Listing(order, listing.timestamp(since), listing.timestamp(until), start)
     if feed is not None and reader is not None:
         raise InvalidInput("name a feed or a reader, not both")
     with services.db.read() as tx:
@@ -81,5 +83,5 @@ def list_entries(
         feed_id = None if feed is None else feeds.find(tx, feed, follow_merge=False)
         if reader is not None:
             require_reader(tx, reader)
-        rows = views.entry_page(tx, before=before, limit=limit + 1, feed_id=feed_id, reader=reader)
-    return answer(page("entries", rows, limit) | {"cursor": cursor})
+        rows, following = views.entry_page(tx, limit=limit, feed_id=feed_id, reader=reader, listing=wanted)
+    return answer(entry_page(rows, following) | {"cursor": cursor})

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from crawler.model import Author, Enclosure, Plan, Podcast, State
+from crawler.model import Author, Enclosure, EntryEventType, EventType, FeedEventType, Plan, Podcast, State
 
 FollowOn = Annotated[str, Field(description="Read the event log after this to miss nothing.")]
 NextPage = Annotated[int | None, Field(description="Where the next page starts; null on the last.")]
@@ -87,7 +87,7 @@ class Entry(BaseModel):
 
 class EntryPage(BaseModel):
     entries: list[Entry]
-    next: NextPage
+    next: int | str | None = Field(description="The `before` of the next page; null on the last.")
     cursor: FollowOn
 
 
@@ -98,22 +98,14 @@ class _Event(BaseModel):
 
 
 class EntryEvent(_Event):
-    type: Literal["entry.created", "entry.updated"]
+    type: EntryEventType
     entry_id: int
     backfill: bool = Field(description="From a first fetch, or the first after an idle spell.")
     entry: Entry | None = Field(description="As it is now; null once retention has removed it.")
 
 
 class FeedEvent(_Event):
-    type: Literal[
-        "feed.moved",
-        "feed.merged",
-        "feed.failing",
-        "feed.recovered",
-        "feed.gap",
-        "feed.gone",
-        "feed.opted_out",
-    ]
+    type: FeedEventType
     feed: Feed = Field(description="As it is now; after a merge, the feed that it became.")
     old_url: str | None = Field(None, description="With `feed.moved`.")
     new_url: str | None = Field(None, description="With `feed.moved`.")
@@ -130,6 +122,11 @@ class Reader(BaseModel):
     plan: Plan
     active: bool
     active_at: datetime | None
+
+
+class ReaderPage(BaseModel):
+    readers: list[Reader]
+    next: str | None = Field(description="Where the next page starts; null on the last.")
 
 
 class Subscription(BaseModel):
@@ -158,6 +155,7 @@ class ImportResult(BaseModel):
     result: Literal["added", "present", "skipped"]
     feed_id: int | None
     reason: str | None
+    has_entries: bool = Field(description="Its feed had entries before the `cursor`: list them to have them.")
 
 
 class Imported(BaseModel):
@@ -168,6 +166,9 @@ class Imported(BaseModel):
 class Webhook(BaseModel):
     id: str
     url: str
+    types: list[EventType] = Field(description="Empty if it takes every type.")
+    feed: int | None
+    reader: str | None
     state: Literal["active", "failing", "disabled"]
     cursor: str = Field(description="Events up to this one have been delivered.")
     lag_events: int

@@ -24,11 +24,13 @@ from crawler.web.api.wire import (
     LARGEST_PAGE,
     LONGEST_WAIT,
     Body,
+    FeedName,
     Limit,
     OfReader,
     Place,
     ReaderId,
     answer,
+    entry_page,
     page,
 )
 from crawler.web.deps import ServicesDep, api_router
@@ -107,7 +109,7 @@ def list_subscriptions(
 def unsubscribe(
     services: ServicesDep,
     reader: ReaderId,
-    feed: Annotated[str, Query(description="Its id or URL, also a former one.")],
+    feed: FeedName,
 ) -> None:
     """The feed and its entries are kept."""
     subscribing.unsubscribe(services, reader, feed)
@@ -176,8 +178,8 @@ def _awaits_fetch(services: Services, feed_id: int) -> bool:
 def _with_entries(services: Services, feed_id: int) -> JSON:
     with services.db.read() as tx:
         cursor = events.freeze(tx)
-        rows = views.entry_page(tx, feed_id=feed_id, limit=LARGEST_PAGE + 1)
-        return views.feed(tx, feed_id) | page("entries", rows, LARGEST_PAGE) | {"cursor": cursor}
+        rows, following = views.entry_page(tx, feed_id=feed_id, limit=LARGEST_PAGE)
+        return views.feed(tx, feed_id) | entry_page(rows, following) | {"cursor": cursor}
 
 
 def _import(services: Services, options: Options, file: bytes) -> Response:

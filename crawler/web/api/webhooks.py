@@ -7,8 +7,10 @@ from pydantic import Field
 
 from crawler.delivery import manage
 from crawler.delivery import queries as webhook_queries
+from crawler.model import EventType
+from crawler.subscriptions.filters import event_filter
 from crawler.web.api import shapes
-from crawler.web.api.wire import Body, answer
+from crawler.web.api.wire import Body, ReaderId, answer
 from crawler.web.deps import ServicesDep, api_router
 
 router = api_router("Webhooks")
@@ -19,6 +21,9 @@ WebhookId = Annotated[str, Path(pattern=r"^[\w-]+$")]
 class WebhookWanted(Body):
     url: str = Field(min_length=1)
     after: str | None = Field(None, description="A cursor. Without one, from now on.")
+    types: list[EventType] | str | None = Field(None, description="Only these: a list, or with commas.")
+    feed: int | str | None = Field(None, description="Only this feed's: its id or URL.")
+    reader: ReaderId | None = Field(None, description="Only those of this reader's feeds.")
 
 
 class WebhookChange(Body):
@@ -33,7 +38,9 @@ class Replay(Body):
 @router.post("/webhooks", response_model=shapes.NewWebhook)
 def create_webhook(services: ServicesDep, wanted: WebhookWanted) -> Response:
     """Have `{"events": […]}` posted to a URL, in order and at least once, signed as Standard Webhooks."""
-    return answer(manage.register(services, wanted.url, wanted.after))
+    with services.db.read() as tx:
+        only = event_filter(tx, wanted.types, wanted.feed, wanted.reader)
+    return answer(manage.register(services, wanted.url, wanted.after, only))
 
 
 @router.get("/webhooks", response_model=shapes.Webhooks)

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from fastapi import Query, Response
+from fastapi import Path, Query, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic_core import to_json
 
+from crawler.store import listing
 from crawler.store.feeds import LARGEST_ID
 from crawler.store.views import JSON
 
@@ -23,6 +24,9 @@ ReaderId = Annotated[
     str, Field(min_length=1, max_length=200, description="The app's own id for a reader: printable text.")
 ]
 OfReader = Annotated[ReaderId | None, Query(description="Only this reader's.")]
+FeedId = Annotated[int, Path(description="A feed's id, also from before a merge.")]
+FeedName = Annotated[int | str, Field(description="A feed's id or URL, also a former one.")]
+OfFeed = Annotated[FeedName | None, Query(description="Only this feed's: its id or URL, also a former one.")]
 
 
 class Body(BaseModel):
@@ -37,7 +41,11 @@ def answer(content: Any) -> Response:
 
 
 def page(
-    name: str, rows: list[JSON], limit: int, place: Callable[[JSON], int] = lambda row: row["id"]
+    name: str, rows: list[JSON], limit: int, place: Callable[[JSON], int | str] = lambda row: row["id"]
 ) -> JSON:
     """`rows` were read with a limit one higher, which tells whether another page follows."""
     return {name: rows[:limit], "next": place(rows[limit - 1]) if len(rows) > limit else None}
+
+
+def entry_page(rows: list[JSON], following: listing.Place | None) -> JSON:
+    return {"entries": rows, "next": following.token if following else None}

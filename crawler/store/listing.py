@@ -1,0 +1,49 @@
+"""What is asked of a list of entries: their order, a range of dates, and where the page starts."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from crawler.model import InvalidInput, Order
+from crawler.store.feeds import storable_id
+
+_PLACE = re.compile(r"(?:(?P<date>-?[0-9]{1,12}\.[0-9]{1,20})_)?(?P<id>[0-9]{1,19})")
+
+
+class Place(NamedTuple):
+    """Where an entry stands in a list. It stays valid if the entry is removed or its date corrected."""
+
+    date: float | None  # Only in the order of publication.
+    id: int
+
+    @property
+    def token(self) -> int | str:
+        """What the API gives as `next`."""
+        return self.id if self.date is None else f"{self.date:.9f}_{self.id}"
+
+    @classmethod
+    def parse(cls, token: int | str, order: Order) -> "Place":
+        match = _PLACE.fullmatch(str(token))
+        if not match or bool(match["date"]) != (order == "published"):
+            raise InvalidInput(f"before: give the `next` of a page with order={order}")
+        return cls(float(match["date"]) if match["date"] else None, storable_id(int(match["id"])))
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """Entries dated from `since` up to, but not including, `until`."""
+
+    order: Order = "found"
+    since: float | None = None
+    until: float | None = None
+    before: Place | None = None
+
+    @property
+    def has_range(self) -> bool:
+        return self.since is not None or self.until is not None
+
+
+def timestamp(moment: datetime | None) -> float | None:
+    """A time without a zone is taken as UTC, like all of Feedwright's own."""
+    return None if moment is None else moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
