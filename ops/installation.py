@@ -30,8 +30,11 @@ class Installation:
         return done.stdout
 
     def start(self, *arguments: str) -> subprocess.Popen[bytes]:
+        return self.start_program([*COMMAND, *arguments])
+
+    def start_program(self, command: list[str]) -> subprocess.Popen[bytes]:
         with self.log.open("ab") as log:
-            process = subprocess.Popen([*COMMAND, *arguments], env=self.environment, stdout=log, stderr=log)
+            process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
         self._stack.callback(stop_process, process)
         return process
 

@@ -73,14 +73,18 @@ async def serve(listener: socket.socket, ca_file: Path) -> None:
             visits[host] += 1
 
 
-def start_web(stack: ExitStack, ca_file: Path) -> int:
+def listen_on_loopback(stack: ExitStack) -> socket.socket:
+    """One port on every loopback address, and on no other."""
     listener = stack.enter_context(socket.socket())
-    listener.setsockopt(
-        socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo"
-    )  # Every loopback address, and no other.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
     listener.bind(("", 0))
     listener.listen(4096)
     listener.setblocking(False)
+    return listener
+
+
+def start_web(stack: ExitStack, ca_file: Path) -> int:
+    listener = listen_on_loopback(stack)
     web = multiprocessing.get_context("fork").Process(target=lambda: asyncio.run(serve(listener, ca_file)))
     web.start()
     stack.callback(web.kill)
