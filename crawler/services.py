@@ -11,17 +11,18 @@ from crawler.policy import answers, urls
 from crawler.policy.hosts import egress_for
 from crawler.settings import Egress, Networks, Settings
 from crawler.store import hosts, installation
+from crawler.store.certificates import StoredCertificates
 from crawler.store.database import Database
 from crawler.store.feeds import FeedStore
 
 if TYPE_CHECKING:
-    from ssl import SSLContext
-
     from redis import Redis
 
     from crawler.fetch.client import Client
+    from crawler.fetch.issuers import Issuers
     from crawler.fetch.messages import Request, Response
     from crawler.fetch.signing import Signer
+    from crawler.fetch.tls import TLS
     from crawler.politeness.budgets import Budgets
 
 
@@ -90,10 +91,16 @@ class Services:
         return Signer(self.settings.signing_key, self.settings.public_url)
 
     @cached_property
-    def _tls(self) -> "SSLContext":
-        from crawler.fetch.sockets import tls_context
+    def _tls(self) -> "TLS":
+        from crawler.fetch.tls import TLS
 
-        return tls_context(self.settings.ca_bundle)
+        return TLS(self.settings.ca_bundle)
+
+    @cached_property
+    def _issuers(self) -> "Issuers":
+        from crawler.fetch.issuers import Issuers
+
+        return Issuers(self._tls.roots(), StoredCertificates(self.db))
 
     @cached_property
     def clients(self) -> "dict[str, Client]":
@@ -111,7 +118,13 @@ class Services:
 
         guard = Guard(networks)
         return {
-            name: Client(self.settings, Route(egress, guard, self._tls), self.budgets.admit, self.signer)
+            name: Client(
+                self.settings,
+                Route(egress, guard, self._tls),
+                self.budgets.admit,
+                self.signer,
+                lambda: self._issuers,
+            )
             for name, egress in self.egresses.items()
         }
 

@@ -13,7 +13,7 @@ from crawler.checking.parsing import ParseLimiter
 from crawler.checking.refusals import bad_status
 from crawler.entries.queries import Snapshot, load_snapshot
 from crawler.fetch.errors import FetchError
-from crawler.fetch.messages import Request, Response, resource_key, user_agent
+from crawler.fetch.messages import FEED_HEADERS, Request, Response, resource_key, user_agent
 from crawler.formats.document import PARSER_VERSION, read_document
 from crawler.formats.errors import NotAFeed, TooManyEntries
 from crawler.log import log
@@ -26,7 +26,6 @@ from crawler.store.database import Database
 
 Fetch = Callable[[Request], Response]
 
-ACCEPT = "application/atom+xml, application/rss+xml, application/feed+json, application/xml;q=0.9, */*;q=0.8"
 # The wall clock runs on while a machine sleeps, and the monotonic one does not.
 SUSPEND_SECONDS = 5
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]{1,2048}")
@@ -82,7 +81,7 @@ class _Check:
     def run(self, lead: Lead) -> None:
         feed, now = self.attempt.feed, self.attempt.started_at
         agent = user_agent(self.settings, feed.audience.subscribers, feed.id)
-        request = Request(lead.url, headers={"User-Agent": agent, "Accept": ACCEPT})
+        request = Request(lead.url, headers={"User-Agent": agent, **FEED_HEADERS})
         request.validators, request.validators_for = (
             conditional_headers(feed, now),
             feed.validators.validators_for,

@@ -15,6 +15,8 @@ def bad_status(response: Response) -> FetchError:
 
 def refusal(response: Response, body: bytes, error: str) -> FetchError:
     outcome = answers.outcome_of(response.status, response.headers, body)
-    if outcome is Outcome.CHALLENGE:
+    # A challenge that comes with a 429 still slows us down, but the publisher should learn what it was.
+    is_throttling_challenge = outcome is Outcome.THROTTLED and answers.is_challenge(response.headers, body)
+    if outcome is Outcome.CHALLENGE or is_throttling_challenge:
         error = f"it met a JavaScript challenge page (HTTP {response.status})"
     return FetchError(outcome, error)

@@ -1,11 +1,12 @@
 """Reading a response body within a size limit, without holding large ones in memory."""
 
 import gzip
+import io
 import zlib
 from collections.abc import Callable
 from tempfile import SpooledTemporaryFile
 
-from urllib3 import BaseHTTPResponse
+from urllib3 import BaseHTTPResponse, HTTPResponse
 from urllib3.exceptions import DecodeError, ProtocolError, SSLError
 
 from crawler.fetch.errors import FetchError
@@ -14,6 +15,7 @@ from crawler.model import Outcome, Unavailable
 CHUNK = 128 * 1024
 # Hundreds of downloads run at once, so the large ones wait on disk for their turn to be parsed.
 IN_MEMORY = 256 * 1024
+_GZIP_MAGIC = b"\x1f\x8b"
 
 
 class Body:
@@ -37,19 +39,47 @@ class Body:
             return file.read()
 
 
+class _Rereader(io.BufferedIOBase):
+    """Reads a body from its start. Closing it, as urllib3 does, leaves the body open."""
+
+    def __init__(self, body: Body) -> None:
+        self._file = body._file
+        self._file.seek(0)
+
+    def read1(self, size: int = -1) -> bytes:
+        return self._file.read(size)
+
+
 def read_body(response: BaseHTTPResponse, limit: int, setting: str) -> Body:
     """The whole body, decompressed. The limit is on the inflated bytes."""
     too_large = f"the body is larger than {limit:,} bytes (FEEDWRIGHT_{setting})"
     if (response.length_remaining or 0) > limit:
         raise FetchError(Outcome.TOO_LARGE, too_large)
-    body = _drain(lambda: response.read1(CHUNK, decode_content=True), limit, too_large)
+    body = _drain(lambda: response.read1(CHUNK, decode_content=False), limit, too_large)
+    if encoding := response.headers.get("content-encoding"):
+        body = _decoded(body, encoding, limit, too_large)
     body._file.seek(0)
-    if body._file.read(2) != b"\x1f\x8b":
+    if body._file.read(2) != _GZIP_MAGIC:
         return body
     # A .gz file, served as it lies on the disk.
     body._file.seek(0)
     with body._file, gzip.GzipFile(fileobj=body._file, mode="rb") as packed:
-        return _drain(lambda: packed.read1(CHUNK), limit, too_large)
+        inflated = _drain(lambda: packed.read1(CHUNK), limit, too_large)
+    if not inflated.size and not inflated.complete:
+        raise FetchError(Outcome.NOT_A_FEED, "the body could not be decompressed")
+    inflated.complete &= body.complete
+    return inflated
+
+
+def _decoded(sent: Body, encoding: str, limit: int, too_large: str) -> Body:
+    """Undo a Content-Encoding. Some servers name one and then send plain text, which is kept as it is."""
+    decoder = HTTPResponse(_Rereader(sent), {"content-encoding": encoding}, preload_content=False)
+    decoded = _drain(lambda: decoder.read1(CHUNK, decode_content=True), limit, too_large)
+    if not decoded.size:
+        return sent
+    sent._file.close()
+    decoded.complete &= sent.complete
+    return decoded
 
 
 def read_start(response: BaseHTTPResponse) -> Body:
@@ -70,10 +100,7 @@ def _drain(read: Callable[[], bytes], limit: int, too_large: str) -> Body:
             if body.size > limit:
                 raise FetchError(Outcome.TOO_LARGE, too_large)
     except (ProtocolError, SSLError, DecodeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        if body.size:
-            body.complete = False
-        elif isinstance(error, ProtocolError | SSLError):
+        if not body.size and isinstance(error, ProtocolError | SSLError):
             raise
-        else:
-            raise FetchError(Outcome.NOT_A_FEED, "the body could not be decompressed") from error
+        body.complete = False
     return body

@@ -1,44 +1,68 @@
 """The one HTTP client. Every request passes the guard, the limits, the budgets and the opt-outs here."""
 
-import ssl
 import time
 from base64 import b64encode
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
-import urllib3.exceptions
-from requests import PreparedRequest, RequestException
+from requests import PreparedRequest
 from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cookie_header
 from requests.structures import CaseInsensitiveDict
 from urllib3.util.request import ACCEPT_ENCODING
 
 from crawler.fetch.body import Body, read_body, read_start
 from crawler.fetch.errors import FetchError
-from crawler.fetch.messages import Request, Response, resource_key, user_agent
+from crawler.fetch.failures import NETWORK_ERRORS, lacks_issuer, translate
+from crawler.fetch.messages import Request, Response, etags_to_match, resource_key, user_agent
 from crawler.fetch.sockets import CONNECT_TIMEOUT, deadline
-from crawler.fetch.transport import Connections, Route
+from crawler.fetch.transport import Connections, OtherAddressAnswered, Route
 from crawler.model import InvalidInput, Outcome
 from crawler.policy import urls
 from crawler.settings import Settings
 
 if TYPE_CHECKING:
+    from crawler.fetch.issuers import Issuers
     from crawler.fetch.signing import Signer
 
 # Entered around each request, with its host name and `for_proof`: it waits for budget, or raises FetchError.
 Admit = Callable[[str, bool], AbstractContextManager[object]]
 
 REDIRECTS = (301, 302, 303, 307, 308)
+ISSUER_TIMEOUT = 10.0
 _ASCII = bytes(range(33, 127))
+
+
+@dataclass(slots=True)
+class _Trip:
+    """How far a request has got along its redirects."""
+
+    request: Request
+    connections: Connections
+    url: str
+    seconds_left: float
+    hops: list[tuple[int, str]] = field(default_factory=list)
+    cookies: RequestsCookieJar | None = None
 
 
 class Client:
     def __init__(
-        self, settings: Settings, route: Route, admit: Admit | None = None, signer: "Signer | None" = None
+        self,
+        settings: Settings,
+        route: Route,
+        admit: Admit | None = None,
+        signer: "Signer | None" = None,
+        issuers: "Callable[[], Issuers] | None" = None,
     ) -> None:
+        """Without `issuers`, a server must send its whole chain of certificates."""
         self.route = route
-        self._settings, self._admit, self._signer = settings, admit, signer
+        self._settings = settings
+        self._admit = admit
+        self._signer = signer
+        self._issuers = issuers
         self._headers = {
             "User-Agent": user_agent(settings),
             "Accept": "*/*",
@@ -50,32 +74,13 @@ class Client:
         if connections is None:
             with closing(Connections(self.route)) as connections:
                 return self.fetch(request, connections)
-        allowed = left = request.timeout or self._settings.fetch_timeout
-        jar: list[RequestsCookieJar] = []
-        hops: list[tuple[int, str]] = []
+        allowed = request.timeout or self._settings.fetch_timeout
         try:
-            url = urls.normalise(request.url)
-            while True:
-                # The clock stops while a hop waits for its host's budget.
-                with self._admit(urls.hostname(url), request.for_proof) if self._admit else nullcontext():
-                    deadline.at = time.monotonic() + left
-                    response = self._send(request, url, jar, connections)
-                    left = deadline.at - time.monotonic()
-                if not _is_followed(request, response):
-                    response.hops = hops
-                    return response
-                if len(hops) == self._settings.max_redirects:
-                    raise InvalidInput(f"more than {len(hops)} redirects (FEEDWRIGHT_MAX_REDIRECTS)")
-                # Headers arrive as Latin-1, so this recovers the server's own bytes.
-                location = quote(response.headers["location"].strip().encode("latin-1"), safe=_ASCII)
-                url = urls.follow(url, location)
-                if len(url) > self._settings.max_url_bytes:
-                    raise InvalidInput("a redirect's URL is too long (FEEDWRIGHT_MAX_URL_BYTES)")
-                hops.append((response.status, url))
+            return self._follow(_Trip(request, connections, urls.normalise(request.url), allowed))
         except InvalidInput as error:
             raise FetchError(Outcome.BAD_REDIRECT, str(error)) from error
-        except (RequestException, urllib3.exceptions.HTTPError, OSError) as error:
-            raise _translate(error, allowed) from error
+        except NETWORK_ERRORS as error:
+            raise translate(error, allowed) from error
 
     def reaches(self, url: str) -> bool:
         """Can a connection be made to the URL's server? No request is sent."""
@@ -83,21 +88,76 @@ class Client:
         try:
             with closing(Connections(self.route)) as connections:
                 connections.probe(urls.without_credentials(url))
-        except (FetchError, urllib3.exceptions.HTTPError, OSError):
+        except (FetchError, *NETWORK_ERRORS):
             return False
         return True
 
-    def _send(self, request: Request, url: str, jar: list[RequestsCookieJar], via: Connections) -> Response:
-        prepared = self._prepare(request, url)
-        if jar and (cookie := get_cookie_header(jar[0], prepared)):
+    def _follow(self, trip: _Trip) -> Response:
+        while True:
+            response = self._hop_or_supply_issuers(trip) or self._hop(trip)
+            if not _is_followed(trip.request, response):
+                response.hops = trip.hops
+                return response
+            if len(trip.hops) == self._settings.max_redirects:
+                raise InvalidInput(f"more than {len(trip.hops)} redirects (FEEDWRIGHT_MAX_REDIRECTS)")
+            # Headers arrive as Latin-1, so this recovers the server's own bytes.
+            location = quote(response.headers["location"].strip().encode("latin-1"), safe=_ASCII)
+            trip.url = urls.follow(trip.url, location)
+            if len(trip.url) > self._settings.max_url_bytes:
+                raise InvalidInput("a redirect's URL is too long (FEEDWRIGHT_MAX_URL_BYTES)")
+            trip.hops.append((response.status, trip.url))
+
+    def _hop(self, trip: _Trip) -> Response:
+        host = urls.hostname(trip.url)
+        with self._admit(host, trip.request.for_proof) if self._admit else nullcontext():
+            while True:
+                with suppress(OtherAddressAnswered), _OnTheClock(trip):
+                    return self._send(trip)
+
+    def _hop_or_supply_issuers(self, trip: _Trip) -> Response | None:
+        """None if the server left certificates out of its chain, which a second try will now have."""
+        try:
+            return self._hop(trip)
+        except NETWORK_ERRORS as error:
+            if not lacks_issuer(error):
+                raise
+            failure = translate(error, trip.seconds_left)
+        if not self._supply_issuers(trip):
+            raise failure
+        return None
+
+    def _supply_issuers(self, trip: _Trip) -> bool:
+        if not self._issuers or not trip.request.may_download_issuers:
+            return False
+        with _OnTheClock(trip):
+            leaf = trip.connections.certificate_of(urls.without_credentials(trip.url))
+        missing = self._issuers().missing_above(leaf, partial(self._download_certificate, trip))
+        if missing:
+            self.route.tls.supply_intermediates(urls.hostname(trip.url), missing)
+        return bool(missing)
+
+    def _download_certificate(self, trip: _Trip, url: str) -> bytes:
+        request = Request(url, limit="max_icon_bytes", cookies=False, may_download_issuers=False)
+        request.timeout = min(trip.seconds_left, ISSUER_TIMEOUT)
+        try:
+            return self.fetch(request).body.take()
+        except FetchError as error:
+            if error.outcome is Outcome.POSTPONED:  # Our own budget, which is no fault of the server's.
+                raise
+            return b""
+
+    def _send(self, trip: _Trip) -> Response:
+        request = trip.request
+        prepared = self._prepare(request, trip.url)
+        if trip.cookies and (cookie := get_cookie_header(trip.cookies, prepared)):
             prepared.headers["Cookie"] = cookie
-        raw: Any = via.send(prepared, stream=True, timeout=deadline.remaining())
+        raw: Any = trip.connections.send(prepared, stream=True, timeout=deadline.remaining())
         try:
             if raw.status in REDIRECTS:
                 body = Body()
                 if request.cookies and "set-cookie" in raw.headers:
-                    jar[:] = jar or [RequestsCookieJar()]
-                    extract_cookies_to_jar(jar[0], prepared, raw)
+                    trip.cookies = trip.cookies or RequestsCookieJar()
+                    extract_cookies_to_jar(trip.cookies, prepared, raw)
                 if raw.length_remaining is not None and raw.length_remaining < 4096:
                     read_start(raw)  # So that the connection can be used again.
             elif request.limit is None:
@@ -109,12 +169,14 @@ class Client:
         finally:
             raw.close()
             raw.release_conn()
-        return Response(url, raw.status, raw.headers, body)
+        return Response(trip.url, raw.status, raw.headers, body)
 
     def _prepare(self, request: Request, url: str) -> PreparedRequest:
         headers = self._headers | request.headers
         if request.validators and request.validators_for == resource_key(url):
             headers |= request.validators
+            if etag := headers.get("If-None-Match"):
+                headers["If-None-Match"] = etags_to_match(etag)
         if urls.has_credentials(url):
             parts = urlsplit(url)
             secret = unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
@@ -136,15 +198,14 @@ def _is_followed(request: Request, response: Response) -> bool:
     return request.follow_redirects and response.status in statuses and "location" in response.headers
 
 
-def _translate(error: BaseException, timeout: float) -> FetchError:
-    while inner := error.__cause__ or error.__context__:
-        if isinstance(error, TimeoutError | ssl.SSLError):
-            break
-        error = inner
-    if isinstance(error, TimeoutError) or time.monotonic() >= deadline.at:
-        return FetchError(Outcome.TIMEOUT, f"no complete answer in {timeout:g} s (FEEDWRIGHT_FETCH_TIMEOUT)")
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return FetchError(Outcome.CERTIFICATE, f"bad certificate: {error.verify_message}")
-    if isinstance(error, ssl.SSLError):
-        return FetchError(Outcome.TLS, f"TLS failed: {getattr(error, 'reason', None) or error}")
-    return FetchError(Outcome.CONNECT, f"the connection failed: {error}")
+class _OnTheClock:
+    """Counts a step against the fetch's time. The clock stops between steps, as while waiting for budget."""
+
+    def __init__(self, trip: _Trip) -> None:
+        self._trip = trip
+
+    def __enter__(self) -> None:
+        deadline.at = time.monotonic() + self._trip.seconds_left
+
+    def __exit__(self, *error: object) -> None:
+        self._trip.seconds_left = deadline.at - time.monotonic()

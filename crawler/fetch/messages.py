@@ -1,5 +1,6 @@
 """What goes into the HTTP client, and what comes out."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -7,6 +8,17 @@ from crawler.fetch.body import Body
 from crawler.policy.hashing import digest
 from crawler.policy.urls import without_credentials
 from crawler.settings import Settings
+
+FEED_HEADERS = {
+    # Never text/html: a server that has both would send its page.
+    "Accept": (
+        "application/atom+xml, application/rss+xml, application/feed+json,"
+        " application/rdf+xml;q=0.9, application/xml;q=0.9, text/xml;q=0.9, */*;q=0.8"
+    ),
+    # Without this, a caching proxy may answer from its own copy for days.
+    "Cache-Control": "max-age=0",
+}
+_COMPRESSED_ETAG = re.compile(r'((?:W/)?".*)-(?:gzip|br)"')
 
 
 @dataclass(slots=True)
@@ -26,6 +38,8 @@ class Request:
     timeout: float | None = None
     # A publisher who has opted out may ask us to read the file that proves a new wish.
     for_proof: bool = False
+    # Whether certificates that the server leaves out are looked for. That search itself does without.
+    may_download_issuers: bool = True
 
 
 @dataclass(slots=True)
@@ -46,6 +60,12 @@ class Response:
                 break
             url = target
         return url
+
+
+def etags_to_match(etag: str) -> str:
+    """Apache adds "-gzip" to the ETag of what it compresses, but recognises only the ETag without it."""
+    compressed = _COMPRESSED_ETAG.fullmatch(etag)
+    return f'{etag}, {compressed[1]}"' if compressed else etag
 
 
 def resource_key(url: str) -> int:

@@ -6,6 +6,7 @@ other module may:
 - `HTTPConnection._new_conn` opens the socket. Ours passes the address guard and leaves from the egress.
 - A pool's `_proxy`, `_proxy_headers` and `_proxy_config` arguments make it tunnel through a proxy.
 - A pool's `_new_conn` and `_prepare_proxy` connect without sending a request.
+- urllib3 uses no more of an `ssl_context` than `_Context` has.
 - `HTTPResponse._read_status` of http.client reads the status line.
 
 test_transport_contract.py checks each. Run it before raising urllib3's upper bound in pyproject.toml.
@@ -14,8 +15,11 @@ http.client comes with Python, which has no upper bound: without that hook, only
 
 import socket
 import ssl
-from contextlib import closing
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from http.client import HTTPResponse
 from typing import Any
 from urllib.parse import urlsplit
@@ -28,7 +32,9 @@ from urllib3.connection import ProxyConfig as _ProxyConfig
 from urllib3.util import parse_url
 
 from crawler.fetch import sockets
+from crawler.fetch.errors import FetchError
 from crawler.fetch.guard import Guard
+from crawler.fetch.tls import TLS, unverified_context
 from crawler.settings import Egress
 
 # Retries are the policy's business.
@@ -41,12 +47,27 @@ class Route:
 
     egress: Egress
     guard: Guard
-    tls: ssl.SSLContext
+    tls: TLS
 
-    def connect(self, host: str, port: int) -> socket.socket:
-        if self.egress.proxy:
-            return sockets.connect_to_proxy(self.egress.proxy)
-        return sockets.connect(host, port, self.guard, self.egress.source)
+
+class OtherAddressAnswered(Exception):
+    """The host answers at another address than `server_of` gave. Nothing was sent: ask again, and resend."""
+
+
+class _Context:
+    """Stands in for an SSLContext, so that each handshake can be made to suit its host."""
+
+    verify_mode = ssl.CERT_REQUIRED
+    check_hostname = True
+
+    def __init__(self, route: Route) -> None:
+        self._route = route
+
+    def set_alpn_protocols(self, protocols: list[str]) -> None:
+        """The real contexts have theirs already."""
+
+    def wrap_socket(self, sock: socket.socket, server_hostname: str) -> ssl.SSLSocket:
+        return self._route.tls.handshake(sock, server_hostname)
 
 
 class _Response(HTTPResponse):
@@ -59,12 +80,12 @@ class _Response(HTTPResponse):
 class _Connection(HTTPConnection):
     response_class = _Response
 
-    def __init__(self, *args: Any, route: Route, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, dial: Callable[[], socket.socket], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._route = route
+        self._dial = dial
 
     def _new_conn(self) -> socket.socket:
-        return self._route.connect(self.host, self.port)
+        return self._dial()
 
 
 class _TLSConnection(_Connection, HTTPSConnection):
@@ -92,42 +113,77 @@ class Connections(HTTPAdapter):
         self._route = route
         self._size = size
         self._pools: dict[tuple[str, str], HTTPConnectionPool] = {}
+        self._addresses: dict[str, list[str]] = {}
+        self._failed_lookups: dict[str, FetchError] = {}
 
     def get_connection_with_tls_context(
         self, request: PreparedRequest, verify: Any, proxies: Any = None, cert: Any = None
     ) -> HTTPConnectionPool:
         return self._pool_for(request.url or "")
 
+    def server_of(self, host: str) -> str:
+        """The address that the next request to a host name will go to. Each name is looked up once."""
+        if failure := self._failed_lookups.pop(host, None):
+            raise failure
+        if host not in self._addresses:
+            # A proxy resolves the name again, and must guard against a different answer itself.
+            found = sockets.addresses_of(host, self._route.guard, self._route.egress.source)
+            self._addresses.setdefault(host, found)
+        return self._addresses[host][0]
+
+    def look_up_ahead(self, host: str, timeout: float) -> str | None:
+        """Like `server_of`, before a fetch. A failure is kept for that fetch to report."""
+        sockets.deadline.at = time.monotonic() + timeout
+        try:
+            return self.server_of(host)
+        except FetchError as failure:
+            self._failed_lookups[host] = failure
+            return None
+
     def probe(self, url: str) -> None:
         """Connect to the URL's server, TLS and any proxy included, and hang up without a request."""
-        pool = self._pool_for(url)
-        with closing(pool._new_conn()) as connection:
-            if pool.proxy:
-                pool._prepare_proxy(connection)
-            else:
-                connection.connect()
+        with suppress(OtherAddressAnswered), _connected(self._pool_for(url)):
+            pass
+
+    def certificate_of(self, url: str) -> bytes:
+        """The certificate that the URL's server shows, unverified. No request is sent."""
+        with closing(self._open(url, unverified_context())) as pool, _connected(pool) as connection:
+            return connection.sock.getpeercert(binary_form=True) or b""
 
     def _pool_for(self, address: str) -> HTTPConnectionPool:
         url = urlsplit(address)
-        if self._route.egress.proxy:
-            # The proxy resolves the name again, and must guard against a different answer itself.
-            self._route.guard.addresses(url.hostname or "", sockets.deadline.remaining())
         origin = url.scheme, url.netloc
         if origin not in self._pools:
             # Threads share these connections. If two open a pool at once, the first one's is kept.
-            self._pools.setdefault(origin, self._open(url.scheme, url.hostname or "", url.port))
+            self._pools.setdefault(origin, self._open(address, _Context(self._route)))
         return self._pools[origin]
 
-    def _open(self, scheme: str, host: str, port: int | None) -> HTTPConnectionPool:
-        route = self._route
-        options: dict[str, Any] = {"maxsize": self._size, "route": route}
-        if scheme == "http":
-            return _Pool(host, port or 80, **options)
-        if proxy := route.egress.proxy:
+    def _open(self, address: str, context: "ssl.SSLContext | _Context") -> HTTPConnectionPool:
+        url = urlsplit(address)
+        host = url.hostname or ""
+        port = url.port or (80 if url.scheme == "http" else 443)
+        self.server_of(host)  # No pool, even through a proxy, for a host that the guard refuses.
+        options: dict[str, Any] = {"maxsize": self._size, "dial": partial(self._dial, host, port)}
+        if url.scheme == "http":
+            return _Pool(host, port, **options)
+        if proxy := self._route.egress.proxy:
             options["_proxy"] = parse_url(proxy)
             options["_proxy_headers"] = self.proxy_headers(proxy)
             options["_proxy_config"] = _ProxyConfig(None, False, None, None)
-        return _TLSPool(host, port or 443, ssl_context=route.tls, cert_reqs=ssl.CERT_REQUIRED, **options)
+        return _TLSPool(host, port, ssl_context=context, cert_reqs=context.verify_mode, **options)
+
+    def _dial(self, host: str, port: int) -> socket.socket:
+        egress = self._route.egress
+        if egress.proxy:
+            return sockets.connect_to_proxy(egress.proxy)
+        addresses = self._addresses[host]
+        sock, answered = sockets.connect(host, addresses, port, egress.source)
+        if answered != addresses[0]:
+            # The request was admitted under the first address's budget.
+            sock.close()
+            self._addresses[host] = [answered]
+            raise OtherAddressAnswered
+        return sock
 
     def request_url(self, request: PreparedRequest, proxies: Any) -> str:
         url = request.url or ""
@@ -150,3 +206,13 @@ class Connections(HTTPAdapter):
     def close(self) -> None:
         while self._pools:
             self._pools.popitem()[1].close()
+
+
+@contextmanager
+def _connected(pool: HTTPConnectionPool) -> Iterator[Any]:
+    with closing(pool._new_conn()) as connection:
+        if pool.proxy:
+            pool._prepare_proxy(connection)
+        else:
+            connection.connect()
+        yield connection

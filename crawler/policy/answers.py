@@ -12,6 +12,12 @@ _CHALLENGE_WORDS = re.compile(
     rb"|awswaf|_incapsula_resource|captcha-delivery|sgcaptcha|sucuri_cloudproxy|ddos-guard",
     re.IGNORECASE,
 )
+# Cloudflare, AWS, SiteGround and Vercel say so in a header.
+_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "sg-captcha", "x-vercel-mitigated")
+# Imunify360's form and SiteGround's refresh, which may come without a script.
+_CHALLENGE_MARKUP = re.compile(
+    rb"<form[^<>]{0,300}wsidchk-form|<meta[^<>]{0,300}/\.well-known/sgcaptcha", re.IGNORECASE
+)
 _RELOADS = re.compile(rb"location\s*(\.\s*(reload|replace|assign|href)|=)")
 _MAX_AGE = re.compile(r"\bmax-age=(\d{1,9})")
 
@@ -35,9 +41,11 @@ def outcome_of(status: int, headers: Mapping[str, str], body: bytes) -> Outcome:
 
 def is_challenge(headers: Mapping[str, str], body: bytes) -> bool:
     """Is this a page that wants JavaScript run before it lets a visitor through?"""
-    if "challenge" in (headers.get("cf-mitigated"), headers.get("x-amzn-waf-action")):
+    if any(headers.get(name) == "challenge" for name in _CHALLENGE_HEADERS):
         return True
     page = body[:65536]
+    if _CHALLENGE_MARKUP.search(page):
+        return True
     if b"<script" not in page.lower():
         return False
     sets_cookie_and_reloads = len(body) < 32768 and b"document.cookie" in page and _RELOADS.search(page)

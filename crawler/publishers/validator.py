@@ -6,12 +6,12 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from crawler.checking.check import ACCEPT, Fetch
+from crawler.checking.check import Fetch
 from crawler.checking.leads import Lead, first_lead, next_lead
 from crawler.checking.link_header import hub_links
 from crawler.checking.refusals import bad_status
 from crawler.fetch.errors import FetchError
-from crawler.fetch.messages import Request, Response, resource_key
+from crawler.fetch.messages import FEED_HEADERS, Request, Response, resource_key
 from crawler.formats.document import read_document
 from crawler.formats.errors import NotAFeed, TooManyEntries
 from crawler.model import InvalidInput, Outcome, Unavailable
@@ -72,7 +72,7 @@ def _examine(services: Services, fetch: Fetch, report: Report, lead: Lead) -> No
     if lead.url != lead.start and not report.problems:
         message = "That address is a web page. This report is about the feed that it leads to."
         report.problems.append(Problem("note", "discovered", message, "Nothing: readers find it this way."))
-    response = fetch(Request(lead.url, headers={"Accept": ACCEPT}))
+    response = fetch(Request(lead.url, headers=dict(FEED_HEADERS)))
     if not 200 <= response.status < 300:
         raise bad_status(response)
     with _parsing:
@@ -120,7 +120,7 @@ def _ask_again(fetch: Fetch, first: Response) -> Response | None:
     validators = {ask: first.headers[name] for ask, name in pairs if first.headers.get(name)}
     if not validators:
         return None
-    request = Request(first.url, headers={"Accept": ACCEPT}, validators=validators)
+    request = Request(first.url, headers=dict(FEED_HEADERS), validators=validators)
     request.validators_for = resource_key(first.url)
     try:
         again = fetch(request)

@@ -42,7 +42,7 @@ def test_requests_say_who_we_are_and_carry_nothing_else(new_crawler, origin):
         headers["User-Agent"]
         == "Feedwright/1.0 (+https://crawl.example/publishers; 2 subscribers; feed-id=1)"
     )
-    assert set(headers) == {"Host", "User-Agent", "Accept", "Accept-Encoding"}
+    assert set(headers) == {"Host", "User-Agent", "Accept", "Accept-Encoding", "Cache-Control"}
 
 
 @pytest.mark.parametrize("etag", ['"a"', 'W/"a"', "unquoted", '"caf\xe9"'])

@@ -13,7 +13,8 @@ from crawler.fetch.client import Client
 from crawler.fetch.errors import FetchError
 from crawler.fetch.guard import Guard
 from crawler.fetch.messages import Request, user_agent
-from crawler.fetch.sockets import check_egress, tls_context
+from crawler.fetch.sockets import check_egress
+from crawler.fetch.tls import TLS
 from crawler.fetch.transport import Connections, Route
 from crawler.model import InvalidInput, Outcome
 from crawler.settings import Egress, Settings
@@ -31,7 +32,7 @@ def new_client(tmp_path):
     ):
         settings = Settings(allow_networks=allow_networks, egresses=egress, **settings)
         [egress] = settings.egresses.values()
-        route = Route(egress, Guard(settings.allow_networks, resolver), tls_context(tmp_path / "ca.pem"))
+        route = Route(egress, Guard(settings.allow_networks, resolver), TLS(tmp_path / "ca.pem"))
         return Client(settings, route)
 
     return make

@@ -14,6 +14,7 @@ from urllib3.exceptions import HTTPError
 
 from crawler.fetch import sockets
 from crawler.fetch.guard import Guard
+from crawler.fetch.tls import TLS
 from crawler.fetch.transport import Connections, Route
 from crawler.settings import Egress
 
@@ -26,9 +27,7 @@ def new_connections(stack, tmp_path, monkeypatch):
     monkeypatch.setattr(sockets.deadline, "at", time.monotonic() + 60)
 
     def make(**egress):
-        route = Route(
-            Egress("test", **egress), Guard(internal=True), sockets.tls_context(tmp_path / "ca.pem")
-        )
+        route = Route(Egress("test", **egress), Guard(internal=True), TLS(tmp_path / "ca.pem"))
         return stack.enter_context(closing(Connections(route)))
 
     return make
@@ -47,13 +46,13 @@ def server(request, new_origin):
 def dialled(monkeypatch):
     """The host and port of each socket that our own code has opened."""
     places = []
-    connect = Route.connect
+    connect = sockets.connect
 
-    def recording(route, host, port):
+    def recording(host, addresses, port, source):
         places.append((host, port))
-        return connect(route, host, port)
+        return connect(host, addresses, port, source)
 
-    monkeypatch.setattr(Route, "connect", recording)
+    monkeypatch.setattr(sockets, "connect", recording)
     return places
 
 

@@ -44,7 +44,7 @@ class Crawler:
         def resolver(name):
             if name not in names:
                 raise OSError("no such name")
-            return [names[name]]
+            return [names[name]] if isinstance(names[name], str) else names[name]
 
         for client in self.services.clients.values():
             client.route.guard.__init__(self.services.settings.allow_networks, resolver)

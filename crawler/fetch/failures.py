@@ -1,0 +1,40 @@
+"""Telling what a network library's error comes to."""
+
+import ssl
+import time
+
+import urllib3.exceptions
+from requests import RequestException
+
+from crawler.fetch.errors import FetchError
+from crawler.fetch.sockets import deadline
+from crawler.model import Outcome
+
+NETWORK_ERRORS = (RequestException, urllib3.exceptions.HTTPError, OSError)
+# OpenSSL's codes for a chain that stops short of a trusted root.
+_NO_ISSUER = (2, 20, 21)
+
+
+def translate(error: BaseException, timeout: float) -> FetchError:
+    cause = _cause_of(error)
+    if isinstance(cause, TimeoutError) or time.monotonic() >= deadline.at:
+        return FetchError(Outcome.TIMEOUT, f"no complete answer in {timeout:g} s (FEEDWRIGHT_FETCH_TIMEOUT)")
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return FetchError(Outcome.CERTIFICATE, f"bad certificate: {cause.verify_message}")
+    if isinstance(cause, ssl.SSLError):
+        return FetchError(Outcome.TLS, f"TLS failed: {getattr(cause, 'reason', None) or cause}")
+    return FetchError(Outcome.CONNECT, f"the connection failed: {cause}")
+
+
+def lacks_issuer(error: BaseException) -> bool:
+    cause = _cause_of(error)
+    return isinstance(cause, ssl.SSLCertVerificationError) and cause.verify_code in _NO_ISSUER
+
+
+def _cause_of(error: BaseException) -> BaseException:
+    """requests wraps urllib3's error, which wraps the socket's."""
+    while inner := error.__cause__ or error.__context__:
+        if isinstance(error, TimeoutError | ssl.SSLError):
+            break
+        error = inner
+    return error

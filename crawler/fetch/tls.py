@@ -1,0 +1,81 @@
+"""TLS handshakes: whom we trust, which ciphers we offer, and which hosts need certificates supplied."""
+
+import ssl
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from socket import socket
+
+import certifi
+
+from crawler.fetch.recent import Recent
+from crawler.fetch.sockets import TLSSocket
+from crawler.model import InvalidInput
+
+# Best first. Python's own list lacks RSA key exchange and SHA-1 MACs, which browsers and curl still accept,
+# and which are all that some old servers have.
+CIPHERS = (
+    "@SECLEVEL=2:ECDH+AESGCM:ECDH+CHACHA20:ECDH+AES:DHE+AES:RSA+AESGCM:RSA+AES:!aNULL:!aDSS:!AESCCM:!PSK"
+)
+MOST_INCOMPLETE_HOSTS = 20_000
+
+
+class TLS:
+    """One for a process, shared by every connection: loading the roots costs twenty handshakes."""
+
+    def __init__(self, ca_bundle: Path | None) -> None:
+        self._ca_bundle = ca_bundle
+        self._usual = self._verifying_context()
+        # Whatever the bundle holds is trusted, even if it is not self-signed.
+        self._usual.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        self._incomplete_hosts: Recent[str, bool] = Recent(MOST_INCOMPLETE_HOSTS)
+
+    def handshake(self, sock: socket, host: str) -> ssl.SSLSocket:
+        context = self._with_intermediates if self._incomplete_hosts.get(host) else self._usual
+        return context.wrap_socket(sock, server_hostname=host)
+
+    def roots(self) -> list[bytes]:
+        """The trusted certificates, in DER."""
+        return self._usual.get_ca_certs(binary_form=True)
+
+    def supply_intermediates(self, host: str, intermediates: Iterable[bytes]) -> None:
+        """Let the host's later handshakes use these certificates, in DER, which it fails to send."""
+        for certificate in intermediates:
+            self._with_intermediates.load_verify_locations(cadata=certificate)
+        self._incomplete_hosts.put(host, True)
+
+    @cached_property
+    def _with_intermediates(self) -> ssl.SSLContext:
+        # Python can give OpenSSL a certificate only by adding it to the store of roots. But without
+        # VERIFY_X509_PARTIAL_CHAIN, a chain must go on through it to a self-signed one.
+        context = self._verifying_context()
+        context.verify_flags &= ~ssl.VERIFY_X509_PARTIAL_CHAIN
+        return context
+
+    def _verifying_context(self) -> ssl.SSLContext:
+        context = _new_context()
+        try:
+            context.load_verify_locations(self._ca_bundle or certifi.where())
+        except OSError as error:
+            problem = f"FEEDWRIGHT_CA_BUNDLE: {self._ca_bundle} is not a PEM file of certificates"
+            raise InvalidInput(problem) from error
+        return context
+
+
+def unverified_context() -> ssl.SSLContext:
+    """Only for looking at a server's certificate. Nothing may be sent over such a connection."""
+    context = _new_context()
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
+    return context
+
+
+def _new_context() -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.minimum_version = ssl.TLSVersion.TLSv1_2
+    context.options |= ssl.OP_NO_TICKET
+    context.hostname_checks_common_name = False
+    context.sslsocket_class = TLSSocket
+    context.set_ciphers(CIPHERS)
+    context.set_alpn_protocols(["http/1.1"])
+    return context

@@ -1,0 +1,98 @@
+"""Servers that are broken or fussy in ways that browsers put up with."""
+
+import gzip
+import socket
+import zlib
+
+import brotli
+import pytest
+
+from tests.support.documents import rss
+
+SITEGROUND = (
+    '<html><head><meta http-equiv="refresh" content="0;/.well-known/sgcaptcha/?r=%2Ffeed"></head></html>'
+)
+IMUNIFY = (
+    '<html><title>One moment, please...</title><form id="wsidchk-form" action="/z0f76" method="get"></html>'
+)
+
+
+def silent_listener(stack, address, port):
+    """Its queue is full, so further attempts to connect get no answer at all, as on a dead route."""
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    stack.enter_context(socket.create_server((address, port), family=family, backlog=0))
+    stack.enter_context(socket.create_connection((address, port)))
+
+
+@pytest.mark.parametrize("dead", [["::1"] * 4, ["127.0.4.1", "127.0.4.2"]], ids=["ipv6", "ipv4"])
+def test_addresses_that_never_answer_are_not_waited_for(new_crawler, origin, stack, dead):
+    for address in set(dead):
+        silent_listener(stack, address, origin.port)
+    # So the test itself times out if any of them is given its share of the time.
+    crawler = new_crawler(fetch_timeout=3600)
+    crawler.resolve({"feeds.example": [*dead, origin.host]})
+    origin.serve("/feed", rss(1))
+    crawler.add(f"http://feeds.example:{origin.port}/feed")
+    crawler.poll()
+    assert (len(crawler.entries()), len(origin.requests)) == (1, 1)
+
+
+def test_a_host_with_only_dead_addresses_fails_at_the_deadline(new_crawler, origin, stack):
+    silent_listener(stack, "127.0.4.1", origin.port)
+    crawler = new_crawler(fetch_timeout=0.4)
+    crawler.resolve({"feeds.example": ["127.0.4.1", "127.0.4.2"]})
+    crawler.add(f"http://feeds.example:{origin.port}/feed")
+    crawler.poll()
+    assert crawler.record().health.cause == "connect"
+
+
+def test_accept_names_every_type_of_feed_and_never_html(crawler, origin):
+    origin.route(
+        "/feed", lambda request: (200 if "text/xml" in request.headers["Accept"] else 406, {}, rss(1))
+    )
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    assert len(crawler.entries()) == 1
+    assert "html" not in origin.requests[0].headers["Accept"]
+
+
+@pytest.mark.parametrize("label", ["gzip", "x-gzip", "deflate", "br"])
+def test_a_plain_body_is_read_whatever_its_label(crawler, origin, label):
+    origin.serve("/feed", rss(1, 2), headers={"Content-Encoding": label})
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    assert len(crawler.entries()) == 2
+
+
+@pytest.mark.parametrize(
+    ("label", "pack"),
+    [
+        ("br", brotli.compress),
+        ("deflate", zlib.compress),
+        ("gzip", lambda data: gzip.compress(gzip.compress(data))),
+    ],
+)
+def test_a_compressed_body_is_read(crawler, origin, label, pack):
+    origin.serve("/feed", pack(rss(1, 2).encode()), headers={"Content-Encoding": label})
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    assert len(crawler.entries()) == 2
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "page", "cause"),
+    [
+        (202, {"sg-captcha": "challenge"}, SITEGROUND, "challenge"),
+        (202, {}, SITEGROUND, "challenge"),
+        (200, {}, IMUNIFY, "challenge"),
+        (403, {"x-vercel-mitigated": "challenge"}, "", "challenge"),
+        (429, {"x-vercel-mitigated": "challenge"}, "", "throttled"),
+    ],
+)
+def test_a_challenge_is_called_one(crawler, origin, status, headers, page, cause):
+    origin.serve("/feed", page, status, headers)
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    health = crawler.record().health
+    assert (health.cause, len(origin.requests)) == (cause, 1)
+    assert "challenge" in health.error
