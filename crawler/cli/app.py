@@ -22,6 +22,7 @@ MODULES = (
     "content",
     "validate",
     "limits",
+    "pause",
     "tokens",
     "status",
 )

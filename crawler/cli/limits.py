@@ -1,5 +1,6 @@
 """Commands that limit what the crawler asks of publishers: opt-outs and host budgets."""
 
+import time
 from typing import Annotated
 
 from typer import Argument, Option, Typer
@@ -75,11 +76,13 @@ def set_budget(
     """Override the budget of the registrable domain that a host belongs to."""
     from crawler.store import hosts
 
+    services = open_services()
     if not 1 / MINUTE <= rate <= 10**9:
         raise InvalidInput("--rate must be a number of requests a minute, and at least one an hour")
     name = _budget_host(domain)
-    with open_services().db.write() as tx:
+    with services.db.write() as tx:
         hosts.set_budget(tx, name, rate, concurrency)
+        hosts.apply_budget_now(tx, name, services.settings.host_rate, time.time())
     print(f"{name} gets {rate:g} requests a minute" + (f", {concurrency} at a time" if concurrency else ""))
 
 
@@ -89,10 +92,12 @@ def remove_budget(domain: Domain) -> None:
     from crawler.store import hosts
 
     name = _budget_host(domain)
-    with open_services().db.write() as tx:
+    services = open_services()
+    with services.db.write() as tx:
         if name not in {host.name for host in hosts.with_budgets(tx)}:
             raise NotFound(f"{name} has no budget of its own")
         hosts.set_budget(tx, name, None, None)
+        hosts.apply_budget_now(tx, name, services.settings.host_rate, time.time())
     print(f"{name} has the default budget")
 
 

@@ -22,12 +22,24 @@ def status(as_json: AsJSON = False) -> None:
     from crawler.web.operator_report import report
 
     services, now = open_services(), time.time()
-    view = report(services, now) | notable_hosts(services, now)
+    view = report(services, now, serving=False) | notable_hosts(services, now)
     if as_json:
         print_json([view])
     else:
+        _print_problems(view)
         _print_summary(view)
         _print_tables(view)
+
+
+def _print_problems(view: dict[str, Any]) -> None:
+    from crawler.monitor import words
+
+    for problem in view["health"]["problems"]:
+        print(f"{problem['effect'].upper()}: {plain(problem['found'])}. Fix: {problem['fix']}.")
+    for pause in view["pauses"]:
+        print(f"PAUSED: {plain(words.pause(pause))}")
+    if view["health"]["problems"] or view["pauses"]:
+        print()
 
 
 def _print_summary(view: dict[str, Any]) -> None:
@@ -59,8 +71,16 @@ def _print_tables(view: dict[str, Any]) -> None:
     from crawler.monitor.words import rate
 
     tables: dict[tuple[str, ...], list[tuple[object, ...]]] = {
-        ("EGRESS", "HEALTH", "WORKERS", f"ATTEMPTS IN {RECENT_MINUTES} MIN", "SUCCEEDED", "BLOCKED"): [
-            (e["name"], e["health"], e["workers"], e["attempts"], e["succeeded"], f"{e['block_rate']:.1%}")
+        ("EGRESS", "HEALTH", "LAG", "WORKERS", f"ATTEMPTS IN {RECENT_MINUTES} MIN", "SUCCEEDED", "BLOCKED"): [
+            (
+                e["name"],
+                e["health"],
+                duration(e["lag_seconds"]),
+                e["workers"],
+                e["attempts"],
+                e["succeeded"],
+                f"{e['block_rate']:.1%}",
+            )
             for e in view["egresses"]
         ],
         ("BUSIEST HOST", "FEEDS", "CHECKS A MINUTE", "BUDGET"): [

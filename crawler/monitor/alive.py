@@ -12,18 +12,33 @@ from http.client import HTTPConnection
 from crawler.scheduling import fleet
 
 
-def is_alive(kind: str, *details: str) -> bool:
+def what_is_wrong(kind: str, *details: str) -> str | None:
     if kind == "port":
         connection = HTTPConnection("127.0.0.1", int(details[0]), timeout=5)
         connection.request("GET", details[1])
-        return connection.getresponse().status == 200
+        status = connection.getresponse().status
+        return None if status == 200 else f"it answers with HTTP {status}"
+    from redis import RedisError
+
+    try:
+        troubles = _reports_from_this_host(kind, *details)
+    except RedisError as error:
+        return f"cannot reach Redis: {error}"
+    if not troubles:
+        return "no recent sign of life"
+    working = [trouble for trouble in troubles if trouble is None]
+    return None if working else f"the {kind} {troubles[0] and troubles[0].detail}"
+
+
+def _reports_from_this_host(kind: str, name: str = "") -> list[fleet.Trouble | None]:
     from redis import Redis
 
-    redis, now = Redis.from_url(os.environ["FEEDWRIGHT_REDIS_URL"], socket_timeout=5), time.time()
+    redis = Redis.from_url(os.environ["FEEDWRIGHT_REDIS_URL"], socket_timeout=5)
+    here = f"@{socket.gethostname()}"
     if kind == "beat":
-        return bool(fleet.live_beats(redis, now))
-    return f"{details[0]}@{socket.gethostname()}" in [each.worker for each in fleet.live_workers(redis, now)]
+        return [each.trouble for each in fleet.live_beats(redis, time.time()) if each.beat.endswith(here)]
+    return [each.trouble for each in fleet.live_workers(redis, time.time()) if each.worker == name + here]
 
 
 if __name__ == "__main__":
-    sys.exit(0 if is_alive(*sys.argv[1:]) else "no recent sign of life")
+    sys.exit(what_is_wrong(*sys.argv[1:]))

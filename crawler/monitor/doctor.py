@@ -8,8 +8,9 @@ from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
 from crawler.fetch.sockets import check_egress
 from crawler.model import FeedwrightError
-from crawler.monitor.overview import RECENT_MINUTES, SILENT_AFTER, overview
-from crawler.monitor.words import capacity, verdict
+from crawler.monitor import words
+from crawler.monitor.health import Effect
+from crawler.monitor.overview import RECENT_MINUTES, overview
 from crawler.policy.words import count, duration
 from crawler.services import Services
 from crawler.store.views import JSON
@@ -39,67 +40,58 @@ def examine(services: Services) -> Iterator[Finding]:
         yield Finding("schema", problem, fix)
         return
     yield Finding("schema", f"revision {services.db.revision()}")
-    yield _redis(services)
-    view = overview(services, time.time())
-    if view["clustered"] and view["redis"] == "up":
-        yield _beat(view["tick_age_seconds"])
-    for egress in view["egresses"]:
-        if egress["health"] != "unknown" and (egress["name"] in services.egresses or egress["workers"]):
-            yield _egress(services, egress, clustered=view["clustered"])
-    yield _schedule(view)
+    try:
+        services.db.require_writable()
+    except FeedwrightError as error:
+        yield Finding(
+            "writes", str(error), "make FEEDWRIGHT_DATABASE_URL lead to a primary that takes writes"
+        )
+    yield from _crawl(services, overview(services, time.time()))
     yield _public_url(services)
 
 
-def _redis(services: Services) -> Finding:
-    from redis import RedisError
+def _crawl(services: Services, view: JSON) -> Iterator[Finding]:
+    """Each part's problems from the judgement, or else what shows that the part is well."""
+    problems = view["health"]["problems"]
+    for finding in _parts(services, view):
+        its_own = [each for each in problems if each["part"] == finding.part]
+        if finding.fix or not its_own:
+            yield finding
+        for problem in its_own:
+            if problem["effect"] == Effect.IDLE:
+                yield Finding(finding.part, f"{problem['found']} just now, and no feed has waited long")
+            else:
+                yield Finding(finding.part, problem["found"], problem["fix"])
+    for pause in view["pauses"]:
+        yield Finding("paused", words.pause(pause))
 
-    if not services.settings.redis_url:
-        return Finding("Redis", "not set: one process does everything, without WebSub")
-    try:
-        services.redis.ping()
-    except (RedisError, FeedwrightError) as error:
-        return Finding("Redis", str(error), "start Redis, or correct FEEDWRIGHT_REDIS_URL")
-    return Finding("Redis", "it answers")
 
-
-def _beat(age: float | None) -> Finding:
-    found = "no tick yet" if age is None else f"last tick {duration(age)} ago"
-    if age is None or age > SILENT_AFTER:
-        return Finding("beat", found, "start `feedwright beat`; if it is running, its log says what stops it")
-    return Finding("beat", found)
+def _parts(services: Services, view: JSON) -> Iterator[Finding]:
+    no_redis = "not set: one process does everything, without WebSub"
+    yield Finding("Redis", no_redis if view["redis"] == "off" else "it answers")
+    if view["clustered"] and view["redis"] == "up":
+        yield Finding("beat", f"last tick {duration(view['tick_age_seconds'] or 0)} ago")
+    for egress in view["egresses"]:
+        if egress["health"] not in ("unknown", "retired"):
+            yield _egress(services, egress, clustered=view["clustered"])
+    stalled = any(problem["effect"] == Effect.STALLED for problem in view["health"]["problems"])
+    explained_above = stalled and all(problem["part"] != "schedule" for problem in view["health"]["problems"])
+    if not explained_above:
+        yield Finding("schedule", words.capacity(view))
 
 
 def _egress(services: Services, egress: JSON, *, clustered: bool) -> Finding:
-    name, part = egress["name"], f"egress {egress['name']}"
-    if not clustered:
-        # In a cluster the address may be another machine's, and each worker tries its own as it starts.
+    name = egress["name"]
+    part = f"egress {name}"
+    # In a cluster the address may be another machine's, and each worker tries its own as it starts.
+    if not clustered and name in services.egresses:
         try:
             check_egress(services.egresses[name])
         except FeedwrightError as error:
             return Finding(part, str(error), "give this machine that address, or start the proxy")
-    lately = f"in the last {RECENT_MINUTES} minutes"
-    match egress["health"]:
-        case "no workers":
-            fix = f"start `feedwright worker --egress {name}`, or take it out of FEEDWRIGHT_EGRESSES"
-            return Finding(part, "no worker is running", fix)
-        case "resting":
-            return Finding(part, "its workers can reach no host", "mend its route, DNS or proxy")
-        case "blocked":
-            found = f"{egress['block_rate']:.0%} of attempts were refused or throttled {lately}"
-            return Finding(part, found, "find the hosts in its workers' logs, and lower their budgets")
-    found = f"{egress['succeeded']:,} of {count(egress['attempts'], 'attempt')} succeeded {lately}"
+    attempts = count(egress["attempts"], "attempt")
+    found = f"{egress['succeeded']:,} of {attempts} succeeded in the last {RECENT_MINUTES} minutes"
     return Finding(part, f"{count(egress['workers'], 'worker')}; {found}" if egress["workers"] else found)
-
-
-def _schedule(view: JSON) -> Finding:
-    if verdict(view) == "stalled":
-        return Finding("schedule", "feeds are due, and no egress can check them", "mend what fails above")
-    if verdict(view) == "keeping up":
-        return Finding("schedule", capacity(view))
-    fix = "mend what fails above, or else add workers"
-    if not view["clustered"]:
-        fix = "start `feedwright run`; if it is running, move to a cluster"
-    return Finding("schedule", f"a feed has been due for {duration(view['lag_seconds'])}", fix)
 
 
 def _public_url(services: Services) -> Finding:

@@ -1,5 +1,6 @@
 """The whole cluster's figures for Prometheus. Any web process gives the same ones, so scrape just one."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
@@ -9,6 +10,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from crawler.model import Outcome
+from crawler.policy.pauses import Scope
 from crawler.services import Services
 from crawler.store import progress
 from crawler.store.views import JSON
@@ -28,6 +30,7 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield from _schedule(self._view)
+        yield from _health(self._view)
         yield from self._totals()
         yield from _cluster(self._view)
         yield from _websub(self._view["websub"])
@@ -59,7 +62,11 @@ class Metrics(Collector):
 
 
 def _schedule(view: JSON) -> Iterator[Metric]:
-    yield _gauge("lag_seconds", "The longest that a due feed has waited for a worker.", view["lag_seconds"])
+    yield _gauge("lag_seconds", "The longest that a due feed has waited.", view["lag_seconds"])
+    lags = {egress["name"]: egress["lag_seconds"] for egress in view["egresses"]}
+    yield _gauges(
+        "egress_lag_seconds", "The longest that a due feed of the egress has waited.", "egress", lags
+    )
     yield _gauge("budget_wait_seconds", "The longest wait for a host's budget.", view["budget_wait_seconds"])
     yield _gauge("due_feeds", f"Waiting or in flight, up to {progress.MOST_DUE_COUNTED}.", view["due"])
     yield _gauge("demand_per_second", "Checks that the schedule asks for.", view["demand_per_second"])
@@ -67,6 +74,19 @@ def _schedule(view: JSON) -> Iterator[Metric]:
     yield _gauges("failing_feeds", "Failing feeds by their last outcome.", "cause", view["causes"])
     yield _gauge("stored_entries", "Entries in the database.", view["entries"])
     yield _gauge("paused_hosts", "Hosts that have told us to slow down.", view["hosts_paused"])
+
+
+def _health(view: JSON) -> Iterator[Metric]:
+    labels = ["effect", "cause", "egress"]
+    problems = GaugeMetricFamily(PREFIX + "problems", "What is wrong, as `doctor` lists it.", labels=labels)
+    found = Counter(tuple(str(problem[label]) for label in labels) for problem in view["health"]["problems"])
+    for values, number in found.items():
+        problems.add_metric(values, number)
+    yield problems
+    scopes = Counter(str(pause["scope"]) for pause in view["pauses"])
+    yield _gauges(
+        "pauses", "The operator's pauses.", "scope", {scope.value: scopes[scope] for scope in Scope}
+    )
 
 
 def _cluster(view: JSON) -> Iterator[Metric]:
@@ -80,7 +100,7 @@ def _cluster(view: JSON) -> Iterator[Metric]:
     egresses = [egress for egress in view["egresses"] if egress["health"] != "retired"]
     for name, field, meaning in (
         ("workers", "workers", "Live workers."),
-        ("resting_workers", "resting", "Workers that can reach no host."),
+        ("resting_workers", "resting", "Workers that take no feeds just now."),
         ("browser_workers", "browsers", "Live browser workers."),
         ("feeds_in_flight", "in_flight", "Feeds that workers hold."),
     ):

@@ -1,13 +1,15 @@
-"""One picture of the whole installation, from the database and the workers' heartbeats."""
+"""One picture of the whole installation, from the database and the processes' heartbeats."""
 
 from collections import Counter
 from dataclasses import asdict
 from itertools import dropwhile
 
 from crawler.model import MINUTE, InvalidInput, Outcome
-from crawler.scheduling import fleet
+from crawler.monitor.health import judge
+from crawler.policy.pauses import Pauses
+from crawler.scheduling import fleet, standalone
 from crawler.services import Services
-from crawler.store import installation, progress
+from crawler.store import installation, pauses, progress, views, waits
 from crawler.store.views import JSON
 
 # Answers that say the site does not want this address's requests.
@@ -16,42 +18,39 @@ RECENT_MINUTES = 15
 RATE_MINUTES = 5
 HISTORY_MINUTES = 60
 LISTED_HOSTS = 10
-# The alert rules use the same limits.
-BEHIND_AFTER = 5 * MINUTE
-SILENT_AFTER = MINUTE
 HIGH_BLOCK_RATE = 0.2
 ENOUGH_ATTEMPTS = 100
 
 
-def overview(services: Services, now: float) -> JSON:
-    """Everything but the lists of hosts."""
+def overview(services: Services, now: float, *, serving: bool = False) -> JSON:
+    """Everything but the lists of hosts. `health` is the judgement of it all.
+
+    `serving` says that a web process is asking.
+    """
+    view = _cluster(services, now)
     with services.db.read() as tx:
-        summary = progress.summary(tx, now)
-        history = progress.checks_a_minute(tx, now, HISTORY_MINUTES)
-        outcomes = progress.recent_outcomes(tx, now, RECENT_MINUTES)
-        causes = +Counter(progress.totals(tx, "cause"))
-        paused = progress.count_paused(tx, now)
+        paused = pauses.load(tx)
         alone_since = float(installation.get(tx, fleet.ALONE_SINCE) or 0)
-    cluster = _cluster(services, now)
-    # Redis is no proof of a cluster, because `run` uses it for WebSub.
-    age = cluster["tick_age_seconds"]
-    seen = bool(cluster["workers"]) or (age is not None and now - age > alone_since)
-    cluster["clustered"] = seen or not (cluster["redis"] == "off" or services.db.is_sqlite or alone_since)
-    names = {*services.egresses, *outcomes, *(worker["egress"] for worker in cluster["workers"])}
-    # Just after a start, the minutes before it would drag the average down.
-    recent = list(dropwhile(lambda checks: not checks, history))[-RATE_MINUTES - 1 :]
-    done = sum(recent) / max((len(recent) - 1) * MINUTE + now % MINUTE, MINUTE)
-    return summary | {
-        "checks_per_second": round(done, 4),
-        "checks_per_minute": history,
-        "causes": dict(causes.most_common()),
-        "hosts_paused": paused,
-        **cluster,
-        "egresses": [
-            _egress(name, outcomes.get(name, Counter()), cluster, name in services.egresses)
-            for name in sorted(names)
-        ],
-    }
+        view["clustered"] = _is_cluster(view, services, alone_since, now)
+        view["standalone"] = [] if view["clustered"] else list(map(asdict, standalone.live(tx, now)))
+        waited = waits.by_egress(tx, _sharing_hosts(view, services, paused), paused, now)
+        view |= progress.summary(tx, now, lag=max((wait.lag for wait in waited.values()), default=0))
+        view["checks_per_minute"] = progress.checks_a_minute(tx, now, HISTORY_MINUTES)
+        view["causes"] = dict((+Counter(progress.totals(tx, "cause"))).most_common())
+        view["hosts_paused"] = progress.count_paused(tx, now)
+        outcomes = progress.recent_outcomes(tx, now, RECENT_MINUTES)
+    view["checks_per_second"] = _recent_rate(view["checks_per_minute"], now)
+    view["pauses"] = [asdict(pause) | {"since": views.rfc3339(pause.since)} for pause in paused.in_force]
+
+    view["egresses"] = []
+    for name in sorted(
+        {*services.egresses, *outcomes, *waited, *(each["egress"] for each in view["workers"])}
+    ):
+        egress = _egress(name, view, outcomes.get(name, Counter()), waited.get(name, waits.Wait()))
+        egress["health"] = _egress_health(egress, view, paused, configured=name in services.egresses)
+        view["egresses"].append(egress)
+    view["health"] = judge(view, services.settings.fetch_timeout, serving=serving)
+    return view
 
 
 def notable_hosts(services: Services, now: float) -> JSON:
@@ -64,47 +63,95 @@ def notable_hosts(services: Services, now: float) -> JSON:
 
 def _cluster(services: Services, now: float) -> JSON:
     """`redis` is "off", "up" or "down". Only while it is up is anything known of beat and the workers."""
-    unknown: JSON = {"redis": "off", "tick_age_seconds": None, "workers": [], "queues": {}}
+    unknown: JSON = {
+        "redis": "off",
+        "redis_error": None,
+        "tick_age_seconds": None,
+        "beats": [],
+        "workers": [],
+        "queues": {},
+    }
     if not services.settings.redis_url:
         return unknown
     from redis import RedisError
 
     try:
-        workers = sorted(fleet.live_workers(services.redis, now), key=lambda worker: worker.worker)
+        redis = services.redis
+        fleet.require_primary(redis)
+        workers = fleet.live_workers(redis, now)
         queues = {fleet.JOBS_QUEUE, *map(fleet.queue_for, services.egresses), *(w.queue for w in workers)}
-        age = fleet.tick_age(services.redis)
-        return {
+        age = fleet.tick_age(redis)
+        return unknown | {
             "redis": "up",
             "tick_age_seconds": age and round(age, 1),
+            "beats": [asdict(beat) for beat in fleet.live_beats(redis, now)],
             "workers": [asdict(worker) for worker in workers],
-            "queues": fleet.queue_depths(services.redis, sorted(queues)),
+            "queues": fleet.queue_depths(redis, sorted(queues)),
         }
-    except (RedisError, InvalidInput):  # The second is a bad option in the URL.
-        return unknown | {"redis": "down"}
+    except (RedisError, InvalidInput) as error:  # The second is a bad option in the URL.
+        return unknown | {"redis": "down", "redis_error": str(error).rstrip(".")}
 
 
-def _egress(name: str, outcomes: Counter[str], cluster: JSON, configured: bool) -> JSON:
-    ours = [worker for worker in cluster["workers"] if worker["egress"] == name]
+def _is_cluster(view: JSON, services: Services, alone_since: float, now: float) -> bool:
+    """Redis is no proof of a cluster, because `run` uses it for WebSub."""
+    age = view["tick_age_seconds"]
+    if view["workers"] or (age is not None and now - age > alone_since):
+        return True
+    return not (view["redis"] == "off" or services.db.is_sqlite or alone_since)
+
+
+def _sharing_hosts(view: JSON, services: Services, paused: Pauses) -> frozenset[str]:
+    """The egresses among which dispatch shares the hosts. If there are none, those that should."""
+    working = frozenset(
+        worker["egress"]
+        for worker in (*view["workers"], *view["standalone"])
+        if not (worker["browser"] or worker["resting"] or paused.stopping(egress=worker["egress"]))
+    )
+    return working or frozenset(name for name in services.egresses if not paused.stopping(egress=name))
+
+
+def _recent_rate(history: list[int], now: float) -> float:
+    # Just after a start, the minutes before it would drag the average down.
+    recent = list(dropwhile(lambda checks: not checks, history))[-RATE_MINUTES - 1 :]
+    seconds = (len(recent) - 1) * MINUTE + now % MINUTE
+    return round(sum(recent) / max(seconds, MINUTE), 4)
+
+
+def _egress(name: str, view: JSON, outcomes: Counter[str], wait: waits.Wait) -> JSON:
+    ours = [worker for worker in view["workers"] if worker["egress"] == name]
     workers = [worker for worker in ours if not worker["browser"]]
-    attempts, blocked = outcomes.total(), sum(outcomes[outcome] for outcome in BLOCKED)
-    if cluster["clustered"] and cluster["redis"] == "down":
-        health = "unknown"
-    elif cluster["clustered"] and not workers:
-        health = "no workers" if configured else "retired"
-    elif workers and all(worker["resting"] for worker in workers):
-        health = "resting"
-    elif attempts >= ENOUGH_ATTEMPTS and blocked > HIGH_BLOCK_RATE * attempts:
-        health = "blocked"
-    else:
-        health = "ok"
+    alone = [process for process in view["standalone"] if process["egress"] == name]
+    attempts = outcomes.total()
+    blocked = sum(outcomes[outcome] for outcome in BLOCKED)
     return {
         "name": name,
-        "health": health,
+        "lag_seconds": round(wait.lag, 1),
+        "unattended_seconds": round(wait.unattended, 1),
         "workers": len(workers),
         "resting": sum(worker["resting"] for worker in workers),
         "browsers": len(ours) - len(workers),
-        "in_flight": sum(worker["held"] for worker in ours),
+        "in_flight": sum(worker["held"] for worker in (*ours, *alone)),
         "attempts": attempts,
         "succeeded": outcomes[Outcome.OK] + outcomes[Outcome.NOT_MODIFIED],
         "block_rate": round(blocked / attempts, 4) if attempts else 0,
     }
+
+
+def _egress_health(egress: JSON, view: JSON, paused: Pauses, *, configured: bool) -> str:
+    heartbeats = (*view["workers"], *view["standalone"])
+    workers = [each for each in heartbeats if each["egress"] == egress["name"] and not each["browser"]]
+    if view["clustered"] and view["redis"] == "down":
+        return "unknown"
+    if not workers and not configured:
+        return "retired"
+    if paused.stopping(egress=egress["name"]):
+        return "paused"
+    if view["clustered"] and not workers:
+        return "no workers"
+    if workers and all(worker["resting"] for worker in workers):
+        return "resting"
+    if workers and all(worker["trouble"] for worker in workers):
+        return "stalled"
+    if egress["attempts"] >= ENOUGH_ATTEMPTS and egress["block_rate"] > HIGH_BLOCK_RATE:
+        return "blocked"
+    return "ok"

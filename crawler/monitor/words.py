@@ -1,25 +1,22 @@
 """The overview's figures as sentences, the same in a terminal and on a page."""
 
-from crawler.monitor.overview import BEHIND_AFTER, RATE_MINUTES
+from crawler.monitor.overview import RATE_MINUTES
 from crawler.policy.words import count, duration
 from crawler.store.views import JSON
-
-IDLE = ("resting", "no workers", "retired")
-
-
-def verdict(view: JSON) -> str:
-    # Lag alone would miss this: it starts again each time that a resting worker has another try.
-    if view["due"] and all(egress["health"] in IDLE for egress in view["egresses"]):
-        return "stalled"
-    return "behind" if view["lag_seconds"] > BEHIND_AFTER else "keeping up"
 
 
 def capacity(view: JSON) -> str:
     demand, done = (rate(view[name]) for name in ("demand_per_second", "checks_per_second"))
     return (
-        f"{verdict(view)}: the schedule demands {demand} checks a second,"
+        f"{view['health']['verdict']}: the schedule demands {demand} checks a second,"
         f" and the last {RATE_MINUTES} minutes averaged {done}"
     )
+
+
+def pause(listed: JSON) -> str:
+    """`listed` is one of the overview's `pauses`."""
+    subject = f"{listed['scope']} {listed['name']}".strip()
+    return f"{subject}, since {listed['since']}" + (f": {listed['reason']}" if listed["reason"] else "")
 
 
 def rate(value: float) -> str:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from crawler.log import log
 from crawler.model import MINUTE, Host, Priority, SecondTry
 from crawler.policy.health import count_lost_lease
-from crawler.policy.hosts import buckets_for, egress_for, feeds_a_turn, spacing_of
+from crawler.policy.hosts import BUCKETS, buckets_for, egress_for, feeds_a_turn, spacing_of
+from crawler.policy.pauses import Pauses, Scope
 from crawler.policy.rules import Policy
 from crawler.settings import Settings
-from crawler.store import leases
+from crawler.store import leases, pauses
 from crawler.store.database import Database
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import editing
@@ -47,15 +48,18 @@ def dispatch(db: Database, settings: Settings, pools: Sequence[Pool], now: float
     # Most calls find nothing to do, and those should take no write lock.
     with db.read() as tx:
         any_expired = leases.any_expired(tx, now)
-        waiting_since = leases.waiting_since(tx, now)
+        paused = pauses.load(tx)
+        waiting_since = leases.waiting_since(tx, now, paused.names(Scope.HOST))
     if any_expired:
         _end_expired_leases(db, settings.rules, now)
+    # The hosts of a paused egress move to the others, as if it had no workers.
+    pools = [pool for pool in pools if not paused.stopping(egress=pool.egress)]
     # A browser pool claims nothing itself. It is sent the second tries that the others come across.
     open_pools = [pool for pool in pools if pool.capacity > 0 and not pool.browser]
     if not waiting_since or not open_pools:
         return []
     with db.write() as tx:
-        claim = _Claim(settings, tx, pools, now)
+        claim = _Claim(settings, tx, pools, paused, now)
         for pool in open_pools:
             capacity = pool.capacity
             for priority in serving_order(waiting_since, now):
@@ -81,24 +85,36 @@ def serving_order(waiting_since: dict[Priority, float], now: float) -> list[Prio
 class _Claim:
     """The batches that one transaction leases."""
 
-    def __init__(self, settings: Settings, tx: Transaction, pools: Sequence[Pool], now: float) -> None:
+    def __init__(
+        self, settings: Settings, tx: Transaction, pools: Sequence[Pool], paused: Pauses, now: float
+    ) -> None:
         self.batches: list[Batch] = []
         # Hosts whose row says that a feed is due when none is. Their due times need working out again.
         self.stale_hosts: set[str] = set()
         self._settings = settings
         self._tx = tx
         self._now = now
+        self._paused_hosts = paused.names(Scope.HOST)
+        self._open_buckets = paused.open_buckets(now)
         self._egresses = frozenset(pool.egress for pool in pools if not pool.browser)
         self._browsers = {pool.egress for pool in pools if pool.browser}
 
     def take(self, egress: str, priority: Priority, capacity: int) -> int:
         """Lease the egress's due hosts until they have `capacity` feeds or more. Returns their number."""
-        buckets = buckets_for(egress, self._egresses) if len(self._egresses) > 1 else None
+        buckets = self._buckets_of(egress)
         usual_feeds = feeds_a_turn(Host(""), self._settings.host_rate)
         taken = 0
         while taken < capacity:
             limit = min(HOSTS_A_BATCH, capacity - taken)
-            page = leases.due_hosts(self._tx, priority, buckets, self._now, limit=limit, usual=usual_feeds)
+            page = leases.due_hosts(
+                self._tx,
+                priority,
+                buckets,
+                self._now,
+                limit=limit,
+                usual=usual_feeds,
+                paused=self._paused_hosts,
+            )
             visits: defaultdict[_Destination, list[Visit]] = defaultdict(list)
             for due in page:
                 if not any(due.feeds):
@@ -113,6 +129,12 @@ class _Claim:
             if not visits or is_last_page:
                 break
         return taken
+
+    def _buckets_of(self, egress: str) -> list[int] | None:
+        """None if it may take any host."""
+        if len(self._egresses) == 1 and self._open_buckets == BUCKETS:
+            return None
+        return [bucket for bucket in buckets_for(egress, self._egresses) if bucket < self._open_buckets]
 
     def _grant(self, visits: Mapping[_Destination, list[Visit]]) -> None:
         batches = [

@@ -94,7 +94,7 @@ def _live(redis: "Redis", key: str, kind: type[H], now: float) -> list[H]:
     redis_now = _redis_time(redis)
     live, dead = [], []
     for name, record in sorted(records.items()):
-        heartbeat = _parse(kind, record)
+        heartbeat = parse(kind, record)
         if heartbeat and abs(redis_now - heartbeat.at) <= DEAD_AFTER:
             live.append(replace(heartbeat, at=now - (redis_now - heartbeat.at)))
         else:
@@ -104,7 +104,7 @@ def _live(redis: "Redis", key: str, kind: type[H], now: float) -> list[H]:
     return live
 
 
-def _parse(kind: type[H], record: bytes) -> H | None:
+def parse(kind: type[H], record: bytes | str) -> H | None:
     """Fields that a newer version has added are passed over. None if the record makes no sense at all."""
     try:
         stated = json.loads(record)
@@ -122,6 +122,11 @@ def queue_depths(redis: "Redis", queues: list[str]) -> dict[str, int]:
     for queue in queues:
         pipeline.llen(queue)
     return dict(zip(queues, pipeline.execute(), strict=True))
+
+
+def require_primary(redis: "Redis") -> None:
+    """A replica answers every read. This write changes nothing, but a replica refuses it."""
+    redis.hdel(WORKERS, "")
 
 
 def note_tick(redis: "Redis") -> None:

@@ -1,11 +1,12 @@
 """Hosts: when each has a feed due, who holds it, and its budget."""
 
 from dataclasses import dataclass, field, fields
+from typing import Any
 
-from sqlalchemy import func, select, update
+from sqlalchemy import ColumnElement, func, select, update
 
 from crawler.model import HOUR, MINUTE, Host, Priority
-from crawler.policy.hosts import bucket_of, pause
+from crawler.policy.hosts import bucket_of, pause, spacing_of
 from crawler.store.dialects import Transaction
 from crawler.store.tables import hosts, schedules
 
@@ -103,9 +104,32 @@ def set_budget(tx: Transaction, name: str, rate: float | None, concurrency: int 
     tx.execute(update(hosts).where(hosts.c.name == name).values(rate=rate, concurrency=concurrency))
 
 
+def apply_budget_now(tx: Transaction, name: str, default_rate: float, now: float) -> None:
+    """Its next turn was worked out from the budget that it had before, and may be an hour away."""
+    next_turn = _next_turn(default_rate, now)
+    too_late = (hosts.c.name == name) & (hosts.c.ready_at > next_turn)
+    tx.execute(update(hosts).where(too_late).values(ready_at=next_turn))
+
+
+def current_spacing(tx: Transaction, name: str, default_rate: float) -> float:
+    rate = tx.execute(select(hosts.c.rate).where(hosts.c.name == name)).scalar()
+    return spacing_of(Host(name, rate=rate), default_rate)
+
+
+def note_pause_ended(tx: Transaction, name: str, now: float) -> None:
+    """So that the time for which the operator paused a host does not count as lag."""
+    earlier = (hosts.c.name == name) & (hosts.c.paused_until < now)
+    tx.execute(update(hosts).where(earlier).values(paused_until=now))
+
+
+def _next_turn(default_rate: float, now: float) -> ColumnElement[Any]:
+    """When a host's budget would allow another request after one that was made now."""
+    return now + float(MINUTE) / func.coalesce(hosts.c.rate, float(default_rate))
+
+
 def limit_waits(tx: Transaction, default_rate: float, now: float) -> None:
     """Bring in the hosts' next turns, and the ends of their pauses, that are impossibly late."""
-    next_turn = now + float(MINUTE) / func.coalesce(hosts.c.rate, default_rate)
+    next_turn = _next_turn(default_rate, now)
     tx.execute(update(hosts).where(hosts.c.ready_at > next_turn).values(ready_at=next_turn, wanted_until=0))
     too_long = hosts.c.paused_until > now + HOUR
     tx.execute(update(hosts).where(too_long).values(paused_until=now + MINUTE))

@@ -57,25 +57,35 @@ class DueHost(NamedTuple):
     feeds: list[list[DueFeed]]
 
 
-def _claimable(now: float) -> ColumnElement[bool]:
-    return (
+def _claimable(now: float, paused: Collection[str]) -> ColumnElement[bool]:
+    free = (
         hosts.c.lease.is_(None)
         & (hosts.c.ready_at <= now + LOOKAHEAD)
         & (hosts.c.paused_until <= now)
         & (hosts.c.wanted_until <= now)
     )
+    return free & hosts.c.name.not_in(paused) if paused else free
 
 
-def waiting_since(tx: Transaction, now: float) -> dict[Priority, float]:
+def waiting_since(tx: Transaction, now: float, paused: Collection[str]) -> dict[Priority, float]:
     """For each priority with work that could start, when its oldest feed came due."""
     columns = [hosts.c[f"due_{priority}"] for priority in Priority]
-    firsts = (select(due).where(due <= now, _claimable(now)).order_by(due).limit(1) for due in columns)
+    firsts = (
+        select(due).where(due <= now, _claimable(now, paused)).order_by(due).limit(1) for due in columns
+    )
     row = tx.execute(select(*(first.scalar_subquery() for first in firsts))).one()
     return {priority: since for priority, since in zip(Priority, row, strict=True) if since is not None}
 
 
 def due_hosts(
-    tx: Transaction, priority: Priority, buckets: list[int] | None, now: float, *, limit: int, usual: int
+    tx: Transaction,
+    priority: Priority,
+    buckets: list[int] | None,
+    now: float,
+    *,
+    limit: int,
+    usual: int,
+    paused: Collection[str],
 ) -> list[DueHost]:
     """Lock hosts that have budget and due feeds. A host's backlog costs only the feeds that are taken.
 
@@ -85,7 +95,7 @@ def due_hosts(
     due = hosts.c[f"due_{priority}"]
     query = (
         select(*COLUMNS, hosts.c.due_0, hosts.c.due_1, hosts.c.due_2)
-        .where(due <= now, _claimable(now))
+        .where(due <= now, _claimable(now, paused))
         .order_by(due)
         .limit(limit)
         .with_for_update(skip_locked=True, key_share=True)
@@ -93,7 +103,7 @@ def due_hosts(
     )
     if buckets is not None:
         # Another egress may be millions of hosts behind, and they must not be read to be passed over.
-        waiting = select(hosts.c.name, due).where(due <= now, _claimable(now))
+        waiting = select(hosts.c.name, due).where(due <= now, _claimable(now, paused))
         query = query.where(tx.earliest_among(hosts.c.bucket, buckets, waiting, limit))
     rows = tx.execute(query, {"now": now, "usual": usual}).all()
     return [
@@ -175,6 +185,14 @@ def end(tx: Transaction, ids: Collection[int]) -> None:
         tx.execute(delete(leases).where(tx.among(leases.c.id, ids)))
 
 
+def egresses_of(tx: Transaction, ids: Collection[int]) -> dict[int, str]:
+    if not ids:
+        return {}
+    return {
+        row.id: _batch(row).egress for row in tx.execute(select(leases).where(tx.among(leases.c.id, ids)))
+    }
+
+
 def any_expired(tx: Transaction, now: float) -> bool:
     return (
         tx.execute(select(literal_column("1")).where(leases.c.expires_at < now).limit(1)).first() is not None
@@ -188,9 +206,9 @@ def reap(tx: Transaction, now: float) -> list[tuple[Batch, bool]]:
     return [(_batch(row), row.started) for row in rows]
 
 
-def waits_for_budget(tx: Transaction, now: float, paused_until: float) -> bool:
-    """Is a feed due on a free host that is not paused beyond the given time?"""
-    free = hosts.c.lease.is_(None) & (hosts.c.paused_until <= paused_until)
+def waits_for_budget(tx: Transaction, now: float, paused_until: float, paused: Collection[str]) -> bool:
+    """Is a feed due on a free host that is neither in `paused` nor paused beyond the given time?"""
+    free = hosts.c.lease.is_(None) & (hosts.c.paused_until <= paused_until) & hosts.c.name.not_in(paused)
     return any(
         tx.execute(select(hosts.c.name).where(hosts.c[f"due_{priority}"] <= now, free).limit(1)).first()
         for priority in Priority

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import BigInteger, ColumnElement, GenerativeSelect, Select, cast, func, select, union_all
 
 from crawler.model import MINUTE, STATES, Priority
-from crawler.store import views
+from crawler.store import views, waits
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import DEMAND_SCALE
 from crawler.store.tables import counters, feed_urls, feeds, hosts, schedules
@@ -30,9 +30,8 @@ def totals(tx: Transaction, prefix: str) -> dict[str, int]:
     return {name[len(prefix) + 1 :]: value for name, value in tx.execute(query)}
 
 
-def summary(tx: Transaction, now: float) -> JSON:
+def summary(tx: Transaction, now: float, *, lag: float) -> JSON:
     states = dict.fromkeys(STATES, 0) | totals(tx, "state")
-    lag, budget_wait = _waits(tx, now)
     # Each host is a lookup, and in a large database a read from disk. Each has at least one feed due.
     due = _count_due_hosts(tx, now) if sum(states.values()) > MANY_FEEDS else 0
     roughly = due > SAMPLE
@@ -43,7 +42,7 @@ def summary(tx: Transaction, now: float) -> JSON:
         "due": due,
         "due_capped": roughly or due >= MOST_DUE_COUNTED,
         "lag_seconds": round(lag, 1),
-        "budget_wait_seconds": round(budget_wait, 1),
+        "budget_wait_seconds": round(waits.for_budget(tx, now), 1),
         "states": states,
         "demand_per_second": round(tx.counter("demand") / DEMAND_SCALE, 4),
     }
@@ -71,23 +70,6 @@ def _count_due_hosts(tx: Transaction, now: float) -> int:
 def _count(tx: Transaction, rows: GenerativeSelect) -> int:
     some = rows.limit(MOST_DUE_COUNTED).subquery()
     return int(tx.execute(select(func.count()).select_from(some)).scalar_one())
-
-
-def _waits(tx: Transaction, now: float) -> tuple[float, float]:
-    """How long the longest-waiting feed has waited for a worker, and for its host's budget."""
-    lag = budget_wait = 0.0
-    for priority in Priority:
-        due = hosts.c[f"due_{priority}"]
-        oldest = (
-            select(due, hosts.c.ready_at, hosts.c.paused_until).where(due <= now).order_by(due).limit(2000)
-        )
-        for since, *limits in tx.execute(oldest).all():
-            budget_wait = max(budget_wait, min(max(limits), now) - since)
-        # Asked apart: in an overloaded cluster, the oldest hosts are all in workers' hands.
-        free = oldest.where(hosts.c.lease.is_(None), hosts.c.ready_at <= now, hosts.c.paused_until <= now)
-        for times in tx.execute(free).all():
-            lag = max(lag, now - max(times))
-    return lag, budget_wait
 
 
 def checks_a_minute(tx: Transaction, now: float, minutes: int) -> list[int]:

@@ -7,8 +7,8 @@ from crawler.store.views import JSON
 from crawler.websub.report import describe
 
 
-def report(services: Services, now: float) -> JSON:
-    view = overview(services, now)
+def report(services: Services, now: float, *, serving: bool = True) -> JSON:
+    view = overview(services, now, serving=serving)
     with services.db.read() as tx:
         view["webhooks"] = webhook_queries.health(tx)
     # A Redis that has just kept us waiting is not asked again.

@@ -12,7 +12,7 @@ from functools import partial
 from crawler.checking.check import Attempt, Fetch, check
 from crawler.checking.parsing import ParseLimiter, Watchdog
 from crawler.fetch.client import Client
-from crawler.model import Feed
+from crawler.model import Feed, Unavailable
 from crawler.policy.check_requests import second_try_for
 from crawler.policy.health import ISOLATE_AFTER
 from crawler.policy.words import duration
@@ -20,14 +20,15 @@ from crawler.politeness.budgets import Budgets
 from crawler.scheduling.database_watch import DatabaseWatch
 from crawler.scheduling.fleet import Trouble
 from crawler.settings import Settings
-from crawler.store import feeds, installation, leases
+from crawler.store import feeds, leases
 from crawler.store.database import Database
 from crawler.store.leases import Batch
+from crawler.store.pauses import CachedPauses
 from crawler.worker.batches import RunningBatch, RunningBatches
 from crawler.worker.isolation import check_in_subprocess
 from crawler.worker.outage import OutageDetector
 from crawler.worker.recorder import Recorder
-from crawler.worker.renewal import LeaseRenewer
+from crawler.worker.renewal import FIRST_TERM, LeaseRenewer
 from crawler.worker.threads import TICK, ElasticThreadPool
 from crawler.worker.visits import HostVisit, Visitor
 
@@ -62,6 +63,7 @@ class Checker:
         self._stopping = False
 
         self._batches = RunningBatches()
+        self._pauses = CachedPauses(db)
         self._parse_limiter = ParseLimiter()
         self._outages = {name: OutageDetector(name, client.reaches) for name, client in clients.items()}
         self._threads = ElasticThreadPool(MOST_BROWSER_FETCHES if browser else settings.max_fetches)
@@ -79,7 +81,7 @@ class Checker:
             budgets,
             check_feed=self._check_feed,
             record=self._recorder.put,
-            may_fetch_from=lambda egress: not self._stopping and not self.is_resting(egress),
+            may_fetch=self._may_fetch,
         )
         renewer = LeaseRenewer(db, self._batches, settings.lease_seconds)
         watchdog = Watchdog(self._parse_limiter, settings.parse_timeout) if exit_when_stuck else None
@@ -124,8 +126,8 @@ class Checker:
     def probe_database(self) -> None:
         """After a batch could not be accepted, find out whether the next one could."""
         if self.database.is_failing("accept"):
-            with self.database.watching("accept"), self._db.write() as tx:
-                installation.put(tx, "probed_at", str(time.time()))
+            with self.database.watching("accept"):
+                self._db.require_writable()
 
     def is_resting(self, egress: str) -> bool:
         return self._outages[egress].resting
@@ -136,7 +138,7 @@ class Checker:
             if self._stopping:
                 return None
             with self.database.watching("accept"), self._db.write() as tx:
-                batch = leases.start(tx, lease, time.time() + self._settings.lease_seconds)
+                batch = leases.start(tx, lease, time.time() + min(self._settings.lease_seconds, FIRST_TERM))
                 if batch is None:
                     return None
                 # Since the claim, a feed may have lost its readers or been opted out.
@@ -162,6 +164,14 @@ class Checker:
         self._recorder.stop(timeout=10)
         # Wake the background threads, so that they end.
         self._batches.busy.set()
+
+    def _may_fetch(self, egress: str, host: str) -> bool:
+        if self._stopping or self.is_resting(egress):
+            return False
+        try:
+            return not self._pauses.current().stopping(egress=egress, host=host)
+        except Unavailable:
+            return False
 
     def _check_feed(self, visit: HostVisit, feed: Feed) -> Attempt:
         batch = visit.running.batch

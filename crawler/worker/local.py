@@ -1,16 +1,24 @@
 """The pipeline in one process: a plain loop in place of beat and the queue."""
 
+import math
+import os
+import socket
 import threading
 import time
+from contextlib import suppress
 
 from crawler.fetch.sockets import check_egress
 from crawler.log import log
 from crawler.model import MINUTE, Unavailable
+from crawler.policy.pauses import Scope
+from crawler.scheduling import standalone
 from crawler.scheduling.clock import SetbackDetector, free_hosts_after_setback
 from crawler.scheduling.dispatch import Pool, dispatch
+from crawler.scheduling.fleet import Heartbeat
 from crawler.scheduling.refreshes import retry_refused
 from crawler.services import Services
-from crawler.store import leases
+from crawler.store import leases, pauses
+from crawler.store.database import Database
 from crawler.worker.checker import Checker
 
 # Seconds between dispatches while no result comes in.
@@ -30,10 +38,14 @@ def crawl(
         services.db, services.settings, services.clients, services.budgets, exit_when_stuck=exit_when_stuck
     )
     setbacks = SetbackDetector()
+    announced_at = -math.inf
     try:
         while not stop.is_set():
             checker.progressed.clear()
             try:
+                if time.monotonic() - announced_at >= standalone.HEARTBEAT_EVERY:
+                    _announce(services.db, [_heartbeat(checker, egress) for egress in services.egresses])
+                    announced_at = time.monotonic()
                 if setbacks.clock_went_back():
                     free_hosts_after_setback(services.db, services.settings)
                 work_left = _dispatch_once(services, checker)
@@ -46,6 +58,24 @@ def crawl(
             checker.progressed.wait(IDLE_TICK)
     finally:
         checker.stop(GRACE)
+        with suppress(Unavailable):
+            _announce(services.db, [])
+
+
+def _heartbeat(checker: Checker, egress: str) -> Heartbeat:
+    return Heartbeat(
+        worker=f"{os.getpid()}@{socket.gethostname()}",
+        egress=egress,
+        resting=not checker.takes_work(egress),
+        held=checker.held,
+        at=time.time(),
+        trouble=checker.trouble(egress),
+    )
+
+
+def _announce(db: Database, heartbeats: list[Heartbeat]) -> None:
+    with db.write() as tx:
+        standalone.announce(tx, heartbeats)
 
 
 def _dispatch_once(services: Services, checker: Checker) -> bool:
@@ -60,7 +90,8 @@ def _dispatch_once(services: Services, checker: Checker) -> bool:
         checker.accept(batch.lease)
     if batches or was_busy:
         return True
-    if not egresses:
-        return False
     with services.db.read() as tx:
-        return leases.waits_for_budget(tx, now, paused_until=now + MINUTE)
+        paused = pauses.load(tx)
+        if all(paused.stopping(egress=egress) for egress in egresses):
+            return False
+        return leases.waits_for_budget(tx, now, paused_until=now + MINUTE, paused=paused.names(Scope.HOST))

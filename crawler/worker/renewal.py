@@ -10,6 +10,10 @@ from crawler.store import leases
 from crawler.store.database import Database
 from crawler.worker.batches import RunningBatches
 
+# Seconds for which a lease lasts until its first renewal. It is short because the start may have been
+# committed while its answer was lost, and then nobody is working on the batch.
+FIRST_TERM = 45.0
+
 
 class LeaseRenewer:
     def __init__(self, db: Database, batches: RunningBatches, lease_seconds: float) -> None:
@@ -40,7 +44,7 @@ class LeaseRenewer:
 
     def renew_if_due(self) -> None:
         # Renewing after a quarter of a lease's time leaves the rest for trying again.
-        if time.monotonic() - self._renewed_at < self._lease_seconds / 4:
+        if time.monotonic() - self._renewed_at < min(self._lease_seconds, FIRST_TERM) / 4:
             return
         running = self._batches.by_lease()
         if not running:

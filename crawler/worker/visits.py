@@ -90,14 +90,15 @@ class Visitor:
         *,
         check_feed: Callable[[HostVisit, Feed], Attempt],
         record: Callable[[Attempt | HostRelease], None],
-        may_fetch_from: Callable[[str], bool],
+        may_fetch: Callable[[str, str], bool],
     ) -> None:
+        """`may_fetch` is asked before each check, with the egress and the host."""
         self.backlog = Backlog()
         self._threads = threads
         self._budgets = budgets
         self._check_feed = check_feed
         self._record = record
-        self._may_fetch_from = may_fetch_from
+        self._may_fetch = may_fetch
         self._visits: set[HostVisit] = set()
         self._lock = threading.Lock()
 
@@ -143,8 +144,9 @@ class Visitor:
                     self._finish(visit, wait=True)
 
     def _must_give_up(self, visit: HostVisit, now: float) -> bool:
-        running = visit.running
-        return running.lease_lost or visit.is_overdue(now) or not self._may_fetch_from(running.batch.egress)
+        if visit.running.lease_lost or visit.is_overdue(now):
+            return True
+        return not self._may_fetch(visit.running.batch.egress, visit.plan.host)
 
     def _check(self, visit: HostVisit, feed: Feed) -> None:
         try:

@@ -5,7 +5,7 @@ import pytest
 from crawler.model import HOUR, MINUTE, Listed
 from crawler.monitor import words
 from crawler.monitor.overview import notable_hosts, overview
-from crawler.scheduling import fleet
+from crawler.scheduling import fleet, standalone
 from crawler.scheduling.dispatch import Pool, dispatch
 from crawler.store import hosts, progress
 from crawler.store.feeds import editing
@@ -50,10 +50,14 @@ def test_old_blocks_and_pauses_are_forgotten(crawler, crawl_a_small_web):
 
 def test_a_feed_that_waits_too_long_puts_the_crawl_behind(crawler):
     crawler.add("https://example.com/feed")
-    assert words.capacity(overview(crawler.services, time.time())).startswith("keeping up")
-    view = overview(crawler.services, time.time() + HOUR)
-    assert view["lag_seconds"] >= HOUR
-    assert words.capacity(view).startswith("behind")
+    for later, verdict in [(0, "keeping up"), (HOUR, "behind")]:
+        now = time.time() + later
+        with crawler.db.write() as tx:
+            standalone.announce(tx, [fleet.Heartbeat("run", "default", held=800, at=now)])
+            tx.counters[f"minute:{int(now // MINUTE)}"] += 1
+        view = overview(crawler.services, now)
+        assert view["lag_seconds"] >= later
+        assert words.capacity(view).startswith(verdict)
 
 
 def test_hosts_in_workers_hands_do_not_hide_the_lag_of_those_behind_them(each_crawler):
@@ -95,6 +99,10 @@ def test_each_egress_is_judged_by_its_workers_and_its_answers(new_crawler, postg
 def test_a_crawl_whose_workers_all_rest_is_stalled_whatever_its_lag(cluster):
     cluster.crawler.add("https://example.com/feed")
     services, now = cluster.crawler.services, time.time()
-    for resting, verdict in [(True, "stalled"), (False, "keeping up")]:
-        fleet.announce(services.redis, fleet.Heartbeat("one", "default", False, resting, 10, 0, now))
+    for trouble, verdict in [(fleet.Trouble("network", "reaches no host"), "stalled"), (None, "keeping up")]:
+        fleet.announce(services.redis, fleet.BeatHeartbeat("beat"))
+        fleet.note_tick(services.redis)
+        fleet.announce(
+            services.redis, fleet.Heartbeat("one", "default", resting=bool(trouble), trouble=trouble)
+        )
         assert words.capacity(overview(services, now)).startswith(verdict)

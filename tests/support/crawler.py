@@ -6,10 +6,11 @@ from contextlib import contextmanager
 
 from crawler.jobs import LocalJobs
 from crawler.model import Listed
+from crawler.monitor.overview import overview
 from crawler.scheduling import refreshes
 from crawler.services import Services
 from crawler.settings import Settings
-from crawler.store import events, feeds, progress, views
+from crawler.store import events, feeds, views
 from crawler.subscriptions import subscribing
 from crawler.worker.local import crawl
 
@@ -110,8 +111,7 @@ class Crawler:
         return [event["type"] for event in self.events()]
 
     def status(self):
-        with self.db.read() as tx:
-            return progress.summary(tx, time.time())
+        return overview(self.services, time.time())
 
 
 def wait_until(condition, seconds=60):
