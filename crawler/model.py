@@ -330,14 +330,94 @@ class Attachment:
 
 
 @dataclass(frozen=True, slots=True)
-class Podcast:
+class Media:
+    """A picture, video or sound that Media RSS names."""
+
+    url: str
+    # "image", "video" or "audio".
+    medium: str
+    type: str | None = None
+    # In bytes.
+    size: int | None = None
+    width: int | None = None
+    height: int | None = None
     duration_seconds: int | None = None
-    episode: int | None = None
+    title: str | None = None
+    description: str | None = None
+    thumbnail: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Extension:
+    """An element that Feedwright does not read itself. Its text is as written, and not sanitised."""
+
+    namespace: str | None
+    name: str
+    text: str | None
+    attributes: dict[str, str]
+    children: tuple["Extension", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    name: str
+    role: str
+    group: str
+    url: str | None = None
+    image: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Soundbite:
+    start_seconds: float
+    duration_seconds: float | None = None
+    title: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Category:
+    name: str
+    subcategories: tuple["Category", ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Funding:
+    url: str
+    text: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Show:
+    """What a podcast's feed says of the show as a whole."""
+
+    guid: str | None = None
+    type: str | None = None
+    author: str | None = None
+    categories: tuple[Category, ...] = ()
+    funding: tuple[Funding, ...] = ()
+    persons: tuple[Person, ...] = ()
+    medium: str | None = None
+    explicit: bool | None = None
+    block: bool = False
+    complete: bool = False
+    locked: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Podcast:
+    """What a podcast's feed says of one episode."""
+
+    duration_seconds: int | None = None
+    episode: int | float | None = None
     season: int | None = None
     artwork: str | None = None
     explicit: bool | None = None
     transcripts: tuple[Attachment, ...] = ()
     chapters: Attachment | None = None
+    type: str | None = None
+    block: bool = False
+    persons: tuple[Person, ...] = ()
+    soundbites: tuple[Soundbite, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -355,7 +435,9 @@ class Entry:
     categories: tuple[str, ...] = ()
     image: str | None = None
     enclosures: tuple[Enclosure, ...] = ()
+    media: tuple[Media, ...] = ()
     podcast: Podcast | None = None
+    extensions: tuple[Extension, ...] = ()
     # These are taken as the publisher wrote them, before anything is resolved, decoded or sanitised.
     # They tell the publisher's edit from a new address or a better parser, so they must never change.
     written_link: str | None = None
@@ -363,6 +445,14 @@ class Entry:
     written_date: str = ""
     # A hash of the text and of the enclosures' links.
     written_digest: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Tombstone:
+    """A feed's word that it deleted the entry with this guid."""
+
+    guid: str
+    at: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -377,10 +467,21 @@ class FeedInfo:
     image: str | None = None
     icon_url: str | None = None
     self_url: str | None = None
-    hub_url: str | None = None
+    hubs: tuple[str, ...] = ()
     authors: tuple[Author, ...] = ()
     # From `ttl` or `sy:updatePeriod`, in seconds.
     suggested_interval: int | None = None
+    podcast: Show | None = None
+    extensions: tuple[Extension, ...] = ()
+    tombstones: tuple[Tombstone, ...] = ()
+    # From `itunes:new-feed-url`.
+    new_feed_url: str | None = None
+    # The next page of its archive. A private feed's may hold its secret.
+    older_page_url: str | None = None
+
+    @property
+    def hub_url(self) -> str | None:
+        return self.hubs[0] if self.hubs else None
 
 
 @dataclass(frozen=True, slots=True)

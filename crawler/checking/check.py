@@ -14,8 +14,9 @@ from crawler.checking.refusals import bad_status
 from crawler.entries.queries import Snapshot, load_snapshot
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import FEED_HEADERS, Request, Response, resource_key, user_agent
+from crawler.formats.decoding import is_packed
 from crawler.formats.document import PARSER_VERSION, read_document
-from crawler.formats.errors import NotAFeed, TooManyEntries
+from crawler.formats.errors import NotAFeed, TooLarge
 from crawler.log import log
 from crawler.model import Answer, Feed, HubLinks, Outcome, Reading, SecondTry, Unavailable
 from crawler.policy import answers, privacy, urls
@@ -104,10 +105,13 @@ class _Check:
 
         self.attempt.reserved_bytes += self.parse_limiter.reserve(response.body.size)
         body = response.body.take()
+        if is_packed(body):  # However small it is, it may unpack to the largest size allowed.
+            self.parse_limiter.release(self.attempt.reserved_bytes)
+            self.attempt.reserved_bytes = self.parse_limiter.reserve(self.settings.max_feed_bytes)
         try:
             self._read(body, response)
             return
-        except (NotAFeed, TooManyEntries) as error:
+        except (NotAFeed, TooLarge) as error:
             with self.parse_limiter.timed():
                 onward = next_lead(lead, response, body, error)
         del body
@@ -151,6 +155,7 @@ class _Check:
                 seen=seen,
                 known_head=None if needs_head else feed.document.head_hash,
                 max_entries=self.settings.max_entries,
+                max_bytes=self.settings.max_feed_bytes,
             )
         answer.complete = response.body.complete and (attempt.reading is None or attempt.reading.complete)
 

@@ -7,7 +7,7 @@ from crawler.checking.refusals import refusal
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Response
 from crawler.formats.discovery import Refresh, feed_links, refresh_of
-from crawler.formats.errors import NotAFeed, TooManyEntries
+from crawler.formats.errors import NotAFeed, TooLarge
 from crawler.model import InvalidInput, Outcome
 from crawler.policy import answers, urls
 from crawler.policy.known_sites import known_feeds
@@ -41,9 +41,9 @@ def first_lead(url: str, *, discover: bool) -> Lead:
     return _to_feed(lead, known[0].url) if known else lead
 
 
-def next_lead(lead: Lead, response: Response, body: bytes, error: NotAFeed | TooManyEntries) -> Lead:
+def next_lead(lead: Lead, response: Response, body: bytes, error: NotAFeed | TooLarge) -> Lead:
     """Where an unreadable body points. If it points nowhere, raises the cause of failure."""
-    if isinstance(error, TooManyEntries):
+    if isinstance(error, TooLarge):
         raise FetchError(Outcome.TOO_LARGE, str(error)) from error
     if not response.body.complete:
         raise FetchError(Outcome.CONNECT, "the answer was cut short") from error

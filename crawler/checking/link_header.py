@@ -2,7 +2,7 @@
 
 from requests.utils import parse_header_links
 
-from crawler.formats.html import absolute_url
+from crawler.formats.links import absolute_url
 from crawler.model import HubLinks
 from crawler.policy.words import printable
 

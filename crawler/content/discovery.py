@@ -61,6 +61,7 @@ def _as_feed(services: Services, url: str, response: Response, body: bytes) -> L
             response.url,
             content_type=response.headers.get("content-type"),
             max_entries=services.settings.max_entries,
+            max_bytes=services.settings.max_feed_bytes,
             most_parsed=0,
         )
     except NotAFeed:

@@ -13,7 +13,8 @@ from crawler.content.article_text.prose import find_prose
 from crawler.content.article_text.teasers import remove_teasers
 from crawler.content.page_limits import refuse_costly_page
 from crawler.formats.errors import Unreadable
-from crawler.formats.html import absolute_url, clean_html
+from crawler.formats.html import clean_html
+from crawler.formats.links import absolute_url
 from crawler.formats.text import character, scrub
 
 # Drawings and menus of options aside. A page of this size takes a few seconds.

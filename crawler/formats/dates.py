@@ -5,6 +5,7 @@ import threading
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from crawler.model import HOUR, MINUTE
 
@@ -28,8 +29,14 @@ _CLOCK_AND_ZONE = re.compile(
 _WEEKDAY = re.compile(r"^(?:[^\d,]+,|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* ) ?", re.IGNORECASE)
 _DAY_MONTH_YEAR = re.compile(r"(\d\d?)[ -]([a-z]{3})[ -](\d{4}|\d\d)", re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)T?")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _YEAR_AND_WORD = re.compile(r"(?=.*\d{4})(?=.*[^\W\d])")
+_EPOCH = re.compile(r"@?([12]?\d{9})(?:\d{3}|\.\d+)?")  # Seconds or milliseconds, from 1973 to 2065.
+_COMPACT_DAY = re.compile(r"20[0-3]\d(?:0[1-9]|1[0-2])[0-3]\d+")
+_REGION = re.compile(r" ([A-Z][A-Za-z]+(?:/[A-Za-z0-9_+-]+){1,2})(?= |$)")
+_OFFSET_AND_Z = re.compile(r"(?<=[+-]\d\d:\d\d)Z$|(?<=[+-]\d{4})Z$|(?<=\d)Z(?=[+-]\d\d:?\d\d$)")
+# What programs write for a missing date: the zero of Go and .NET, in any zone, and that of Unix.
+_END_OF_YEAR_ONE = datetime(2, 1, 1, tzinfo=UTC).timestamp()
 _DATEPARSER_LOCK = threading.Lock()  # It keeps state between calls.
 
 
@@ -40,17 +47,33 @@ def parse_date(written: str) -> float | None:
     if not 8 <= len(written) <= 80 or " -0001 " in written:
         return None
     try:
-        seconds = _iso(written)
-        if seconds is None:
-            seconds = _free_form(written)
+        seconds = _seconds(written)
         datetime.fromtimestamp(seconds, UTC)  # Whatever is stored must be fit to show.
-    except (ValueError, OverflowError, OSError):
+    except (ValueError, OverflowError, OSError, KeyError):
         return None
-    return seconds
+    return None if seconds == 0 or seconds < _END_OF_YEAR_ONE else seconds
+
+
+def _seconds(written: str) -> float:
+    if (epoch := _EPOCH.fullmatch(written)) and not _COMPACT_DAY.fullmatch(written):
+        return float(epoch[1])
+    if "/" in written and (region := _REGION.search(written)):
+        without_region = written[: region.start()] + written[region.end() :]
+        clock = _CLOCK_AND_ZONE.search(without_region)
+        seconds = _iso_or_free_form(without_region)
+        if clock and (clock[5] or clock[6]):  # It gives its offset as well.
+            return seconds
+        return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=ZoneInfo(region[1])).timestamp()
+    return _iso_or_free_form(_OFFSET_AND_Z.sub("", written) if "Z" in written else written)
+
+
+def _iso_or_free_form(written: str) -> float:
+    seconds = _iso(written)
+    return _free_form(written) if seconds is None else seconds
 
 
 def _iso(written: str) -> float | None:
-    if written[4] != "-" and written[8:9] != "T":
+    if written[4:5] != "-" and written[8:9] != "T":
         return None
     try:
         moment = datetime.fromisoformat(written.partition("[")[0])  # Java adds the zone's name.
@@ -81,13 +104,11 @@ def _free_form(written: str) -> float:
 def _midnight(written: str) -> float:
     written = _WEEKDAY.sub("", written).strip(" ,-")
     if (found := _DAY_MONTH_YEAR.fullmatch(written)) and found[2].lower() in _MONTHS:
-        year, month, day = int(found[3]), _MONTHS.index(found[2].lower()) + 1, int(found[1])
-        if len(found[3]) == 2:
-            year += 2000 if year < 70 else 1900
+        year, month, day = _year(found[3]), _MONTHS.index(found[2].lower()) + 1, int(found[1])
     elif found := _YEAR_FIRST.fullmatch(written):
         year, month, day = map(int, found.groups())
     elif found := _YEAR_LAST.fullmatch(written):
-        year, month, day = int(found[4]), int(found[3]), int(found[1])
+        year, month, day = _year(found[4]), int(found[3]), int(found[1])
         if month > 12:
             month, day = day, month
         elif day <= 12 and day != month and found[2] != ".":  # Only dots always put the day first.
@@ -97,6 +118,13 @@ def _midnight(written: str) -> float:
     else:
         raise ValueError("not a date")
     return datetime(year, month, day, tzinfo=UTC).timestamp()
+
+
+def _year(digits: str) -> int:
+    year = int(digits)
+    if len(digits) == 2:
+        year += 2000 if year < 70 else 1900
+    return year
 
 
 @lru_cache(maxsize=1024)

@@ -1,22 +1,50 @@
-"""Bytes to text. w3lib does the decoding; this only chooses which label it is told of."""
+"""From a body to its text. w3lib does the decoding; this only chooses the label that it is given."""
 
 import re
+import zlib
 
 from w3lib.encoding import html_encoding, html_to_unicode, http_content_type_encoding
+
+from crawler.formats.errors import NotAFeed, TooLarge
 
 # w3lib sees a declaration only at the very first byte, and servers print blank lines and notices there.
 _DECLARATION = re.compile(rb"""<\?xml\s[^<>]{0,200}?encoding\s*=\s*["']([\w-]{1,40})""")
 _DECLARED_WITHIN = 8192
+_JSON_OBJECT = re.compile(rb"\s*\{")
+_GZIP_MAGIC = b"\x1f\x8b"
 
 
-def encoding_label(body: bytes, content_type: str | None) -> str | None:
-    """The document's declared encoding, else the header's `charset`. None leaves the choice to w3lib."""
+def decode(body: bytes, content_type: str | None) -> tuple[str, str]:
+    """The encoding that was used, and the text."""
+    label = _label(body, content_type)
+    return html_to_unicode(label and f"charset={label}", body)
+
+
+def _label(body: bytes, content_type: str | None) -> str | None:
+    """The document's declared encoding, else the header's. None leaves the choice to w3lib."""
     declaration = _DECLARATION.search(body, 0, _DECLARED_WITHIN)
     label = declaration[1].decode() if declaration else http_content_type_encoding(content_type)
-    # Many servers call all text ISO-8859-1, and other text is hardly ever valid UTF-8 by chance.
-    return label if label and html_encoding(None, body) != "utf-8" else None
+    if label is None:
+        # JSON is UTF-8 by its standard, whatever a <meta> tag in one of its items may say.
+        return "utf-8" if _JSON_OBJECT.match(body) else None
+    # Many servers call all text ISO-8859-1, so a label is not passed on for what w3lib finds to be UTF-8.
+    return label if label.lower() == "utf-8" or html_encoding(None, body) != "utf-8" else None
 
 
-def decode(body: bytes, label: str | None) -> tuple[str, str]:
-    """The encoding that was used, and the text."""
-    return html_to_unicode(label and f"charset={label}", body)
+def is_packed(body: bytes) -> bool:
+    return body.startswith(_GZIP_MAGIC)
+
+
+def unpack(body: bytes, max_bytes: int) -> bytes:
+    """The content of a `.gz` file, which is how many sitemaps are published. Any other body as it is."""
+    if not is_packed(body):
+        return body
+    try:
+        content = zlib.decompressobj(wbits=16 + zlib.MAX_WBITS).decompress(body, max_bytes + 1)
+    except zlib.error as error:
+        raise NotAFeed("the body is a damaged gzip file") from error
+    if len(content) > max_bytes:
+        raise TooLarge(
+            f"the feed unpacks to more than {max_bytes:,} bytes; FEEDWRIGHT_MAX_FEED_BYTES sets the limit"
+        )
+    return content

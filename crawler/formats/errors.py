@@ -7,7 +7,11 @@ class NotAFeed(FeedwrightError):
     """The body is not RSS, Atom or JSON Feed, or too little of it arrived."""
 
 
-class TooManyEntries(FeedwrightError):
+class TooLarge(FeedwrightError):
+    """The document is past a limit that the operator sets."""
+
+
+class TooManyEntries(TooLarge):
     """The document holds more entries than the operator allows."""
 
     def __init__(self, limit: int) -> None:

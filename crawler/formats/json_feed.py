@@ -5,11 +5,12 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.formats import values
+from crawler.formats import extensions, values
 from crawler.formats.dates import parse_date
 from crawler.formats.errors import NotAFeed, TooManyEntries, Unreadable
-from crawler.formats.html import clean_html, text_as_html, untyped_as_text
-from crawler.formats.links import Base, absolute_url
+from crawler.formats.html import clean_html, keep_line_breaks, text_as_html
+from crawler.formats.links import Base, Post, absolute_url
+from crawler.formats.protocol import Document, LazyInfo, Source
 from crawler.formats.text import one_line
 from crawler.model import Author, Entry, FeedInfo, Podcast
 from crawler.policy.hashing import digest
@@ -17,6 +18,12 @@ from crawler.policy.hashing import digest
 # Numbers stay as written, so the id 7 is the id "7". Not being strict admits raw newlines in strings.
 _decode = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).raw_decode
 _NEXT_TOKEN = re.compile(r"[^\s,:]|\Z")
+_OPENING = re.compile(r"\s*\{")
+# Servers print PHP's notices ahead of the feed.
+_OPENING_AFTER_NOTICES = re.compile(r"""\{\s*"\w+"\s*:""")
+_OTHER_DOCUMENT = re.compile(r"<(?:\?xml|rss|feed|rdf|html|script)\b", re.IGNORECASE)
+_LONGEST_NOTICES = 64 * 1024
+_DATE_OR_STAMP = re.compile(r"'(?:[^']{0,30}\d\d:\d\d:\d\d[^']{0,30}|1\d{9}(?:\d{3}|\.\d+)?)'")
 
 Object = dict[str, Any]
 
@@ -29,7 +36,30 @@ class JsonFeed:
     complete: bool = False
 
 
-def slice_json(text: str, max_entries: int) -> JsonFeed:
+def cut(source: Source) -> Document | None:
+    start = _start(source.text)
+    if start is None:
+        return None
+    feed = _slice(source.text[start:], source.max_entries)
+    return Document(
+        "json1",
+        _head_hash(feed.head),
+        feed.items,
+        feed.complete,
+        lambda item, info: _read_entry(item, source.base, info),
+        lambda: _read_info(feed.head, source.base),
+    )
+
+
+def _start(text: str) -> int | None:
+    if _OPENING.match(text):
+        return 0
+    other = _OTHER_DOCUMENT.search(text, 0, _LONGEST_NOTICES)
+    opening = _OPENING_AFTER_NOTICES.search(text, 0, other.start() if other else _LONGEST_NOTICES)
+    return opening.start() if opening and "jsonfeed.org" in text else None
+
+
+def _slice(text: str, max_entries: int) -> JsonFeed:
     feed = JsonFeed()
     try:
         _walk(text, feed, max_entries)
@@ -69,56 +99,67 @@ def _walk(text: str, feed: JsonFeed, max_entries: int) -> None:
     feed.complete = True
 
 
-def head_hash(head: Object) -> int:
-    # Extensions, whose names start with an underscore, are where build dates go.
-    return digest(repr({key: value for key, value in head.items() if not key.startswith("_")}))
+def _head_hash(head: Object) -> int:
+    # Extensions are where build dates go.
+    members = (
+        _DATE_OR_STAMP.sub("", repr(value)) if key.startswith("_") else value for key, value in head.items()
+    )
+    return digest(*head, *members)
 
 
-def read_info(head: Object, base: Base) -> FeedInfo:
+def _read_info(head: Object, base: Base) -> FeedInfo:
     hubs = [hub for hub in _objects(head, "hubs") if _text(hub, "type").lower() != "rsscloud"]
     return FeedInfo(
         format="json11" if "/1.1" in _text(head, "version") else "json1",
-        title=untyped_as_text(_text(head, "title")),
+        title=one_line(_text(head, "title")),
         site_url=base.link(_text(head, "home_page_url")),
-        description=untyped_as_text(_text(head, "description")),
+        description=one_line(_text(head, "description")),
         language=one_line(_text(head, "language")),
         image=base.file(_text(head, "icon")),
         icon_url=base.file(_text(head, "favicon", "icon")),
         self_url=base.link(_text(head, "feed_url")),
-        hub_url=base.link(_text(hubs[0], "url")) if hubs else None,
+        hubs=tuple(dict.fromkeys(filter(None, (base.link(_text(hub, "url")) for hub in hubs)))),
         authors=_authors(head, base),
+        extensions=extensions.from_json(head),
+        older_page_url=base.page_of_feed(_text(head, "next_url")),
     )
 
 
-def read_entry(item: Any, base: Base) -> Entry:
+def _read_entry(item: Any, base: Base, info: LazyInfo) -> Entry:
     if not isinstance(item, dict):
         raise Unreadable("it is not a JSON object")
     link = _text(item, "url", "external_url")
     markup, text, summary = _text(item, "content_html"), _text(item, "content_text"), _text(item, "summary")
     summary_html = text_as_html(summary)
-    content_html = clean_html(markup, base) or text_as_html(text) or summary_html
+    url = base.link(link) if link else absolute_url(_text(item, "id"), "")
+    post = Post.of(base, url, link, lambda: info().site_url, names=(_text(item, "id"), _text(item, "title")))
+    with_breaks = keep_line_breaks(markup, declared_html=True)
+    content_html = clean_html(with_breaks, post.base(base), page=post.page, scope=post.scope)
+    content_html = content_html or text_as_html(text) or summary_html
     published_at = parse_date(_text(item, "date_published"))
     updated_at = parse_date(_text(item, "date_modified"))
+    tags = [one_line(tag) for tag in _list(item, "tags") if isinstance(tag, str)]
     files = _objects(item, "attachments")
     seconds = next(
         filter(None, (values.duration(_text(file, "duration_in_seconds")) for file in files)), None
     )
     entry = Entry(
         guid=values.as_written(_text(item, "id")),
-        url=base.link(link) if link else absolute_url(_text(item, "id"), ""),
-        title=untyped_as_text(_text(item, "title")),
+        url=url,
+        title=one_line(_text(item, "title")),
         content_html=content_html or None,
         summary_html=summary_html if summary_html and summary_html != content_html else None,
         published_at=updated_at if published_at is None else published_at,
         updated_at=updated_at,
         authors=_authors(item, base),
-        categories=values.distinct_categories(tag for tag in _list(item, "tags") if isinstance(tag, str)),
+        categories=tuple(dict.fromkeys(filter(None, tags))),
         image=base.file(_text(item, "image", "banner_image")),
         enclosures=values.distinct_enclosures(
             values.enclosure(_text(file, "url"), _text(file, "mime_type"), _text(file, "size_in_bytes"), base)
             for file in files
         ),
         podcast=Podcast(duration_seconds=seconds) if seconds else None,
+        extensions=extensions.from_json(item),
         written_link=values.as_written(link),
         written_title=_text(item, "title"),
         written_date=_text(item, "date_published", "date_modified"),

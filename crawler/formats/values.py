@@ -9,7 +9,7 @@ from crawler.formats.links import Base
 from crawler.formats.text import one_line, scrub
 from crawler.model import Author, Enclosure, Entry
 
-_NUMBER = re.compile(r"\s*([0-9]{1,18})(?:\.[0-9]*)?\s*")
+_NUMBER = re.compile(r"\s*([0-9]{1,18})(\.[0-9]*)?\s*")
 _EMAIL = re.compile(r"(?<![\w.+-])(?:mailto:)?([\w.+-]+@[\w-]+\.[\w.-]+)")
 
 
@@ -23,14 +23,22 @@ def whole_number(text: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def number(text: str) -> int | float | None:
+    """Like `whole_number`, but 315.5 keeps its fraction."""
+    found = _NUMBER.fullmatch(text)
+    if found is None:
+        return None
+    return float(found[0]) if (found[2] or "").strip(".0") else int(found[1])
+
+
 def duration(text: str) -> int | None:
     """Seconds, from `3723`, `62:03` or `1:02:03`."""
     seconds = 0
     for part in text.split(":", 2):
-        number = whole_number(part)
-        if number is None:
+        count = whole_number(part)
+        if count is None:
             return None
-        seconds = seconds * 60 + number
+        seconds = seconds * 60 + count
     return seconds if seconds < 2**63 else None
 
 

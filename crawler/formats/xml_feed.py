@@ -1,86 +1,168 @@
-"""From the elements of RSS and Atom to the shared records."""
+"""RSS and Atom. Each borrows the other's elements, so they are read as one format."""
 
-import base64
-import binascii
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Set
 
-from crawler.formats import values
+from crawler.formats import extensions, values
 from crawler.formats.dates import parse_date
-from crawler.formats.handlers import Field, Fields, Node, Parsed
-from crawler.formats.html import (
-    clean_html,
-    looks_like_html,
-    plain_text,
-    text_as_html,
-    untyped_as_text,
-)
-from crawler.formats.links import Base, absolute_url
+from crawler.formats.errors import NotAFeed, Unreadable
+from crawler.formats.links import Base, Post, absolute_url
+from crawler.formats.namespaces import feedburner, media_rss, podcasts, tombstones
+from crawler.formats.protocol import Document, LazyInfo, Source
 from crawler.formats.text import one_line
-from crawler.model import DAY, HOUR, MINUTE, Attachment, Author, Entry, FeedInfo, Podcast
-from crawler.policy.hashing import digest
+from crawler.formats.xml import feedparser_adapter as found
+from crawler.formats.xml import prose
+from crawler.formats.xml.nodes import Node, Nodes, first_file, relations, target
+from crawler.formats.xml.parser import parse_xml
+from crawler.formats.xml.slices import Sliced, slice_feed
+from crawler.formats.xml.tree import ENTRY, Element
+from crawler.model import DAY, HOUR, MINUTE, Author, Entry, FeedInfo
+from crawler.policy.hashing import digest, hash_bytes
 
 _CONTENT = ("content:encoded", "content", "fullitem", "xhtml:body", "body")
 _SUMMARY = ("description", "summary", "dc:description")
-_HTML_BY_DEFAULT = {"content:encoded", "fullitem", "xhtml:body", "body", "description"}
 _PUBLISHED = ("pubdate", "published", "issued", "dcterms:issued", "dc:date", "created", "dcterms:created")
 _UPDATED = ("updated", "modified", "dcterms:modified")
-_EXPLICIT = {"yes": True, "true": True, "explicit": True, "no": False, "false": False, "clean": False}
 _PERIODS = {"hourly": HOUR, "daily": DAY, "weekly": 7 * DAY, "monthly": 30 * DAY, "yearly": 365 * DAY}
-_NO_PODCAST = Podcast()
+_XML_BASE = re.compile(rb"""xml:base\s*=\s*["']([^"']*)""")
+
+# Any other element reaches the app as an extension. A link goes by its relation.
+_NAMESPACES = (feedburner, media_rss, podcasts, tombstones)
+_READ_IN_BOTH = {
+    "title", "dc:title", "author", "dc:creator", "dc:author", "managingeditor", "link alternate",
+    *_SUMMARY, *_PUBLISHED, *_UPDATED,
+}  # fmt: skip
+_READ_IN_FEED = {
+    *_READ_IN_BOTH, *ENTRY, "channel", "items", "subtitle", "tagline", "language", "dc:language", "image",
+    "logo", "icon", "lastbuilddate", "ttl", "sy:updateperiod", "sy:updatefrequency",
+    "link self", "link hub", "link next", "link prev-archive",
+}.union(*(module.READ_IN_FEED for module in _NAMESPACES))  # fmt: skip
+_READ_IN_ENTRY = {
+    *_READ_IN_BOTH, *_CONTENT, "guid", "id", "category", "dc:subject", "enclosure", "link enclosure",
+}.union(*(module.READ_IN_ENTRY for module in _NAMESPACES))  # fmt: skip
+# These are read, but not all that is in them.
+_CONTAINERS = ("channel", "media:group", "media:content")
 
 
-def read_entry(node: Node) -> Entry:
-    fields = node.fields
-    guid = _first(fields, "guid", "id")
-    title = _first(fields, "title", "dc:title", "itunes:title", "media:title")
-    link, url = _alternate(fields)
-    if not link and guid and guid.attrs.get("ispermalink", "true").lower() == "true":
-        url = absolute_url(guid.text, "")
-    content, summary = _bodies(fields)
-    content_html, summary_html = _html(content), _html(summary)
-    files = list(_files(fields))
-    updated_at = _date(fields, _UPDATED)
-    published_at = _date(fields, _PUBLISHED)
-    podcast = _podcast(fields)
-    source = dict.get(node.stock, "source", {})
+def cut(source: Source) -> Document | None:
+    sliced = slice_feed(source.data, source.max_entries)
+    if sliced is None:
+        return None
+    if sliced.entries is None:
+        return _parsed_whole(sliced, source)
+
+    def read_slice(piece: bytes, info: LazyInfo) -> Entry:
+        nodes = Nodes(parse_xml(sliced.opening + piece + sliced.closing, source.base))
+        if not nodes.entries:
+            raise Unreadable("it is not an RSS item or an Atom entry")
+        return _read_entry(nodes.entries[0], source.base, info)
+
+    return Document(
+        sliced.family,
+        sliced.head_hash(),
+        {hash_bytes(piece): piece for piece in sliced.entries},
+        sliced.complete,
+        read_slice,
+        lambda: _read_info(Nodes(parse_xml(sliced.head, source.base)), sliced.family),
+        tuple(_XML_BASE.findall(sliced.opening)),
+    )
+
+
+def _parsed_whole(sliced: Sliced, source: Source) -> Document:
+    """For a document whose entries could not be told apart without parsing it."""
+    try:
+        nodes = Nodes(parse_xml(sliced.head, source.base, source.max_entries))
+        info = _read_info(nodes, sliced.family)
+    except Unreadable as error:
+        raise NotAFeed(f"the document cannot be read: {error}") from error
+    return Document(
+        sliced.family,
+        digest(repr(info)),
+        {_hash_of(node.element): node for node in nodes.entries},
+        sliced.complete,
+        lambda node, lazy_info: _read_entry(node, source.base, lazy_info),
+        lambda: info,
+        tuple(_XML_BASE.findall(sliced.opening)),
+    )
+
+
+def _hash_of(entry: Element) -> int:
+    return digest(*((each.depth, each.name, each.attrs, each.text) for each in entry.walk()))
+
+
+def _read_entry(node: Node, feed_base: Base, info: LazyInfo) -> Entry:
+    guid_element = node.first("guid", "id")
+    guid = values.as_written(guid_element.text if guid_element else found.rdf_about(node.findings))
+    title = node.first("title", "dc:title", "itunes:title", "media:title")
+    link, url = _alternate(node)
+    if not link and guid_element and guid_element.attrs.get("ispermalink", "true").lower() == "true":
+        url = absolute_url(guid_element.text, "")
+    url = feedburner.original_link(node) or url
+    written_title = title.text if title else ""
+    post = Post.of(feed_base, url, link, lambda: info().site_url, names=(guid, written_title))
+    content, summary = _bodies(node)
+    content_html, summary_html = prose.as_html(content, post), prose.as_html(summary, post)
+    attached = [*node.all("enclosure"), *node.links("enclosure")]
+    files = [*attached, *media_rss.playable(node)]
+    enclosures = [
+        values.enclosure(
+            target(file), file.type, file.attrs.get("length") or file.attrs.get("filesize", ""), file.base
+        )
+        for file in files
+    ]
+    published_at, updated_at = _date(node, _PUBLISHED), _date(node, _UPDATED)
+    podcast = podcasts.read_episode(node)
+    base = node.element.base
     entry = Entry(
-        guid=values.as_written(guid.text if guid else dict.get(node.stock, "id", "")),
+        guid=guid,
         url=url,
-        title=_plain(title),
+        title=prose.as_text(title),
         content_html=content_html or summary_html,
         summary_html=summary_html if content_html and summary_html != content_html else None,
         published_at=updated_at if published_at is None else published_at,
         updated_at=updated_at,
-        authors=_authors(node.stock, node.base) or _authors(source, node.base),
-        categories=values.distinct_categories(tag["term"] or "" for tag in dict.get(node.stock, "tags", ())),
-        image=_image(fields) or (podcast.artwork if podcast else None),
-        enclosures=values.distinct_enclosures(values.enclosure(*file) for file in files),
+        authors=_authors(node.findings, base) or _authors(found.source(node.findings), base),
+        categories=values.distinct_categories(found.categories(node.findings)),
+        image=first_file([*media_rss.pictures(node), *filter(_is_image, attached)])
+        or (podcast.artwork if podcast else None),
+        enclosures=values.distinct_enclosures(
+            feedburner.with_original_enclosure(node, list(filter(None, enclosures)))
+        ),
+        media=media_rss.read_media(node),
         podcast=podcast,
+        extensions=extensions.from_xml(_unread(node.element, _READ_IN_ENTRY)),
         written_link=values.as_written(link),
-        written_title=title.text if title else "",
-        written_date=_text(fields, *_PUBLISHED, *_UPDATED),
+        written_title=written_title,
+        written_date=node.text(*_PUBLISHED, *_UPDATED),
         written_digest=digest(
-            content.text if content else "", summary.text if summary else "", *(file[0] for file in files)
+            content.text if content else "", summary.text if summary else "", *map(target, files)
         ),
     )
     return values.not_empty(entry)
 
 
-def read_info(parsed: Parsed, family: str) -> FeedInfo:
-    fields, stock, base = parsed.feed.fields, parsed.feed.stock, parsed.feed.base
-    image = base.file(dict.get(stock, "image", {}).get("href") or "")
+def _read_info(nodes: Nodes, family: str) -> FeedInfo:
+    feed, base = nodes.feed, nodes.feed.element.base
+    older_pages = [*feed.links("prev-archive"), *feed.links("next")]
     return FeedInfo(
-        format=_format(parsed.version, family),
-        title=_plain(_first(fields, "title", "dc:title", "itunes:title")),
-        site_url=_alternate(fields)[1],
-        description=_plain(_first(fields, *_SUMMARY, "subtitle", "tagline", "itunes:summary")),
-        language=one_line(dict.get(stock, "language", "")),
-        image=_address(fields, "itunes:image", "logo") or image,
-        icon_url=_address(fields, "icon"),
-        self_url=_related(fields, "self"),
-        hub_url=_related(fields, "hub"),
-        authors=_authors(stock, base),
-        suggested_interval=_suggested_interval(fields),
+        format=_format(nodes.format, family),
+        title=prose.as_text(feed.first("title", "dc:title", "itunes:title")),
+        site_url=_alternate(feed)[1],
+        description=prose.as_text(feed.first(*_SUMMARY, "subtitle", "tagline", "itunes:summary")),
+        language=one_line(found.language(feed.findings)),
+        image=feed.file("itunes:image", "logo") or _rss_image(feed),
+        icon_url=feed.file("icon"),
+        self_url=next(_related(feed, "self"), None),
+        hubs=tuple(dict.fromkeys(_related(feed, "hub"))),
+        authors=_authors(feed.findings, base),
+        suggested_interval=_suggested_interval(feed),
+        podcast=podcasts.read_show(feed),
+        extensions=extensions.from_xml(_unread(feed.element, _READ_IN_FEED)),
+        tombstones=tombstones.read_tombstones(feed),
+        new_feed_url=podcasts.new_feed_url(feed),
+        older_page_url=next(
+            filter(None, (link.base.page_of_feed(target(link)) for link in older_pages)), None
+        ),
     )
 
 
@@ -90,169 +172,69 @@ def _format(version: str, family: str) -> str:
     return version if version.startswith(family) else family
 
 
-def _first(fields: Fields, *names: str) -> Field | None:
-    """The first of these elements that has text. An extension's nested namesake comes last."""
+def _unread(parent: Element, read: Set[str]) -> Iterator[Element]:
+    for element in parent.children:
+        if element.name == "link":
+            is_read = any(f"link {relation}" in read for relation in relations(element))
+        else:
+            is_read = element.name in read
+        if not is_read:
+            yield element
+        elif element.name in _CONTAINERS:
+            yield from _unread(element, read)
+
+
+def _date(node: Node, names: tuple[str, ...]) -> float | None:
     for name in names:
-        if name in fields and (filled := [field for field in fields[name] if field.text]):
-            return filled[0] if len(filled) == 1 else min(filled, key=lambda field: field.depth)
-    return None
-
-
-def _text(fields: Fields, *names: str) -> str:
-    field = _first(fields, *names)
-    return field.text if field else ""
-
-
-def _date(fields: Fields, names: tuple[str, ...]) -> float | None:
-    for name in names:
-        if name in fields and (date := parse_date(_text(fields, name))) is not None:
+        if name in node.by_name and (date := parse_date(node.text(name))) is not None:
             return date
     return None
 
 
-def _decoded(field: Field) -> str:
-    if field.attrs.get("mode") != "base64":
-        return field.text
-    try:
-        return base64.b64decode(field.text.encode()).decode("utf-8", "replace")
-    except binascii.Error:
-        return field.text
-
-
-def _plain(field: Field | None) -> str | None:
-    if field is None:
-        return None
-    if "html" in field.type:
-        return plain_text(_decoded(field)) or None
-    return one_line(_decoded(field)) if field.type else untyped_as_text(field.text)
-
-
-def _html(field: Field | None) -> str | None:
-    if field is None:
-        return None
-    text = _decoded(field)
-    if "html" in field.type or "xml" in field.type or (not field.type and looks_like_html(text)):
-        return clean_html(text, field.base) or None
-    return text_as_html(text) or None
-
-
-def _bodies(fields: Fields) -> tuple[Field | None, Field | None]:
+def _bodies(node: Node) -> tuple[Element | None, Element | None]:
     """The fullest body, and the summary if that is another element."""
-    bodies = []
-    for name in (*_CONTENT, *_SUMMARY, "itunes:summary"):
-        if name in fields and (field := _first(fields, name)) and _is_text(field):
-            field.type = field.type or ("html" if name in _HTML_BY_DEFAULT else "")
-            bodies.append(field)
+    names = [name for name in (*_CONTENT, *_SUMMARY, "itunes:summary") if name in node.by_name]
+    bodies = [element for element in map(node.first, names) if element and prose.is_prose(element)]
     if not bodies:  # Beside any other text these are captions; alone, as at YouTube, they are the body.
-        return _first(fields, "media:description", "itunes:subtitle"), None
-    content, longest = bodies[0], max(bodies, key=lambda field: len(field.text))
+        return node.first("media:description", "itunes:subtitle"), None
+    content, longest = bodies[0], max(bodies, key=lambda element: len(element.text))
     if len(longest.text) > 2 * len(content.text) + 200:  # Some put a caption where the article belongs.
         content = longest
-    summary = _first(fields, *_SUMMARY)
+    summary = node.first(*_SUMMARY)
     return content, summary if summary and summary.text != content.text else None
 
 
-def _is_text(field: Field) -> bool:
-    return "/" not in field.type or field.type.startswith("text/") or "xml" in field.type
-
-
-def _links(fields: Fields, relation: str) -> list[Field]:
-    links = fields.get("link", ())
-    return [link for link in links if relation in (link.attrs.get("rel") or "alternate").lower().split()]
-
-
-def _target(field: Field) -> str:
-    return field.attrs.get("href") or field.attrs.get("url") or field.text
-
-
-def _alternate(fields: Fields) -> tuple[str, str | None]:
+def _alternate(node: Node) -> tuple[str, str | None]:
     """The link to the web page as written, and resolved. RSS's own link comes before an Atom one."""
-    links = [link for link in _links(fields, "alternate") if _target(link)]
+    links = [link for link in node.links("alternate") if target(link)]
     if len(links) > 1:
         links.sort(key=lambda link: (link.depth, not link.text, "html" not in (link.type or "html")))
-    return (_target(links[0]), links[0].base.link(_target(links[0]))) if links else ("", None)
+    return (target(links[0]), links[0].base.link(target(links[0]))) if links else ("", None)
 
 
-def _related(fields: Fields, relation: str) -> str | None:
-    return next(filter(None, (link.base.link(_target(link)) for link in _links(fields, relation))), None)
+def _related(feed: Node, relation: str) -> Iterator[str]:
+    return filter(None, (link.base.link(target(link)) for link in feed.links(relation)))
 
 
-def _address(fields: Fields, *names: str) -> str | None:
-    return _first_url([field for name in names for field in fields.get(name, ())])
+def _is_image(element: Element) -> bool:
+    return element.type.startswith("image") or element.attrs.get("medium") == "image"
 
 
-def _first_url(found: list[Field]) -> str | None:
-    for field in found:
-        if url := field.base.file(_target(field)):
-            return url
-    return None
-
-
-def _is_image(field: Field) -> bool:
-    return field.type.startswith("image") or field.attrs.get("medium") == "image"
-
-
-def _is_playable(field: Field) -> bool:
-    return field.type.startswith(("audio", "video")) or field.attrs.get("medium") in ("audio", "video")
-
-
-def _files(fields: Fields) -> Iterator[tuple[str, str, str, Base]]:
-    """The link as written, type, length and base of each enclosure."""
-    media = filter(_is_playable, fields.get("media:content", ()))
-    for field in (*fields.get("enclosure", ()), *_links(fields, "enclosure"), *media):
-        yield (
-            _target(field),
-            field.type,
-            field.attrs.get("length") or field.attrs.get("filesize", ""),
-            field.base,
-        )
-
-
-def _image(fields: Fields) -> str | None:
-    media = [
-        field
-        for field in fields.get("media:content", ())
-        if _is_image(field) or not (field.type or "medium" in field.attrs)
-    ]
-    attached = filter(_is_image, (*fields.get("enclosure", ()), *_links(fields, "enclosure")))
-    return _first_url([*fields.get("media:thumbnail", ()), *media, *attached])
-
-
-def _authors(stock: dict[str, object], base: Base) -> tuple[Author, ...]:
-    people = dict.get(stock, "authors")
-    if not isinstance(people, list):
-        return ()
-    return values.distinct_authors(
-        values.author(
-            one.get("name") or one.get("text") or "", one.get("email") or "", one.get("href") or "", base
-        )
-        for one in map(dict, people)
+def _rss_image(feed: Node) -> str | None:
+    """RSS 1.0 may give only the address of an `image` that it should describe elsewhere."""
+    links = [found.image_link(feed.findings)]
+    links += (
+        image.attrs.get("rdf:resource") or image.attrs.get("rdf:about", "") for image in feed.all("image")
     )
+    return next(filter(None, map(feed.element.base.file, links)), None)
 
 
-def _podcast(fields: Fields) -> Podcast | None:
-    if not any(name.startswith(("itunes:", "podcast:")) for name in fields):
-        return None
-    podcast = Podcast(
-        duration_seconds=values.duration(_text(fields, "itunes:duration")),
-        episode=values.whole_number(_text(fields, "itunes:episode", "podcast:episode")),
-        season=values.whole_number(_text(fields, "itunes:season", "podcast:season")),
-        artwork=_address(fields, "itunes:image"),
-        explicit=_EXPLICIT.get(_text(fields, "itunes:explicit").lower()),
-        transcripts=tuple(_attachments(fields, "podcast:transcript")),
-        chapters=next(_attachments(fields, "podcast:chapters"), None),
-    )
-    return None if podcast == _NO_PODCAST else podcast
+def _authors(findings: found.Findings, base: Base) -> tuple[Author, ...]:
+    return values.distinct_authors(values.author(*person, base) for person in found.people(findings))
 
 
-def _attachments(fields: Fields, name: str) -> Iterator[Attachment]:
-    for field in fields.get(name, ()):
-        if url := field.base.file(_target(field)):
-            yield Attachment(url, one_line(field.type), one_line(field.attrs.get("language", "")))
-
-
-def _suggested_interval(fields: Fields) -> int | None:
-    if minutes := values.whole_number(_text(fields, "ttl")):
+def _suggested_interval(feed: Node) -> int | None:
+    if minutes := values.whole_number(feed.text("ttl")):
         return min(minutes * MINUTE, _PERIODS["yearly"])
-    period = _PERIODS.get(_text(fields, "sy:updateperiod").lower(), 0)
-    return period // (values.whole_number(_text(fields, "sy:updatefrequency")) or 1) or None
+    period = _PERIODS.get(feed.text("sy:updateperiod").lower(), 0)
+    return period // (values.whole_number(feed.text("sy:updatefrequency")) or 1) or None

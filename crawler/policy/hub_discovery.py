@@ -20,7 +20,7 @@ def discover(feed_url: str, in_header: HubLinks, info: FeedInfo) -> HubLinks:
     """Link headers come first. A header that names only hubs leaves the topic to the document."""
     if channel_id := _youtube_channel(feed_url, info):
         return HubLinks((YOUTUBE_HUB,), YOUTUBE_TOPIC + channel_id)
-    hubs = in_header.hubs or tuple(filter(None, [info.hub_url]))
+    hubs = in_header.hubs or info.hubs
     return HubLinks(tuple(dict.fromkeys(hubs))[:MOST_HUBS], in_header.topic or info.self_url)
 
 

@@ -13,7 +13,7 @@ from crawler.checking.refusals import bad_status
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import FEED_HEADERS, Request, Response, resource_key
 from crawler.formats.document import read_document
-from crawler.formats.errors import NotAFeed, TooManyEntries
+from crawler.formats.errors import NotAFeed, TooLarge
 from crawler.model import InvalidInput, Outcome, Unavailable
 from crawler.policy import hub_discovery, urls
 from crawler.policy.words import printable
@@ -93,7 +93,7 @@ def _read(services: Services, report: Report, lead: Lead, response: Response) ->
         reading = read_document(
             body, base, content_type=content_type, max_entries=limit, most_parsed=ENTRIES_PARSED
         )
-    except (NotAFeed, TooManyEntries) as error:
+    except (NotAFeed, TooLarge) as error:
         return next_lead(lead, response, body, error)
     assert reading and reading.info  # Nothing was said to be known already.
     info = reading.info

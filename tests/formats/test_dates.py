@@ -81,4 +81,4 @@ def test_no_date_is_better_than_a_guess(written):
 def test_absurd_dates_do_not_lose_the_entry():
     dates = ["Thu, 01 Jan 2099 00:00:00 GMT", "Mon, 01 Jan 0001 00:00:00 GMT", "soon"]
     found = entries(rss(*(f"<guid>1</guid><pubDate>{date}</pubDate>" for date in dates)))
-    assert [entry.published_at for entry in found] == [utc(2099, 1, 1), utc(1, 1, 1), None]
+    assert [entry.published_at for entry in found] == [utc(2099, 1, 1), None, None]

@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.model import Attachment, Author, Enclosure, FeedInfo, Podcast
+from crawler.model import Attachment, Author, Enclosure, FeedInfo, Podcast, Show
 from tests.formats.samples import atom, entries, json_feed, only, read, rss, utc
 
 
@@ -28,7 +28,6 @@ def test_an_rss_channel_describes_itself():
     head = """<image><title>Logo</title><url>/logo.png</url><link>/elsewhere</link></image>
         <title>Site</title><link>/</link><description>About &lt;b&gt;us&lt;/b&gt;</description>
         <language>en-GB</language><ttl>90</ttl><itunes:author>Ann</itunes:author>
-        <itunes:owner><itunes:name>Owner</itunes:name></itunes:owner>
         <atom:link rel="self" href="feed.xml"/><atom:link rel="hub" href="https://hub.example/"/>"""
     assert read(rss(head=head)).info == FeedInfo(
         format="rss20",
@@ -38,9 +37,10 @@ def test_an_rss_channel_describes_itself():
         language="en-GB",
         image="https://site.example/logo.png",
         self_url="https://site.example/blog/feed.xml",
-        hub_url="https://hub.example/",
+        hubs=("https://hub.example/",),
         authors=(Author("Ann"),),
         suggested_interval=5400,
+        podcast=Show(author="Ann"),
     )
 
 
@@ -130,7 +130,7 @@ def test_a_json_item_gives_every_field():
     }  # fmt: skip
     entry = only(json_feed(item))
     assert (entry.url, entry.title, entry.categories) == ("https://site.example/one", "One", ("x",))
-    assert entry.content_html == '<img src="https://site.example/blog/a.png">'
+    assert entry.content_html == '<img src="https://site.example/a.png">'
     assert (entry.summary_html, entry.image) == ("a &lt; b", "https://site.example/i.png")
     assert entry.published_at == utc(2021, 1, 4, 15)
     assert entry.enclosures == (Enclosure("https://site.example/a.mp3", "audio/mpeg", 5),)

@@ -2,7 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from crawler.formats.html import absolute_url, clean_html, plain_text
+from crawler.formats.html import clean_html, plain_text
+from crawler.formats.links import absolute_url
 from crawler.model import InvalidInput
 from tests.formats.samples import URL, read, rss
 

@@ -55,7 +55,7 @@ def test_no_link_takes_in_the_secret(link):
 @pytest.mark.parametrize("link", ["#x", "", "?", "https:"])
 def test_the_feed_itself_is_no_picture_or_enclosure(link):
     item = f"""<guid>1</guid><enclosure url="{link}"/><media:thumbnail url="{link}"/>
-        <description><![CDATA[<img src="{link}" srcset="{link} 2x"><video poster="{link}">]]></description>"""
+        <description><![CDATA[<img src="{link}" srcset="{link}"><video poster="{link}">]]></description>"""
     reading = read(rss(item, head=f"<image><url>{link}</url></image>"), URL, private=True)
     assert reading.entries
     assert "SECRET" not in repr(reading)

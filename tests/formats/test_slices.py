@@ -3,11 +3,8 @@ from html import escape
 
 import pytest
 
-from crawler.formats import xml_feed
 from crawler.formats.errors import NotAFeed
-from crawler.formats.links import Base
-from crawler.formats.xml_parser import parse_xml
-from tests.formats.samples import URL, atom, entries, json_feed, read, rss
+from tests.formats.samples import atom, entries, json_feed, read, rss
 
 THREE = [
     rss(*(f"<guid>{n}</guid><description><![CDATA[<p>a</item>b</p>]]></description>" for n in "123")),
@@ -144,6 +141,7 @@ def test_parsing_by_slices_gives_what_parsing_the_whole_gives(seed):
     for _ in range(20):
         items = [random_item(rng, number) for number in range(rng.randint(1, 8))]
         document = rng.choice([rss(*items), atom(*items), atom(*items, root='xml:base="../x/"')])
-        whole = parse_xml(document.encode(), Base.of(URL), max_entries=100)
-        assert len(whole.entries) == len(items)
-        assert entries(document) == [xml_feed.read_entry(node) for node in whole.entries]
+        # With a root tag this long, a document is not sliced.
+        whole = entries(document.replace(" xmlns:", f' padding="{"x" * 9000}" xmlns:', 1))
+        assert len(whole) == len(items)
+        assert entries(document) == whole

@@ -8,7 +8,7 @@ from lxml.html import HtmlElement
 
 from crawler.content.article_text import names
 from crawler.content.article_text.lengths import add_to_ancestors, text_lengths
-from crawler.formats.html import absolute_url
+from crawler.formats.links import absolute_url
 
 # A block is a teaser if this share of its text is links to the site's other pages.
 _LINK_SHARE = 0.75

@@ -5,7 +5,18 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from crawler.model import Author, Enclosure, EntryEventType, EventType, FeedEventType, Plan, Podcast, State
+from crawler.model import (
+    Author,
+    Enclosure,
+    EntryEventType,
+    EventType,
+    Extension,
+    FeedEventType,
+    Media,
+    Plan,
+    Podcast,
+    State,
+)
 
 FollowOn = Annotated[str, Field(description="Read the event log after this to miss nothing.")]
 NextPage = Annotated[int | None, Field(description="Where the next page starts; null on the last.")]
@@ -81,7 +92,9 @@ class Entry(BaseModel):
     categories: list[str]
     image: str | None
     enclosures: list[Enclosure]
+    media: list[Media]
     podcast: Podcast | None
+    extensions: list[Extension]
     source: Source
 
 

@@ -24,7 +24,7 @@ _CDATA, _COMMENT, _OPEN, _CLOSE, _END = range(1, 6)
 class Sliced:
     """UTF-8 pieces of a document. An entry between `opening` and `closing` is a feed of its own."""
 
-    family: str  # "rss" or "atom"
+    family: str  # "rss" or "atom", for a feed
     opening: bytes
     closing: bytes
     head: bytes
@@ -36,16 +36,17 @@ class Sliced:
         return hash_bytes(_BUILD_DATE.sub(b"", self.head))
 
 
-def slice_xml(data: bytes, max_entries: int) -> Sliced:
-    root = _first_tag(_ROOT, data, 0)
+def slice_feed(data: bytes, max_entries: int) -> Sliced | None:
+    """None if this is not RSS or Atom."""
+    root = first_tag(_ROOT, data, 0)
     if root is None:
-        raise NotAFeed(_what_it_is(data))
+        return None
     if _NESTED_ENTITY.search(data, 0, root.start()):
         raise NotAFeed("the document declares entities that expand into other entities")
     is_atom = root[2].lower() == b"feed"
-    channel = None if is_atom else _first_tag(_CHANNEL, data, root.start())
+    channel = None if is_atom else first_tag(_CHANNEL, data, root.start())
     prefix = root[1][: -len(root[2])] if channel is None else channel[2] or b""
-    head, entries, complete = _scan(data, root, prefix, max_entries)
+    head, entries, complete = _scan(data, root, re.escape(prefix) + rb"(?:item|entry)", max_entries)
 
     family = "atom" if is_atom else "rss"
     opening, closing = root[0], b"</%s>" % root[1]
@@ -54,11 +55,21 @@ def slice_xml(data: bytes, max_entries: int) -> Sliced:
     if entries is None or len(opening) > _MAX_OPENING or (not entries and _ANY_ENTRY.search(head)):
         return Sliced(family, opening, closing, data[root.start() :], None, complete)
     if not entries and (not (is_atom or channel) or _HTML_PAGE.search(data, 0, root.start())):
-        raise NotAFeed(_what_it_is(data))
+        return None
     return Sliced(family, opening, closing, head, entries, complete)
 
 
-def _what_it_is(data: bytes) -> str:
+def slice_records(data: bytes, root: re.Match[bytes], name: bytes, max_entries: int) -> Sliced:
+    """Cut a document whose root holds one element called `name` for each entry."""
+    if len(root[0]) > _MAX_OPENING:
+        raise NotAFeed(f"the document's root tag is longer than {_MAX_OPENING:,} bytes")
+    prefix = root[1][: -len(root[2])]
+    head, entries, complete = _scan(data, root, re.escape(prefix + name), max_entries)
+    return Sliced(root[2].decode(), root[0], b"</%s>" % root[1], head, entries, complete)
+
+
+def what_it_is(data: bytes) -> str:
+    """Why a body of no format is refused."""
     if not data.strip():
         return "the body is empty"
     if _HTML_PAGE.search(data, 0, 65536):
@@ -66,8 +77,8 @@ def _what_it_is(data: bytes) -> str:
     return "the body is not RSS, Atom or JSON Feed"
 
 
-def _first_tag(pattern: re.Pattern[bytes], data: bytes, position: int) -> re.Match[bytes] | None:
-    """The first match that is not in a comment."""
+def first_tag(pattern: re.Pattern[bytes], data: bytes, position: int) -> re.Match[bytes] | None:
+    """The first match that is not in a comment. The pattern must match `<!--` too, with no group."""
     while (found := pattern.search(data, position)) and found[1] is None:
         position = data.find(b"-->", found.end())
         if position < 0:
@@ -76,8 +87,7 @@ def _first_tag(pattern: re.Pattern[bytes], data: bytes, position: int) -> re.Mat
 
 
 @lru_cache(maxsize=64)
-def _tokens(root_name: bytes, prefix: bytes) -> re.Pattern[bytes]:
-    entry = re.escape(prefix) + rb"(?:item|entry)"
+def _tokens(root_name: bytes, entry: bytes) -> re.Pattern[bytes]:
     # Each group follows its token, so that a tag of no interest is given up at its first letter.
     return re.compile(
         rb"<(?:!\[CDATA\[()|!--()|%s(?:\s[^<>]*)?/?>()|/%s\s*>()|/%s\s*>())"
@@ -86,10 +96,10 @@ def _tokens(root_name: bytes, prefix: bytes) -> re.Pattern[bytes]:
 
 
 def _scan(
-    data: bytes, root: re.Match[bytes], prefix: bytes, max_entries: int
+    data: bytes, root: re.Match[bytes], entry_pattern: bytes, max_entries: int
 ) -> tuple[bytes, list[bytes] | None, bool]:
     """One pass that gives the head, the entries and whether the root was closed."""
-    search = _tokens(root[1], prefix).search
+    search = _tokens(root[1], entry_pattern).search
     terminators = {_CDATA: b"]]>", _COMMENT: b"-->"}
     head: list[bytes] = []
     entries: list[bytes] = []

@@ -1,0 +1,75 @@
+"""Between plain text and HTML, which feeds often put in each other's place."""
+
+import re
+from html import escape
+
+from crawler.formats.html import sanitiser
+from crawler.formats.text import REFERENCE, one_line, scrub, unescape
+
+_BREAK = re.compile(r"<(?=/?(?:p|br|div|li|tr|td|h[1-6]|blockquote)\b)", re.IGNORECASE)
+_SURELY_A_TAG = re.compile(r"</[a-z]\w*>|<br ?/?>|<p>|<[a-z]\w*[\s/]+[\w-]+=", re.IGNORECASE)
+_WHOLE_MARKUP = re.compile(
+    r"^<[a-z].*</[a-z]\w*>$|</(?:p|div|li|a)>|<br ?/?>|<img\s[^<>]*src=[\"']", re.IGNORECASE | re.DOTALL
+)
+_INLINE = "a|b|code|em|font|i|img|s|small|span|strong|sub|sup|u"
+# What is left to open with `<` is text: `Vec<T>`, `<ann@example.com>` or `1 < 2`.
+_OTHER_THAN_INLINE = re.compile(
+    rf"<(?!/?(?:{_INLINE})[\s/>])(?:[!?]|/[a-z]|[a-z][\w:-]*(?:\s[^<>=]*=|\s*/>)"
+    r"|(?:blockquote|br|center|dd|div|dl|dt|h[1-6r]|li|ol|p|pre|script|style|table|td|tr|ul)[\s>])",
+    re.IGNORECASE,
+)
+_INLINE_TAG = re.compile(rf"(</?(?:{_INLINE})(?:[\s/][^<>]*)?>)", re.IGNORECASE)
+# A blank line, or a line that starts with a time or a bullet, is not there by the accident of wrapping.
+_DELIBERATE_LINES = re.compile(r"\n[ \t\r]*(?:\n|[(\[]?[0-9]{1,2}:[0-9]{2}|[-*•] )")
+_BLANK_LINES = re.compile(r"\n{3,}")
+
+
+def plain_text(markup: str) -> str:
+    """The words of a fragment, on one line. Raises Unreadable if it is absurdly nested."""
+    if "<" in markup:
+        markup = sanitiser.run(sanitiser.TEXT_ONLY, _BREAK.sub(" <", markup))
+    return one_line(unescape(markup)) or ""
+
+
+def text_as_html(text: str) -> str:
+    return escape(scrub(text).strip(), quote=False).replace("\r\n", "\n").replace("\n", "<br>")
+
+
+def untyped_as_text(value: str) -> str | None:
+    """One line of plain text from a field that may or may not hold HTML. `Vec<T>` is not HTML."""
+    if "<" in value and _SURELY_A_TAG.search(value):
+        return plain_text(value) or None
+    return one_line(unescape(value))
+
+
+def looks_like_html(value: str) -> bool:
+    """For a field that may hold either."""
+    return bool(_SURELY_A_TAG.search(value) or REFERENCE.search(value))
+
+
+def is_plainly_html(value: str) -> bool:
+    """For a field that should hold text: it has paragraphs, links or pictures, not the mention of a tag."""
+    return bool(_WHOLE_MARKUP.search(value))
+
+
+def keep_line_breaks(markup: str, *, declared_html: bool) -> str:
+    """Turn line breaks into `<br>` if this is really plain text, perhaps with a few links in it.
+
+    In real HTML a line break is a space. So where there are tags, or the publisher declared HTML, the
+    lines must look deliberate.
+    """
+    markup = markup.strip()
+    if _OTHER_THAN_INLINE.search(markup):
+        return markup
+    parts = _INLINE_TAG.split(markup)  # Text and tags in turn.
+    if (declared_html or len(parts) > 1) and not _DELIBERATE_LINES.search(markup):
+        return markup
+    parts[::2] = map(_with_breaks, parts[::2])
+    return "".join(parts)
+
+
+def _with_breaks(text: str) -> str:
+    lines = text.replace("<", "&lt;").split("\n")
+    lines[1:] = (line.lstrip(" \t") for line in lines[1:])
+    lines[:-1] = (line.rstrip(" \t\r") for line in lines[:-1])
+    return _BLANK_LINES.sub("\n\n", "\n".join(lines)).replace("\n", "<br>")

@@ -1,0 +1,1 @@
+"""What RSS and Atom extensions say: one module for each family of namespaces."""

@@ -1,0 +1,119 @@
+"""Media RSS: the pictures, videos and sounds that belong to an entry."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from crawler.formats import values
+from crawler.formats.text import one_line
+from crawler.formats.xml import prose
+from crawler.formats.xml.nodes import Node, target
+from crawler.formats.xml.tree import Element
+from crawler.model import Media
+
+READ_IN_FEED: set[str] = set()
+READ_IN_ENTRY = {
+    "media:content", "media:description", "media:group", "media:keywords", "media:thumbnail", "media:title",
+}  # fmt: skip
+
+_MEDIA = ("image", "video", "audio")
+_SUFFIXES = {
+    "audio": "aac aif aiff flac m4a m4b mp3 oga ogg opus wav wma",
+    "video": "3gp avi flv m3u8 m4v mkv mov mp4 mpd mpeg mpg ogv swf webm wmv",
+    "document": "doc docx epub exe htm html pdf ppt pptx srt torrent txt vtt xls xlsx zip",
+}
+_BY_SUFFIX = {suffix: medium for medium, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_VIDEO_TYPES = ("shockwave-flash", "mpegurl", "dash+xml")
+# A title or description may stand once for many files. Bounds the characters that are copied to them all.
+_MOST_INHERITED = 64 * 1024
+
+
+def read_media(entry: Node) -> tuple[Media, ...]:
+    """In document order, each address once."""
+    count = len(entry.all("media:content")) + len(entry.all("media:thumbnail"))
+    if not count:
+        return ()
+    by_url: dict[str, Media] = {}
+    for media in _media_in(entry.element, Media("", "image"), _MOST_INHERITED // count):
+        earlier = by_url.get(media.url)
+        # A thumbnail often repeats a picture's address, and says less of it.
+        if earlier is None or not (earlier.type or earlier.description):
+            by_url[media.url] = media
+    return tuple(by_url.values())
+
+
+def pictures(entry: Node) -> list[Element]:
+    """Those that could stand for the entry, the best first."""
+    images = [element for element in entry.all("media:content") if _medium(element) == "image"]
+    return [*entry.all("media:thumbnail"), *images]
+
+
+def playable(entry: Node) -> list[Element]:
+    """Those that the publisher marked as sound or video."""
+    return [
+        element
+        for element in entry.all("media:content")
+        if element.type.startswith(("audio", "video")) or element.attrs.get("medium") in ("audio", "video")
+    ]
+
+
+def _media_in(parent: Element, outer: Media, longest_inherited: int) -> Iterator[Media]:
+    inherited = _captioned(outer, parent)
+    if len(inherited.title or "") + len(inherited.description or "") > longest_inherited:
+        inherited = outer
+    has_files = any(child.name in ("media:content", "media:group") for child in parent.children)
+    for child in parent.children:
+        if child.name == "media:content":
+            yield from _file(child, _medium(child), inherited)
+        elif child.name == "media:thumbnail" and parent.name != "media:content":
+            yield from _file(child, "image", Media("", "image") if has_files else inherited)
+        if child.children:
+            yield from _media_in(child, inherited, longest_inherited)
+
+
+def _file(element: Element, medium: str, inherited: Media) -> Iterator[Media]:
+    attrs = element.attrs
+    url = element.base.file(target(element)) or _child_file(element, "media:player")
+    if url and medium in _MEDIA:
+        captions = _captioned(inherited, element)
+        yield Media(
+            url,
+            medium,
+            type=one_line(element.type),
+            size=values.whole_number(attrs.get("filesize", "")) or None,
+            width=values.whole_number(attrs.get("width", "")) or None,
+            height=values.whole_number(attrs.get("height", "")) or None,
+            duration_seconds=values.duration(attrs.get("duration", "")),
+            title=captions.title,
+            description=captions.description,
+            thumbnail=_child_file(element, "media:thumbnail"),
+        )
+
+
+def _captioned(media: Media, element: Element) -> Media:
+    for child in element.children:
+        if child.name == "media:title":
+            media = replace(media, title=prose.as_text(child) or media.title)
+        elif child.name == "media:description":
+            media = replace(media, description=prose.as_text(child) or media.description)
+    return media
+
+
+def _child_file(element: Element, name: str) -> str | None:
+    return next((child.base.file(target(child)) for child in element.children if child.name == name), None)
+
+
+def _medium(element: Element) -> str:
+    """By what the publisher says, else by the file's suffix. What gives no sign is mostly a picture."""
+    family = element.type.partition("/")[0]
+    if family in _MEDIA:
+        return family
+    if medium := element.attrs.get("medium", "").strip().lower():
+        return medium
+    if element.type.endswith(_VIDEO_TYPES):
+        return "video"
+    path = target(element).partition("#")[0].partition("?")[0]
+    if medium := _BY_SUFFIX.get(path.rpartition(".")[2].lower(), ""):
+        return medium
+    if element.type:
+        return "document"
+    return "video" if "duration" in element.attrs or not path else "image"

@@ -1,0 +1,45 @@
+"""What a format must offer. Each is one module with a `cut` function, listed in `document.FORMATS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from crawler.formats.links import Base
+from crawler.model import Entry, FeedInfo
+
+# The feed's own fields, parsed only if an entry turns out to need them.
+LazyInfo = Callable[[], FeedInfo]
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A body that is yet to be recognised: as text, and as UTF-8."""
+
+    text: str
+    data: bytes
+    base: Base
+    max_entries: int
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A document that is cut up and hashed, with the means to read its parts. Those may raise Unreadable."""
+
+    format: str  # Stands in if the feed's own fields cannot be read.
+    # Of everything outside the entries, less build dates.
+    head_hash: int
+    # Each entry's piece of the document, by its hash, in document order.
+    slices: dict[int, Any]
+    complete: bool
+    read_entry: Callable[[Any, LazyInfo], Entry]
+    read_info: LazyInfo
+    # Each `xml:base` that applies to every entry.
+    written_bases: tuple[bytes, ...] = ()
+
+
+class Format(Protocol):
+    def cut(self, source: Source) -> Document | None:
+        """None if the source is not of this format. Raises NotAFeed or TooManyEntries if it is, but is unfit.
+
+        This runs whenever a body has changed, so it should leave parsing to the Document's functions.
+        """

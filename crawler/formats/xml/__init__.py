@@ -1,0 +1,1 @@
+"""From XML, however careless, to the elements of a feed and of its entries."""

@@ -1,0 +1,110 @@
+"""Sort a tree's elements by whom they describe: the feed, or one of its entries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from crawler.formats.xml.feedparser_adapter import HANDLED, Findings, Handlers
+from crawler.formats.xml.tree import ENTRY, Element
+
+# A title or link in one of these belongs to something other than the feed or entry.
+_ASIDES = ("source", "image", "textinput")
+
+
+@dataclass(slots=True)
+class Node:
+    """The feed or one entry: its elements by name, and what feedparser made of them."""
+
+    element: Element
+    findings: Findings
+    by_name: dict[str, list[Element]] = field(default_factory=dict)
+
+    def all(self, name: str) -> Sequence[Element]:
+        return self.by_name.get(name, ())
+
+    def first(self, *names: str) -> Element | None:
+        """The first of these elements that has text. An extension's nested namesake comes last."""
+        for name in names:
+            if name in self.by_name and (filled := [each for each in self.by_name[name] if each.text]):
+                return filled[0] if len(filled) == 1 else min(filled, key=lambda each: each.depth)
+        return None
+
+    def text(self, *names: str) -> str:
+        element = self.first(*names)
+        return element.text if element else ""
+
+    def links(self, relation: str) -> list[Element]:
+        return [link for link in self.all("link") if relation in relations(link)]
+
+    def file(self, *names: str) -> str | None:
+        """The first usable address of a picture or the like among these elements."""
+        return first_file([element for name in names for element in self.all(name)])
+
+
+def relations(link: Element) -> list[str]:
+    return (link.attrs.get("rel") or "alternate").lower().split()
+
+
+def target(element: Element) -> str:
+    """The address that an element gives, as written."""
+    return element.attrs.get("href") or element.attrs.get("url") or element.text
+
+
+def first_file(elements: Sequence[Element]) -> str | None:
+    for element in elements:
+        if url := element.base.file(target(element)):
+            return url
+    return None
+
+
+class Nodes:
+    """A tree's feed and entries."""
+
+    def __init__(self, document: Element) -> None:
+        self._handlers = Handlers()
+        root = document.children[0] if document.children else document
+        self.feed = Node(root, self._handlers.feed_findings())
+        self.entries: list[Node] = []
+        self._visit(document, self.feed, False, False)
+
+    @property
+    def format(self) -> str:
+        return self._handlers.format()
+
+    def _visit(self, parent: Element, node: Node, in_aside: bool, in_extension: bool) -> None:
+        handlers, in_entry = self._handlers, node is not self.feed
+        for element in parent.children:
+            name = element.name
+            if not in_entry:
+                for prefix, uri in element.declared:
+                    handlers.declare(prefix, uri)
+                if name in ENTRY:
+                    self._visit_entry(element)
+                    continue
+            # feedparser keeps one flag for each scope, so it loses its way if they nest.
+            is_misplaced = (in_entry and name in (*ENTRY, "textinput")) or (in_aside and name in _ASIDES)
+            is_handled = name in HANDLED and not is_misplaced and not in_extension
+            if is_handled:
+                handlers.start(name, element.attrs, element.text)
+            if element.children:
+                is_aside = name in _ASIDES and not is_misplaced
+                self._visit(element, node, in_aside or is_aside, in_extension or _is_extension(element))
+            if is_handled:
+                handlers.end(name)
+            # An entry that lacks a field may borrow it from an extension. The feed may not: a live
+            # episode or a tombstone has a link, an author and artwork of its own.
+            if not in_aside and (in_entry or not in_extension):
+                node.by_name.setdefault(name, []).append(element)
+
+    def _visit_entry(self, element: Element) -> None:
+        node = Node(element, self._handlers.start_entry(element.attrs))
+        self.entries.append(node)
+        self._visit(element, node, False, False)
+        self._handlers.end("item")
+
+
+def _is_extension(element: Element) -> bool:
+    """Whether what is inside it describes something else."""
+    name = element.name
+    if name in HANDLED or name.startswith("media:") or element.depth == 1 or not element.is_closed:
+        return False
+    return ":" in name or name == "contributor" or not element.written_name.is_known

@@ -1,0 +1,88 @@
+"""Parse XML into a tree: as it is, else repaired, else as tag soup."""
+
+from xml.parsers import expat
+
+from crawler.formats.limits import VOID_TAGS
+from crawler.formats.links import Base
+from crawler.formats.xml.feedparser_adapter import parse_soup
+from crawler.formats.xml.names import name_of
+from crawler.formats.xml.repair import repair, requote
+from crawler.formats.xml.tree import ENTRY, Element, TreeBuilder
+
+
+def parse_xml(data: bytes, base: Base, max_entries: int | None = None) -> Element:
+    """Parse UTF-8 that starts at its root tag, which is the child of what is returned.
+
+    With no DOCTYPE before that tag, there are no entities to expand or to fetch.
+    `max_entries` is for a whole document; a slice goes without.
+    """
+    try:
+        return _parse_strictly(data, TreeBuilder(base, max_entries))
+    except expat.ExpatError:
+        text = repair(data)
+    try:
+        return _parse_strictly(text, TreeBuilder(base, max_entries))
+    except expat.ExpatError:
+        builder = TreeBuilder(base, max_entries)
+    parse_soup(requote(text), _Balancer(builder))
+    if max_entries is not None and builder.entry:  # The document stopped in the middle of this one.
+        builder.open[builder.entry.depth - 1][1].children.pop()
+    return builder.document
+
+
+def _parse_strictly(data: bytes | str, builder: TreeBuilder) -> Element:
+    parser = expat.ParserCreate("utf-8", " ")
+    parser.namespace_prefixes = parser.buffer_text = True
+    parser.StartNamespaceDeclHandler = builder.declare
+    parser.StartElementHandler = builder.start
+    parser.EndElementHandler = builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.Parse(data, True)
+    return builder.document
+
+
+class _Balancer:
+    """Passes tag soup on as expat would: with namespaces expanded, and every element closed."""
+
+    def __init__(self, builder: TreeBuilder) -> None:
+        self._builder = builder
+        self._namespaces = {"xml": "http://www.w3.org/XML/1998/namespace"}
+        # For each open tag: its name as written, and the namespace of names with no prefix inside it.
+        self._open = [("", "")]
+
+    def start_tag(self, tag: str, attrs: dict[str, str], *, is_empty: bool) -> None:
+        builder = self._builder
+        default = "".join(attrs.get("xmlns", self._open[-1][1]).split())
+        declarations = {name: attrs.pop(name) for name in list(attrs) if name.partition(":")[0] == "xmlns"}
+        for name, uri in declarations.items():
+            prefix = name.partition(":")[2]
+            self._namespaces[prefix] = "".join(uri.split())
+            builder.declare(prefix or None, uri)
+        expanded = self._expand(tag, default)
+        name = builder.usual_name(name_of(expanded))
+        if builder.max_entries is not None and name in ENTRY:
+            self.end_tag(tag)  # In a document that is parsed whole, entries lack their end tags.
+        is_void = builder.prose and name.removeprefix("xhtml:") in VOID_TAGS
+        builder.start(expanded, {self._expand(key, ""): value for key, value in attrs.items()})
+        if is_void or is_empty:
+            builder.end()
+        else:
+            self._open.append((tag.lower(), default))
+
+    def text(self, text: str) -> None:
+        self._builder.data(text)
+
+    def end_tag(self, tag: str) -> None:
+        innermost_first = [name for name, _ in reversed(self._open)]
+        if not tag or tag.lower() not in innermost_first:
+            self._builder.count_tag()
+            return
+        for inside in range(innermost_first.index(tag.lower()), -1, -1):
+            self._open.pop()
+            self._builder.end(implied=inside > 0)
+
+    def _expand(self, name: str, default: str) -> str:
+        prefix, _, local = name.rpartition(":")
+        if prefix:
+            return f"{self._namespaces.get(prefix.lower(), '')} {local} {prefix}"
+        return f"{default} {local}" if default else local

@@ -1,0 +1,148 @@
+"""A document's elements as a tree, built from the events of either parser."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
+
+from crawler.formats.errors import TooManyEntries, Unreadable
+from crawler.formats.limits import MAX_DEPTH, MAX_TAGS, VOID_TAGS
+from crawler.formats.links import Base
+from crawler.formats.xml.names import Name, name_of
+
+ENTRY = ("item", "entry")
+# Elements whose children are markup in their text.
+_PROSE = {
+    "title", "dc:title", "itunes:title", "media:title", "subtitle", "tagline", "itunes:subtitle",
+    "description", "dc:description", "media:description", "summary", "itunes:summary",
+    "content", "content:encoded", "fullitem", "body", "xhtml:body",
+}  # fmt: skip
+# Elements that hold a name, whose words may stand in links and the like.
+_NAMING = {
+    "author", "dc:creator", "dc:author", "itunes:author", "managingeditor", "name", "category", "dc:subject",
+}  # fmt: skip
+_PHRASING = {"a", "b", "cite", "div", "em", "font", "i", "p", "small", "span", "strong", "u"}
+_PHRASING |= {f"xhtml:{name}" for name in _PHRASING}
+_DEEPEST_ENTRY = 3  # rss, channel, item
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
+
+
+@dataclass(slots=True)
+class Element:
+    """An element as it was written. `base` is what its links are relative to."""
+
+    # Its usual name, and its attributes by theirs: see `names`.
+    name: str
+    attrs: dict[str, str]
+    written_name: Name
+    written_attrs: dict[str, str]
+    base: Base
+    depth: int
+    children: list["Element"]
+    # Its `type` in lower case, or "xhtml" once its text is known to be serialised elements.
+    type: str = ""
+    text: str = ""
+    # Without an end tag, its "children" may really be its neighbours.
+    is_closed: bool = False
+    # The prefix and URI of each namespace that it declares.
+    declared: tuple[tuple[str | None, str], ...] = ()
+
+    def walk(self) -> Iterator["Element"]:
+        """Itself and everything in it, in document order."""
+        waiting = [self]
+        while waiting:
+            element = waiting.pop()
+            yield element
+            waiting += reversed(element.children)
+
+
+class TreeBuilder:
+    def __init__(self, base: Base, max_entries: int | None) -> None:
+        """`max_entries` is for a whole document; a slice or a head goes without."""
+        self.max_entries = max_entries
+        self.document = Element("", {}, name_of(""), {}, base, 0, [])
+        # For each open tag: its name, the element that it is or is markup in, and that element's text.
+        self.open: list[tuple[str, Element, list[str]]] = [("", self.document, [])]
+        self.prose: Element | None = None
+        self.entry: Element | None = None
+        self._declared: tuple[tuple[str | None, str], ...] = ()
+        # A prefix that the document puts on RSS's own elements, as in `<r:item><r:title>`.
+        self._own_prefix: str | None = None
+        self._tags = self._entries = 0
+
+    def declare(self, prefix: str | None, uri: str | None) -> None:
+        """The next start tag declares this namespace."""
+        if uri:
+            self._declared += ((prefix, uri),)
+
+    def start(self, expanded: str, written_attrs: dict[str, str]) -> None:
+        depth = len(self.open)
+        _, parent, pieces = self.open[-1]
+        self.count_tag()
+        if depth > MAX_DEPTH:
+            raise Unreadable("its XML is nested too deeply")
+        written = name_of(expanded)
+        name = written.usual if written.is_known else self.usual_name(written)
+        attrs = written_attrs and {name_of(key).usual: value for key, value in written_attrs.items()}
+        declared, self._declared = self._declared, ()
+        if self.prose:
+            pieces.append(self._markup(self.prose, name, attrs))
+        elif name in _PHRASING and parent.name in _NAMING:
+            pass  # Its words count as its parent's.
+        else:
+            base = parent.base.within(attrs["xml:base"]) if "xml:base" in attrs else parent.base
+            element = Element(name, attrs, written, written_attrs, base, depth, [], declared=declared)
+            parent.children.append(element)
+            parent, pieces = element, []
+            if "type" in attrs:
+                element.type = attrs["type"].lower()
+            if name in _PROSE:
+                self.prose = element
+            elif name in ENTRY and not self.entry:
+                self._begin_entry(element)
+        self.open.append((name, parent, pieces))
+
+    def end(self, _expanded: str = "", *, implied: bool = False) -> None:
+        name, element, pieces = self.open.pop()
+        if element.depth == len(self.open):
+            element.text, element.is_closed, self.prose = "".join(pieces).strip(), not implied, None
+            if element is self.entry:
+                self.entry = None
+        elif self.prose and (tag := name.rpartition(":")[2]) not in VOID_TAGS:
+            pieces.append(f"</{tag}>")
+
+    def data(self, text: str) -> None:
+        if self.prose and "xhtml" in self.prose.type:
+            text = escape(text, quote=False)
+        self.open[-1][2].append(text)
+
+    def count_tag(self) -> None:
+        self._tags += 1
+        if self._tags > MAX_TAGS:
+            raise Unreadable(f"it has more than {MAX_TAGS:,} tags")
+
+    def usual_name(self, written: Name) -> str:
+        if written.is_known or not written.prefix:
+            return written.usual
+        local = written.local.lower()
+        if self._own_prefix is None and not self.entry and len(self.open) <= _DEEPEST_ENTRY:
+            # Beside real entries, which were cut out of a head, an `x:item` is only an extension.
+            is_entry = local in ENTRY and self.max_entries is not None and not self._entries
+            in_root = self.open[-1][0] in ("", "rss", "rdf:rdf")
+            if is_entry or (in_root and local in ("rss", "feed", "channel")):
+                self._own_prefix = written.prefix
+        return local if written.prefix == self._own_prefix else written.usual
+
+    def _begin_entry(self, element: Element) -> None:
+        self._entries += 1
+        if self.max_entries is not None and self._entries > self.max_entries:
+            raise TooManyEntries(self.max_entries)
+        self.entry, self._tags = element, 0
+
+    def _markup(self, prose: Element, name: str, attrs: dict[str, str]) -> str:
+        tag = name.rpartition(":")[2]
+        if "xml:base" in attrs and len(self.open) == prose.depth + 1:
+            prose.base = prose.base.within(attrs["xml:base"])
+        if "xhtml" not in prose.type:
+            prose.type = "html" if tag == "div" else "xhtml"  # Some wrap escaped HTML in a real <div>.
+        written = "".join(f' {key}="{value.translate(_ESCAPES)}"' for key, value in attrs.items())
+        return f"<{tag}{written}>"
