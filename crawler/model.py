@@ -145,14 +145,19 @@ class PostHistory:
     stored: int = 0
     # The next document may hold posts from before anyone was reading.
     backfill: bool = True
+    # Since when it has had no active reader.
+    idle_since: float | None = None
 
 
 @dataclass(slots=True)
 class LastDocument:
     """The last document that was polled. Written by `entries.ingest`."""
 
+    # The version of the parser that read it.
+    parser: int = 1
     listed: int = 0
     head_hash: int | None = None
+    inherited_hash: int | None = None
     oldest_listed_at: float | None = None
     warning: str | None = None
     suggested_interval: int | None = None

@@ -11,14 +11,16 @@ from crawler.checking.leads import Lead, first_lead, next_lead
 from crawler.checking.link_header import NO_LINKS, hub_links
 from crawler.checking.parsing import ParseLimiter
 from crawler.checking.refusals import bad_status
-from crawler.entries.queries import Snapshot, load_snapshot
+from crawler.checking.rereads import RereadBudget
+from crawler.entries.documents import Snapshot
+from crawler.entries.queries import load_snapshot
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import FEED_HEADERS, Request, Response, resource_key, user_agent
 from crawler.formats.decoding import is_packed
 from crawler.formats.document import PARSER_VERSION, read_document
 from crawler.formats.errors import NotAFeed, TooLarge
 from crawler.log import log
-from crawler.model import Answer, Feed, HubLinks, Outcome, Reading, SecondTry, Unavailable
+from crawler.model import Answer, Feed, HubLinks, LastDocument, Outcome, Reading, SecondTry, Unavailable
 from crawler.policy import answers, privacy, urls
 from crawler.policy.hub_discovery import header_hash
 from crawler.policy.validators import conditional_headers
@@ -29,7 +31,11 @@ Fetch = Callable[[Request], Response]
 
 # The wall clock runs on while a machine sleeps, and the monotonic one does not.
 SUSPEND_SECONDS = 5
+# Stored hashes of bodies were made with it.
+BODY_HASH_SEED = 1
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]{1,2048}")
+
+_rereads = RereadBudget()
 
 
 @dataclass(slots=True)
@@ -52,15 +58,11 @@ def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limi
     attempt, started = Attempt(feed, Answer(Outcome.OK), time.time()), time.monotonic()
     try:
         lead = first_lead(feed.url, discover=feed.health.succeeded_at is None)
-        _Check(db, settings, attempt, fetch, parse_limiter).run(lead)
+        _Check(db, settings, attempt, fetch, parse_limiter, _rereads.admits(feed)).run(lead)
     except FetchError as error:
         attempt.answer.outcome, attempt.answer.error = error.outcome, str(error)
-    except (Unavailable, MemoryError, OSError) as error:
-        log.warning("check postponed", feed_id=feed.id, error=str(error))
-        attempt.answer = Answer(Outcome.POSTPONED, str(error))
     except Exception as error:  # One poisonous feed must not cost its batch.
-        log.exception("check crashed", feed_id=feed.id)
-        attempt.answer = Answer(Outcome.NOT_A_FEED, f"it could not be read ({type(error).__name__})")
+        attempt.answer = _own_fault(feed, error)
     attempt.seconds = time.monotonic() - started
     if not attempt.answer.outcome.succeeded:
         attempt.reading = None
@@ -71,6 +73,17 @@ def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limi
     return attempt
 
 
+def _own_fault(feed: Feed, error: Exception) -> Answer:
+    """The answer for an error that the publisher is not to blame for."""
+    # Memory may be free again in a moment. If it is not, the feed backs off, and is checked alone.
+    is_first_shortage = isinstance(error, MemoryError) and feed.request.postponed_until is None
+    if isinstance(error, Unavailable | OSError) or is_first_shortage:
+        log.warning("check postponed", feed_id=feed.id, error=str(error))
+        return Answer(Outcome.POSTPONED, str(error))
+    log.exception("check crashed", feed_id=feed.id)
+    return Answer(Outcome.CRASHED, f"Feedwright failed while reading it ({type(error).__name__})")
+
+
 @dataclass(slots=True)
 class _Check:
     db: Database
@@ -78,13 +91,15 @@ class _Check:
     attempt: Attempt
     fetch: Fetch
     parse_limiter: ParseLimiter
+    # An older parser read the feed last, so it is read again even if it has not changed.
+    reread: bool
 
     def run(self, lead: Lead) -> None:
         feed, now = self.attempt.feed, self.attempt.started_at
         agent = user_agent(self.settings, feed.audience.subscribers, feed.id)
         request = Request(lead.url, headers={"User-Agent": agent, **FEED_HEADERS})
         request.validators, request.validators_for = (
-            conditional_headers(feed, now),
+            {} if self.reread else conditional_headers(feed, now),
             feed.validators.validators_for,
         )
         response = self.fetch(request)
@@ -124,7 +139,7 @@ class _Check:
         url = urls.without_credentials(response.url)
         answer.validators_for = resource_key(url)
         answer.body_hash, answer.contents_hash = (
-            xxh3_64_intdigest(body, PARSER_VERSION) >> 1,
+            xxh3_64_intdigest(body, BODY_HASH_SEED) >> 1,
             feed.validators.contents_hash,
         )
         attempt.header_links = hub_links(response.headers.get("link", ""), url)
@@ -132,9 +147,12 @@ class _Check:
         whole = feed.merge.merge_target is not None
         # The header's hubs hide the document's, which are needed again when the header changes.
         needs_head = header_hash(attempt.header_links) != feed.push.link_header_hash
-        may_stop_early = not whole and not needs_head
+        may_stop_early = not (whole or needs_head or self.reread)
         if answer.body_hash == feed.validators.body_hash and may_stop_early:
             return
+
+        # What another parser made of the feed's own fields says nothing of what this one will.
+        last = feed.document if feed.document.parser == PARSER_VERSION else LastDocument()
 
         def seen(contents_hash: int) -> Container[int] | None:
             answer.contents_hash = contents_hash
@@ -153,7 +171,8 @@ class _Check:
                 private=feed.private,
                 content_type=response.headers.get("content-type"),
                 seen=seen,
-                known_head=None if needs_head else feed.document.head_hash,
+                known_head=None if needs_head else last.head_hash,
+                known_inherited=last.inherited_hash,
                 max_entries=self.settings.max_entries,
                 max_bytes=self.settings.max_feed_bytes,
             )

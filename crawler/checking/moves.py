@@ -4,7 +4,8 @@ import re
 from urllib.parse import urlsplit
 
 from crawler.entries import queries as entry_queries
-from crawler.entries.ingest import Document, ingest
+from crawler.entries.documents import Document
+from crawler.entries.ingest import ingest
 from crawler.model import Answer, CheckReason, Feed, Reading
 from crawler.policy import urls
 from crawler.policy.check_requests import request_check

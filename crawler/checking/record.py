@@ -7,7 +7,8 @@ from typing import NamedTuple
 from crawler.checking import history
 from crawler.checking.check import Attempt
 from crawler.checking.moves import follow_move, merge
-from crawler.entries.ingest import Document, ingest
+from crawler.entries.documents import Document
+from crawler.entries.ingest import ingest
 from crawler.model import MINUTE, Answer, CheckReason, Feed, Outcome
 from crawler.policy import check_requests, health, hub_discovery, push
 from crawler.policy.rules import Policy
@@ -95,7 +96,8 @@ def _record_checks(editor: Editor, attempts: list[Attempt]) -> None:
         if attempt.answer.outcome.succeeded and (target := follow_move(editor, feed, attempt.answer)):
             merges[feed.id] = target
         if attempt.reading and (feed.posts.stored or feed.id not in merges):
-            documents[feed.id] = Document(feed, attempt.reading, attempt.previous)
+            same_body = attempt.answer.body_hash == feed.validators.body_hash
+            documents[feed.id] = Document(feed, attempt.reading, attempt.previous, same_body=same_body)
     ingest(editor, list(documents.values()))
     feeds.save_infos(tx, {feed_id: d.reading.info for feed_id, d in documents.items() if d.reading.info})
     history.add_checks(tx, attempts, {feed_id: each.created for feed_id, each in documents.items()}, now)
@@ -127,5 +129,5 @@ def _update_hub(feed: Feed, attempt: Attempt, document: Document | None, now: fl
     if document and document.reading.info:
         links = hub_discovery.discover(feed.url, attempt.header_links, document.reading.info)
         push.name_hubs(feed.push, links, hub_discovery.header_hash(attempt.header_links), now)
-    if document and document.created and feed.request.requested_by is not CheckReason.PUSH:
+    if document and document.news and feed.request.requested_by is not CheckReason.PUSH:
         push.count_missed_post(feed.push, now)

@@ -2,48 +2,19 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
-from sqlalchemy import bindparam, func, insert, literal, select, update
+from sqlalchemy import bindparam, delete, func, insert, literal, select, update
 
+from crawler.entries.documents import Placed, Snapshot
+from crawler.entries.stored import StoredEntry
+from crawler.policy.identity.traits import Traits
 from crawler.store.dialects import Event, Transaction
-from crawler.store.tables import entries, entry_keys, snapshots
+from crawler.store.tables import ENTRY_DATE, entries, entry_keys, snapshots
 
 _SLICE = struct.Struct("<5q")
 _SNAPSHOT = select(snapshots).where(snapshots.c.feed_id == bindparam("feed_id"))
-UNREADABLE = 0
-
-
-class Placed(NamedTuple):
-    """The entry that a slice is (UNREADABLE if none), and when it entered the feed (0 if unknown)."""
-
-    entry_id: int
-    posted_at: int
-    # The slice's exact key and its likeness, as `policy.identity` makes them.
-    exact: int = 0
-    likeness: int = 0
-
-
-@dataclass(slots=True)
-class Snapshot:
-    parser: int
-    slices: dict[int, Placed]
-
-
-@dataclass(slots=True)
-class Revision:
-    """What deciding on an edit needs to know of a stored entry."""
-
-    id: int
-    feed_id: int
-    posted_at: int
-    fingerprint: int
-    renamings: int
-    edits: int
-    announced_at: float | None
-    announce_at: float | None
 
 
 def load_snapshot(tx: Transaction, feed_id: int) -> Snapshot | None:
@@ -91,11 +62,21 @@ def copy_keys(tx: Transaction, source: int, target: int) -> None:
     tx.execute(insert(entry_keys).from_select(["feed_id", "key", "entry_id"], missing))
 
 
-def revisions(tx: Transaction, ids: Collection[int]) -> dict[int, Revision]:
+def load_entries(tx: Transaction, ids: Collection[int]) -> dict[int, StoredEntry]:
     if not ids:
         return {}
-    query = select(*(entries.c[name] for name in Revision.__slots__)).where(tx.among(entries.c.id, ids))
-    return {row[0]: Revision(*row) for row in tx.execute(query).all()}
+    rows = tx.execute(select(entries).where(tx.among(entries.c.id, ids))).all()
+    return {row.id: StoredEntry(row) for row in rows}
+
+
+def published_at(tx: Transaction, moments: Collection[tuple[int, float]]) -> Sequence[Any]:
+    """The id, feed id, date and title of the entries with each (feed id, date)."""
+    if not moments:
+        return []
+    wanted = tx.pairs(moments)
+    same = (entries.c.feed_id == wanted.c.id) & (wanted.c.at == ENTRY_DATE)
+    query = select(entries.c.id, entries.c.feed_id, ENTRY_DATE, entries.c.title)
+    return tx.execute(query.join_from(wanted, entries, same)).all()
 
 
 def newest_id(tx: Transaction, feed_id: int) -> int:
@@ -113,4 +94,20 @@ def announce_held_edits(tx: Transaction, now: float, limit: int) -> int:
     change = update(entries).where(entries.c.id.in_(due)).values(announce_at=None, announced_at=now)
     rows = tx.execute(change.returning(entries.c.id, entries.c.feed_id)).all()
     tx.events += [Event("entry.updated", feed_id, now, entry_id) for entry_id, feed_id in rows]
+    return len(rows)
+
+
+def expire_entries(tx: Transaction, before: float, limit: int) -> int:
+    """Remove a batch of old entries. Their keys stay, with one more in place of their content."""
+    # Ids rise with time, so the oldest few are all that need looking at.
+    oldest = select(entries.c.id).order_by(entries.c.id).limit(limit)
+    gone = delete(entries).where(entries.c.id.in_(oldest), entries.c.first_seen_at < before)
+    rows = tx.execute(gone.returning(entries)).all()
+    keys = [
+        {"feed_id": row.feed_id, "key": key, "entry_id": row.id}
+        for row in rows
+        if (key := Traits(StoredEntry(row).as_entry()).lasting_key)
+    ]
+    tx.insert(entry_keys, keys, "ON CONFLICT DO NOTHING")
+    tx.counters["entries"] -= len(rows)
     return len(rows)

@@ -15,7 +15,7 @@ from crawler.model import Author, FeedInfo, Reading
 from crawler.policy.hashing import digest
 
 # Raise this whenever the same bytes would give another Entry, or be sliced another way.
-PARSER_VERSION = 1
+PARSER_VERSION = 2
 
 # The first that recognises a body reads it.
 FORMATS: tuple[Format, ...] = (json_feed, xml_feed, news_sitemap)

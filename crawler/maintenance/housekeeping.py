@@ -31,7 +31,9 @@ def keep_house(services: Services) -> dict[str, int]:
         "icons_expired": lambda tx: content_queries.expire_icons(tx, now - STALE_ICONS_KEPT),
     }
     if days := settings.entry_retention_days:
-        steps["entries_expired"] = lambda tx: retention.expire_entries(tx, now - days * DAY)
+        steps["entries_expired"] = lambda tx: entry_queries.expire_entries(
+            tx, now - days * DAY, retention.BATCH
+        )
         steps["articles_expired"] = content_queries.expire
     done = dict.fromkeys(steps, 0)
     for name, step in steps.items():

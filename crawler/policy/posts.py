@@ -4,11 +4,13 @@ import struct
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from crawler.model import DAY, Feed, PostHistory
+from crawler.model import DAY, HOUR, Feed, PostHistory
 from crawler.policy.rules import Policy
 
 # Clocks that were never set say 1970; nothing was published in a feed before 1995.
 EARLIEST_PLAUSIBLE = 788_918_400
+# Readers come and go. A feed that had none for less than this has missed nothing.
+BRIEF_IDLE_SPELL = HOUR
 
 
 def plausible(published_at: float | None, now: float) -> float | None:
@@ -28,9 +30,11 @@ def count_recent(feed: Feed, policy: Policy, now: float) -> int:
     return len(times) - bisect_right(times, now - policy.window)
 
 
-def note_posts(feed: Feed, published: Iterable[float | None], policy: Policy, now: float) -> None:
+def note_posts(
+    feed: Feed, published: Iterable[float | None], policy: Policy, now: float, *, backfill: bool
+) -> None:
     """Count new entries: at their own dates when catching up, otherwise as seen now."""
-    if feed.posts.backfill:
+    if backfill:
         dates = [plausible(date, now) for date in published]
         times = [date for date in dates if date is not None] + [now] * (None in dates)
     else:
@@ -50,8 +54,11 @@ def mark_caught_up(posts: PostHistory, now: float) -> None:
     posts.backfill = False
 
 
-def mark_unwatched(posts: PostHistory) -> None:
-    posts.backfill = True
+def track_idle_spell(posts: PostHistory, now: float, *, is_idle: bool) -> None:
+    """What was posted while nobody was reading is old by the time that someone is."""
+    if posts.idle_since is not None and now - posts.idle_since > BRIEF_IDLE_SPELL:
+        posts.backfill = True
+    posts.idle_since = (posts.idle_since or now) if is_idle else None
 
 
 def _unpack(packed: bytes) -> tuple[int, ...]:

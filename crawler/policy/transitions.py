@@ -26,7 +26,6 @@ def reschedule(feed: Feed, policy: Policy, now: float) -> None:
     is_checked = feed.schedule.state not in UNCHECKED
     if is_checked != was_checked:
         push.ask_for_review(feed.push, now)
-    if feed.schedule.state == "idle":
-        posts.mark_unwatched(feed.posts)
+    posts.track_idle_spell(feed.posts, now, is_idle=feed.schedule.state == "idle")
     if feed.schedule.next_check_at is None:
         check_requests.set_second_try(feed, None)

@@ -15,6 +15,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Executable,
+    FromClause,
     Result,
     Select,
     Table,
@@ -98,6 +99,10 @@ class Transaction(ABC):
     @abstractmethod
     def lookup(self, table: Table, keys: Sequence[Row]) -> Sequence[Any]:
         """The rows with the given composite primary keys."""
+
+    @abstractmethod
+    def pairs(self, values: Collection[tuple[int, float]]) -> FromClause:
+        """A table of (`id`, `at`) to join with, from one parameter or two for any number of rows."""
 
     def next_ids(self, table: Table, count: int) -> Sequence[int]:
         """Ids above every earlier one, even those of a history that a restore has undone."""
@@ -222,6 +227,11 @@ class PostgresTransaction(Transaction):
                 f"UPDATE {table.name} SET {changes} FROM {source} WHERE {same}", arrays
             )
 
+    def pairs(self, values: Collection[tuple[int, float]]) -> FromClause:
+        ids = _array(tables.entries.c.feed_id, [pair[0] for pair in values])
+        times = _array(tables.entries.c.published_at, [pair[1] for pair in values])
+        return func.unnest(ids, times).table_valued("id", "at").render_derived()
+
     def lookup(self, table: Table, keys: Sequence[Row]) -> Sequence[Any]:
         if not keys:
             return []
@@ -319,6 +329,11 @@ class SQLiteTransaction(Transaction):
             changes = ", ".join(f"{name} = :{name}" for name in rows[0] if name not in keys)
             same = " AND ".join(f"{name} = :{name}" for name in keys)
             self.connection.exec_driver_sql(f"UPDATE {table.name} SET {changes} WHERE {same}", list(rows))
+
+    def pairs(self, values: Collection[tuple[int, float]]) -> FromClause:
+        each = func.json_each(json.dumps(list(values))).table_valued("value")
+        first, second = (func.json_extract(each.c.value, path) for path in ("$[0]", "$[1]"))
+        return select(first.label("id"), second.label("at")).subquery()
 
     def lookup(self, table: Table, keys: Sequence[Row]) -> Sequence[Any]:
         if not keys:

@@ -8,19 +8,10 @@ from crawler.model import DAY
 from crawler.store import events as event_log
 from crawler.store import installation
 from crawler.store.dialects import Transaction
-from crawler.store.tables import checks, counters, entries, events
+from crawler.store.tables import checks, counters, events
 
 EVENTS_A_PARTITION = 2_000_000
 BATCH = 2000
-
-
-def expire_entries(tx: Transaction, before: float) -> int:
-    # Ids rise with time, so the oldest few are all that need looking at.
-    oldest = select(entries.c.id).order_by(entries.c.id).limit(BATCH)
-    gone = delete(entries).where(entries.c.id.in_(oldest), entries.c.first_seen_at < before)
-    removed = len(tx.execute(gone.returning(entries.c.id)).all())
-    tx.counters["entries"] -= removed
-    return removed
 
 
 def expire_events(tx: Transaction, before: float) -> int:

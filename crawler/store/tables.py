@@ -57,7 +57,9 @@ feeds = Table(
     Column("last_post_at", Double),
     required("stored", Integer),
     required("listed", Integer),
+    required("parser", SmallInteger, "1"),
     Column("head_hash", BigInteger),
+    Column("inherited_hash", BigInteger),
     Column("oldest_listed_at", Double),
     Column("warning", Text),
     Column("format", Text),
@@ -104,6 +106,7 @@ schedules = Table(
     Column("not_before", Double),
     Column("max_age", Integer),
     required("backfill", Boolean),
+    Column("idle_since", Double),
     Column("etag", Text),
     Column("last_modified", Text),
     Column("validators_for", BigInteger),
@@ -221,6 +224,8 @@ entries = Table(
     Column("updated_at", Double),
     # When it is believed to have entered the feed; 0 if that is unknown.
     required("posted_at", BigInteger),
+    # The version of the parser that read it, and a hash of what the publisher wrote.
+    required("parser", SmallInteger, "1"),
     required("fingerprint", BigInteger),
     required("renamings", Integer, "0"),
     required("edits", Integer, "0"),

@@ -6,11 +6,13 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from crawler.checking.parsing import ParseLimiter
-from crawler.entries.ingest import Document, ingest
-from crawler.entries.queries import Snapshot, load_snapshot
+from crawler.entries.documents import Document, Snapshot
+from crawler.entries.ingest import ingest
+from crawler.entries.queries import load_snapshot
 from crawler.formats.document import PARSER_VERSION, read_document
 from crawler.model import Feed
-from crawler.policy.identity import comparable, each, keys_of
+from crawler.policy.identity.keys import each, keys_of
+from crawler.policy.links import comparable
 from crawler.policy.push import count_push
 from crawler.services import Services, needing_redis
 from crawler.store import feeds
@@ -105,7 +107,7 @@ def _store(services: Services, documents: list[Document]) -> set[int]:
         # Ingest takes one document of each feed at a time.
         for row in zip_longest(*(_joined(by_feed[feed.id]) for feed in locked)):
             batch = [document for document in row if document]
-            to_poll |= keep_new(tx, batch)
+            to_poll |= keep_new(tx, batch, now)
             ingest(editor, batch)
     return to_poll
 

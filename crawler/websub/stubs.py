@@ -6,10 +6,13 @@ retry and an excerpt all look like edits, and polls skip what has not changed an
 
 from collections.abc import Sequence
 
-from crawler.entries import queries as entry_queries
-from crawler.entries.ingest import Document
+from crawler.entries.documents import Document, Match
+from crawler.entries.matching import match_documents
+from crawler.entries.writes import is_edit
+from crawler.formats.document import PARSER_VERSION
 from crawler.model import Entry
-from crawler.policy import identity
+from crawler.policy.identity.keys import SHARED, each
+from crawler.policy.identity.records import Reason
 from crawler.store.dialects import Transaction
 from crawler.websub import queries
 from crawler.websub.queries import Shape
@@ -19,30 +22,35 @@ RECENT = 5
 SHARE_OF_OTHERS = 0.2
 
 
-def keep_new(tx: Transaction, documents: Sequence[Document]) -> set[int]:
+def keep_new(tx: Transaction, documents: Sequence[Document], now: float) -> set[int]:
     """Leave only full, new entries in the documents, which are of different feeds. Returns those to poll."""
-    pushed = {document.feed.id: document.reading.entries for document in documents}
-    keys = {feed_id: list(map(identity.keys_of, found.values())) for feed_id, found in pushed.items()}
-    known = entry_queries.known_keys(
-        tx, {(feed_id, key) for feed_id in keys for each in keys[feed_id] for key in identity.each(each)}
-    )
-    revisions = entry_queries.revisions(
-        tx, {entry_id for found in known.values() for entry_id in found.values()}
-    )
-    recent = queries.recent_shapes(tx, pushed.keys(), RECENT)
-
+    match_documents(tx, documents, now)
+    recent = queries.recent_shapes(tx, [document.feed.id for document in documents], RECENT)
     to_poll = set()
-    for feed_id, found in pushed.items():
-        for (hashed, entry), its_keys in zip(list(found.items()), keys[feed_id], strict=True):
-            # One at a time, so that what is left matches nothing, whichever others are taken out.
-            [match], _ = identity.reconcile([its_keys], known[feed_id], {})
-            if match.entry_id is None and _is_full(entry, recent[feed_id]):
-                continue
-            del found[hashed]
-            stored = revisions.get(match.entry_id or 0)
-            if stored is None or stored.fingerprint != identity.fingerprint(entry):
+    for document in documents:
+        feed_id, kept = document.feed.id, []
+        for match in document.matches or ():
+            if _is_surely_new(document, match) and _is_full(match.item.entry, recent[feed_id]):
+                kept.append(match)
+            elif not _is_stored_as_it_is(document, match, now):
                 to_poll.add(feed_id)
+        if feed_id in to_poll:
+            document.shared_keys.clear()  # The whole document will show which are.
+        document.matches = kept
     return to_poll
+
+
+def _is_surely_new(document: Document, match: Match) -> bool:
+    known = document.history.keys
+    has_known_key = any(known.get(key, SHARED) != SHARED for key in each(match.item.keys))
+    return match.decision.entry_id is None and not has_known_key
+
+
+def _is_stored_as_it_is(document: Document, match: Match, now: float) -> bool:
+    # Evidence is not enough: the entry that it resembles may still be listed beside it.
+    if match.stored is None or match.decision.reason not in (Reason.KEY, Reason.SAME_BYTES):
+        return False
+    return match.stored.row.parser == PARSER_VERSION and not is_edit(document, match, match.stored, now)
 
 
 def _is_full(entry: Entry, others: Sequence[Shape]) -> bool:

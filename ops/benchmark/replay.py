@@ -55,7 +55,7 @@ def replay(feed: Feed, posts: list[float], window: int, first: float, *, hourly:
         if hourly:
             now += HOUR
             continue
-        note_posts(feed, new, POLICY, now)
+        note_posts(feed, new, POLICY, now, backfill=feed.posts.backfill)
         feed.posts.stored, feed.document.listed, feed.document.oldest_listed_at = (
             feed.posts.stored + len(new),
             published - listed,

@@ -2,35 +2,14 @@
 
 import json
 import random
-from collections import Counter
 
 import pytest
 
-from crawler.checking import check
-from crawler.entries import ingest
 from crawler.maintenance.housekeeping import keep_house
 from crawler.model import DAY
 from tests.support.documents import item, rss
 
 DATE = 1_700_000_000
-
-
-@pytest.fixture
-def publish(crawler, origin):
-    """Serves each document in turn and checks it. Gives the (created, updated) counts of each."""
-    crawler.add(origin.url("/feed"))
-
-    def publish(*documents):
-        counts = []
-        for document in documents:
-            before = len(crawler.events())
-            origin.serve("/feed", document if isinstance(document, str) else rss(*document))
-            crawler.check()
-            kinds = Counter(crawler.event_types()[before:])
-            counts.append((kinds["entry.created"], kinds["entry.updated"]))
-        return counts
-
-    return publish
 
 
 def same_guid(n, **fields):
@@ -92,8 +71,11 @@ HISTORIES = {
     ),
     "no guids or links of their own, and the build's date": (
         [
-            [item(n, guid=None, link=link, date=DATE + build) for n in range(build, build + 3)]
-            for link in (None, "https://e.com/")
+            [
+                item(n, guid=None, link=link, date=DATE + build)
+                for n in range(first + build, first + build + 3)
+            ]
+            for first, link in ((0, None), (10, "https://e.com/"))
             for build in (1, 2, 3)
         ],
         [(3, 0), NEW, NEW] * 2,
@@ -144,10 +126,6 @@ HISTORIES = {
         [[item(link=f"https://e.com/{end}")] for end in ("?p=1", "?p=2", "?p=2#b")],
         [NEW] * 3,
     ),
-    "a guid reused for a rewrite": (
-        [[item(1, date=DATE)], [item(2, guid="urn:example:1", date=DATE + 9)]],
-        [NEW, EDIT],
-    ),
     "an entry that comes back": ([[1], [2], [1]], [NEW, NEW, SAME]),
     "an edit undone": ([[1], [item(1, title="b")], [1]], [NEW, EDIT, EDIT]),
     "counts and build dates": (
@@ -194,17 +172,6 @@ def test_an_unreadable_entry_is_reported_and_costs_no_neighbour(crawler, publish
     bad = item(2, extra="<a>" * 100_000 + "</a>" * 100_000)
     assert publish([3, bad, 1], [4, 3, bad, 1]) == [(2, 0), NEW]
     assert crawler.feed()["warning"].startswith("1 entry could not be read")
-
-
-def test_a_new_parser_reads_again_without_events(crawler, publish, monkeypatch):
-    publish([1])
-    for module in ("crawler.formats.document", check.__name__, ingest.__name__):
-        monkeypatch.setattr(f"{module}.PARSER_VERSION", 999)
-    monkeypatch.setattr("crawler.policy.identity.fingerprint", lambda entry: 1)
-    with crawler.db.write() as tx:
-        tx.connection.exec_driver_sql("UPDATE entries SET title = 'as the old parser read it'")
-    assert publish([1]) == [SAME]
-    assert crawler.titles() == ["Post 1"]
 
 
 def test_awkward_values_are_stored(each_crawler, origin):

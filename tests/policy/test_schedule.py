@@ -18,7 +18,7 @@ SERVICE, DEVICE = POLICIES["service"], POLICIES["device"]
 
 def planned(posts=7, policy=SERVICE, **fields):
     feed = make_feed(subscribers=3, checked_at=NOW, succeeded_at=NOW)
-    note_posts(feed, [NOW - DAY - n for n in range(posts)], policy, NOW)
+    note_posts(feed, [NOW - DAY - n for n in range(posts)], policy, NOW, backfill=True)
     feed = make_feed(feed, **fields)
     reschedule(feed, policy, NOW)
     return feed
@@ -105,13 +105,13 @@ def test_the_reason_names_the_rule_that_decided():
 
 def test_in_a_first_fetch_all_posts_without_a_plausible_date_are_one():
     feed = make_feed()
-    note_posts(feed, [None, 0, 4e9, NOW - DAY, NOW - 40 * DAY], SERVICE, NOW)
+    note_posts(feed, [None, 0, 4e9, NOW - DAY, NOW - 40 * DAY], SERVICE, NOW, backfill=True)
     assert (count_recent(feed, SERVICE, NOW), feed.posts.last_post_at) == (2, NOW)
 
 
 def test_later_posts_count_when_first_seen():
     feed = make_feed(backfill=False)
-    note_posts(feed, [None, None, NOW - 400 * DAY], SERVICE, NOW)
+    note_posts(feed, [None, None, NOW - 400 * DAY], SERVICE, NOW, backfill=False)
     assert count_recent(feed, SERVICE, NOW) == 3
     assert count_recent(feed, SERVICE, NOW + 31 * DAY) == 0
 

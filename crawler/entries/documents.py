@@ -1,0 +1,76 @@
+"""A document on its way into the store, and what is remembered of it afterwards."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from crawler.entries.stored import StoredEntry
+from crawler.model import Feed, Reading
+from crawler.policy.identity.records import Decision, History, Item
+
+# In place of an entry id: the slice could not be read.
+UNREADABLE = 0
+
+
+class Placed(NamedTuple):
+    """The entry that a slice is, and when it entered the feed (0 if unknown)."""
+
+    entry_id: int
+    posted_at: int
+    exact_key: int = 0
+    unstamped_hash: int = 0
+
+
+@dataclass(slots=True)
+class Snapshot:
+    """A feed's last polled document."""
+
+    parser: int
+    # By the hash of each slice's bytes, in document order.
+    slices: dict[int, Placed]
+
+
+@dataclass(slots=True)
+class Match:
+    """A parsed item, and the stored entry that it is."""
+
+    item: Item
+    # More than one if the document lists it twice.
+    slices: list[int]
+    decision: Decision
+    # None for a new post, and for an entry that retention removed.
+    stored: StoredEntry | None = None
+
+
+@dataclass
+class Document:
+    """A reading for a locked feed."""
+
+    feed: Feed
+    reading: Reading
+    previous: Snapshot | None = None
+    # One that was not polled, such as a push, says nothing of absent entries.
+    polled: bool = True
+    # The very bytes of the last document, read again.
+    same_body: bool = False
+    # A page of the feed's archive: its new entries are old posts, and it edits no stored one.
+    archive: bool = False
+
+    # Set by `matching.match_documents`.
+    matches: list[Match] | None = None
+    placed: dict[int, Placed] = field(default_factory=dict)
+    history: History = field(default_factory=History)
+    shared_keys: set[int] = field(default_factory=set)
+    # Set by `ingest`: how many entries were new, and how many of those were news.
+    created: int = 0
+    news: int = 0
+
+    @property
+    def entry_ids(self) -> set[int]:
+        return {placed.entry_id for placed in self.placed.values()} - {UNREADABLE}
+
+    @cached_property
+    def last_placed(self) -> dict[int, Placed]:
+        """The last document's entries, by id."""
+        slices = self.previous.slices.values() if self.previous else ()
+        return {placed.entry_id: placed for placed in slices if placed.entry_id != UNREADABLE}

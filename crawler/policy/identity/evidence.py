@@ -1,0 +1,210 @@
+"""Recognising a post whose guid and link have both changed, by what it shares with a stored entry.
+
+Each rule gives a post a signature, and posts with one signature are found through a dictionary. So the
+time grows with the number of posts, and not with the number of pairs.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Set
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from crawler.model import DAY
+from crawler.policy.identity.records import Decision, History, Reason
+from crawler.policy.identity.traits import LONG_TEXT, SENTENCE, Traits
+from crawler.policy.posts import EARLIEST_PLAUSIBLE
+
+# How many letters a mended title may gain or lose, and the longest title that is compared.
+TYPO_LETTERS = 3
+LONGEST_TITLE = 300
+# How many posts with different titles must make the same move before it is believed of the site.
+MOVED_TO_ANOTHER_SITE = 2
+MOVED_WITHIN_A_SITE = 3
+
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d)?")
+_NUMBER = re.compile(r"\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    reason: Reason
+    # None where the rule does not apply to the post.
+    signature: Callable[[Traits], Hashable]
+    # A further test of an item and a stored entry that have one signature.
+    confirms: Callable[[Traits, Traits], bool] = lambda item, stored: True
+    # Whether several posts with one signature are paired in order. Otherwise none of them is.
+    pairs_several: bool = False
+
+
+def _path_and_content(post: Traits) -> Hashable:
+    return (post.path, post.content) if post.content and (post.path or post.date is not None) else None
+
+
+def _is_dated_or_elsewhere(item: Traits, stored: Traits) -> bool:
+    # Under the very same link, an undated post that no key recognised differs in its markup.
+    return item.date is not None or item.link != stored.link
+
+
+def _content(post: Traits) -> Hashable:
+    return post.content if post.date is not None or len(post.text) >= LONG_TEXT else None
+
+
+def _all_but_the_date(post: Traits) -> Hashable:
+    return (post.link, post.title, post.text, post.files) if len(post.text) >= SENTENCE else None
+
+
+def _is_midnight_of_that_day(item: Traits, stored: Traits) -> bool:
+    if item.date is None or stored.date is None or not 0 < stored.date - item.date < DAY:
+        return False
+    # Midnight is the publisher's own, which only the written date shows.
+    time = _TIME_OF_DAY.search(item.entry.written_date)
+    return item.date % DAY == 0 or (time is not None and not time[0].strip("0:"))
+
+
+def _all_but_the_title(post: Traits) -> Hashable:
+    if post.date is None or len(post.text) < LONG_TEXT:
+        return None
+    return post.date, post.text, post.files, post.pictures
+
+
+def _is_typo(item: Traits, stored: Traits) -> bool:
+    """Part 2 is no misspelling of Part 1, nor York of Leeds."""
+    longest = max(len(item.title), len(stored.title))
+    if longest > LONGEST_TITLE or _NUMBER.findall(item.title) != _NUMBER.findall(stored.title):
+        return False
+    blocks = SequenceMatcher(None, item.title, stored.title, autojunk=False).get_matching_blocks()
+    shared = sum(block.size for block in blocks)
+    has_new_label = any(len(word) == 1 for word in set(item.title_words) - set(stored.title_words))
+    return longest - shared <= min(TYPO_LETTERS, shared // 2) and not has_new_label
+
+
+def _title_date_and_recording(post: Traits) -> Hashable:
+    return (post.title, post.date, post.recording) if post.date is not None and post.recording else None
+
+
+def _link_and_date(post: Traits) -> Hashable:
+    return (post.link, post.date) if post.link and post.date is not None and not post.guid else None
+
+
+def _could_be_misread(item: Traits, stored: Traits) -> bool:
+    """A worse parser finds no date, or loses the words of a title that look like markup."""
+    had_no_date = stored.date is None or stored.date < EARLIEST_PLAUSIBLE
+    words = {word for word in stored.title_words if word.isascii()}
+    return (had_no_date or item.date == stored.date) and words <= set(item.title_words)
+
+
+def _title_and_date(post: Traits) -> Hashable:
+    return (post.title, post.date, post.text if post.date is None else None) if post.title else None
+
+
+def _is_elsewhere(item: Traits, stored: Traits) -> bool:
+    return item.site != stored.site
+
+
+def _is_elsewhere_or_alike(item: Traits, stored: Traits) -> bool:
+    return _is_elsewhere(item, stored) or item.text == stored.text or item.shares_wording(stored)
+
+
+# Each of these is enough by itself. The surest comes first.
+_RULES = (
+    Rule(Reason.SAME_PATH, _path_and_content, _is_dated_or_elsewhere, pairs_several=True),
+    Rule(Reason.SAME_CONTENT, _content, _is_dated_or_elsewhere, pairs_several=True),
+    Rule(Reason.TIME_DROPPED, _all_but_the_date, _is_midnight_of_that_day),
+    Rule(Reason.TITLE_MENDED, _all_but_the_title, _is_typo),
+    Rule(Reason.SAME_RECORDING, _title_date_and_recording),
+    Rule(Reason.SAME_PLACE, _link_and_date),
+)
+# These hold only for entries that an older parser read.
+_UPGRADE_RULES = (
+    Rule(Reason.READ_BETTER, lambda post: (post.guid, post.link, post.title), _could_be_misread),
+    Rule(Reason.READ_BETTER, lambda post: (post.guid, post.link, post.date, post.text), _could_be_misread),
+)
+# These count only if other posts of the document made the same move.
+_MOVE_RULES = (
+    Rule(Reason.MOVED_TOGETHER, _title_and_date, _is_elsewhere_or_alike, pairs_several=True),
+    Rule(Reason.MOVED_TOGETHER, lambda post: (post.path, post.title) if post.path else None, _is_elsewhere),
+    Rule(Reason.MOVED_TOGETHER, lambda post: (post.path, post.date) if post.path else None, _is_elsewhere),
+)
+
+
+def weigh(items: Mapping[int, Traits], listed: Set[int], history: History) -> dict[int, Decision]:
+    """Decisions for those of the items, by position, that are stored entries other than the `listed`."""
+    stored = _with_title_or_date_of(history.entries, items, also=history.outdated)
+    if stored.keys() <= listed:
+        return {}
+    pairing = _Pairing(items, stored, listed)
+    for rule in _RULES:
+        pairing.apply(rule, stored.keys())
+    if history.outdated:
+        for rule in _UPGRADE_RULES:
+            pairing.apply(rule, history.outdated)
+    for rule in _MOVE_RULES:
+        pairing.apply(rule, stored.keys())
+    return _without_lone_moves(pairing.decisions, items, stored)
+
+
+def _with_title_or_date_of(
+    stored: Mapping[int, Traits], items: Mapping[int, Traits], also: Set[int]
+) -> dict[int, Traits]:
+    """Every rule needs one or the other, so the texts of the rest need not be looked at."""
+    titles, dates = {item.title for item in items.values()}, {item.date for item in items.values()}
+    return {
+        entry_id: post
+        for entry_id, post in stored.items()
+        if post.date in dates or post.title in titles or entry_id in also
+    }
+
+
+class _Pairing:
+    def __init__(self, items: Mapping[int, Traits], stored: Mapping[int, Traits], listed: Set[int]) -> None:
+        self._items, self._stored, self._listed = dict(items), dict(stored), listed
+        self.decisions: dict[int, Decision] = {}
+
+    def apply(self, rule: Rule, eligible: Set[int]) -> None:
+        for position, entry_id in list(self._pairs(rule)):
+            if entry_id in eligible and rule.confirms(self._items[position], self._stored[entry_id]):
+                self.decisions[position] = Decision(rule.reason, entry_id)
+                del self._items[position], self._stored[entry_id]
+
+    def _pairs(self, rule: Rule) -> Iterator[tuple[int, int]]:
+        if not self._items:
+            return
+        stored = _by_signature(self._stored, rule)
+        for signature, positions in _by_signature(self._items, rule).items():
+            ids = stored.get(signature, [])
+            # If one of a kind is still listed, they are posts that happen to be alike.
+            if not self._listed.isdisjoint(ids):
+                continue
+            if rule.pairs_several or len(positions) == len(ids) == 1:
+                yield from zip(positions, ids, strict=False)
+
+
+def _by_signature(posts: Mapping[int, Traits], rule: Rule) -> dict[Hashable, list[int]]:
+    groups = defaultdict[Hashable, list[int]](list)
+    for number, post in posts.items():
+        if (signature := rule.signature(post)) is not None:
+            groups[signature].append(number)
+    return groups
+
+
+def _without_lone_moves(
+    decisions: Mapping[int, Decision], items: Mapping[int, Traits], stored: Mapping[int, Traits]
+) -> dict[int, Decision]:
+    moves = {
+        position: (stored[decision.entry_id].site, items[position].site)
+        for position, decision in decisions.items()
+        if decision.entry_id
+    }
+    titles = defaultdict[tuple[str, str], set[str]](set)
+    for position, move in moves.items():
+        titles[move].add(items[position].title)
+
+    def is_believed(move: tuple[str, str]) -> bool:
+        return len(titles[move]) >= (MOVED_WITHIN_A_SITE if move[0] == move[1] else MOVED_TO_ANOTHER_SITE)
+
+    return {
+        position: decision
+        for position, decision in decisions.items()
+        if decision.reason is not Reason.MOVED_TOGETHER or is_believed(moves[position])
+    }

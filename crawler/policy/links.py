@@ -1,0 +1,77 @@
+"""Comparing links without the parts that differ from one fetch to the next."""
+
+import re
+from urllib.parse import unquote
+
+# Stored keys depend on this list, so it must never change. Add to `_PER_VISIT` instead.
+_TRACKING = re.compile(
+    r"(utm_\w*|mtm_\w*|pk_(campaign|kwd|source|medium)|at_(medium|campaign)|ns_(campaign|mchannel|source)"
+    r"|fbclid|gclid|dclid|gbraid|wbraid|msclkid|yclid|igshid|mc_cid|mc_eid|_hsenc|_hsmi|mkt_tok)(=|$)",
+    re.IGNORECASE,
+)
+_SESSION_NAMES = r"s|sid|\w*sess(ion)?_?id|session"
+# A short `sid` is a story's number on some sites, so only a long one is left out of a post's address.
+_SESSION = re.compile(rf"({_SESSION_NAMES})=[\w-]{{16,}}$", re.IGNORECASE)
+_PER_VISIT = re.compile(
+    rf"({_SESSION_NAMES}|\w*token\w*|sig|signature|hmac|expires?|exp|policy|key-pair-id|x-(amz|goog)-[\w-]+)=",
+    re.IGNORECASE,
+)
+_SESSION_IN_PATH = re.compile(r";jsessionid=[\w.-]*", re.IGNORECASE)
+_ADDRESS = re.compile(r"(?:(?:https?:)?//([^/?#]*))?(.*)", re.IGNORECASE | re.DOTALL)
+_HOST_NAME = re.compile(r"([\w-]+\.)+([a-z]{2,}|\d+\.\d+\.\d+)(:\d+)?", re.IGNORECASE)
+_MEDIA_FILE = re.compile(r"\.(?!php|aspx?|cgi|jsp)\w{2,4}$", re.IGNORECASE)
+_SIGNED_FOLDER = re.compile(r"=|[0-9a-f]{8}|[\w-]{24}", re.IGNORECASE)
+
+
+def comparable(link: str | None) -> str:
+    """A guid or link without its scheme and tracking parameters."""
+    if not link:
+        return ""
+    if link[:8].lower().startswith(("http://", "https://")):
+        link = link[link.index(":") + 1 :]
+    return _without_parameters(link, _TRACKING)
+
+
+def without_visit(link: str | None) -> str:
+    """A link that is also without sessions and signatures: if this changes, a reader should hear of it."""
+    return _without_parameters(_SESSION_IN_PATH.sub("", comparable(link)), _PER_VISIT)
+
+
+def site_and_path(link: str | None) -> tuple[str, str]:
+    """A link's host, and what names the post on that host. Either may be empty."""
+    link = _without_parameters(_SESSION_IN_PATH.sub("", comparable(link)), _SESSION)
+    parts = _ADDRESS.match(link)
+    assert parts  # Every part of the pattern is optional.
+    return (parts[1] or "").lower().removeprefix("www."), parts[2].strip("/")
+
+
+def file_address(link: str) -> str:
+    """Where an enclosure is kept, without the trackers in front of it or the signature on it.
+
+    `https://track.example/7/cdn.example/show/1.mp3?expires=9` gives `cdn.example/show/1.mp3`.
+    """
+    address = unquote(comparable(link).partition("?")[0]).partition("?")[0]
+    *folders, name = address.split("/")
+    if not _MEDIA_FILE.search(name):
+        return without_visit(link)  # A script, whose query names the file.
+    hosts = [position for position, folder in enumerate(folders) if _HOST_NAME.fullmatch(folder)]
+    if not hosts:
+        return address
+    host, *folders = folders[hosts[-1] :]
+    return "/".join([host, *(folder for folder in folders if not _SIGNED_FOLDER.search(folder)), name])
+
+
+def file_name(link: str) -> str:
+    return file_address(link).rpartition("/")[2]
+
+
+def _without_parameters(link: str, unwanted: re.Pattern[str]) -> str:
+    if "=" not in link:
+        return link
+    address, _, fragment = link.partition("#")
+    address, _, query = address.partition("?")
+    query, fragment = (
+        "&".join(part for part in text.split("&") if part and not unwanted.match(part))
+        for text in (query, fragment)
+    )
+    return address + (query and "?" + query) + (fragment and "#" + fragment)
