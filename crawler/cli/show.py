@@ -118,6 +118,7 @@ def feed(
             "Feed": found["id"],
             "Title": found["title"],
             "URL": found["url"],
+            "Podcast": _about_show(found["podcast"]),
             "State": found["state"] + (", private" if found["private"] else ""),
             "Readers": found["subscribers"],
             "Schedule": found["reason"],
@@ -136,6 +137,15 @@ def feed(
         columns = ("at", "outcome", "status", "new_entries", "bytes", "milliseconds", "egress", "error")
         header = ("CHECKED", "OUTCOME", "HTTP", "NEW", "BYTES", "MS", "EGRESS", "ERROR")
         print_table(header, ([check[column] for column in columns] for check in checks))
+
+
+def _about_show(show: JSON | None) -> str | None:
+    if show is None:
+        return None
+    facts = [show["author"] and f"by {show['author']}", show["type"]]
+    facts += (category["name"] for category in show["categories"])
+    facts += (flag for flag in ("explicit", "block", "complete", "locked") if show[flag])
+    return ", ".join(filter(None, facts)) or None
 
 
 @command

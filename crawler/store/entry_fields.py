@@ -15,18 +15,18 @@ _STORED = [field.name for field in fields(Entry) if not field.name.startswith("w
 COLUMNS = [name for name in _STORED if name in entries.c]
 _DETAILS = [name for name in _STORED if name not in entries.c]
 
-_encode = json.JSONEncoder(
+encode_records = json.JSONEncoder(
     ensure_ascii=False,
     separators=(",", ":"),
     default=lambda record: {name: getattr(record, name) for name in record.__slots__},
 ).encode
-_EMPTY_DETAILS = _encode({name: getattr(Entry(), name) for name in _DETAILS})
-_EMPTY_PODCAST = _encode(Podcast())
+_EMPTY_DETAILS = encode_records({name: getattr(Entry(), name) for name in _DETAILS})
+_EMPTY_PODCAST = encode_records(Podcast())
 
 
 def to_columns(entry: Entry) -> dict[str, Any]:
     details = {name: value for name in _DETAILS if (value := getattr(entry, name))}
-    return {name: getattr(entry, name) for name in COLUMNS} | {"details": _encode(details)}
+    return {name: getattr(entry, name) for name in COLUMNS} | {"details": encode_records(details)}
 
 
 def read_details(stored: str) -> dict[str, Any]:

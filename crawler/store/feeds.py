@@ -15,6 +15,7 @@ from crawler.policy.transitions import reschedule
 from crawler.store import hosts
 from crawler.store.database import Database
 from crawler.store.dialects import Transaction
+from crawler.store.entry_fields import encode_records
 from crawler.store.feed_rows import FEEDS, SCHEDULES, SELECT_FEEDS, FeedTable, Values, feed_from
 from crawler.store.tables import feed_urls, feeds, schedules
 
@@ -98,7 +99,13 @@ def taken_urls(tx: Transaction, ids: dict[str, int]) -> bool:
 def save_infos(tx: Transaction, infos: dict[int, FeedInfo]) -> None:
     names = ("format", "title", "site_url", "description", "language", "image", "icon_url")
     rows = [
-        {"id": feed_id, **{name: getattr(info, name) for name in names}} for feed_id, info in infos.items()
+        {
+            "id": feed_id,
+            **{name: getattr(info, name) for name in names},
+            "podcast": encode_records(info.podcast) if info.podcast else None,
+            "extensions": encode_records(info.extensions) if info.extensions else None,
+        }
+        for feed_id, info in infos.items()
     ]
     tx.update(feeds, rows)
 

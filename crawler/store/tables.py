@@ -69,6 +69,9 @@ feeds = Table(
     Column("language", Text),
     Column("image", Text),
     Column("icon_url", Text),
+    # JSON.
+    Column("podcast", Text),
+    Column("extensions", Text),
     # The live feed that this one has become, perhaps by way of several merges.
     Column("merged_into", BigInteger),
     # The feed that it was itself merged with, whose entries up to `merged_after` came before that.

@@ -15,6 +15,7 @@ from crawler.model import (
     Media,
     Plan,
     Podcast,
+    Show,
     State,
 )
 
@@ -43,6 +44,8 @@ class Feed(BaseModel):
     language: str | None
     image: str | None
     hub_url: str | None
+    podcast: Show | None
+    extensions: list[Extension]
     checked_at: datetime | None
     succeeded_at: datetime | None
     push_until: datetime | None
