@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from crawler.services import Services
 from crawler.tokens.manage import Verifier
 from crawler.web import api, content, hub, operator, public
+from crawler.web.api.openapi import DescribedApp, deliveries
 from crawler.web.errors import answer_errors
 
 # How many requests may wait for other people's servers at once. Any more wait their turn.
@@ -13,7 +14,7 @@ FETCH_THREADS = 256
 
 
 def create_app(services: Services) -> FastAPI:
-    app = FastAPI(title="Feedwright", version="1", docs_url=None, redoc_url=None)
+    app = DescribedApp(title="Feedwright", version="1", docs_url=None, redoc_url=None, webhooks=deliveries)
     app.state.services = services
     app.state.fetch_threads = CapacityLimiter(FETCH_THREADS)
     app.state.token_verifier = Verifier(services.db)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from crawler.content import articles, discovery, icons
 from crawler.store.views import JSON
 from crawler.web.api.shapes import Entry
+from crawler.web.api.wire import BYTES
 from crawler.web.deps import FetchThreads, ServicesDep, api_router
 
 Reader = Annotated[str | None, Query(description="On whose behalf. With none, no plan is checked.")]
@@ -63,7 +64,9 @@ async def get_article(
         raise HTTPException(402, str(error)) from error
 
 
-@router.get("/feeds/{feed_id}/icon", response_class=Response, responses={200: {"content": {"image/*": {}}}})
+@router.get(
+    "/feeds/{feed_id}/icon", response_class=Response, responses={200: {"content": BYTES | {"image/*": {}}}}
+)
 async def get_icon(services: ServicesDep, threads: FetchThreads, feed_id: int) -> Response:
     """The feed's icon, fetched the first time that anyone asks."""
     icon = await to_thread.run_sync(icons.icon, services, feed_id, limiter=threads)

@@ -1,6 +1,7 @@
 """One shape for every error: {"error": {"code": …, "message": …}}."""
 
 from collections.abc import Mapping
+from enum import StrEnum
 from http import HTTPStatus
 from typing import Any
 
@@ -17,23 +18,40 @@ from crawler.model import FeedwrightError, InvalidInput, NotFound, Unavailable
 from crawler.policy.words import printable
 from crawler.store.events import CursorExpired, CursorUnknown
 
+
+class ErrorCode(StrEnum):
+    BAD_REQUEST = "bad_request"
+    UNAUTHORIZED = "unauthorized"
+    PAYMENT_REQUIRED = "payment_required"
+    FORBIDDEN = "forbidden"
+    NOT_FOUND = "not_found"
+    METHOD_NOT_ALLOWED = "method_not_allowed"
+    CURSOR_UNKNOWN = "cursor_unknown"
+    CURSOR_EXPIRED = "cursor_expired"
+    TOO_LARGE = "too_large"
+    INVALID_INPUT = "invalid_input"
+    INTERNAL_ERROR = "internal_error"
+    FETCH_FAILED = "fetch_failed"
+    UNAVAILABLE = "unavailable"
+
+
 _KINDS = (
-    (NotFound, 404, "not_found"),
-    (CursorUnknown, 409, "cursor_unknown"),
-    (CursorExpired, 410, "cursor_expired"),
-    (InvalidInput, 422, "invalid_input"),
-    (Unavailable, 503, "unavailable"),
-    (FeedwrightError, 502, "fetch_failed"),
+    (NotFound, 404, ErrorCode.NOT_FOUND),
+    (CursorUnknown, 409, ErrorCode.CURSOR_UNKNOWN),
+    (CursorExpired, 410, ErrorCode.CURSOR_EXPIRED),
+    (InvalidInput, 422, ErrorCode.INVALID_INPUT),
+    (Unavailable, 503, ErrorCode.UNAVAILABLE),
+    (FeedwrightError, 502, ErrorCode.FETCH_FAILED),
 )
-# Python's names for these differ from one version to the next.
-_CODES = {413: "too_large", 422: "invalid_input"}
+# Any other status has Python's name for it as its code. These two differ from one version to the next.
+_CODES = {413: ErrorCode.TOO_LARGE, 422: ErrorCode.INVALID_INPUT}
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 # How soon a stream tries again while the database is away.
 RETRY_SECONDS = 1
 
 
 class Cause(BaseModel):
-    code: str
+    code: ErrorCode
     message: str
 
 
@@ -84,15 +102,15 @@ def answer_errors(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-        return _answer(422, "invalid_input", "; ".join(map(_explain, error.errors()[:5])))
+        return _answer(422, ErrorCode.INVALID_INPUT, "; ".join(map(_explain, error.errors()[:5])))
 
     @app.exception_handler(ClientDisconnect)
     async def abandoned(request: Request, error: ClientDisconnect) -> JSONResponse:
-        return _answer(400, "bad_request", "the body was cut short")
+        return _answer(400, ErrorCode.BAD_REQUEST, "the body was cut short")
 
     @app.exception_handler(Exception)
     async def crashed(request: Request, error: Exception) -> JSONResponse:
-        return _answer(500, "internal_error", "Feedwright failed: the cause is in its log")
+        return _answer(500, ErrorCode.INTERNAL_ERROR, "Feedwright failed: the cause is in its log")
 
 
 def _answer(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:

@@ -1,11 +1,12 @@
 """What the API answers with, for its OpenAPI document. The store's views build the answers themselves."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, Field
 
 from crawler.model import (
+    EVENT_TYPES,
     Author,
     Enclosure,
     EntryEventType,
@@ -13,6 +14,7 @@ from crawler.model import (
     Extension,
     FeedEventType,
     Media,
+    Outcome,
     Plan,
     Podcast,
     Show,
@@ -35,7 +37,7 @@ class Feed(BaseModel):
     failures: int = Field(description="Failed checks in a row.")
     error: str | None
     push: bool = Field(description="Whether a WebSub hub is pushing it.")
-    cause: str | None = Field(description="The kind of `error`, such as `timeout`.")
+    cause: Outcome | None = Field(description="The kind of `error`.")
     warning: str | None
     private: bool
     format: str | None
@@ -61,7 +63,7 @@ class FeedPage(BaseModel):
 class Check(BaseModel):
     id: str
     at: datetime
-    outcome: str
+    outcome: Outcome
     status: int | None
     error: str | None
     egress: str
@@ -128,8 +130,29 @@ class FeedEvent(_Event):
     merged_into: int | None = Field(None, description="With `feed.merged`.")
 
 
+class OtherEvent(_Event):
+    """A type that a later version has added. Ignore it."""
+
+    type: str = Field(json_schema_extra={"not": {"enum": list(EVENT_TYPES)}})
+
+
+def _admit_other_events(schema: dict[str, Any]) -> None:
+    """Without this, a client generated today would fail at the first event of a new type."""
+    schema["oneOf"] = schema.pop("anyOf")
+    kinds = {"EntryEvent": get_args(EntryEventType), "FeedEvent": get_args(FeedEventType)}
+    mapping = {name: f"#/components/schemas/{kind}" for kind, names in kinds.items() for name in names}
+    schema["discriminator"] = {"propertyName": "type", "mapping": mapping}
+
+
+Event = Annotated[EntryEvent | FeedEvent | OtherEvent, Field(json_schema_extra=_admit_other_events)]
+
+
+class WebhookPayload(BaseModel):
+    events: list[Event]
+
+
 class EventPage(BaseModel):
-    events: list[Annotated[EntryEvent | FeedEvent, Field(discriminator="type")]]
+    events: list[Event]
     next: str = Field(description="The `after` of the next request.")
 
 

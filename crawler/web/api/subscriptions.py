@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
+from pydantic_core import from_json
 
 from crawler.formats.lists import read_list
 from crawler.formats.opml import MAX_FOLDER_DEPTH, write_opml
@@ -21,8 +22,10 @@ from crawler.subscriptions.subscribing import Subscribed
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
 from crawler.web.api.wire import (
+    BYTES,
     LARGEST_PAGE,
     LONGEST_WAIT,
+    TEXT,
     Body,
     FeedName,
     Limit,
@@ -118,9 +121,7 @@ def unsubscribe(
 @router.post(
     "/opml",
     response_model=shapes.Imported,
-    openapi_extra={
-        "requestBody": {"required": True, "content": {"text/plain": {"schema": {"type": "string"}}}}
-    },
+    openapi_extra={"requestBody": {"required": True, "content": BYTES | {"application/json": TEXT}}},
 )
 async def import_opml(
     services: ServicesDep,
@@ -128,15 +129,15 @@ async def import_opml(
     reader: ReaderId,
     private: Annotated[bool, Query(description="Make every feed private, marked so or not.")] = False,
 ) -> Response:
-    """The body is the file itself, of any content type: OPML, or URLs as text or CSV."""
-    if request.headers.get("content-type", "").startswith("multipart/"):
-        raise InvalidInput("send the file itself as the body, not a form")
-    return await run_in_threadpool(
-        _import, services, Options(reader=reader, private=private), await request.body()
-    )
+    """The body is the file itself, of any content type: OPML, or URLs as text or CSV.
+
+    As `application/json`, it may also be the file's text in a JSON string.
+    """
+    file = _file_in(await request.body(), request.headers.get("content-type", "").lower())
+    return await run_in_threadpool(_import, services, Options(reader=reader, private=private), file)
 
 
-@router.get("/opml", response_class=Response, responses={200: {"content": {OPML: {}}}})
+@router.get("/opml", response_class=Response, responses={200: {"content": {OPML: TEXT}}})
 def export_opml(services: ServicesDep, reader: OfReader = None) -> Response:
     """Subscriptions with their titles, folders and any credentials."""
     return Response(write_opml(subscribing.subscription_list(services, reader)), media_type=OPML)
@@ -180,6 +181,23 @@ def _with_entries(services: Services, feed_id: int) -> JSON:
         cursor = events.freeze(tx)
         rows, following = views.entry_page(tx, feed_id=feed_id, limit=LARGEST_PAGE)
         return views.feed(tx, feed_id) | entry_page(rows, following) | {"cursor": cursor}
+
+
+def _file_in(body: bytes, content_type: str) -> bytes:
+    if content_type.startswith("multipart/"):
+        raise InvalidInput("send the file itself as the body, not a form")
+    if content_type.startswith("application/json"):
+        try:
+            text = from_json(body)
+        except ValueError:
+            return body
+        if not isinstance(text, str):
+            raise InvalidInput(
+                "send the file itself or its text as a JSON string, or use /v1/subscriptions/bulk"
+            )
+        # The byte order mark overrules whatever encoding the text itself declares.
+        return text.removeprefix("\ufeff").encode("utf-8-sig")
+    return body
 
 
 def _import(services: Services, options: Options, file: bytes) -> Response:

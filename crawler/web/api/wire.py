@@ -13,6 +13,9 @@ from crawler.store.views import JSON
 
 LARGEST_PAGE = 1000
 LONGEST_WAIT = 300
+# How the OpenAPI document describes a body that is a file.
+BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+TEXT = {"schema": {"type": "string"}}
 
 Limit = Annotated[
     int,

@@ -1,0 +1,26 @@
+"""The OpenAPI document: FastAPI's own, with what a generated client needs besides."""
+
+from typing import Any
+
+from fastapi import APIRouter, FastAPI
+
+from crawler.web.api import shapes
+
+# The requests that Feedwright makes of an app. These are only described, and never served.
+deliveries = APIRouter()
+
+
+@deliveries.post("events", operation_id="receive_events", status_code=204)
+def receive_events(batch: shapes.WebhookPayload) -> None:
+    """What a webhook is sent, signed as Standard Webhooks. Answer with any 2xx once the events are stored."""
+
+
+class DescribedApp(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        for schema in document["components"]["schemas"].values():
+            for field in schema.get("properties", {}).values():
+                # Generators make a field with a default required, or always send it. Either would
+                # overwrite what a request meant to leave alone.
+                field.pop("default", None)
+        return document
