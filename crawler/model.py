@@ -263,6 +263,8 @@ class Feed:
     url: str
     host: str
     private: bool = False
+    # An `OriginHeaders` as it is stored. A feed that has any is private.
+    headers: str | None = field(default=None, repr=False)
     audience: Audience = field(default_factory=Audience)
     publisher: PublisherChoice = field(default_factory=PublisherChoice)
     posts: PostHistory = field(default_factory=PostHistory)
@@ -516,3 +518,4 @@ class Listed:
     title: str | None = None
     folder: tuple[str, ...] = ()
     private: bool = False
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)

@@ -22,6 +22,7 @@ from crawler.formats.errors import NotAFeed, TooLarge
 from crawler.log import log
 from crawler.model import Answer, Feed, HubLinks, LastDocument, Outcome, Reading, SecondTry, Unavailable
 from crawler.policy import answers, privacy, urls
+from crawler.policy.headers import OriginHeaders
 from crawler.policy.hub_discovery import header_hash
 from crawler.policy.validators import conditional_headers
 from crawler.settings import Settings
@@ -67,7 +68,7 @@ def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limi
     if not attempt.answer.outcome.succeeded:
         attempt.reading = None
         if feed.private and attempt.answer.error:
-            attempt.answer.error = privacy.conceal(attempt.answer.error, feed.url)
+            attempt.answer.error = _without_secrets(attempt.answer.error, feed)
         if time.time() - attempt.started_at > attempt.seconds + SUSPEND_SECONDS:
             attempt.answer = Answer(Outcome.POSTPONED, "this machine was suspended")
     return attempt
@@ -84,6 +85,12 @@ def _own_fault(feed: Feed, error: Exception) -> Answer:
     return Answer(Outcome.CRASHED, f"Feedwright failed while reading it ({type(error).__name__})")
 
 
+def _without_secrets(error: str, feed: Feed) -> str:
+    if feed.headers:
+        error = OriginHeaders.parse(feed.headers).hidden_in(error)
+    return privacy.conceal(error, feed.url)
+
+
 @dataclass(slots=True)
 class _Check:
     db: Database
@@ -98,6 +105,7 @@ class _Check:
         feed, now = self.attempt.feed, self.attempt.started_at
         agent = user_agent(self.settings, feed.audience.subscribers, feed.id)
         request = Request(lead.url, headers={"User-Agent": agent, **FEED_HEADERS})
+        request.origin_headers = OriginHeaders.parse(feed.headers) if feed.headers else None
         request.validators, request.validators_for = (
             {} if self.reread else conditional_headers(feed, now),
             feed.validators.validators_for,

@@ -28,7 +28,7 @@ def follow_move(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
         owner = feeds.ids_by_url(editor.tx, [url]).get(url, feed.id)
         if feed.private:
             # A page is read for its link only once, so the link has to be remembered.
-            if answer.discovered or (owner == feed.id and _keeps_secret(feed.url, url)):
+            if answer.discovered or (owner == feed.id and _keeps_secret(feed, url)):
                 _move_private_feed(editor, feed, url)
         elif owner == feed.id:
             _move_public_feed(editor, feed, url)
@@ -57,8 +57,11 @@ def _relocate(editor: Editor, feed: Feed, url: str) -> None:
     optouts.apply(editor.tx, [feed])
 
 
-def _keeps_secret(old: str, new: str) -> bool:
+def _keeps_secret(feed: Feed, new: str) -> bool:
     """Does the secret seem to go along? If not, remembering the move would lose it for good."""
+    old = feed.url
+    if feed.headers and not urls.stays_in_origin(old, new):
+        return False
     if urls.has_credentials(old):
         return urls.has_credentials(new)
     before, after = urlsplit(old), urlsplit(new)

@@ -10,9 +10,11 @@ from typer import Argument, Option
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services
+from crawler.cli.headers import HeaderOptions, read_headers
 from crawler.cli.output import AsJSON, note, plain, print_json
 from crawler.model import LOCAL_READER, InvalidInput, Listed
 from crawler.policy import privacy, urls
+from crawler.policy.headers import Headers
 from crawler.policy.words import count
 
 if TYPE_CHECKING:
@@ -42,11 +44,13 @@ def add(
     ] = None,
     full_text: Annotated[bool | None, Option(help="Opening an entry fetches its full article.")] = None,
     private: Private = False,
+    header: HeaderOptions = None,
 ) -> None:
     """Subscribe to feeds."""
     from crawler.subscriptions.readers import update_reader
 
-    services = open_services()
+    services, headers = open_services(), read_headers(header)
+    private = private or bool(headers)
     for address in addresses:
         try:
             urls.spellings(address, services.settings.max_url_bytes)
@@ -60,6 +64,7 @@ def add(
         services,
         reader,
         addresses,
+        headers,
         boost=boost,
         interval_seconds=interval,
         full_text=full_text,
@@ -68,11 +73,14 @@ def add(
     )
 
 
-def add_feeds(services: "Services", reader: str, addresses: list[str], **options: Any) -> None:
+def add_feeds(
+    services: "Services", reader: str, addresses: list[str], headers: Headers = (), **options: Any
+) -> None:
     from crawler.store import views
     from crawler.subscriptions.subscribing import subscribe
 
-    for result in subscribe(services, reader, list(map(Listed, addresses)), **options):
+    wanted = [Listed(address, headers=headers) for address in addresses]
+    for result in subscribe(services, reader, wanted, **options):
         if result.feed_id is None:
             raise InvalidInput(result.reason)
         with services.db.read() as tx:

@@ -237,6 +237,7 @@ class _Visit:
             asked["method"],
             headers | {"User-Agent": self._agent},
             None if asked["method"] in ("GET", "HEAD") else b"".join(parts),
+            origin_headers=self._request.origin_headers,
             limit="max_article_bytes",
             follow_redirects=False,
         )

@@ -22,6 +22,7 @@ from crawler.fetch.sockets import CONNECT_TIMEOUT, deadline
 from crawler.fetch.transport import Connections, OtherAddressAnswered, Route
 from crawler.model import InvalidInput, Outcome
 from crawler.policy import urls
+from crawler.policy.headers import OriginHeaders
 from crawler.settings import Settings
 
 if TYPE_CHECKING:
@@ -151,6 +152,8 @@ class Client:
         prepared = self._prepare(request, trip.url)
         if trip.cookies and (cookie := get_cookie_header(trip.cookies, prepared)):
             prepared.headers["Cookie"] = cookie
+        if request.origin_headers and request.origin_headers.go_to(trip.url):
+            _add_origin_headers(prepared, request.origin_headers)
         raw: Any = trip.connections.send(prepared, stream=True, timeout=deadline.remaining())
         try:
             if raw.status in REDIRECTS:
@@ -191,6 +194,13 @@ class Client:
         prepared.method, prepared.url, prepared.body = request.method, url, request.body
         prepared.headers = CaseInsensitiveDict(headers)
         return prepared
+
+
+def _add_origin_headers(prepared: PreparedRequest, own: OriginHeaders) -> None:
+    for name, value in own.headers:
+        # A cookie that the server has just set goes first, as the newer.
+        set_by_server = prepared.headers.get(name) if name.lower() == "cookie" else None
+        prepared.headers[name] = f"{set_by_server!s}; {value}" if set_by_server else value
 
 
 def _is_followed(request: Request, response: Response) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from crawler.fetch.body import Body
 from crawler.policy.hashing import digest
+from crawler.policy.headers import OriginHeaders
 from crawler.policy.urls import without_credentials
 from crawler.settings import Settings
 
@@ -27,6 +28,8 @@ class Request:
     method: str = "GET"
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes | None = None
+    # A feed's secret headers. Unlike `headers`, they follow no redirect to another origin.
+    origin_headers: OriginHeaders | None = None
     # The name of the setting that limits the answer's size. With None, only the status is wanted.
     limit: str | None = "max_feed_bytes"
     # Validators go only to the resource that issued them, wherever it is in a redirect chain.

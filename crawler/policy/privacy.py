@@ -11,7 +11,11 @@ _ORIGIN = re.compile(r"(?:\w+://)?[^/?#]*")
 
 def origin_only(url: str) -> str:
     """`https://ann:pw@example.com/SECRET/feed` as `https://example.com/…`."""
-    return _split(urls.without_credentials(url))[0] + HIDDEN
+    return origin_of(url) + HIDDEN
+
+
+def origin_of(url: str) -> str:
+    return _split(urls.without_credentials(url))[0]
 
 
 def shown_url(url: str, *, private: bool) -> str:

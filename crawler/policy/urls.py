@@ -18,7 +18,8 @@ _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
 _FEED_SCHEME = re.compile(r"(?:feed|itpc|pcast|podcast):(?://)?", re.IGNORECASE)
 _ANY_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?]|$))(?![^/@]*+@[^/]*+/)", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"([^/?#]*://)[^/?#]*@")
-_SECRETS = re.compile(r"(?<=://)[^/?#\s]*@|(?<=\S)\?\S+")
+_LOGIN = re.compile(r"(?<=://)[^/?#\s]*@")
+_WORD = re.compile(r"\S+")
 _PORTS = {"http": 80, "https": 443}
 _UNESCAPED = "!$%&'()*+,/:;=?@[]~"
 
@@ -85,11 +86,16 @@ def follow(url: str, location: str) -> str:
         raise InvalidInput(f"{quoted(location)} is not a usable URL") from error
     if not has_credentials(url) or has_credentials(target):
         return target
+    if stays_in_origin(url, target):
+        return target.replace("://", f"://{urlsplit(url).netloc.rpartition('@')[0]}@", 1)
+    return target
+
+
+def stays_in_origin(url: str, target: str) -> bool:
+    """May a secret that is meant for one normalised URL go to the other? A step up to HTTPS is no change."""
     old, new = urlsplit(url), urlsplit(target)
     upgraded = (old.scheme, new.scheme, old.port) == ("http", "https", None)
-    if (old.hostname, old.port) == (new.hostname, new.port) and (old.scheme == new.scheme or upgraded):
-        return target.replace("://", f"://{old.netloc.rpartition('@')[0]}@", 1)
-    return target
+    return (old.hostname, old.port) == (new.hostname, new.port) and (old.scheme == new.scheme or upgraded)
 
 
 def has_credentials(url: str) -> bool:
@@ -108,13 +114,21 @@ def masked(url: str) -> str:
 
 def redact(text: str) -> str:
     """Text for logs and errors: any URL in it loses its credentials and query."""
-    return _SECRETS.sub(lambda secret: "?…" if secret[0].startswith("?") else "***@", text)
+    return _WORD.sub(_without_query, _LOGIN.sub("***@", text))
+
+
+def _without_query(word: re.Match[str]) -> str:
+    """A question mark in prose, as in "What?!", starts no query."""
+    before, _, after = word[0].partition("?")
+    is_address = "://" in before or before.lstrip("'\"(<").startswith("/") or "=" in after
+    return before + "?…" if after and is_address else word[0]
 
 
 def quoted(typed: str) -> str:
     """What failed to be a URL, for an error. There is no telling where its password ends."""
     _, at, rest = typed.rpartition("@")
-    return repr(redact("***@" + rest if at else typed)[:200])
+    address, question_mark, _ = ("***@" + rest if at else typed).partition("?")
+    return repr((address + "?…" if question_mark else address)[:200])
 
 
 def url_key(url: str) -> str:

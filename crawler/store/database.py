@@ -13,7 +13,7 @@ from crawler.model import InvalidInput, Unavailable
 from crawler.store.dialects import PostgresTransaction, SQLiteTransaction, Transaction
 
 # The newest migration. Knowing it here saves every command from importing Alembic.
-REVISION = "0009"
+REVISION = "0010"
 
 
 class Database:

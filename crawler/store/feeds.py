@@ -89,6 +89,11 @@ def release_restricted_urls(tx: Transaction, addresses: Iterable[str]) -> set[st
     return {keys[key] for key in tx.execute(released.returning(feed_urls.c.key)).scalars()}
 
 
+def release_urls(tx: Transaction, addresses: Iterable[str]) -> None:
+    """Let the URLs name no feed any more."""
+    tx.execute(delete(feed_urls).where(tx.among(feed_urls.c.key, [urls.url_key(url) for url in addresses])))
+
+
 def taken_urls(tx: Transaction, ids: dict[str, int]) -> bool:
     """Did another transaction give any of these URLs to another feed first?"""
     keyed = {urls.url_key(url): feed_id for url, feed_id in ids.items()}

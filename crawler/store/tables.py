@@ -48,6 +48,7 @@ feeds = Table(
     key("id"),
     required("url", Text),
     required("private", Boolean),
+    Column("headers", Text),
     Column("hub_url", Text),
     Column("hub_urls", Text),
     Column("topic_url", Text),

@@ -11,6 +11,7 @@ from sqlalchemy import func, select
 
 from crawler.model import NotFound, PushState
 from crawler.policy import privacy, urls
+from crawler.policy.headers import OriginHeaders
 from crawler.policy.push import is_pushed
 from crawler.store import timelines
 from crawler.store.dialects import Transaction
@@ -97,6 +98,7 @@ def _feed(stored: Any) -> JSON:
         "next_check_at": rfc3339(row["next_check_at"]),
         "failures": row["failures"],
         "error": _remark(row["error"], row["url"], row["private"]),
+        "header_names": OriginHeaders.parse(row["headers"]).names if row["headers"] else [],
         "warning": _remark(row["warning"], row["url"], row["private"]),
         "push": is_pushed(
             PushState(push_until=row["push_until"], push_missed=row["push_missed"]), time.time()

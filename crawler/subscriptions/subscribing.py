@@ -13,7 +13,7 @@ from crawler.politeness import optouts
 from crawler.services import Services
 from crawler.store import feeds, tables
 from crawler.store.feeds import CHUNK, Editor, editing
-from crawler.subscriptions import audiences, queries
+from crawler.subscriptions import audiences, headers, queries
 from crawler.subscriptions.readers import check_reader, require_reader
 
 # In place of an interval: leave it to the policy again.
@@ -99,7 +99,7 @@ def _subscribe(
         return results
     if queries.lock(tx, reader).plan == "free" and flags.get("boost") and reader != LOCAL_READER:
         raise InvalidInput(f"a boost needs a paid plan: give reader {reader} the plan pro or team")
-    ids = _find_or_create(editor, reader, [spellings for _, _, spellings in usable])
+    ids = _feed_ids(editor, reader, [(item, spellings) for item, _, spellings in usable])
     present = queries.feed_ids(tx, [reader], among=set(ids))
     with_entries = queries.feeds_with_entries(tx, set(ids))
     added: dict[int, Listed] = {}
@@ -121,6 +121,16 @@ def _subscribe(
         queries.add_subscriptions(tx, reader, added, editor.now, **flags)
         queries.set_flags(tx, reader, present, **flags)
     return results
+
+
+def _feed_ids(editor: Editor, reader: str, wanted: list[tuple[Listed, list[str]]]) -> list[int]:
+    plain = _find_or_create(editor, reader, [spellings for item, spellings in wanted if not item.headers])
+    with_headers = [(spellings[0], item.headers) for item, spellings in wanted if item.headers]
+    others = headers.find_or_create(editor, with_headers) if with_headers else []
+    if others is None:
+        raise _Raced
+    plain_ids, other_ids = iter(plain), iter(others)
+    return [next(other_ids if item.headers else plain_ids) for item, _ in wanted]
 
 
 def _find_or_create(editor: Editor, reader: str, wanted: list[list[str]]) -> list[int]:
@@ -177,7 +187,9 @@ def _withhold_private_feeds(editor: Editor, reader: str, known: dict[str, int]) 
     if feeds.ids_by_url(editor.tx, private) != private:
         raise _Raced
     released = feeds.release_restricted_urls(editor.tx, new_to_reader)
-    for url in released:
+    with_headers = {url for url, feed_id in private.items() if editor[feed_id].headers}
+    feeds.release_urls(editor.tx, with_headers)
+    for url in released | with_headers:
         del known[url]
     return {url for url in released if url != editor[private[url]].url}
 

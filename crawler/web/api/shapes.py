@@ -40,6 +40,9 @@ class Feed(BaseModel):
     cause: Outcome | None = Field(description="The kind of `error`.")
     warning: str | None
     private: bool
+    header_names: list[str] = Field(
+        description="Of the headers sent with its requests. No answer has their values."
+    )
     format: str | None
     site_url: str | None
     description: str | None

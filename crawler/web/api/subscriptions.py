@@ -13,6 +13,7 @@ from crawler.formats.lists import read_list
 from crawler.formats.opml import MAX_FOLDER_DEPTH, write_opml
 from crawler.formats.text import one_line
 from crawler.model import MINUTE, WEEK, InvalidInput, Listed
+from crawler.policy.headers import checked
 from crawler.services import Services
 from crawler.store import events, feeds, views
 from crawler.store.views import JSON
@@ -51,9 +52,15 @@ class Wanted(Body):
     url: str = Field(min_length=1, description="A feed, or a page that links to one.")
     title: Name | None = Field(default=None, description="The reader's own name for it.")
     folder: list[Name] = Field([], max_length=MAX_FOLDER_DEPTH, description="From the outermost inwards.")
+    headers: dict[str, str] | None = Field(
+        default=None,
+        description="Sent to the URL's origin alone, and never shown. They make a separate, private feed.",
+    )
 
     def listed(self) -> Listed:
-        return Listed(self.url, one_line(self.title or ""), tuple(filter(None, map(one_line, self.folder))))
+        folder = tuple(filter(None, map(one_line, self.folder)))
+        headers = checked((self.headers or {}).items())
+        return Listed(self.url, one_line(self.title or ""), folder, private=bool(headers), headers=headers)
 
 
 class Options(Body):

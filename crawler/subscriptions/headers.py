@@ -1,0 +1,81 @@
+"""Feeds with headers of their own. The URL and the headers together name such a feed.
+
+Its bare URL names it too while no other feed wants that, for looking it up. That admits no reader.
+"""
+
+from collections.abc import Sequence
+
+from sqlalchemy import delete, func, select
+
+from crawler.model import CheckReason, Feed, InvalidInput
+from crawler.policy import privacy
+from crawler.policy.check_requests import request_check
+from crawler.policy.headers import Headers, OriginHeaders, feed_name
+from crawler.policy.push import ask_for_review
+from crawler.politeness import optouts
+from crawler.store import feeds, tables
+from crawler.store.dialects import Transaction
+from crawler.store.feeds import Editor
+
+
+def find_or_create(editor: Editor, wanted: Sequence[tuple[str, Headers]]) -> list[int] | None:
+    """A locked feed for each URL with its headers, or None if another transaction got there first."""
+    tx, named = editor.tx, {feed_name(*each): each for each in wanted}
+    known = feeds.ids_by_url(tx, named)
+    editor.lock(set(known.values()))
+    # Whoever held a feed's lock before us may have replaced its headers.
+    if feeds.ids_by_url(tx, named) != known:
+        return None
+    unknown = [name for name in named if name not in known]
+    new = dict(zip(unknown, tx.next_ids(tables.feeds, len(unknown)), strict=True))
+    for name, feed_id in new.items():
+        url, headers = named[name]
+        _give(editor.create(feed_id, url), headers)
+    feeds.add_urls(tx, new)
+    if feeds.taken_urls(tx, new):
+        return None
+    feeds.add_urls(tx, {editor[feed_id].url: feed_id for feed_id in new.values()}, restricted=True)
+    optouts.apply(tx, [editor[feed_id] for feed_id in new.values()])
+    known |= new
+    return [known[feed_name(*each)] for each in wanted]
+
+
+def replace(editor: Editor, feed: Feed, headers: Headers, *, for_all_readers: bool) -> None:
+    """Give a locked feed other headers, or none. It keeps its id and entries, and is fetched at once."""
+    old = OriginHeaders.parse(feed.headers) if feed.headers else None
+    if old == (OriginHeaders(privacy.origin_of(feed.url), headers) if headers else None):
+        return
+    if _count_readers(editor.tx, feed.id) > 1:
+        if old is None:
+            raise InvalidInput(
+                f"others read feed {feed.id} without headers: subscribe with them, for a feed of your own"
+            )
+        if not for_all_readers:
+            raise InvalidInput(
+                f"others read feed {feed.id} with the same headers: "
+                "change the feed to replace them for all, or subscribe with the new ones"
+            )
+    _give(feed, headers)
+    # The old headers may have leaked, and must no longer admit anyone. Nor must a URL alone.
+    _forget_names(editor.tx, feed.id)
+    if headers:
+        feeds.add_urls(editor.tx, {feed_name(feed.url, headers): feed.id})
+    feeds.add_urls(editor.tx, {feed.url: feed.id}, restricted=True)
+    # Other credentials may see another document under the same ETag.
+    feed.validators.etag = feed.validators.last_modified = None
+    ask_for_review(feed.push, editor.now)
+    request_check(feed, CheckReason.SUBSCRIPTION, editor.now)
+
+
+def _give(feed: Feed, headers: Headers) -> None:
+    feed.private = True
+    feed.headers = OriginHeaders(privacy.origin_of(feed.url), headers).stored() if headers else None
+
+
+def _count_readers(tx: Transaction, feed_id: int) -> int:
+    return int(tx.execute(select(func.count()).where(tables.subscriptions.c.feed_id == feed_id)).scalar_one())
+
+
+def _forget_names(tx: Transaction, feed_id: int) -> None:
+    merged = tx.execute(select(tables.feeds.c.id).where(tables.feeds.c.merged_into == feed_id)).scalars()
+    tx.execute(delete(tables.feed_urls).where(tx.among(tables.feed_urls.c.feed_id, [feed_id, *merged])))
