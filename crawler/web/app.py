@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from crawler.services import Services
 from crawler.tokens.manage import Verifier
 from crawler.web import api, content, hub, operator, public
-from crawler.web.api.openapi import DescribedApp, deliveries
+from crawler.web.api.openapi import DescribedApp
 from crawler.web.errors import answer_errors
 
 # How many requests may wait for other people's servers at once. Any more wait their turn.
@@ -14,7 +14,7 @@ FETCH_THREADS = 256
 
 
 def create_app(services: Services) -> FastAPI:
-    app = DescribedApp(title="Feedwright", version="1", docs_url=None, redoc_url=None, webhooks=deliveries)
+    app = DescribedApp()
     app.state.services = services
     app.state.fetch_threads = CapacityLimiter(FETCH_THREADS)
     app.state.token_verifier = Verifier(services.db)

@@ -16,6 +16,17 @@ def receive_events(batch: shapes.WebhookPayload) -> None:
 
 
 class DescribedApp(FastAPI):
+    def __init__(self) -> None:
+        super().__init__(
+            title="Feedwright",
+            version="1",
+            docs_url=None,
+            redoc_url=None,
+            webhooks=deliveries,
+            # An event is both an answer and a webhook's request, and must be one type in a client.
+            separate_input_output_schemas=False,
+        )
+
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
         for schema in document["components"]["schemas"].values():
