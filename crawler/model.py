@@ -140,6 +140,8 @@ class PostHistory:
     """When the feed has posted. Written by `policy.posts`."""
 
     recent_posts: bytes = b""
+    # When its last posts appeared, however long ago: what its habit is learnt from.
+    post_times: bytes | None = None
     last_post_at: float | None = None
     # How many entries it has ever had.
     stored: int = 0
@@ -245,6 +247,17 @@ class CheckRequest:
 
 
 @dataclass(frozen=True, slots=True)
+class Timetable:
+    """A week of checks that follow the feed's habit. `policy.adaptive` derives it from the other records."""
+
+    # A hash of all that it was derived from.
+    timetable_key: int | None = None
+    # These are None if the feed has no habit.
+    check_times: bytes | None = None
+    habit: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Schedule:
     """When the feed is checked next, and why. `policy.schedule.plan` derives it from the other records."""
 
@@ -274,6 +287,7 @@ class Feed:
     merge: PendingMerge = field(default_factory=PendingMerge)
     push: PushState = field(default_factory=PushState)
     request: CheckRequest = field(default_factory=CheckRequest)
+    timetable: Timetable = field(default_factory=Timetable)
     schedule: Schedule = field(default_factory=Schedule)
 
 

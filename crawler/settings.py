@@ -59,7 +59,7 @@ class Settings(BaseSettings):
     chromium: FilePath | None = None
     chromium_allow_root: bool = False
 
-    policy: Literal["service", "device"] = "service"
+    policy: Literal["service", "adaptive", "device"] = "service"
     policy_overrides: dict[str, Any] = {}
     host_rate: PositiveFloat = 60
     host_concurrency: PositiveInt = 2

@@ -64,7 +64,7 @@ def _create_new(editor: Editor, document: Document, writes: Writes, ids: Iterato
     # What only a better parser could read was there before.
     all_old = feed.posts.backfill or document.archive or document.same_body
     span = news.span_of(placed.posted_at for placed in document.last_placed.values())
-    old_dates = []
+    old_dates, news_dates = [], []
     for match in new:
         date, entry_id = match.item.entry.published_at, next(ids)
         at_the_top = document.reading.slices[0] in match.slices
@@ -72,9 +72,11 @@ def _create_new(editor: Editor, document: Document, writes: Writes, ids: Iterato
         _place(document, match, entry_id, writes.create(document, match, entry_id, backfill=backfill))
         if backfill:
             old_dates.append(date)
-    document.created, document.news = len(new), len(new) - len(old_dates)
+        else:
+            news_dates.append(date)
+    document.created, document.news = len(new), len(news_dates)
     note_posts(feed, old_dates, editor.policy, now, backfill=True)
-    note_posts(feed, [now] * document.news, editor.policy, now, backfill=False)
+    note_posts(feed, news_dates, editor.policy, now, backfill=False)
     feed.posts.stored += len(new)
 
 

@@ -10,3 +10,8 @@ def hash_bytes(data: bytes) -> int:
 
 def digest(*parts: object) -> int:
     return hash_bytes("\0".join(map(str, parts)).encode("utf-8", "surrogatepass"))
+
+
+def fraction(*parts: object) -> float:
+    """A number in [0, 1) that looks random, but is always the same for the same parts."""
+    return digest(*parts) % 2**32 / 2**32

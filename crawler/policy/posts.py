@@ -2,15 +2,19 @@
 
 import struct
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from crawler.model import DAY, HOUR, Feed, PostHistory
+from crawler.model import DAY, HOUR, MINUTE, Feed, PostHistory
+from crawler.policy.hashing import fraction
 from crawler.policy.rules import Policy
 
 # Clocks that were never set say 1970; nothing was published in a feed before 1995.
 EARLIEST_PLAUSIBLE = 788_918_400
 # Readers come and go. A feed that had none for less than this has missed nothing.
 BRIEF_IDLE_SPELL = HOUR
+REMEMBERED_POSTS = 128
+# Posts closer than this are remembered as one, so that a busy feed's history still covers days.
+_SAME_MOMENT = 20 * MINUTE
 
 
 def plausible(published_at: float | None, now: float) -> float | None:
@@ -31,7 +35,7 @@ def count_recent(feed: Feed, policy: Policy, now: float) -> int:
 
 
 def note_posts(
-    feed: Feed, published: Iterable[float | None], policy: Policy, now: float, *, backfill: bool
+    feed: Feed, published: Sequence[float | None], policy: Policy, now: float, *, backfill: bool
 ) -> None:
     """Count new entries: at their own dates when catching up, otherwise as seen now."""
     if backfill:
@@ -41,11 +45,35 @@ def note_posts(
         times = [now for _ in published]
     if not times:
         return
+    _remember_times(feed, published, now, backfill=backfill)
     # Until its first entry, a feed's `last_post_at` only marks when it was found empty.
     feed.posts.last_post_at = max(*times, (feed.posts.stored and feed.posts.last_post_at) or 0)
     recent = sorted(int(at) for at in (*_unpack(feed.posts.recent_posts), *times) if at > now - policy.window)
     recent = recent[-most_counted(policy) :]
-    feed.posts.recent_posts = struct.pack(f"<{len(recent)}I", *recent)
+    feed.posts.recent_posts = _pack(recent)
+
+
+def post_times(posts: PostHistory) -> tuple[int, ...]:
+    """When the last posts appeared, oldest first."""
+    return _unpack(posts.post_times or b"")
+
+
+def _remember_times(feed: Feed, published: Iterable[float | None], now: float, *, backfill: bool) -> None:
+    dates = [plausible(date, now) for date in published]
+    last_look = feed.health.succeeded_at
+    if backfill or last_look is None:
+        # Midnight exactly is a date without a time.
+        appeared = [date for date in dates if date is not None and date % DAY]
+    else:
+        # A post appeared since the last look, whatever date it bears. Always guessing the same moment
+        # between two checks would make a habit of our own timetable.
+        guess = last_look + (now - last_look) * fraction(feed.id, now)
+        appeared = [date if date is not None and last_look < date < now else guess for date in dates]
+    kept: list[int] = []
+    for at in sorted([*post_times(feed.posts), *map(int, appeared)]):
+        if not kept or at - kept[-1] >= _SAME_MOMENT:
+            kept.append(at)
+    feed.posts.post_times = _pack(kept[-REMEMBERED_POSTS:])
 
 
 def mark_caught_up(posts: PostHistory, now: float) -> None:
@@ -59,6 +87,10 @@ def track_idle_spell(posts: PostHistory, now: float, *, is_idle: bool) -> None:
     if posts.idle_since is not None and now - posts.idle_since > BRIEF_IDLE_SPELL:
         posts.backfill = True
     posts.idle_since = (posts.idle_since or now) if is_idle else None
+
+
+def _pack(times: Sequence[int]) -> bytes:
+    return struct.pack(f"<{len(times)}I", *times)
 
 
 def _unpack(packed: bytes) -> tuple[int, ...]:

@@ -20,6 +20,7 @@ class Policy:
     dormant_interval: int = 7 * DAY
     scroll_entries: int = 10
     scroll_fastest: int = 10 * MINUTE
+    follow_habits: bool = False
 
     # Who reads it
     small_audience: int = 3
@@ -77,6 +78,7 @@ def is_sensible(name: str, value: Any) -> bool:
 
 POLICIES = {
     "service": Policy(),
+    "adaptive": Policy(follow_habits=True),
     "device": Policy(
         fastest=15 * MINUTE,
         backoff_steps=(HOUR, 2 * HOUR, 4 * HOUR, 8 * HOUR, DAY),

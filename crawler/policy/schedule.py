@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from math import inf
 
-from crawler.model import DAY, Feed, Priority, Schedule
+from crawler.model import Feed, Priority, Schedule, Timetable
+from crawler.policy import adaptive
 from crawler.policy.posts import count_recent, most_counted
 from crawler.policy.push import is_pushed
 from crawler.policy.rules import Policy
+from crawler.policy.timetable import Limits, wait_after
 from crawler.policy.words import count, duration, every
 
 UNCHECKED = {
@@ -14,6 +16,7 @@ UNCHECKED = {
     "gone": "not checked: the feed is gone",
     "opted_out": "not checked: the publisher opted out",
 }
+_NO_TIMETABLE = Timetable()
 
 
 @dataclass(slots=True)
@@ -58,14 +61,38 @@ def plan(feed: Feed, policy: Policy, now: float) -> Schedule:
     else:
         interval = interval_for(feed, policy, now)
         interval_seconds = round(interval.seconds)
-        reason = interval.reason
-        due = checked_at + spread(interval, policy, _luck(feed.id, checked_at))
+        wait, reason = _wait_and_reason(feed, policy, interval, checked_at, now)
+        due = checked_at + wait
 
     priority = _priority_of(feed, state)
     if priority is Priority.URGENT and not feed.publisher.opted_out:
         due = now
     next_check_at = None if due is None else _earliest_allowed(feed, due, now)
     return Schedule(state, priority.value, next_check_at, interval_seconds, reason)
+
+
+def _wait_and_reason(
+    feed: Feed, policy: Policy, interval: Interval, checked_at: float, now: float
+) -> tuple[float, str]:
+    if policy.follow_habits and (limits := _limits(feed, policy, interval, now)):
+        timetable = adaptive.timetable_for(feed, limits)
+        if timetable.check_times:
+            wait = wait_after(timetable.check_times, checked_at)
+            wait = min(max(wait, limits.shortest_wait), limits.longest_wait)
+            return wait, f"{every(interval.seconds)} on average: {timetable.habit}"
+    return spread(interval, policy, _luck(feed.id, checked_at)), interval.reason
+
+
+def plan_timetable(feed: Feed, policy: Policy, now: float) -> Timetable:
+    """The timetable that `plan` will follow. Keeping it in the feed saves `plan` from making it each time."""
+    if not policy.follow_habits or feed.health.checked_at is None or state_of(feed) in UNCHECKED:
+        return _NO_TIMETABLE
+    limits = _limits(feed, policy, interval_for(feed, policy, now), now)
+    return adaptive.timetable_for(feed, limits) if limits else _NO_TIMETABLE
+
+
+def _limits(feed: Feed, policy: Policy, interval: Interval, now: float) -> Limits | None:
+    return adaptive.limits_for(feed, policy, interval.seconds, spread(interval, policy, luck=0.5), now)
 
 
 def _priority_of(feed: Feed, state: str) -> Priority:
@@ -110,8 +137,7 @@ def interval_for(feed: Feed, policy: Policy, now: float) -> Interval:
             interval = Interval(seconds, why, min(seconds, policy.scroll_fastest), interval.most)
 
     if policy.obey_hints:
-        hint = max(feed.document.suggested_interval or 0, feed.validators.max_age or 0)
-        interval.at_least(min(hint, DAY), "the feed asks not to be checked more often")
+        interval.at_least(adaptive.hinted_interval(feed), "the feed asks not to be checked more often")
     if feed.health.failures:
         interval = _after_failures(interval, feed, policy, dormant=silence >= policy.dormant_after)
     if policy.fastest:

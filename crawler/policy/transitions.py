@@ -3,7 +3,7 @@
 from crawler.model import Answer, EventType, Feed
 from crawler.policy import check_requests, health, merges, posts, push, validators
 from crawler.policy.rules import Policy
-from crawler.policy.schedule import UNCHECKED, plan
+from crawler.policy.schedule import UNCHECKED, plan, plan_timetable
 
 
 def finish_check(
@@ -22,6 +22,7 @@ def finish_check(
 def reschedule(feed: Feed, policy: Policy, now: float) -> None:
     """Plan the feed afresh, and act on its starting or ceasing to be checked."""
     was_checked = feed.schedule.state not in UNCHECKED
+    feed.timetable = plan_timetable(feed, policy, now)
     feed.schedule = plan(feed, policy, now)
     is_checked = feed.schedule.state not in UNCHECKED
     if is_checked != was_checked:

@@ -4,6 +4,7 @@ from statistics import median
 
 from crawler.model import HOUR, Feed, Outcome
 from crawler.policy.push import is_pushed
+from crawler.policy.week import week_of
 from crawler.publishers import queries
 from crawler.publishers.report import Delivery, Updates
 from crawler.store.dialects import Transaction
@@ -29,6 +30,7 @@ def history(tx: Transaction, feed: Feed, now: float) -> tuple[Updates, Delivery]
         rfc3339(feed.health.checked_at),
         rfc3339(feed.schedule.next_check_at),
         hourly,
+        week_of(feed),
     )
     return updates, Delivery(
         interval_seconds=feed.schedule.interval_seconds,

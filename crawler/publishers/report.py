@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from crawler.policy.week import Week
+
 # An error stops the feed from being read, a warning costs its publisher or readers, a note is advice.
 LEVELS = ("error", "warning", "note")
 
@@ -30,6 +32,7 @@ class Updates:
     checked_at: str | None
     next_check_at: str | None
     hourly_checks: dict[str, list[int]]
+    week: Week
 
 
 @dataclass(frozen=True, slots=True)

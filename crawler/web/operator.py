@@ -11,6 +11,7 @@ from crawler.monitor import overview, words
 from crawler.monitor.metrics import Metrics
 from crawler.monitor.search import MOST_FOUND, search
 from crawler.policy.urls import redact
+from crawler.policy.week import week_of
 from crawler.policy.words import duration
 from crawler.store import feeds, progress, views
 from crawler.tokens.scopes import Scope
@@ -75,12 +76,13 @@ def feed_page(request: Request, services: ServicesDep, feed_id: int) -> Response
     try:
         with services.db.read() as tx:
             feed = views.feed(tx, feeds.find(tx, feed_id))
+            week = week_of(feeds.load(tx, [feed["id"]])[0])
             checks = views.recent_checks(tx, feed["id"], limit=25)
             entries, _ = views.entry_page(tx, feed_id=feed["id"], limit=10)
     except NotFound as error:
         return _page(request, "feeds", 404, feeds=[], q="", cause="", error=str(error), most=MOST_FOUND)
     websub = describe_feed(services, feed)["summary"]
-    return _page(request, "feed", feed=feed, checks=checks, entries=entries, websub=websub)
+    return _page(request, "feed", feed=feed, checks=checks, entries=entries, websub=websub, week=week)
 
 
 def _page(request: Request, name: str, status: int = 200, **context: object) -> Response:

@@ -1,95 +1,114 @@
-"""Thirty days of simulated posting through the real scheduler, beside polling every hour."""
+"""Real posting times through the real scheduler, under `service` and under `adaptive`.
+
+FILE holds one JSON object: each feed's name, and its posts' times in seconds since 1970. Each feed has three
+free readers, who subscribe shortly before its first post. A post appears at its own time, and the scheduler
+learns of it only from a check. Requests are counted up to the one that finds the last post. Delays are in
+seconds.
+"""
 
 import argparse
+import json
 from bisect import bisect_right
-from collections import defaultdict
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from math import ceil
+from pathlib import Path
 from random import Random
-from statistics import quantiles
+from statistics import fmean, median
 
-from crawler.model import DAY, HOUR, MINUTE, Answer, Audience, Feed, Outcome
-from crawler.policy.posts import note_posts
-from crawler.policy.rules import POLICIES
+from crawler.model import DAY, MINUTE, Answer, Audience, Feed, Outcome
+from crawler.policy.posts import EARLIEST_PLAUSIBLE, note_posts
+from crawler.policy.rules import POLICIES, Policy
 from crawler.policy.transitions import finish_check, reschedule
 
-START = 1_800_000_000.0
-END = START + 30 * DAY
-POLICY = POLICIES["service"]
+READERS = 3
+COMPARED = ("service", "adaptive")
+# Times are stored in 32 bits.
+LATEST_TIME = 2**32 - 30 * DAY
 
 
 @dataclass
-class Tally:
-    feeds: int = 0
+class Result:
     requests: int = 0
-    missed: int = 0
     delays: list[float] = field(default_factory=list)
 
-
-def invent(random: Random, number: int) -> tuple[Feed, list[float], int]:
-    """A feed with its readers, its posting times, and how many entries its document holds."""
-    # The median feed posts once a week, one in seven daily or more; a fifth stopped long ago.
-    rate = min(random.lognormvariate(-1.95, 1.8), 200) / DAY
-    last = START - random.uniform(30, 900) * DAY if random.random() < 0.2 else END
-    window, posts = random.choice((10, 20, 20, 50)), [last - random.expovariate(rate)]
-    while posts[-1] > START or len(posts) < window or posts[-window] > START:
-        posts.append(posts[-1] - random.expovariate(rate))
-    readers = min(int(random.paretovariate(1)), 10_000)
-    paid, boosted = random.random() > 0.95**readers, random.random() > 0.998**readers
-    return (
-        Feed(number, "", "", audience=Audience(readers, paid or boosted, boosted)),
-        posts[::-1],
-        window,
-    )
+    def figures(self) -> dict[str, float]:
+        delays = sorted(self.delays)
+        return {
+            "requests": self.requests,
+            "median_delay": round(median(delays), 1),
+            "mean_delay": round(fmean(delays), 1),
+            "p95_delay": round(delays[ceil(0.95 * len(delays)) - 1], 1),
+        }
 
 
-def replay(feed: Feed, posts: list[float], window: int, first: float, *, hourly: bool) -> Tally:
-    tally, now, seen = Tally(feeds=1), first, 0
-    while now < END:
-        published = bisect_right(posts, now)
-        listed = max(published - window, 0)
-        new = posts[max(listed, seen) : published]
-        if tally.requests:
-            tally.delays += [now - post for post in new]
-            tally.missed += max(listed - seen, 0)
-        tally.requests, seen = tally.requests + 1, published
-        if hourly:
-            now += HOUR
-            continue
-        note_posts(feed, new, POLICY, now, backfill=feed.posts.backfill)
-        feed.posts.stored, feed.document.listed, feed.document.oldest_listed_at = (
-            feed.posts.stored + len(new),
-            published - listed,
-            posts[listed],
-        )
-        finish_check(feed, Answer(Outcome.OK), POLICY, started_at=now, now=now)
-        reschedule(feed, POLICY, now)
-        now = feed.schedule.next_check_at or END
-    return tally
+def check(feed: Feed, posts: list[float], policy: Policy, now: float) -> list[float]:
+    """One successful check of a feed that lists every post so far. Returns the new ones."""
+    new = posts[feed.posts.stored : bisect_right(posts, now)]
+    if new:
+        note_posts(feed, new, policy, now, backfill=feed.posts.backfill)
+        feed.posts.stored += len(new)
+        feed.document.listed, feed.document.oldest_listed_at = feed.posts.stored, posts[0]
+    finish_check(feed, Answer(Outcome.OK), policy, started_at=now, now=now)
+    reschedule(feed, policy, now)
+    return new
+
+
+def replay(feeds: dict[str, list[float]], policy: Policy) -> Result:
+    result = Result()
+    for name, posts in feeds.items():
+        # By name, so that a feed fares the same whichever others are replayed with it.
+        random = Random(name)
+        feed = Feed(random.randrange(1, 10**6), "", "", audience=Audience(READERS))
+        now = posts[0] - random.uniform(0, DAY)
+        while feed.posts.stored < len(posts):
+            result.delays += [now - post for post in check(feed, posts, policy, now)]
+            result.requests += 1
+            assert feed.schedule.next_check_at is not None  # It has readers, and never fails.
+            now = feed.schedule.next_check_at
+    return result
+
+
+def read_times(path: Path, pattern: str = "*") -> dict[str, list[float]]:
+    """The feeds whose names match and that have posts. Raises ValueError if the file is of another kind."""
+    feeds = json.loads(path.read_bytes())
+    if not isinstance(feeds, dict):
+        raise ValueError("it must hold one object, of feeds' names and lists of times")
+    for name, times in feeds.items():
+        if not isinstance(times, list) or not all(map(_is_time, times)):
+            raise ValueError(f"feed {name!r} must have a list of times, in seconds since 1970")
+    chosen = {name: sorted(times) for name, times in feeds.items() if times and fnmatchcase(name, pattern)}
+    if not chosen:
+        raise ValueError("it holds no posts to replay")
+    return chosen
+
+
+def _is_time(value: object) -> bool:
+    return isinstance(value, int | float) and EARLIEST_PLAUSIBLE <= value <= LATEST_TIME
+
+
+def _print_table(figures: dict[str, dict[str, float]]) -> None:
+    print(f"{'':10}{'requests':>10}{'median delay':>16}{'mean':>16}{'95th percentile':>16}")
+    for name, each in figures.items():
+        delays = (each[f"{kind}_delay"] / MINUTE for kind in ("median", "mean", "p95"))
+        print(f"{name:10}{each['requests']:10,}" + "".join(f"{delay:12.1f} min" for delay in delays))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m ops.benchmark.replay", description=__doc__)
-    parser.add_argument("--feeds", type=int, default=10_000)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--times", type=Path, required=True, metavar="FILE")
+    parser.add_argument("--only", default="*", metavar="PATTERN", help="feeds by name, such as 'site-*'")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
     options = parser.parse_args()
-    random, totals = Random(options.seed), defaultdict[str, Tally](Tally)
-    for number in range(1, options.feeds + 1):
-        (feed, posts, window), first = invent(random, number), START + random.uniform(0, HOUR)
-        hourly, scheduled = (replay(feed, posts, window, first, hourly=hourly) for hourly in (True, False))
-        group = "  boosted" if feed.audience.boosted else "  paid" if feed.audience.paid else "  free"
-        for name, tally in (("Every hour", hourly), ("Feedwright", scheduled), (group, scheduled)):
-            total = totals[name]
-            total.feeds, total.requests = total.feeds + 1, total.requests + tally.requests
-            total.missed += tally.missed
-            total.delays += tally.delays
-    print("              feeds   requests  a feed a day    posts  missed  median delay  95th percentile")
-    for name, total in totals.items():
-        cuts = quantiles(total.delays, n=20)
-        print(
-            f"{name:11} {total.feeds:7,} {total.requests:10,} {total.requests / total.feeds / 30:13.1f}"
-            f" {len(total.delays) + total.missed:8,} {total.missed:7,}"
-            f" {cuts[9] / MINUTE:9.0f} min {cuts[18] / MINUTE:12.0f} min"
-        )
+    try:
+        feeds = read_times(options.times, options.only)
+    except (OSError, ValueError) as error:
+        parser.error(f"{options.times}: {error}")
+    figures = {name: replay(feeds, POLICIES[name]).figures() for name in COMPARED}
+    if options.json:
+        print(json.dumps(figures))
+    else:
+        _print_table(figures)
 
 
 if __name__ == "__main__":
