@@ -87,18 +87,7 @@ def article_html(page: HtmlElement, url: str, *, like_challenge: bool = False) -
         raise Unreadable("no article was found in the page, which gets its text from scripts")
     if not length and not has_media:
         raise Unreadable("no article was found in the page")
-    _show_as_a_browser_would(article, base)
     return clean_html(_inner_html(article), base)
-
-
-def _show_as_a_browser_would(article: HtmlElement, base: str) -> None:
-    for hidden in article.xpath(".//noscript | .//*[contains(translate(@style, ' ', ''), 'display:none')]"):
-        hidden.drop_tree()
-    for image in article.iter("img"):
-        # Lazy loaders keep the real address aside, and a placeholder in `src`.
-        written = [image.get(name, "") for name in ("data-src", "data-lazy-src", "data-original", "src")]
-        written += image.get("srcset", "").split()[:1]
-        image.set("src", next(filter(None, (absolute_url(link, base) for link in written)), ""))
 
 
 def _has_paragraphs(page: HtmlElement) -> bool:
