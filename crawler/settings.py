@@ -81,6 +81,10 @@ class Settings(BaseSettings):
     event_retention_days: PositiveFloat = 30
     entry_retention_days: PositiveFloat | None = None
 
+    @property
+    def uses_websub(self) -> bool:
+        return bool(self.redis_url and self.public_url)
+
     @cached_property
     def rules(self) -> Policy:
         """The named policy, with the operator's overrides."""

@@ -37,6 +37,8 @@ def validate(
                 f"{share:.0%} answered 304, {size(delivery['bytes'])}",
                 "Median delay": None if delay is None else duration(delay),
             }
+        if minimum := report["min_interval_seconds"]:
+            fields["Publisher's minimum"] = f"{duration(minimum)} between scheduled checks"
         print_fields(fields)
         for problem in report["problems"]:
             print(f"\n{problem['level']}: {plain(problem['message'])}\n  Fix: {problem['fix']}")

@@ -1,5 +1,7 @@
 """Numbers, durations and quoted text, as people read them."""
 
+from datetime import UTC, datetime
+
 from crawler.model import DAY, HOUR, MINUTE
 
 
@@ -21,6 +23,12 @@ def duration(seconds: float) -> str:
 
 def every(seconds: float) -> str:
     return "every " + duration(seconds).removeprefix("1 ")
+
+
+def utc(at: float | str) -> str:
+    """A time to the minute, from seconds since the epoch or RFC 3339."""
+    moment = datetime.fromisoformat(at) if isinstance(at, str) else datetime.fromtimestamp(at, UTC)
+    return f"{moment:%Y-%m-%d %H:%M} UTC"
 
 
 def size(number: float) -> str:

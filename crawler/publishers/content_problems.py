@@ -1,138 +1,175 @@
-"""What is wrong inside a feed, and how to fix it."""
+"""What a feed lacks or gets wrong, as the crawler has read it, and how to fix it."""
 
-import json
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from xml.parsers import expat
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
-from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding, read_bom
-
-from crawler.model import InvalidInput, Reading
+from crawler.model import MINUTE, Entry, FeedInfo, HubLinks, Reading
 from crawler.policy import urls
-from crawler.policy.posts import plausible
-from crawler.policy.words import count, printable
-from crawler.publishers.report import Problem
+from crawler.policy.posts import EARLIEST_PLAUSIBLE
+from crawler.policy.words import count, duration
+from crawler.publishers.report import Problem, quote
+from crawler.publishers.value_problems import normalised
 
-# Characters. A strict parser can be made to use a hundred times as much memory.
-STRICTLY_PARSED = 2_000_000
+# Clocks differ by less than this. The smallest mistake in a time zone is 15 minutes.
+CLOCK_TOLERANCE = 10 * MINUTE
 
-_RFC_822 = re.compile(
-    r"((Mon|Tue|Wed|Thu|Fri|Sat|Sun), *)?\d\d? +(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
-    r" +\d\d(\d\d)? +\d\d:\d\d(:\d\d)? +([+-]\d{4}|UTC?|GMT|Z|[ECMP][SD]T)",
-    re.IGNORECASE,
-)
-_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.IGNORECASE)
-# Where each family of formats writes its dates, and how it should.
-_DATES = {
-    "rss": (re.compile(r"<pubDate>(?:<!\[CDATA\[)?([^<\]]{1,200})"), _RFC_822),
-    "atom": (re.compile(r"<(?:published|updated)>(?:<!\[CDATA\[)?([^<\]]{1,200})"), _RFC_3339),
-    "json": (re.compile(r'"date_(?:published|modified)"\s*:\s*"([^"]{1,200})'), _RFC_3339),
-}
-_WRITE_DATES = "Write dates as Tue, 05 Mar 2024 14:30:00 +0000 in RSS, and as 2024-03-05T14:30:00Z otherwise."
+_KEEP_GUIDS = "Give each entry its own guid (id in Atom and JSON Feed), and never change it."
 
 
-def of_text(body: bytes, feed_format: str, content_type: str | None) -> Iterator[Problem]:
-    encoding, text = html_to_unicode(None, body)
-    family = next(name for name in _DATES if feed_format.startswith(name))
-    served_as = http_content_type_encoding(content_type)
-    message = None
-    if "\ufffd" in text:
-        message = f"Some characters are not valid {encoding}, and show as \ufffd."
-    elif encoding != "utf-8" and not (read_bom(body)[0] or html_body_declared_encoding(body)):
-        message = f"The feed is not UTF-8 and declares no encoding. We guessed {encoding}."
-    elif served_as and served_as != encoding and not body.isascii():
-        message = f"The Content-Type header says {served_as}, but the document is {encoding}."
-    if message:
-        fix = "Write UTF-8, and say so in both the XML declaration and the Content-Type header."
-        yield Problem("warning", "encoding", message, fix)
+@dataclass(frozen=True, slots=True)
+class Entries:
+    """A document's entries, and the words that point a publisher to some of them."""
 
-    try:
-        is_short = len(text) <= STRICTLY_PARSED
-        if family != "json":
-            expat.ParserCreate(namespace_separator=" ").Parse(text[:STRICTLY_PARSED], is_short)
-        elif is_short:
-            json.loads(text)
-    except (expat.ExpatError, ValueError, RecursionError) as error:
-        message = f"We can repair the document, but stricter readers stop with “{error}”."
-        fix = "Correct it at that place. The usual causes are a bare &, and output before the first line."
-        yield Problem("warning", "malformed", message, fix)
+    reading: Reading
+    # The line on which each starts, if that is known.
+    lines: Sequence[int] = ()
 
-    written, standard = _DATES[family]
-    dates = (found[1].strip() for found in written.finditer(text))
-    if odd := next((date for date in dates if date and not standard.fullmatch(date)), None):
+    @property
+    def examined(self) -> int:
+        return len(self.reading.entries) + len(self.reading.unreadable)
+
+    def matching(self, test: Callable[[Entry], object]) -> list[int]:
+        """The hashes of the entries that pass a test."""
+        return [hashed for hashed, entry in self.reading.entries.items() if test(entry)]
+
+    def point_to(self, hashes: Sequence[int]) -> str:
+        """As in "2 of 5 entries (first: entry 3, line 40)"."""
+        index = self.reading.slices.index(hashes[0])
+        line = f", line {self.lines[index]}" if len(self.lines) == self.examined else ""
+        of_which = "the first " if self.examined < len(self.reading.slices) else ""
+        first = "first: " if len(hashes) > 1 else ""
+        total = count(self.examined, "entry", "entries")
+        return f"{len(hashes):,} of {of_which}{total} ({first}entry {index + 1}{line})"
+
+
+def of_missing_parts(info: FeedInfo, entries: Entries) -> Iterator[Problem]:
+    if not info.title:
+        message = "The feed has no title, so readers list it by its address."
         yield Problem(
-            "warning", "date_format", f"{_quote(odd)} is not this format's kind of date.", _WRITE_DATES
+            "warning", "title_missing", message, "Give the feed itself a title, before its entries."
         )
+    if not info.site_url:
+        fix = (
+            'Name your home page: <link> in RSS, <link rel="alternate"> in Atom, home_page_url in JSON Feed.'
+        )
+        yield Problem("warning", "site_link_missing", "The feed has no link to its site.", fix)
+    yield from _of_parts(entries)
+    yield from _of_guids(entries)
 
 
-def of_entries(reading: Reading, now: float) -> Iterator[Problem]:
-    entries = list(reading.entries.values())
-    looked_at = len(entries) + len(reading.unreadable)
-
-    def some(number: int) -> str:
-        first = "the first " if looked_at < len(reading.slices) else ""
-        return f"{number:,} of {first}{count(looked_at, 'entry', 'entries')}"
-
-    if not reading.complete:
-        fix = "Look for a time or memory limit in whatever writes the feed."
-        yield Problem("warning", "cut_short", "The document stops before its end.", fix)
+def of_entries(entries: Entries, now: float) -> Iterator[Problem]:
+    reading = entries.reading
     if not reading.slices:
         yield Problem(
             "note", "no_entries", "The feed has no entries.", "Nothing, if you have yet to publish."
         )
     if reading.unreadable:
-        message = (
-            f"{some(len(reading.unreadable))} could not be read: {next(iter(reading.unreadable.values()))}."
-        )
+        reason = next(iter(reading.unreadable.values()))
+        message = f"{entries.point_to(list(reading.unreadable))} could not be read: {reason}."
         yield Problem("warning", "unreadable", message, "Give each entry an id, a link and a title.")
-
-    guids = Counter(entry.guid for entry in entries)
-    fix = "Give each entry its own guid (id in Atom and JSON Feed), and never change it."
-    if missing := guids.pop(None, 0):
-        message = f"No guid in {some(missing)}, so an edit can look like a new post."
-        yield Problem("warning", "guids_missing", message, fix)
-    if repeated := {guid: uses for guid, uses in guids.items() if guid and uses > 1}:
-        message = f"{some(sum(repeated.values()))} share a guid, such as {_quote(next(iter(repeated)))}."
-        yield Problem("warning", "guids_repeated", message + " Many readers show only one of them.", fix)
-
-    dates = [entry.published_at for entry in entries if entry.published_at is not None]
-    if undated := len(entries) - len(dates):
-        yield Problem("warning", "dates_missing", f"No readable date in {some(undated)}.", _WRITE_DATES)
-    if wrong := sum(not plausible(date, now) for date in dates):
-        message = f"The date is in the future, or too long ago to be true, in {some(wrong)}."
-        fix = "Give the real time of publication. Check the server's clock and time zone."
-        yield Problem("warning", "dates_implausible", message, fix)
+    yield from _of_dates(entries, now)
 
 
-def of_links(self_url: str | None, hub_url: str | None, addresses: Sequence[str]) -> Iterator[Problem]:
+def of_second_reading(entries: Entries, second: Reading) -> Iterator[Problem]:
+    """Compare two copies of the feed that were fetched a moment apart."""
+    first_guids = {entry.guid for entry in entries.reading.entries.values()}
+    second_guids = {entry.guid for entry in second.entries.values()}
+    new_guids = {_apart_from_guid(e): e.guid for e in second.entries.values() if e.guid not in first_guids}
+    changed = entries.matching(lambda e: e.guid not in second_guids and _apart_from_guid(e) in new_guids)
+    if changed:
+        entry = entries.reading.entries[changed[0]]
+        example = f"{quote(entry.guid or '')} became {quote(new_guids[_apart_from_guid(entry)] or '')}"
+        message = (
+            f"The guid changed between two requests in {entries.point_to(changed)}: {example}. "
+            "Many readers will show these posts again at every check."
+        )
+        fix = "Make each guid from the post's own id, with no time, session or random part."
+        yield Problem("warning", "guids_unstable", message, fix)
+
+
+def of_self_link(self_url: str | None, addresses: Sequence[str], *, has_hub: bool) -> Iterator[Problem]:
     """`addresses` are those that the feed was reached by, from the one asked for to the one that answered."""
     fix = 'Put the feed\'s own public address in its rel="self" link (feed_url in JSON Feed).'
-    if self_url is None and hub_url:
+    if self_url is None and has_hub:
         message = "The feed names a hub but has no self link, which WebSub needs as the topic."
         yield Problem("warning", "self_link_missing", message, fix)
     elif self_url is None:
         yield Problem("note", "self_link_missing", "The feed does not state its own address.", fix)
-    elif _normalised(self_url) not in addresses:
-        message = f"The self link is {_quote(urls.masked(self_url))}, which is not where the feed was found."
+    elif normalised(self_url) not in addresses:
+        message = f"The self link is {quote(urls.masked(self_url))}, which is not where the feed was found."
         yield Problem("warning", "self_link_wrong", message, fix)
 
-    if hub_url is None:
+
+def of_hubs(links: HubLinks) -> Iterator[Problem]:
+    if not links.hubs:
         message = "The feed names no WebSub hub, so new posts wait for the next check."
         yield Problem(
             "note", "no_hub", message, 'Add a rel="hub" link, and notify that hub when you publish.'
         )
-    elif hub_url.startswith("http:"):
+    elif links.hubs[0].startswith("http:"):
         message = "The hub's address is plain HTTP, so others on the way can read a subscription's secret."
         yield Problem("note", "hub_insecure", message, "Name the hub by its https:// address.")
 
 
-def _normalised(url: str) -> str | None:
-    try:
-        return urls.normalise(url)
-    except InvalidInput:
-        return None
+def _of_parts(entries: Entries) -> Iterator[Problem]:
+    """Short posts have no title, and some feeds only headlines. Lacking two parts is a fault."""
+    if empty := entries.matching(lambda entry: len(_missing_parts(entry)) > 1):
+        *others, last = _missing_parts(entries.reading.entries[empty[0]])
+        message = f"No {', '.join(others)} or {last} in {entries.point_to(empty)}."
+        yield Problem(
+            "warning", "entries_incomplete", message, "Give each entry a title, a link and some text."
+        )
+    for part, fix in (
+        ("title", "Nothing, if these are short posts. Otherwise give each a title."),
+        ("link", "Link each entry to its page, so that readers can visit your site."),
+        ("text", "Add a summary or the full text, unless you mean to give only headlines."),
+    ):
+        lacking = [
+            hashed for hashed, entry in entries.reading.entries.items() if _missing_parts(entry) == [part]
+        ]
+        if lacking:
+            yield Problem("note", f"entry_{part}_missing", f"No {part} in {entries.point_to(lacking)}.", fix)
 
 
-def _quote(text: str) -> str:
-    return f"“{printable(text, 200)}”"
+def _missing_parts(entry: Entry) -> list[str]:
+    parts = {
+        "title": entry.title,
+        "link": entry.url or entry.enclosures,
+        "text": entry.content_html or entry.enclosures,
+    }
+    return [name for name, value in parts.items() if not value]
+
+
+def _of_guids(entries: Entries) -> Iterator[Problem]:
+    if missing := entries.matching(lambda entry: entry.guid is None):
+        message = f"No guid in {entries.point_to(missing)}, so an edit can look like a new post."
+        yield Problem("warning", "guids_missing", message, _KEEP_GUIDS)
+    uses = Counter(entry.guid for entry in entries.reading.entries.values())
+    if repeated := entries.matching(lambda entry: entry.guid and uses[entry.guid] > 1):
+        guid = quote(entries.reading.entries[repeated[0]].guid or "")
+        message = (
+            f"{entries.point_to(repeated)} share a guid, such as {guid}. Many readers show only one of them."
+        )
+        yield Problem("warning", "guids_repeated", message, _KEEP_GUIDS)
+
+
+def _of_dates(entries: Entries, now: float) -> Iterator[Problem]:
+    if undated := entries.matching(lambda entry: entry.published_at is None):
+        fix = "Add a date: Tue, 05 Mar 2024 14:30:00 +0000 in <pubDate>, 2024-03-05T14:30:00Z elsewhere."
+        yield Problem("warning", "dates_missing", f"No readable date in {entries.point_to(undated)}.", fix)
+    if ahead := entries.matching(lambda entry: (entry.published_at or 0) > now + CLOCK_TOLERANCE):
+        minutes = round(((entries.reading.entries[ahead[0]].published_at or 0) - now) / MINUTE)
+        message = f"The date is {duration(minutes * MINUTE)} in the future in {entries.point_to(ahead)}."
+        fix = "Check the server's clock and time zone: local time may be labelled as GMT."
+        yield Problem("warning", "dates_implausible", message, fix)
+    if ancient := entries.matching(
+        lambda e: e.published_at is not None and e.published_at < EARLIEST_PLAUSIBLE
+    ):
+        message = f"The date is too long ago to be true in {entries.point_to(ancient)}."
+        yield Problem("warning", "dates_implausible", message, "Give the real time of publication.")
+
+
+def _apart_from_guid(entry: Entry) -> object:
+    """What shows two entries to be one post. Whatever changes a guid may be in the link and the text too."""
+    return entry.written_title or entry.written_digest

@@ -24,13 +24,17 @@ def history(tx: Transaction, feed: Feed, now: float) -> tuple[Updates, Delivery]
             kind = "not_modified" if check.outcome == Outcome.NOT_MODIFIED else "failed"
         hourly[kind][-1 - int(max(now - check.at, 0) // HOUR)] += 1
     delays = queries.delays(tx, feed.id, ENTRIES_TIMED)
+    next_check_at = feed.schedule.next_check_at
+    if next_check_at is not None:
+        next_check_at = max(next_check_at, queries.host_wait(tx, feed.host).paused_until)
     updates = Updates(
         feed.schedule.state,
         feed.schedule.reason,
         rfc3339(feed.health.checked_at),
-        rfc3339(feed.schedule.next_check_at),
+        rfc3339(next_check_at),
         hourly,
         week_of(feed),
+        queries.count_entries_since(tx, feed.id, now - HOURS * HOUR),
     )
     return updates, Delivery(
         interval_seconds=feed.schedule.interval_seconds,

@@ -1,20 +1,34 @@
 """What the publishers' pages keep and look up."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Double, Integer, Table, Text, delete, select
+from sqlalchemy import Double, Integer, Table, Text, delete, func, select
 
+from crawler.policy import urls
 from crawler.store.dialects import Transaction
-from crawler.store.tables import checks, entries, key, metadata, optouts, required
+from crawler.store.tables import checks, entries, feeds, hosts, key, metadata, optouts, required, schedules
 
 # How often each visitor has used a public form in the current period.
 form_uses = Table(
     "form_uses", metadata, key("visitor", Text), required("until", Double), required("uses", Integer)
 )
 
-# When a proof was last accepted for a domain. It outlives the wish, so that no proof is good twice.
+# When a proof was last accepted for a domain. It outlives the choice, so that no proof is good twice.
 proofs = Table("proofs", metadata, key("domain", Text), required("accepted_at", Double))
+
+
+class Choice(NamedTuple):
+    """What a publisher chose for a domain. With no minimum interval, it is an opt-out."""
+
+    min_interval: int | None
+    created_at: float
+
+
+class HostWait(NamedTuple):
+    # The end of a pause that the host asked for, and when its budget allows the next request.
+    paused_until: float = 0
+    ready_at: float = 0
 
 
 def count_use(tx: Transaction, visitor: str, now: float, period: float) -> tuple[int, float]:
@@ -29,9 +43,34 @@ def count_use(tx: Transaction, visitor: str, now: float, period: float) -> tuple
     return row.uses, row.until
 
 
-def wishes(tx: Transaction, domains: Collection[str]) -> dict[str, Any]:
+def choices(tx: Transaction, domains: Collection[str]) -> dict[str, Choice]:
     query = select(*optouts.c["domain", "min_interval", "created_at"])
-    return {row.domain: row for row in tx.execute(query.where(tx.among(optouts.c.domain, domains)))}
+    rows = tx.execute(query.where(tx.among(optouts.c.domain, domains)))
+    return {row.domain: Choice(row.min_interval, row.created_at) for row in rows}
+
+
+def host_wait(tx: Transaction, name: str) -> HostWait:
+    row = tx.execute(select(hosts.c.paused_until, hosts.c.ready_at).where(hosts.c.name == name)).first()
+    return HostWait(*row) if row else HostWait()
+
+
+def feed_of_site(tx: Transaction, page_urls: Collection[str]) -> list[int]:
+    """The most read feed, if any, that calls one of these pages its site and is on the same host."""
+    spellings = {*page_urls, *(url.removesuffix("/") for url in page_urls)}
+    names = {urls.budget_host_of(url) for url in page_urls}
+    query = (
+        select(feeds.c.id)
+        .join_from(schedules, feeds, schedules.c.id == feeds.c.id)
+        .where(tx.among(schedules.c.host, names), tx.among(feeds.c.site_url, spellings))
+        # A query may hold one reader's key, although nobody marked the feed as private.
+        .where(~feeds.c.private, ~feeds.c.url.contains("?"))
+    )
+    return list(tx.execute(query.order_by(schedules.c.subscribers.desc(), feeds.c.id).limit(1)).scalars())
+
+
+def count_entries_since(tx: Transaction, feed_id: int, since: float) -> int:
+    query = select(func.count()).where(entries.c.feed_id == feed_id, entries.c.first_seen_at > since)
+    return tx.execute(query).scalar() or 0
 
 
 def last_proof(tx: Transaction, domain: str) -> float | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from crawler.policy.week import Week
+from crawler.policy.words import printable
 
 # An error stops the feed from being read, a warning costs its publisher or readers, a note is advice.
 LEVELS = ("error", "warning", "note")
@@ -25,7 +26,7 @@ class Sample:
 
 @dataclass(frozen=True, slots=True)
 class Updates:
-    """The schedule, and the checks by what they found: one number an hour, oldest first."""
+    """The schedule, and the checks by what they found: one number of checks an hour, oldest first."""
 
     state: str
     reason: str
@@ -33,6 +34,8 @@ class Updates:
     next_check_at: str | None
     hourly_checks: dict[str, list[int]]
     week: Week
+    # How many entries arrived in those hours, by poll or by push.
+    new_entries: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,3 +65,12 @@ class Report:
     # None unless this installation crawls the feed.
     updates: Updates | None = None
     delivery: Delivery | None = None
+    # What the publisher asked for, if anything.
+    min_interval_seconds: int | None = None
+    # When the feed can be fetched, if its host was paused or had no budget left.
+    retry_at: str | None = None
+
+
+def quote(text: str) -> str:
+    """The publisher's own text, as a message shows it."""
+    return f"“{printable(text, 200)}”"

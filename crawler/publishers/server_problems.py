@@ -2,38 +2,12 @@
 
 from collections.abc import Iterator
 
-from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Response
-from crawler.model import Outcome
 from crawler.policy import urls, words
 from crawler.policy.words import printable
 from crawler.publishers.report import Problem
 
 WORTH_COMPRESSING = 1024
-
-_LET_US_IN = "Let this crawler past your firewall or bot protection, at least for the feed's path."
-_FIXES = {
-    Outcome.NOT_FOUND: "Check the address. If the feed has moved, answer with a 301 to its new one.",
-    Outcome.GONE: "A 410 tells readers to stop for good. If the feed has moved, answer with a 301 instead.",
-    Outcome.THROTTLED: "Try again later, or raise your server's rate limit for the feed.",
-    Outcome.FORBIDDEN: _LET_US_IN,
-    Outcome.CHALLENGE: _LET_US_IN,
-    Outcome.CLIENT_ERROR: "Serve the feed to a plain GET request, with no login, cookie or Referer.",
-    Outcome.SERVER_ERROR: "Look for this request in your server's error log.",
-    Outcome.DNS: "Check the spelling of the host name, and that it has an A or AAAA record.",
-    Outcome.TLS: "Offer TLS 1.2 or newer on this port.",
-    Outcome.CERTIFICATE: "Serve a current certificate for this host name, with its intermediates.",
-    Outcome.BAD_REDIRECT: "Redirect straight to the feed's final http:// or https:// address.",
-    Outcome.TOO_LARGE: "List only the newest entries.",
-    Outcome.NOT_A_FEED: 'Give the address of the feed itself, or name it in a <link rel="alternate">.',
-    Outcome.REFUSED_ADDRESS: "Serve the feed from a public address.",
-    Outcome.OPTED_OUT: "The domain's owner can undo this on the opt-out page.",
-}
-
-
-def failure(error: FetchError) -> Problem:
-    fix = _FIXES.get(error.outcome, "Check that the server is up, and that no firewall drops our requests.")
-    return Problem("error", error.outcome.value, f"The feed could not be read: {error}.", fix)
 
 
 def of_answer(response: Response) -> Iterator[Problem]:

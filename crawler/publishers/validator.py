@@ -1,33 +1,31 @@
-"""The feed validator: fetch a feed as the crawler would, and say what is wrong with it."""
+"""The feed validator: a feed's problems, found by a job, and what our records say of it."""
 
-import threading
 import time
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from crawler.checking.check import Fetch
-from crawler.checking.leads import Lead, first_lead, next_lead
-from crawler.checking.link_header import hub_links
-from crawler.checking.refusals import bad_status
+from crawler.checking.leads import first_lead
 from crawler.fetch.errors import FetchError
-from crawler.fetch.messages import FEED_HEADERS, Request, Response, resource_key
-from crawler.formats.document import read_document
-from crawler.formats.errors import NotAFeed, TooLarge
-from crawler.model import InvalidInput, Outcome, Unavailable
-from crawler.policy import hub_discovery, urls
-from crawler.policy.words import printable
-from crawler.publishers import content_problems, server_problems
+from crawler.model import Feed, InvalidInput, Outcome
+from crawler.policy import urls
+from crawler.policy.words import duration, utc
+from crawler.publishers import queries, unreadable
+from crawler.publishers.examination import Examination
 from crawler.publishers.history import history
-from crawler.publishers.report import LEVELS, Problem, Report, Sample
+from crawler.publishers.public_words import failure_in_public
+from crawler.publishers.report import LEVELS, Problem, Report
 from crawler.services import Services
 from crawler.store import feeds
+from crawler.store.database import Database
+from crawler.store.dialects import Transaction
 from crawler.store.views import rfc3339
 
-# Anyone may ask, so the cost is bounded: only so many entries are parsed, one document at a time.
-ENTRIES_PARSED = 500
-_parsing = threading.Lock()
 _UNREACHED = (Outcome.CONNECT, Outcome.TLS)
+# These refusals come before the address guard has had its say.
+_NOT_SENT = (Outcome.POSTPONED, Outcome.OPTED_OUT)
+LOOKUP_TIMEOUT = 10
 
 
 def report_on(services: Services, typed: str, *, public: bool) -> dict[str, Any]:
@@ -38,97 +36,86 @@ def report_on(services: Services, typed: str, *, public: bool) -> dict[str, Any]
     report: dict[str, Any] = services.jobs.call(
         "validate", near=spellings[0], spellings=spellings, public=public
     )
-    if public and any(problem["code"] == Outcome.REFUSED_ADDRESS for problem in report["problems"]):
-        return report  # What we crawl on the operator's own networks is no public record.
-    with services.db.read() as tx:
-        known = feeds.ids_by_url(tx, spellings)
-        for feed in feeds.load(tx, [known[url] for url in spellings if url in known][:1]):
-            if not (public and feed.private):
-                updates, delivery = history(tx, feed, time.time())
-                report |= {"updates": asdict(updates), "delivery": asdict(delivery)}
     return report
 
 
 def validate(services: Services, spellings: list[str], public: bool) -> dict[str, Any]:
     """The job. A URL typed without a scheme has a second spelling, tried if the first has no server."""
     fetch = partial(services.fetch, public=public)
+    first_crawled = partial(_first_crawled, services.db, public=public)
     for url in spellings:
-        report = Report(urls.masked(url))
-        try:
-            _examine(services, fetch, report, first_lead(url, discover=True))
-        except FetchError as error:
-            if error.outcome is Outcome.POSTPONED:
-                raise Unavailable(str(error)) from error
-            report.problems.append(server_problems.failure(error))
-            if error.outcome in _UNREACHED:
-                continue
-        break
+        examination = Examination(services.settings, fetch, first_crawled, Report(urls.masked(url)))
+        failure = _run(examination, url)
+        if failure is None or failure.outcome not in _UNREACHED:
+            break
+    report, visited = examination.report, examination.visited
+    if public and failure and failure.outcome in _NOT_SENT:
+        failure = _refusal_by_guard(services, visited[-1]) or failure
+    with services.db.read() as tx:
+        if failure:
+            _add_failure(tx, report, failure, visited[-1], public=public)
+        # What we crawl on the operator's own networks is no public record.
+        if not (public and failure and failure.outcome is Outcome.REFUSED_ADDRESS):
+            _add_records(tx, report, [*spellings, *visited], public=public)
     report.problems.sort(key=lambda problem: LEVELS.index(problem.level))
     return asdict(report)
 
 
-def _examine(services: Services, fetch: Fetch, report: Report, lead: Lead) -> None:
-    report.url = urls.masked(lead.url)
-    if lead.url != lead.start and not report.problems:
-        message = "That address is a web page. This report is about the feed that it leads to."
-        report.problems.append(Problem("note", "discovered", message, "Nothing: readers find it this way."))
-    response = fetch(Request(lead.url, headers=dict(FEED_HEADERS)))
-    if not 200 <= response.status < 300:
-        raise bad_status(response)
-    with _parsing:
-        onward = _read(services, report, lead, response)
-    if onward:
-        _examine(services, fetch, report, onward)
-        return
-    report.problems += server_problems.of_answer(response)
-    report.problems += server_problems.of_validators(response, _ask_again(fetch, response))
-
-
-def _read(services: Services, report: Report, lead: Lead, response: Response) -> Lead | None:
-    """Put the document's facts and faults in the report; or, for a web page, say where it leads."""
-    body, base = response.body.take(), urls.without_credentials(response.url)
+def _run(examination: Examination, url: str) -> FetchError | None:
     try:
-        limit = services.settings.max_entries
-        content_type = response.headers.get("content-type")
-        reading = read_document(
-            body, base, content_type=content_type, max_entries=limit, most_parsed=ENTRIES_PARSED
-        )
-    except (NotAFeed, TooLarge) as error:
-        return next_lead(lead, response, body, error)
-    assert reading and reading.info  # Nothing was said to be known already.
-    info = reading.info
-    links = hub_discovery.discover(base, hub_links(response.headers.get("link", ""), base), info)
-    hub, self_url = next(iter(links.hubs), None), links.topic
-    report.format, report.title, report.hub_url = info.format, _short(info.title), _short(hub)
-    report.entries, report.bytes = len(reading.slices), len(body)
-    report.first_entries = [
-        Sample(_short(entry.title), rfc3339(entry.published_at))
-        for entry in list(reading.entries.values())[:5]
-    ]
-    addresses = [urls.without_credentials(each) for each in (lead.url, *(to for _, to in response.hops))]
-    report.problems += [
-        *content_problems.of_text(body, info.format, response.headers.get("content-type")),
-        *content_problems.of_entries(reading, time.time()),
-        *content_problems.of_links(self_url or info.self_url, hub, addresses),
-    ]
+        examination.run(first_lead(url, discover=True))
+    except FetchError as error:
+        return error
     return None
 
 
-def _ask_again(fetch: Fetch, first: Response) -> Response | None:
-    """Send the validators back, as the next check would."""
-    pairs = (("If-None-Match", "etag"), ("If-Modified-Since", "last-modified"))
-    validators = {ask: first.headers[name] for ask, name in pairs if first.headers.get(name)}
-    if not validators:
-        return None
-    request = Request(first.url, headers=dict(FEED_HEADERS), validators=validators)
-    request.validators_for = resource_key(first.url)
+def _refusal_by_guard(services: Services, url: str) -> FetchError | None:
+    guard = next(iter(services.public_form_clients.values())).route.guard
     try:
-        again = fetch(request)
-    except FetchError:
-        return None
-    again.body.take()
-    return again
+        guard.addresses(urls.hostname(url), LOOKUP_TIMEOUT)
+    except FetchError as error:
+        return error if error.outcome is Outcome.REFUSED_ADDRESS else None
+    return None
 
 
-def _short(text: str | None) -> str | None:
-    return text and printable(text)
+def _add_failure(tx: Transaction, report: Report, failure: FetchError, url: str, *, public: bool) -> None:
+    if failure.outcome is not Outcome.POSTPONED:
+        cause = failure_in_public(failure) if public else str(failure)
+        report.problems.append(unreadable.as_problem(failure, cause))
+        return
+    host, now = urls.budget_host_of(url), time.time()
+    wait = queries.host_wait(tx, host)
+    if wait.paused_until > now:
+        reason = f"{host} asked us to slow down, so we have paused all requests to it"
+    else:
+        reason = "we keep to a limit of requests for each server, and have none to spare just now"
+    retry_at = max(wait.paused_until, wait.ready_at, now + 60)
+    report.retry_at = rfc3339(retry_at)
+    message = f"We did not fetch the feed: {reason}. It can be fetched after {utc(retry_at)}."
+    fix = f"Nothing. Check again in {duration(round(retry_at - now))}."
+    report.problems.append(Problem("error", failure.outcome.value, message, fix))
+
+
+def _add_records(tx: Transaction, report: Report, addresses: Sequence[str], *, public: bool) -> None:
+    feed = next(iter(_crawled(tx, addresses, public=public).values()), None)
+    if feed is None and report.format is None:
+        # A home page may have no link to its feed, or be on a host that we cannot ask just now.
+        feed = next(iter(feeds.load(tx, queries.feed_of_site(tx, addresses))), None)
+    names = urls.covering_domains(urls.hostname(addresses[-1]))
+    minimums = [choice.min_interval or 0 for choice in queries.choices(tx, names).values()]
+    if feed:
+        report.updates, report.delivery = history(tx, feed, time.time())
+        minimums.append(feed.publisher.min_interval or 0)
+    report.min_interval_seconds = max(minimums, default=0) or None
+
+
+def _first_crawled(db: Database, addresses: Sequence[str], *, public: bool) -> str | None:
+    with db.read() as tx:
+        return next(iter(_crawled(tx, addresses, public=public)), None)
+
+
+def _crawled(tx: Transaction, addresses: Sequence[str], *, public: bool) -> dict[str, Feed]:
+    """The feeds that this visitor may know of, by those of the addresses that name one, in order."""
+    ids = feeds.ids_by_url(tx, addresses)
+    visible = {feed.id: feed for feed in feeds.load(tx, set(ids.values())) if not (public and feed.private)}
+    return {url: visible[ids[url]] for url in addresses if ids.get(url) in visible}

@@ -17,6 +17,7 @@ from starlette.routing import Match
 from crawler.model import FeedwrightError, InvalidInput, NotFound, Unavailable
 from crawler.policy.words import printable
 from crawler.store.events import CursorExpired, CursorUnknown
+from crawler.web import not_found
 
 
 class ErrorCode(StrEnum):
@@ -91,7 +92,9 @@ def answer_errors(app: FastAPI) -> None:
         return _answer(*classify(error), str(error))
 
     @app.exception_handler(HTTPException)
-    async def refused(request: Request, error: HTTPException) -> JSONResponse:
+    async def refused(request: Request, error: HTTPException) -> Response:
+        if error.status_code == 404 and (page := not_found.page_for(request)):
+            return page
         status = HTTPStatus(error.status_code)
         message, headers = error.detail, error.headers
         if status == 405:  # Starlette names the methods of only the first route with this path.

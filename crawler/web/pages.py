@@ -1,7 +1,6 @@
 """Server-rendered pages. They run no script and load nothing from elsewhere."""
 
 import secrets
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +8,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from crawler.policy.words import count, duration, every, size
-
-
-def _utc(at: float | str) -> str:
-    moment = datetime.fromisoformat(at) if isinstance(at, str) else datetime.fromtimestamp(at, UTC)
-    return f"{moment:%Y-%m-%d %H:%M} UTC"
-
+from crawler.policy.words import count, duration, every, size, utc
 
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -32,7 +25,7 @@ _templates.filters |= {
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
     "size": size,
-    "utc": _utc,
+    "utc": utc,
 }
 
 

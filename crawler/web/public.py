@@ -5,13 +5,14 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Body, Request
+from fastapi import APIRouter, Body, Query, Request
 from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 
 from crawler.fetch.messages import user_agent
 from crawler.log import log
 from crawler.model import FeedwrightError, NotFound, Unavailable
 from crawler.publishers import addresses, proof
+from crawler.publishers.public_words import without_settings
 from crawler.publishers.report import Report
 from crawler.publishers.validator import report_on
 from crawler.web.deps import FetchThreads, ServicesDep, api_router
@@ -21,6 +22,8 @@ from crawler.web.pages import render
 router = APIRouter()
 api = api_router("validator")
 pages = APIRouter(include_in_schema=False)
+
+ChoiceField = Annotated[str, Query(alias="wish")]
 
 _validator, _opt_out = FormLimit("validator"), FormLimit("opt-out")
 # Settings are read at the start, so the list of addresses is as old as the process.
@@ -40,6 +43,11 @@ async def home() -> Response:
     return RedirectResponse("publishers")
 
 
+# People copy this address out of the User-Agent, with whatever follows it there.
+@pages.api_route("/publishers;", methods=["GET", "HEAD"])
+@pages.api_route("/publishers;{rest}", methods=["GET", "HEAD"])
+@pages.api_route("/publishers)", methods=["GET", "HEAD"])
+@pages.api_route("/publishers){rest}", methods=["GET", "HEAD"])
 @pages.api_route("/publishers", methods=["GET", "HEAD"])
 async def about(request: Request, services: ServicesDep) -> Response:
     settings = services.settings
@@ -67,14 +75,18 @@ def validator(request: Request, services: ServicesDep, url: str = "") -> Respons
 
 
 @pages.get("/publishers/opt-out")
-def opt_out(request: Request, services: ServicesDep, domain: str = "", wish: str = proof.STOP) -> Response:
-    return _opt_out_page(request, services, domain, wish, method=None)
+def opt_out(
+    request: Request, services: ServicesDep, domain: str = "", choice: ChoiceField = proof.STOP
+) -> Response:
+    return _opt_out_page(request, services, domain, choice, method=None)
 
 
 @pages.post("/publishers/opt-out")
-def prove(request: Request, services: ServicesDep, domain: str, wish: str, method: str) -> Response:
+def prove(
+    request: Request, services: ServicesDep, domain: str = "", choice: ChoiceField = "", method: str = ""
+) -> Response:
     """The fields come in the query, so that no stranger's body is ever read."""
-    return _opt_out_page(request, services, domain, wish, method)
+    return _opt_out_page(request, services, domain, choice, method)
 
 
 @pages.get("/ips.json")
@@ -100,25 +112,27 @@ async def key_directory(services: ServicesDep) -> Response:
 
 
 def _opt_out_page(
-    request: Request, services: ServicesDep, domain: str, wish: str, method: str | None
+    request: Request, services: ServicesDep, domain: str, choice: str, method: str | None
 ) -> Response:
     """The form; with a domain, what to publish; with a method too, the result of looking for it."""
     context: dict[str, Any] = {
         "domain": domain,
-        "wish": wish,
-        "wishes": {each: proof.describe(each) for each in (proof.STOP, *proof.MINIMUMS, proof.UNDO)},
+        "choice": choice,
+        "choices": {each: proof.describe(each) for each in (proof.STOP, *proof.MINIMUMS, proof.UNDO)},
         "settings": services.settings,
         "policy": services.policy,
         "claim": None,
+        "replaced_opt_out": False,
     }
     try:
         if domain.strip():
-            claim = context["claim"] = proof.claim_for(services, domain, wish)
+            claim = context["claim"] = proof.claim_for(services, domain, choice)
             if method and claim.proof:
                 with _opt_out.use(services, request):
-                    job = {"domain": claim.domain, "wish": wish, "by_dns": method == "dns"}
+                    job = {"domain": claim.domain, "choice": choice, "by_dns": method == "dns"}
                     services.jobs.call("check_proof", near=claim.file_urls[0], **job)
-                context["claim"] = proof.claim_for(services, domain, wish)
+                context["claim"] = proof.claim_for(services, domain, choice)
+                context["replaced_opt_out"] = claim.ends_opt_out and choice != proof.UNDO
     except FeedwrightError as error:
         return _refuse(request, "opt_out.html", error, **context)
     return render(request, "opt_out.html", error=None, **context)
@@ -134,7 +148,7 @@ def _refuse(request: Request, template: str, error: FeedwrightError, **context: 
         response = render(request, template, 429, error=str(error), **context)
         response.headers["Retry-After"] = str(error.wait)
         return response
-    return render(request, template, 422, error=str(error), **context)
+    return render(request, template, 422, error=without_settings(str(error)), **context)
 
 
 router.include_router(api)

@@ -1,4 +1,4 @@
-"""Self-service wishes and their proofs, and what an opt-out stops."""
+"""Self-service choices and their proofs, and what an opt-out stops."""
 
 import re
 import threading
@@ -38,13 +38,13 @@ class Publisher:
     def ask(self, domain, wish):
         self.publish(domain, wish)
         page = self.check(domain, wish)
-        assert "In effect" in page.text
+        assert 'role="status"' in page.text
         return page
 
     def follow(self, host):
         return self.crawler.add(f"http://{host}:{self.origin.port}/feed")
 
-    def wishes(self):
+    def choices(self):
         with self.crawler.db.read() as tx:
             return {row.domain: row.min_interval for row in optouts.listed(tx)}
 
@@ -75,20 +75,20 @@ def test_a_dns_record_stops_a_domain_slows_it_and_lets_it_back(new_publisher, ea
     publisher.ask("example.com", "1d")
     assert crawler.feed(2)["reason"] == "every day: the publisher asked for this minimum"
     publisher.ask("example.com", "undo")
-    assert (publisher.wishes(), crawler.feed(2)["interval_seconds"] < DAY) == ({}, True)
+    assert (publisher.choices(), crawler.feed(2)["interval_seconds"] < DAY) == ({}, True)
 
 
 def test_a_proof_that_stays_published_cannot_be_used_again(publisher):
     for wish in ("stop", "undo"):
         publisher.ask("example.com", wish)
-    assert (publisher.check("example.com", "stop").status_code, publisher.wishes()) == (422, {})
+    assert (publisher.check("example.com", "stop").status_code, publisher.choices()) == (422, {})
     for wish in ("1h", "stop"):
         publisher.ask("example.com", wish)
     for wish in ("undo", "1h"):
         assert publisher.check("example.com", wish).status_code == 422
-    assert publisher.wishes() == {"example.com": None}
+    assert publisher.choices() == {"example.com": None}
     withdraw_choice(publisher.crawler.services.feeds, "example.com")
-    assert (publisher.check("example.com", "stop").status_code, publisher.wishes()) == (422, {})
+    assert (publisher.check("example.com", "stop").status_code, publisher.choices()) == (422, {})
 
 
 def test_a_proof_is_for_one_wish_one_domain_and_one_installation(publisher, new_crawler, tmp_path):
@@ -100,7 +100,7 @@ def test_a_proof_is_for_one_wish_one_domain_and_one_installation(publisher, new_
     ]
     publisher.records["_feedwright.blog.example.com"] = [publisher.line("example.com", "stop")]
     assert "no TXT record of _feedwright.example.com holds" in publisher.check("example.com", "stop").text
-    assert publisher.wishes() == {}
+    assert publisher.choices() == {}
 
 
 def test_the_operators_opt_out_yields_only_to_a_fresh_proof_for_that_domain(publisher):
@@ -114,9 +114,30 @@ def test_the_operators_opt_out_yields_only_to_a_fresh_proof_for_that_domain(publ
         page = publisher.ask(other, "undo").text
     assert f"Only a proof for {domain} can change that" in page
     assert "ann@" not in page and "private reason" not in page
-    assert publisher.wishes() == {domain: None}
+    assert publisher.choices() == {domain: None}
     publisher.ask(domain, "undo")
-    assert publisher.wishes() == {}
+    assert publisher.choices() == {}
+
+
+def test_the_form_says_what_holds_now_and_what_a_proof_would_change(publisher):
+    def words(page):
+        return " ".join(re.sub(r"<[^>]*>", "", page.text).split())
+
+    def form(domain, wish):
+        return words(publisher.client.get(PAGE, params={"domain": domain, "wish": wish}))
+
+    publisher.ask("example.com", "stop")
+    assert "Now: example.com is opted out. After the proof: the opt-out is lifted" in form(
+        "example.com", "6h"
+    )
+    assert "example.com is opted out, and that stricter choice will hold" in form("blog.example.com", "6h")
+    for wish in ("6h", "undo", "6h"):
+        result = words(publisher.ask("blog.example.com", wish))
+        assert "In effect" not in result and "but example.com is opted out" in result
+
+    assert "This replaces the opt-out" in words(publisher.ask("example.com", "1d"))
+    assert "overruled: blog.example.com has a minimum interval of 6 hours" in form("blog.example.com", "6h")
+    assert "In effect" in words(publisher.ask("blog.example.com", "7d"))
 
 
 def test_public_suffixes_and_nonsense_are_refused(publisher):
@@ -125,7 +146,7 @@ def test_public_suffixes_and_nonsense_are_refused(publisher):
     assert "is a public suffix" in publisher.client.get(PAGE, params={"domain": "co.uk"}).text
     assert publisher.check("example.com", "0").status_code == 422
     assert publisher.check("a." * 122 + "com", "stop").status_code == 422
-    assert publisher.wishes() == {}
+    assert publisher.choices() == {}
 
 
 def test_a_failing_name_server_is_reported_without_its_address(publisher, name_server):
@@ -143,7 +164,7 @@ def test_a_file_proves_an_opt_out_and_its_undoing(publisher, origin, by_address)
         assert "does not hold the line" in publisher.check(domain, wish, "file").text
         origin.serve(proof.FILE_PATH, f"\ufeff{publisher.line(domain, wish)} \r\nanother line\r\n")
         assert "In effect" in publisher.check(domain, wish, "file").text
-        assert publisher.wishes() == expected
+        assert publisher.choices() == expected
         time.sleep(OPTOUTS_STALE_AFTER * (wish == "stop"))
 
 
@@ -152,7 +173,7 @@ def test_the_file_is_not_sought_behind_a_redirect(publisher, origin, new_origin)
     other.serve("/proof", publisher.line("example.com", "stop"))
     origin.serve(proof.FILE_PATH, status=302, headers={"Location": other.url("/proof")})
     assert "we follow no redirect" in publisher.check("example.com", "stop", "file").text
-    assert (other.requests, publisher.wishes()) == ([], {})
+    assert (other.requests, publisher.choices()) == ([], {})
 
 
 def test_the_file_is_not_sought_past_the_guard(new_publisher, new_crawler, origin):

@@ -120,6 +120,22 @@ def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def is_in_sight(page, role):
+    box = page.get_by_role(role).bounding_box()
+    return box["y"] >= 0 and box["y"] + box["height"] <= page.viewport_size["height"]
+
+
+def test_a_mistyped_address_gets_a_page_that_leads_on(crawler, visit, browser):
+    client = visit(crawler)
+    for copied in ("/publishers;", "/publishers)", "/publishers; 12 subscribers; feed-id=345)"):
+        assert "Found Feedwright in your logs?" in client.get(copied).text
+    assert client.get("/v1/publishers").json()["error"]["code"] == "not_found"
+    with browser.new_page() as page:
+        assert page.goto(f"{client.base_url}/publishers/opt/out").status == 404
+        page.get_by_role("link", name="Slow us down").click()
+        assert page.inner_text("h1") == "Opt out, or slow us down"
+
+
 def test_a_hostile_feed_stays_text_on_a_phone_in_light_and_dark(crawler, visit, origin, phone):
     escaped = HOSTILE.replace("<", "&lt;")
     entries = [item(n, title=escaped, guid=HOSTILE, date=HOSTILE) for n in (1, 2)]
@@ -153,9 +169,10 @@ def test_a_publisher_opts_out_on_a_phone(crawler, visit, phone, name_server):
     phone.get_by_role("button", name="Continue").click()
     phone.get_by_role("button", name="Check the record").click()
     assert "no TXT record yet" in phone.get_by_role("alert").inner_text()
-    assert fits(phone)
+    assert fits(phone) and is_in_sight(phone, "alert")
 
     name_server.records["_feedwright.example.com"] = [phone.inner_text("#proof")]
     phone.get_by_role("button", name="Check the record").click()
     assert "stop all requests, for example.com" in phone.get_by_role("status").inner_text()
+    assert is_in_sight(phone, "status")
     assert crawler.feed()["state"] == "opted_out"

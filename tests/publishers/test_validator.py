@@ -10,8 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crawler.model import DAY, HOUR, MINUTE
+from crawler.policy.words import utc
 from crawler.politeness.choices import record_choice
-from crawler.publishers.validator import ENTRIES_PARSED, report_on
+from crawler.publishers.examination import ENTRIES_PARSED
+from crawler.publishers.validator import report_on
 from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
 from tests.support.web import serving
@@ -39,7 +41,7 @@ def codes(crawler, url):
     return [problem["code"] for problem in report(crawler, url)["problems"]]
 
 
-def test_a_sound_feed_has_no_problems_and_costs_two_requests(crawler, origin):
+def test_a_sound_feed_has_no_problems_and_costs_three_requests(crawler, origin):
     origin.serve("/feed", sound(), headers=HEADERS)
     found = report(crawler, origin.url("/feed"))
     assert (found["format"], found["title"], found["entries"], found["hub_url"]) == (
@@ -50,19 +52,30 @@ def test_a_sound_feed_has_no_problems_and_costs_two_requests(crawler, origin):
     )
     assert found["first_entries"] == [{"title": "Post 1", "published_at": "2024-03-05T14:30:00Z"}]
     assert (found["problems"], found["updates"], crawler.feeds()) == ([], None, [])
-    assert [request.headers["If-None-Match"] for request in origin.requests] == [None, '"1"']
+    assert [request.headers["If-None-Match"] for request in origin.requests] == [None, '"1"', None]
 
 
 ATOM = (
     f'<feed xmlns="http://www.w3.org/2005/Atom">{link("self", "/feed")}{link("hub", HUB)}'
-    "<entry><id>1</id><updated>%s</updated></entry></feed>"
+    f"<title>T</title>{link('alternate', '/')}<entry><id>1</id><title>A</title>{link('alternate', '/1')}"
+    "<summary>B</summary><updated>%s</updated></entry></feed>"
 )
 JSON = json.dumps(
     {
         "version": "https://jsonfeed.org/version/1.1",
         "feed_url": "/feed",
         "hubs": [{"type": "WebSub", "url": HUB}],
-        "items": [{"id": "1", "content_text": "Text", "date_published": "%s"}],
+        "title": "T",
+        "home_page_url": "https://a.example/",
+        "items": [
+            {
+                "id": "1",
+                "title": "A",
+                "url": "https://a.example/1",
+                "content_text": "B",
+                "date_published": "%s",
+            }
+        ],
     }
 )
 RUSSIAN = sound(title="Новости науки и техники за неделю")
@@ -83,8 +96,9 @@ DOCUMENTS = {
     "stray byte": (sound().encode().replace(b"Post", b"P\xf6st"), ["encoding"]),
     "undeclared encoding": (RUSSIAN.partition("\n")[2].encode("cp1251"), ["encoding"]),
     "bare ampersand": (sound().replace("Post", "R&D"), ["malformed"]),
-    "cut short": (sound(item(1, date=DATE), 2)[:-40], ["malformed", "cut_short"]),
+    "cut short": (sound(item(1, date=DATE), 2)[:-40], ["cut_short"]),
     "empty entry": (sound(item(1, date=DATE), "<item></item>"), ["unreadable"]),
+    "no link": (sound(item(1, date=DATE, link=None)), ["entry_link_missing"]),
     "no entries": (sound(""), ["no_entries"]),
     "large": (sound(item(1, date=DATE, description="word " * 400)), ["no_compression"]),
     "wrong self": (sound(head=link("self", "/other") + link("hub", HUB)), ["self_link_wrong"]),
@@ -94,7 +108,8 @@ DOCUMENTS = {
 
 
 @pytest.mark.parametrize("name", DOCUMENTS)
-def test_each_fault_in_a_document_is_found_and_no_other(crawler, origin, name):
+def test_each_fault_in_a_document_is_found_and_no_other(new_crawler, origin, name):
+    crawler = new_crawler(redis_url="redis://127.0.0.1", public_url="https://crawler.example")
     body, expected = DOCUMENTS[name]
     origin.serve("/feed", body, headers=HEADERS)
     assert codes(crawler, origin.url("/feed")) == expected
@@ -164,12 +179,60 @@ def test_the_guard_and_opt_outs_hold(new_crawler, origin):
     assert not origin.requests
 
 
-def test_a_paused_host_is_not_asked(crawler, origin, visit):
-    origin.serve("/feed", "", 429, {"Retry-After": "600"})
+def test_a_paused_host_is_not_asked_and_its_feed_shows_its_record_and_when(
+    crawler, new_crawler, origin, visit, clock
+):
+    origin.serve("/feed", "", 429, {"Retry-After": "3600"})
+    for number in (1, 2):
+        clock(2 * MINUTE)  # One feed pauses its host for a minute, and the second for the hour.
+        crawler.add(origin.url(f"/feed?{number}"))
+        crawler.poll()
+    asked = len(origin.requests)
+    page = visit(crawler).get(PAGE, params={"url": origin.url("/feed?1")})
+    found = report(crawler, origin.url("/feed?1"))
+    assert (page.status_code, len(origin.requests)) == (200, asked)
+    assert 'id="delivery"' in page.text and f"It can be fetched after {utc(found['retry_at'])}" in page.text
+    assert found["retry_at"] <= found["updates"]["next_check_at"]
+
+    unseen = report(new_crawler(public_form_networks=""), origin.url("/feed?1"))
+    assert (unseen["problems"][0]["code"], unseen["updates"]) == ("refused_address", None)
+
+
+def test_a_hub_is_advised_only_where_it_would_be_used(crawler, origin):
+    origin.serve("/feed", sound(head=link("self", "/feed")), headers=HEADERS)
+    assert codes(crawler, origin.url("/feed")) == []
+
+
+def test_a_home_page_or_a_redirect_leads_to_the_record_of_the_feed_that_we_crawl(crawler, origin):
+    home = origin.url("/plain-home")
+    origin.serve("/feed", sound().replace("https://example.com/<", home + "<"), headers=HEADERS)
+    origin.serve("/other", sound(), headers=HEADERS)
+    offers = [
+        f'<link rel="alternate" type="application/rss+xml" href="{path}">' for path in ("/other", "/feed")
+    ]
+    origin.serve("/", f"<html>{''.join(offers)}</html>")
+    origin.serve("/plain-home", "<html>No links</html>")
+    origin.serve("/to-feed", status=302, headers={"Location": "/feed"})
+    origin.serve("/to-home", status=301, headers={"Location": home})
     crawler.add(origin.url("/feed"))
     crawler.poll()
-    page = visit(crawler).get(PAGE, params={"url": origin.url("/feed")})
-    assert (page.status_code, len(origin.requests)) == (503, 1)
+    ways = [origin.url(path) for path in ("/", "/plain-home", "/to-feed", "/to-home")]
+    assert [report(crawler, url)["delivery"]["subscribers"] for url in ways] == [1] * 4
+    assert report(crawler, origin.url("/other"))["delivery"] is None
+
+    crawler.add(origin.url("/feed"), "another", private=True)
+    assert [report(crawler, url)["delivery"] for url in ways] == [None] * 4
+    assert report(crawler, ways[0])["url"] == origin.url("/other")
+
+
+def test_the_report_shows_the_publishers_minimum_and_counts_entries_not_checks(crawler, origin, visit):
+    origin.serve("/feed", sound(1, 2, 3), headers=HEADERS)
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    record_choice(crawler.services.feeds, origin.host, min_interval=HOUR)
+    page = visit(crawler).get(PAGE, params={"url": origin.url("/feed")}).text
+    assert "a minimum of 1 hour" in page and "It does not cover" in page
+    assert "New entries: 3 " in page and "something new: 1" in page
 
 
 def test_all_entries_are_counted_but_only_so_many_are_parsed(crawler, origin):

@@ -1,0 +1,160 @@
+"""The validator names a problem's real cause, its place and its fix."""
+
+import itertools
+import re
+import time
+
+import pytest
+
+from crawler.model import HOUR
+from crawler.publishers import syntax
+from tests.publishers.test_validator import DATE, HEADERS, PAGE, report, sound
+from tests.support.documents import item
+
+JSON_FEED = """{"version": "https://jsonfeed.org/version/1.1", "title": "T", "feed_url": "/feed",
+ "home_page_url": "https://example.com/", "items": [%s
+  %s
+]}"""
+JSON_ITEM = (
+    '{"id": "1", "title": "A", "url": "https://example.com/1", "content_text": "B",'
+    ' "date_published": "2024-03-05T14:30:00Z"}'
+)
+SECOND_ITEM = JSON_ITEM.replace('"1"', '"2"')
+DUBLIN_CORE = '<dc:date xmlns:dc="http://purl.org/dc/elements/1.1/">%s</dc:date>'
+
+
+def one(**fields):
+    """A feed whose only item is on line 3."""
+    return sound(item(1, **{"date": DATE} | fields))
+
+
+FAULTS = {
+    "comma after a member": (
+        JSON_FEED % ("", JSON_ITEM.replace("}", ",}")),
+        "line 3, column 122: ",
+        "Remove",
+    ),
+    "comma after an item": (JSON_FEED % ("", JSON_ITEM + ","), "line 3, column 123: ", "Remove that comma"),
+    "quote": (JSON_FEED % ("", JSON_ITEM.replace("A", 'A "b"')), "line 3, column 28: Expecting ','", '\\"'),
+    "later quote": (JSON_FEED % (JSON_ITEM + ",", SECOND_ITEM.replace("A", 'A "b"')), "line 3, col", '\\"'),
+    "json cut": ((JSON_FEED % (JSON_ITEM + ",", SECOND_ITEM))[:-30], "before its end, at line 3", "limit"),
+    "json cut early": ((JSON_FEED % ("", JSON_ITEM))[:-30], "it stops at line 3", "limit"),
+    "other json": ('{"posts": []}', "not a JSON Feed", '"version"'),
+    "json link": (
+        JSON_FEED % ("", JSON_ITEM.replace("https://", "see ")),
+        "url of item 1 is not a URL",
+        "https",
+    ),
+    "ampersand": (one().replace("Post 1", "Ré & D"), "line 3, column 83: a bare &", "&amp;"),
+    "ampersand in a link": (one().replace("posts/1", "?a=1&b=2"), "a bare &", "&amp;"),
+    "entity": (one().replace("Post 1", "A&nbsp;B"), "undefined entity", "character itself"),
+    "control": (one().replace("Post 1", "A\x08"), "U+0008", "Leave it out"),
+    "open tag": (one().replace("Post 1", "A<br>B"), "mismatched tag", "Close every element"),
+    "blank line": ("\n" + one(), "line 2, column 1", "nothing before"),
+    "notice": ("Warning: x\n" + one(), "line 1", "nothing before"),
+    "prefix": (one(extra="<media:rating>a</media:rating>"), "unbound prefix", "xmlns"),
+    "byte": (one().encode().replace(b"Post", b"P\xf6st"), "0xF6 at line 3", "UTF-8"),
+    "mislabelled": (one(title="é").replace("utf-8", "iso-8859-1"), "but is utf-8", "UTF-8"),
+    "no title": (sound(title=""), "has no title", "title"),
+    "no site": (one().replace("<link>https://example.com/</link>", ""), "no link to its site", "<link>"),
+    "bare item": (one(title=None, link=None, description=None), "No title, link or text", "title"),
+    "link": (one(link="not a url"), "“not a url” in <link> on line 3 is not a URL", "https://"),
+    "relative link": (one(link="/posts/1"), "not a full URL", "https://"),
+    "enclosure": (one(extra='<enclosure type="audio/mpeg"/>'), "<enclosure> on line 3 has no URL", "address"),
+    "dc:date": (one(extra=DUBLIN_CORE % "soon"), "<dc:date> on line 3 cannot be read", "2024-03-05T"),
+    "no such day": (one(extra=DUBLIN_CORE % "2024-02-31"), "cannot be read", "2024-03-05T"),
+}
+
+
+def faults(crawler, origin):
+    return [each for each in report(crawler, origin.url("/feed"))["problems"] if each["level"] != "note"]
+
+
+def test_each_fault_gives_one_problem_with_its_cause_place_and_fix(crawler, origin):
+    wrong = {}
+    for name, (body, cause, fix) in FAULTS.items():
+        origin.serve("/feed", body, headers=HEADERS)
+        found = faults(crawler, origin)
+        if [cause in each["message"] and fix in each["fix"] for each in found] != [True]:
+            wrong[name] = found
+    assert not wrong
+
+
+def test_what_is_valid_gets_no_warning(crawler, origin):
+    quoted = "<![CDATA[Write <pubDate>like so</pubDate> & <link>no url</link>]]>"
+    undeclared = one(title="Новости").partition("\n")[2]
+    for body, content_type in [
+        (one(description="HERE").replace("HERE", quoted), "text/xml"),
+        (one(extra="<!-- <pubDate>old</pubDate> -->"), "text/xml"),
+        (one(extra='<x:link xmlns:x="urn:x">any text</x:link>'), "text/xml"),
+        (one(title="A real \ufffd"), "text/xml; charset=utf-8"),
+        (undeclared.encode("cp1251"), "text/xml; charset=windows-1251"),
+        (one(date=None, extra=DUBLIN_CORE % "2024-03-05"), "text/xml"),
+        (one(title=None), "text/xml"),
+        (one(date=time.time() + 60), "text/xml"),
+        (JSON_FEED % ("", JSON_ITEM.replace("B", "<meta charset='koi8-r'> é")), "application/json"),
+    ]:
+        origin.serve("/feed", body, headers=HEADERS | {"Content-Type": content_type})
+        assert faults(crawler, origin) == [], body
+
+
+def test_the_end_of_what_is_strictly_parsed_is_no_fault(crawler, origin, monkeypatch):
+    for body in (sound(*(item(n, date=DATE) for n in (1, 2))), JSON_FEED % (JSON_ITEM + ",", SECOND_ITEM)):
+        origin.serve("/feed", body, headers=HEADERS)
+        for length in range(len(body) - 200, len(body), 13):
+            monkeypatch.setattr(syntax, "STRICTLY_PARSED", length)
+            monkeypatch.setattr("crawler.publishers.structure.STRICTLY_PARSED", length)
+            assert faults(crawler, origin) == []
+
+
+def test_a_post_dated_by_the_wrong_time_zone_is_found(crawler, origin):
+    origin.serve("/feed", one(date=time.time() + 9 * HOUR + 20), headers=HEADERS)
+    [problem] = faults(crawler, origin)
+    assert "9 hours in the future in 1 of 1 entry (entry 1, line 3)" in problem["message"]
+
+
+@pytest.mark.parametrize(
+    ("status", "name"), [(200, "200 with an empty body"), (204, "204 No Content"), (304, "304 Not Modified")]
+)
+def test_an_answer_without_a_document_is_named(crawler, origin, status, name):
+    origin.serve("/feed", status=status)
+    [problem] = faults(crawler, origin)
+    assert name in problem["message"]
+    assert "address of the feed" not in problem["fix"]
+
+
+@pytest.mark.parametrize("answers_304", [True, False])
+def test_guids_that_change_are_found_but_a_new_post_is_not_taken_for_that(crawler, origin, answers_304):
+    def serve(document):
+        numbers = itertools.count(1)
+
+        def answer(request):
+            is_unchanged = answers_304 and request.headers["If-None-Match"]
+            return 304 if is_unchanged else 200, HEADERS, document(next(numbers))
+
+        origin.route("/feed", answer)
+        return "guids_unstable" in [problem["code"] for problem in faults(crawler, origin)]
+
+    assert serve(lambda number: one(guid=f"post?session={number}"))
+    assert not serve(lambda number: sound(item(number, date=DATE)))
+
+
+def test_a_public_page_names_no_setting_and_no_exception(new_crawler, origin, visit):
+    crawler = new_crawler(
+        max_feed_bytes=2000, max_entries=2, fetch_timeout=1, public_form_networks=origin.host
+    )
+    origin.serve("/large", "x" * 3000)
+    origin.serve("/many", sound(1, 2, 3))
+    origin.serve("/loop", status=302, headers={"Location": "/loop"})
+    origin.serve("/gzip", "not gzip", headers={"Content-Encoding": "gzip"})
+    origin.route("/garbage", lambda request: request.wfile.write(b"garbage\r\n\r\n") and None)
+    origin.route("/hangs-up", lambda request: None)
+    origin.route("/slow", lambda request: time.sleep(1.5))
+    paths = ["/large", "/many", "/loop", "/gzip", "/garbage", "/hangs-up", "/slow", "/" + "x" * 9000]
+    crawler.resolve({"private.example": "127.0.9.9"})
+    client = visit(crawler)
+    others = ["http://private.example/", "http://unknown.example/", origin.url().replace("http", "https")]
+    for url in [*map(origin.url, paths), *others]:
+        page = client.get(PAGE, params={"url": url}).text.partition("<body>")[2]
+        assert "notice bad" in page
+        assert not re.search(r"FEEDWRIGHT_|[a-z]Error|Errno|BadStatusLine|_ssl", page)
