@@ -23,7 +23,7 @@ def check_feeds(self: "Task[Any, Any]", /, lease: str, feeds: int, **from_newer_
         leave_to_another_worker(self)
         return "no worker could take it: the batch will be claimed again"
     try:
-        running = worker.checker.accept(int(lease, 16))
+        running = worker.checker.accept(int(lease, 16), feeds)
     except Unavailable as error:
         log.warning("cannot start a batch", error=str(error))
         return "the database is unavailable: the batch will be claimed again"

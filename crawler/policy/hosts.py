@@ -13,6 +13,8 @@ BUCKETS = 256
 # A batch holds a host for about this long, so that urgent feeds and other requests soon get a turn.
 TURN_SECONDS = 5
 MOST_FEEDS_A_TURN = 100
+# The usual size of a batch. Very slow and very fast workers ask for another.
+HOSTS_A_BATCH = 100
 
 
 def bucket_of(host: str) -> int:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from crawler.log import log
 from crawler.model import MINUTE, Host, Priority, SecondTry
 from crawler.policy.health import count_lost_lease
-from crawler.policy.hosts import BUCKETS, buckets_for, egress_for, feeds_a_turn, spacing_of
+from crawler.policy.hosts import BUCKETS, HOSTS_A_BATCH, buckets_for, egress_for, feeds_a_turn, spacing_of
 from crawler.policy.pauses import Pauses, Scope
 from crawler.policy.rules import Policy
 from crawler.settings import Settings
@@ -20,7 +20,6 @@ from crawler.store.feeds import editing
 from crawler.store.hosts import Changes
 from crawler.store.leases import Batch, DueHost, Visit
 
-HOSTS_A_BATCH = 100
 # A batch that no worker has started by then was lost with its queue, and is claimed again.
 START_WITHIN = 20.0
 # Work that has waited this long takes the lead in some rounds, whatever its priority.
@@ -34,6 +33,7 @@ class Pool:
     egress: str
     capacity: int
     browser: bool = False
+    hosts_a_batch: int = HOSTS_A_BATCH
 
 
 class _Destination(NamedTuple):
@@ -63,7 +63,7 @@ def dispatch(db: Database, settings: Settings, pools: Sequence[Pool], now: float
         for pool in open_pools:
             capacity = pool.capacity
             for priority in serving_order(waiting_since, now):
-                taken = claim.take(pool.egress, priority, capacity)
+                taken = claim.take(pool, priority, capacity)
                 capacity -= taken
     if claim.stale_hosts:
         with db.write() as tx:
@@ -99,13 +99,14 @@ class _Claim:
         self._egresses = frozenset(pool.egress for pool in pools if not pool.browser)
         self._browsers = {pool.egress for pool in pools if pool.browser}
 
-    def take(self, egress: str, priority: Priority, capacity: int) -> int:
+    def take(self, pool: Pool, priority: Priority, capacity: int) -> int:
         """Lease the egress's due hosts until they have `capacity` feeds or more. Returns their number."""
+        egress = pool.egress
         buckets = self._buckets_of(egress)
         usual_feeds = feeds_a_turn(Host(""), self._settings.host_rate)
         taken = 0
         while taken < capacity:
-            limit = min(HOSTS_A_BATCH, capacity - taken)
+            limit = min(pool.hosts_a_batch, capacity - taken)
             page = leases.due_hosts(
                 self._tx,
                 priority,

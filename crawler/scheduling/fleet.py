@@ -8,6 +8,8 @@ import json
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from crawler.policy.hosts import HOSTS_A_BATCH
+
 if TYPE_CHECKING:
     from redis import Redis
 
@@ -46,6 +48,8 @@ class Heartbeat:
     # How many more feeds it could start soon, and how many it has accepted and not yet checked.
     capacity: int = 0
     held: int = 0
+    # The largest batch that it would like.
+    hosts_a_batch: int = HOSTS_A_BATCH
     at: float = 0.0
     trouble: Trouble | None = None
     leases: list[int] = field(default_factory=list)

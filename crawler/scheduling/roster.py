@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from crawler.scheduling import fleet
-from crawler.scheduling.dispatch import HOSTS_A_BATCH, Pool
+from crawler.scheduling.dispatch import Pool
 from crawler.scheduling.fleet import Heartbeat
 
 # A worker that has been silent for this long loses its leases, however long they had left to run.
@@ -41,15 +41,16 @@ class Roster:
 
     def pools(self, queued: Mapping[str, int]) -> list[Pool]:
         """`queued` gives the length of each live worker's queue."""
-        capacities: defaultdict[tuple[str, bool], int] = defaultdict(int)
+        by_queue: defaultdict[str, list[Heartbeat]] = defaultdict(list)
         for worker in self.live():
-            if worker.resting:
-                continue
-            # One that has missed a heartbeat keeps its hosts for a while, but is sent nothing.
-            is_punctual = self._updated_at - worker.at < 2 * fleet.HEARTBEAT_EVERY
-            capacities[worker.egress, worker.browser] += worker.capacity if is_punctual else 0
-        pools = []
-        for (egress, browser), capacity in capacities.items():
-            already_sent = queued[fleet.queue_for(egress, browser=browser)] * HOSTS_A_BATCH
-            pools.append(Pool(egress, capacity - already_sent, browser))
-        return pools
+            if not worker.resting:
+                by_queue[worker.queue].append(worker)
+        return [self._pool_of(workers, queued[queue]) for queue, workers in by_queue.items()]
+
+    def _pool_of(self, workers: list[Heartbeat], queued_batches: int) -> Pool:
+        # One that has missed a heartbeat keeps its hosts for a while, but is sent nothing.
+        punctual = [each for each in workers if self._updated_at - each.at < 2 * fleet.HEARTBEAT_EVERY]
+        # Any of them may take any batch, so it must suit the slowest.
+        hosts_a_batch = min(worker.hosts_a_batch for worker in workers)
+        capacity = sum(worker.capacity for worker in punctual) - queued_batches * hosts_a_batch
+        return Pool(workers[0].egress, capacity, workers[0].browser, hosts_a_batch)

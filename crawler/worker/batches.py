@@ -9,11 +9,6 @@ from crawler.checking.check import Attempt
 from crawler.checking.record import HostRelease
 from crawler.store.leases import Batch
 
-# Feeds that may wait for a thread: about a second's work, so that a worker never idles between dispatches.
-MOST_QUEUED = 800
-# All the feeds that a process may have, counting those that wait for their host's budget.
-MOST_HELD = 3000
-
 
 @dataclass(slots=True)
 class RunningBatch:
@@ -66,46 +61,3 @@ class RunningBatches:
                     running.done.set()
             if not self._by_lease:
                 self.busy.clear()
-
-
-class Backlog:
-    """Counts the feeds that have been accepted, and neither checked nor handed back yet."""
-
-    def __init__(self) -> None:
-        self.held = 0
-        # The held feeds whose host no thread has turned to yet. Many of them mean that the core is busy.
-        self.queued = 0
-        self._progressed_at = 0.0
-        self._lock = threading.Lock()
-
-    @property
-    def capacity(self) -> int:
-        """How many more feeds could start soon."""
-        return max(min(MOST_QUEUED - self.queued, MOST_HELD - self.held), 0)
-
-    @property
-    def overloaded(self) -> bool:
-        """Workers share a queue, so one of them may be given far more than it asked for."""
-        return self.queued > 2 * MOST_QUEUED or self.held > 2 * MOST_HELD
-
-    @property
-    def seconds_without_progress(self) -> float:
-        """For how long it has held feeds, and been done with none."""
-        return time.monotonic() - self._progressed_at if self.held else 0.0
-
-    def add(self, feeds: int) -> None:
-        with self._lock:
-            if not self.held:
-                self._progressed_at = time.monotonic()
-            self.held += feeds
-            self.queued += feeds
-
-    def mark_started(self, feeds: int) -> None:
-        with self._lock:
-            self.queued -= feeds
-
-    def remove(self, feeds: int) -> None:
-        with self._lock:
-            self.held -= feeds
-            if feeds:
-                self._progressed_at = time.monotonic()

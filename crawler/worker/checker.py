@@ -51,7 +51,7 @@ class Checker:
         exit_when_stuck: bool = False,
     ) -> None:
         """`clients` has one for each egress. With `browser`, that makes every fetch instead."""
-        # Set whenever results have been stored, because the capacity may have changed.
+        # Set whenever a batch has been accepted or results stored, because the capacity may have changed.
         self.progressed = threading.Event()
         self.database = DatabaseWatch()
         self._db = db
@@ -97,6 +97,10 @@ class Checker:
         return 0 if self._stopping else self._visitor.backlog.capacity
 
     @property
+    def hosts_a_batch(self) -> int:
+        return self._visitor.backlog.hosts_a_batch
+
+    @property
     def held(self) -> int:
         """How many feeds it has accepted and not yet checked."""
         return self._visitor.backlog.held
@@ -132,9 +136,9 @@ class Checker:
     def is_resting(self, egress: str) -> bool:
         return self._outages[egress].resting
 
-    def accept(self, lease: int) -> RunningBatch | None:
+    def accept(self, lease: int, feeds_expected: int = 0) -> RunningBatch | None:
         """Start a batch and return at once. None if another worker has it, or its lease has ended."""
-        with self._accepting:
+        with self._visitor.backlog.expecting(feeds_expected), self._accepting:
             if self._stopping:
                 return None
             with self.database.watching("accept"), self._db.write() as tx:
@@ -148,6 +152,7 @@ class Checker:
                 due = {}
             running = self._batches.add(batch)
             self._visitor.start(running, due, self._clients[batch.egress].route)
+            self.progressed.set()
             self.progressed.set()
             return running
 

@@ -78,6 +78,7 @@ class ClusterWorker:
             browser=self._browser,
             resting=not self.takes_work,
             capacity=self.checker.capacity,
+            hosts_a_batch=self.checker.hosts_a_batch,
             held=self.checker.held,
             trouble=self._trouble(),
             leases=self.checker.leases,

@@ -84,7 +84,7 @@ def _dispatch_once(services: Services, checker: Checker) -> bool:
     was_busy = not checker.idle
     now = time.time()
     egresses = [name for name in services.egresses if not checker.is_resting(name)]
-    pools = [Pool(name, checker.capacity // len(egresses)) for name in egresses]
+    pools = [Pool(name, math.ceil(checker.capacity / len(egresses))) for name in egresses]
     batches = dispatch(services.db, services.settings, pools, now)
     for batch in batches:
         checker.accept(batch.lease)

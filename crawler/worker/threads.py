@@ -42,7 +42,7 @@ class ElasticThreadPool:
 
     def __init__(self, most: int) -> None:
         self.size = 0
-        self._most = most
+        self.most = most
         self._ready: SimpleQueue[Job] = SimpleQueue()
         # A heap of start time, sequence number and job. The number breaks ties, as jobs cannot be compared.
         self._delayed: list[tuple[float, int, Job]] = []
@@ -73,7 +73,7 @@ class ElasticThreadPool:
                 _, _, job = heapq.heappop(self._delayed)
                 self._ready.put(job)
             more = threads_to_start(
-                threads=self.size, ready_jobs=self._ready.qsize(), load=load, fewest=fewest, most=self._most
+                threads=self.size, ready_jobs=self._ready.qsize(), load=load, fewest=fewest, most=self.most
             )
             self._surplus = threads_to_end(threads=self.size, load=load, fewest=fewest)
             self.size += more

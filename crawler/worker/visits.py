@@ -11,7 +11,8 @@ from crawler.checking.record import HostRelease
 from crawler.fetch.transport import Connections, Route
 from crawler.model import Feed, Outcome
 from crawler.politeness.budgets import Budgets, HostBudget
-from crawler.worker.batches import Backlog, RunningBatch
+from crawler.worker.backlog import Backlog
+from crawler.worker.batches import RunningBatch
 from crawler.worker.threads import TICK, ElasticThreadPool
 
 # A feed that has not started this long after it could have is handed back, for dispatch to claim again.
@@ -93,7 +94,7 @@ class Visitor:
         may_fetch: Callable[[str, str], bool],
     ) -> None:
         """`may_fetch` is asked before each check, with the egress and the host."""
-        self.backlog = Backlog()
+        self.backlog = Backlog(threads.most)
         self._threads = threads
         self._budgets = budgets
         self._check_feed = check_feed
@@ -152,7 +153,7 @@ class Visitor:
         try:
             attempt = self._check_feed(visit, feed)
         finally:
-            self.backlog.remove(1)
+            self.backlog.mark_checked()
         if attempt.answer.outcome is Outcome.THROTTLED:
             # After a redirect, it may be another host that asked us to slow down.
             if attempt.answer.host == visit.plan.host:

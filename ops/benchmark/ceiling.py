@@ -59,7 +59,8 @@ def measure(options: argparse.Namespace) -> None:
         worker = [sys.executable, "-m", "ops.benchmark.ceiling", AS_WORKER, str(options.news_every)]
         parts = {f"worker {n + 1}": product.start_program(worker).pid for n in range(options.workers)}
         parts |= {"beat": product.start("beat").pid, "PostgreSQL": postgres.pid, "Redis": redis.pid}
-        wait_until(lambda: ask(postgres.url, CHECKS) >= options.feeds, seconds=600)
+        if not wait_until(lambda: ask(postgres.url, CHECKS) >= options.feeds, seconds=options.feeds / 200):
+            sys.exit(f"The first round did not finish:\n{product.log.read_text()[-3000:]}")
 
         time.sleep(WARM_UP_SECONDS)
         before, began = ask(postgres.url, CHECKS), time.monotonic()
