@@ -159,8 +159,8 @@ def _of_dates(entries: Entries, now: float) -> Iterator[Problem]:
         fix = "Add a date: Tue, 05 Mar 2024 14:30:00 +0000 in <pubDate>, 2024-03-05T14:30:00Z elsewhere."
         yield Problem("warning", "dates_missing", f"No readable date in {entries.point_to(undated)}.", fix)
     if ahead := entries.matching(lambda entry: (entry.published_at or 0) > now + CLOCK_TOLERANCE):
-        minutes = round(((entries.reading.entries[ahead[0]].published_at or 0) - now) / MINUTE)
-        message = f"The date is {duration(minutes * MINUTE)} in the future in {entries.point_to(ahead)}."
+        seconds = (entries.reading.entries[ahead[0]].published_at or 0) - now
+        message = f"The date is {duration(seconds)} in the future in {entries.point_to(ahead)}."
         fix = "Check the server's clock and time zone: local time may be labelled as GMT."
         yield Problem("warning", "dates_implausible", message, fix)
     if ancient := entries.matching(
