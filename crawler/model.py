@@ -82,9 +82,13 @@ class Outcome(StrEnum):
 
 
 class Priority(IntEnum):
-    URGENT = 0  # new feeds, manual refreshes and second tries
-    PAID = 1
+    URGENT = 0  # what someone is waiting for: a new subscription, a refresh, a push or a second try
+    PAID = 1  # paid and boosted feeds, and imported ones that have not been checked yet
     NORMAL = 2
+
+
+# Up to this many feeds that are added or refreshed together go first. More are bulk work.
+FEW = 10
 
 
 class CheckReason(StrEnum):
@@ -94,6 +98,7 @@ class CheckReason(StrEnum):
     SUBSCRIPTION = "subscription"
     REFRESH = "refresh"
     RECOVERY = "recovery"  # The last failure was ours, or readers were merged into a failing feed.
+    BULK = "bulk"  # Many feeds were refreshed together, and nobody is waiting for any one of them.
 
 
 @dataclass(frozen=True, slots=True)

@@ -138,11 +138,20 @@ class Services:
         route = Route(Egress("webhooks"), Guard(internal=True), self._tls)
         return Client(self.settings, route)
 
+    def _egress_of(self, host: str) -> str:
+        """The hosts of a paused egress move to the others."""
+        from crawler.politeness.budgets import paused_by_operator
+
+        paused = self.budgets.pauses.current()
+        if usable := [egress for egress in self.egresses if not paused.stopping(egress=egress)]:
+            return egress_for(host, usable)
+        raise paused_by_operator(host)
+
     def fetch(self, request: "Request", *, public: bool = False) -> "Response":
         """One request outside a batch. Call it from a job, so that in a cluster it leaves from a worker."""
         host = urls.budget_host_of(urls.normalise(request.url))
         clients = self.public_form_clients if public else self.clients
-        response = clients[egress_for(host, self.egresses)].fetch(request)
+        response = clients[self._egress_of(host)].fetch(request)
         if answers.outcome_of(response.status, response.headers, b"") is Outcome.THROTTLED:
             # In no feed's name: only feeds can pause a host for longer, and anyone can cause this request.
             throttled = (urls.budget_host_of(response.url), None, MINUTE)

@@ -1,5 +1,6 @@
 """Every setting, read from the environment as FEEDWRIGHT_<NAME>."""
 
+import os
 import re
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -35,6 +36,13 @@ class Egress:
     proxy: str | None = None
 
 
+def _key_from_systemd() -> Path | None:
+    """The copy that `LoadCredential=` makes, since the units' user cannot read the original."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    key = Path(folder or "", "feedwright.signing-key")
+    return key if folder and key.is_file() else None
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FEEDWRIGHT_", env_ignore_empty=True, allow_inf_nan=False)
 
@@ -50,7 +58,7 @@ class Settings(BaseSettings):
 
     product: str = "Feedwright/1.0"
     contact: str | None = None
-    signing_key: FilePath | None = None
+    signing_key: FilePath | None = Field(default_factory=_key_from_systemd)
     egresses: Annotated[dict[str, Egress], NoDecode] = {"default": Egress("default")}
     public_addresses: Annotated[dict[str, Networks], NoDecode] = {}
     allow_networks: Annotated[Networks, NoDecode] = ()

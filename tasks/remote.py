@@ -38,6 +38,9 @@ class ClusterJobs:
                 if "error" in reply:
                     raise getattr(model, reply["kind"])(reply["error"])
                 return reply["result"]
+        # So that a job which has not started by now never does.
+        with needing_redis():
+            self._services.redis.delete(key)
         raise Unavailable("no worker answered in time")
 
     def _send(self, name: str, near: str | None, job: dict[str, Any]) -> str:
@@ -49,11 +52,16 @@ class ClusterJobs:
         try:
             workers = [worker for worker in fleet.live_workers(redis, time.time()) if not worker.browser]
             egresses = {worker.egress for worker in workers if not (near and worker.resting)}
+            if workers and not egresses:
+                raise Unavailable("no worker can make requests just now: `feedwright doctor` says why")
             if not egresses:
                 raise Unavailable("no worker is running: start one with `feedwright worker`")
             queue = fleet.JOBS_QUEUE
             if near:
-                queue = fleet.queue_for(egress_for(urls.budget_host_of(near), egresses))
+                paused = self._services.budgets.pauses.current()
+                # If all are paused, the job itself finds that out and answers in its own way.
+                usable = {egress for egress in egresses if not paused.stopping(egress=egress)} or egresses
+                queue = fleet.queue_for(egress_for(urls.budget_host_of(near), usable))
             redis.set(key, json.dumps(job), ex=KEEP_SECONDS)
             app.send_task(TASK_PREFIX + name, (key,), queue=queue)
         except (RedisError, OperationalError) as error:

@@ -1,5 +1,7 @@
 """Commands for the installation's own token, and for named ones with scopes."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
@@ -7,6 +9,7 @@ from typer import Argument, Context, Option, Typer
 from crawler.cli.app import app
 from crawler.cli.context import open_services
 from crawler.cli.output import AsJSON, print_json, print_table
+from crawler.model import NotFound
 from crawler.tokens.scopes import Scope
 
 token = Typer()
@@ -19,7 +22,23 @@ Name = Annotated[str, Argument(help="What the token is for, such as prometheus."
 def print_main_token(context: Context) -> None:
     """Print the main token, which opens everything; or manage tokens with scopes."""
     if context.invoked_subcommand is None:
-        print(open_services().api_token)
+        print(_main_token())
+
+
+def _main_token() -> str:
+    from crawler.settings import load_settings
+
+    settings = load_settings()
+    if settings.api_token:
+        return settings.api_token
+    # A shell without the installation's settings would make a new database, with a token that opens nothing.
+    file = Path(settings.database_url.removeprefix("sqlite:///"))
+    if not os.environ.get("FEEDWRIGHT_DATABASE_URL") and not file.exists():
+        raise NotFound(
+            f"there is no database at {file}: set FEEDWRIGHT_DATABASE_URL as the other processes have it,"
+            " or start `feedwright run` first"
+        )
+    return open_services().api_token
 
 
 @token.command("create")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import inf
 
-from crawler.model import Feed, Priority, Schedule, Timetable
+from crawler.model import CheckReason, Feed, Priority, Schedule, Timetable
 from crawler.policy import adaptive
 from crawler.policy.posts import count_recent, most_counted
 from crawler.policy.push import is_pushed
@@ -11,6 +11,7 @@ from crawler.policy.rules import Policy
 from crawler.policy.timetable import Limits, wait_after
 from crawler.policy.words import count, duration, every
 
+NOBODY_WAITS = (CheckReason.BULK, CheckReason.RECOVERY)
 UNCHECKED = {
     "idle": "not checked: no active reader",
     "gone": "not checked: the feed is gone",
@@ -65,7 +66,7 @@ def plan(feed: Feed, policy: Policy, now: float) -> Schedule:
         due = checked_at + wait
 
     priority = _priority_of(feed, state)
-    if priority is Priority.URGENT and not feed.publisher.opted_out:
+    if _is_wanted_now(feed, state) and not feed.publisher.opted_out:
         due = now
     next_check_at = None if due is None else _earliest_allowed(feed, due, now)
     return Schedule(state, priority.value, next_check_at, interval_seconds, reason)
@@ -95,11 +96,23 @@ def _limits(feed: Feed, policy: Policy, interval: Interval, now: float) -> Limit
     return adaptive.limits_for(feed, policy, interval.seconds, spread(interval, policy, luck=0.5), now)
 
 
+def _is_wanted_now(feed: Feed, state: str) -> bool:
+    if state == "idle" and feed.request.requested_by is CheckReason.SUBSCRIPTION:
+        return False  # Whoever subscribed has left again, or is not active.
+    return state == "new" or feed.request.requested_at is not None or _awaits_second_try(feed, state)
+
+
+def _awaits_second_try(feed: Feed, state: str) -> bool:
+    return feed.request.second_try is not None and state not in UNCHECKED
+
+
 def _priority_of(feed: Feed, state: str) -> Priority:
-    awaits_second_try = feed.request.second_try is not None and state not in UNCHECKED
-    if state == "new" or feed.request.requested_at is not None or awaits_second_try:
+    """Bulk work is due at once too, but must not keep anyone waiting behind it."""
+    request = feed.request
+    someone_waits = request.requested_at is not None and request.requested_by not in NOBODY_WAITS
+    if someone_waits or _awaits_second_try(feed, state):
         return Priority.URGENT
-    if feed.audience.paid or feed.audience.boosted:
+    if state == "new" or feed.audience.paid or feed.audience.boosted:
         return Priority.PAID
     return Priority.NORMAL
 

@@ -3,17 +3,18 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from crawler.fetch.errors import FetchError
-from crawler.model import MINUTE, Outcome
+from crawler.model import MINUTE, Outcome, Unavailable
 from crawler.policy import urls
-from crawler.policy.hosts import spacing_of
+from crawler.policy.hosts import TURN_SECONDS, spacing_of
 from crawler.politeness import optouts
 from crawler.settings import Settings
 from crawler.store import hosts
 from crawler.store.database import Database
 from crawler.store.leases import Visit
+from crawler.store.pauses import CachedPauses
 
 # How long a request waits for a busy host, beyond the spacing of the host's requests.
 PATIENCE = 20.0
@@ -69,6 +70,7 @@ class Budgets:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db = db
         self._settings = settings
+        self.pauses = CachedPauses(db)
         self._held: dict[str, HostBudget] = {}
         # A copy of the opted-out domains, read again when their version in the database changes.
         self._optouts: frozenset[str] = frozenset()
@@ -87,13 +89,24 @@ class Budgets:
         if self._held.get(budget.visit.host) is budget:
             self._held.pop(budget.visit.host, None)
         budget.close(wait=wait)
+        if budget.visit.spacing > TURN_SECONDS:
+            self._follow_lifted_budget(budget)
+
+    def _follow_lifted_budget(self, budget: HostBudget) -> None:
+        """The operator may have raised a slow budget during the lease, which the old one must not outlast."""
+        with suppress(Unavailable), self._db.read() as tx:
+            spacing = hosts.current_spacing(tx, budget.visit.host, self._settings.host_rate)
+            budget.next_request_at = min(budget.next_request_at, time.time() + spacing)
 
     @contextmanager
     def admit(self, name: str, for_proof: bool) -> Iterator[None]:
         """Wrap one request to the host `name`. Only a publisher's proof of ownership passes an opt-out."""
         if not for_proof:
             self._refuse_if_opted_out(name)
-        with self._turn(urls.budget_host(name)):
+        host = urls.budget_host(name)
+        if self.pauses.current().stopping(host=host):
+            raise paused_by_operator(host)
+        with self._turn(host):
             if not for_proof:  # Again, because the turn may have been long in coming.
                 self._refuse_if_opted_out(name)
             yield
@@ -133,7 +146,7 @@ class Budgets:
             yield True
         finally:
             with self._db.write() as tx:
-                hosts.give_back(tx, name, until, now + spacing)
+                hosts.give_back(tx, name, until, now + spacing, time.time())
 
     def _refuse_if_opted_out(self, name: str) -> None:
         # The copy is good enough to allow a request. A refusal is confirmed, in case the opt-out was lifted.
@@ -153,6 +166,11 @@ class Budgets:
                 self._optouts = optouts.blocked(tx)
                 self._optouts_version = version
         self._optouts_checked_at = time.monotonic()
+
+
+def paused_by_operator(host: str) -> FetchError:
+    # Without the operator's reason, because anyone may be shown this.
+    return FetchError(Outcome.POSTPONED, f"the operator has paused requests to {host}; try again later")
 
 
 def _busy(host: str) -> FetchError:

@@ -3,19 +3,22 @@
 import time
 from collections.abc import Collection
 
-from crawler.model import CheckReason, Outcome
+from crawler.model import FEW, CheckReason, Outcome
 from crawler.policy.check_requests import request_refresh
 from crawler.services import Services
 from crawler.store import feeds, installation
 from crawler.store.feeds import CHUNK, editing
 
 
-def refresh(services: Services, feed_ids: Collection[int], *, once_within: float = 0) -> None:
+def refresh(
+    services: Services, feed_ids: Collection[int], *, once_within: float = 0, bulk: bool = False
+) -> None:
     """Make feeds due now. Asking again within `once_within` seconds adds no second fetch."""
     now = time.time()
+    reason = CheckReason.BULK if bulk or len(feed_ids) > FEW else CheckReason.REFRESH
     with services.db.write() as tx, editing(tx, services.policy, now) as editor:
         for feed in editor.lock(feed_ids):
-            request_refresh(feed, CheckReason.REFRESH, now, once_within=once_within)
+            request_refresh(feed, reason, now, once_within=once_within)
 
 
 def refresh_all(services: Services) -> int:
@@ -26,7 +29,7 @@ def refresh_all(services: Services) -> int:
             ids = feeds.checked_ids(tx, after, CHUNK)
         if not ids:
             return refreshed
-        refresh(services, ids)
+        refresh(services, ids, bulk=True)
         refreshed, after = refreshed + len(ids), ids[-1]
 
 
@@ -40,4 +43,4 @@ def retry_refused(services: Services) -> None:
         installation.put(tx, "allow_networks", allowed)
         ids = feeds.failing_ids(tx, Outcome.REFUSED_ADDRESS)
     for start in range(0, len(ids), CHUNK):
-        refresh(services, ids[start : start + CHUNK])
+        refresh(services, ids[start : start + CHUNK], bulk=True)

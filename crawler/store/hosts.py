@@ -3,12 +3,16 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import ColumnElement, func, or_, select, update
 
 from crawler.model import HOUR, MINUTE, Host, Priority
 from crawler.policy.hosts import bucket_of, pause, spacing_of
 from crawler.store.dialects import Transaction
 from crawler.store.tables import hosts, schedules
+
+# Seconds: how long a due feed lets other requests go first, and how long dispatch then has to take its host.
+CHECKS_GIVE_WAY_FOR = 5.0
+CHECKS_TURN = 2.5
 
 COLUMNS = [hosts.c[column.name] for column in fields(Host)]
 
@@ -86,17 +90,24 @@ def ensure(tx: Transaction, names: set[str]) -> None:
 def borrow(tx: Transaction, name: str, now: float, until: float) -> tuple[Host, bool]:
     """Take a host for one request outside a batch. If it is busy, keep dispatch from taking it next."""
     ensure(tx, {name})
-    host = Host(
-        *tx.execute(select(*COLUMNS).where(hosts.c.name == name).with_for_update(key_share=True)).one()
-    )
+    query = select(*COLUMNS, hosts.c.checks_first_until).where(hosts.c.name == name)
+    *columns, checks_first_until = tx.execute(query.with_for_update(key_share=True)).one()
+    host = Host(*columns)
+    if host.lease is None and now < checks_first_until:
+        return host, False
     free = host.lease is None and max(host.ready_at, host.paused_until) <= now
     change = {"ready_at": until, "wanted_until": 0} if free else {"wanted_until": now + 1}
-    tx.execute(update(hosts).where(hosts.c.name == name).values(change))
+    tx.execute(update(hosts).where(hosts.c.name == name).values(checks_first_until=0, **change))
     return host, free
 
 
-def give_back(tx: Transaction, name: str, until: float, ready_at: float) -> None:
-    tx.execute(update(hosts).where(hosts.c.name == name, hosts.c.ready_at == until).values(ready_at=ready_at))
+def give_back(tx: Transaction, name: str, until: float, ready_at: float, now: float) -> None:
+    """If a feed has been kept waiting, the next turn is dispatch's, or borrowers could take them all."""
+    this_host = update(hosts).where(hosts.c.name == name)
+    tx.execute(this_host.where(hosts.c.ready_at == until).values(ready_at=ready_at))
+    kept_waiting = or_(*(hosts.c[f"due_{priority}"] <= now - CHECKS_GIVE_WAY_FOR for priority in Priority))
+    checks_turn = {"wanted_until": 0, "checks_first_until": max(ready_at, now) + CHECKS_TURN}
+    tx.execute(this_host.where(kept_waiting).values(checks_turn))
 
 
 def set_budget(tx: Transaction, name: str, rate: float | None, concurrency: int | None) -> None:
@@ -108,7 +119,7 @@ def apply_budget_now(tx: Transaction, name: str, default_rate: float, now: float
     """Its next turn was worked out from the budget that it had before, and may be an hour away."""
     next_turn = _next_turn(default_rate, now)
     too_late = (hosts.c.name == name) & (hosts.c.ready_at > next_turn)
-    tx.execute(update(hosts).where(too_late).values(ready_at=next_turn))
+    tx.execute(update(hosts).where(too_late).values(ready_at=next_turn, checks_first_until=0))
 
 
 def current_spacing(tx: Transaction, name: str, default_rate: float) -> float:
@@ -130,7 +141,11 @@ def _next_turn(default_rate: float, now: float) -> ColumnElement[Any]:
 def limit_waits(tx: Transaction, default_rate: float, now: float) -> None:
     """Bring in the hosts' next turns, and the ends of their pauses, that are impossibly late."""
     next_turn = _next_turn(default_rate, now)
-    tx.execute(update(hosts).where(hosts.c.ready_at > next_turn).values(ready_at=next_turn, wanted_until=0))
+    tx.execute(
+        update(hosts)
+        .where(hosts.c.ready_at > next_turn)
+        .values(ready_at=next_turn, wanted_until=0, checks_first_until=0)
+    )
     too_long = hosts.c.paused_until > now + HOUR
     tx.execute(update(hosts).where(too_long).values(paused_until=now + MINUTE))
 

@@ -166,6 +166,7 @@ hosts = Table(
     Column("lease", BigInteger),
     required("ready_at", Double, "0"),
     required("wanted_until", Double, "0"),
+    required("checks_first_until", Double, "0"),
     required("paused_until", Double, "0"),
     Column("throttled_by", BigInteger),
     *(Column(f"due_{priority}", Double) for priority in range(3)),

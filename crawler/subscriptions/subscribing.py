@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from crawler.model import LOCAL_READER, MINUTE, WEEK, CheckReason, InvalidInput, Listed, NotFound
+from crawler.model import FEW, LOCAL_READER, MINUTE, WEEK, CheckReason, InvalidInput, Listed, NotFound
 from crawler.policy import privacy, urls
 from crawler.policy.check_requests import request_check
 from crawler.policy.push import ask_for_review
+from crawler.policy.schedule import NOBODY_WAITS
 from crawler.politeness import optouts
 from crawler.services import Services
 from crawler.store import feeds, tables
@@ -61,12 +62,23 @@ def subscribe(
         try:
             with services.db.write() as tx, editing(tx, services.policy, time.time()) as editor:
                 done = _subscribe(services, editor, reader, chunk, flags, private=private, revive=revive)
+                if len(wanted) <= FEW:
+                    _put_first(editor, done)
         except _Raced:
             continue
         results += done
         if progress:
             progress(len(results))
     return results
+
+
+def _put_first(editor: Editor, results: list[Subscribed]) -> None:
+    """Someone is waiting for these feeds, so their checks must not queue behind bulk work."""
+    for feed_id in {result.feed_id for result in results if result.feed_id}:
+        feed = editor[feed_id]
+        unchecked = feed.health.checked_at is None and feed.request.requested_at is None
+        if unchecked or feed.request.requested_by in NOBODY_WAITS:
+            request_check(feed, CheckReason.SUBSCRIPTION, editor.now)
 
 
 def asked_interval(seconds: int) -> int | None:

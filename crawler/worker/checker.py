@@ -23,7 +23,6 @@ from crawler.settings import Settings
 from crawler.store import feeds, leases
 from crawler.store.database import Database
 from crawler.store.leases import Batch
-from crawler.store.pauses import CachedPauses
 from crawler.worker.batches import RunningBatch, RunningBatches
 from crawler.worker.isolation import check_in_subprocess
 from crawler.worker.outage import OutageDetector
@@ -63,7 +62,7 @@ class Checker:
         self._stopping = False
 
         self._batches = RunningBatches()
-        self._pauses = CachedPauses(db)
+        self._pauses = budgets.pauses
         self._parse_limiter = ParseLimiter()
         self._outages = {name: OutageDetector(name, client.reaches) for name, client in clients.items()}
         self._threads = ElasticThreadPool(MOST_BROWSER_FETCHES if browser else settings.max_fetches)

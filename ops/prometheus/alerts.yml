@@ -1,61 +1,65 @@
-# docs/runbook.md has an entry for each alert.
+# docs/runbook.md has an entry for each alert. `feedwright_problems` is the judgement that `doctor` shows.
 groups:
   - name: feedwright
     rules:
+      - alert: FeedwrightStalled
+        expr: feedwright_problems{effect="stalled", cause!~"redis|beat"} > 0
+        for: 15s
+        keep_firing_for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "Feeds are not being checked. The cause: {{ $labels.cause }}."
+
       - alert: FeedwrightBehind
         expr: feedwright_lag_seconds > 300
         for: 10m
         labels: {severity: page}
         annotations:
-          summary: A due feed has waited {{ $value | humanizeDuration }} for a worker.
-
-      # Lag misses this: it starts again each time that workers take a host and hand it back.
-      - alert: FeedwrightStalled
-        expr: |
-          max by (instance) (min_over_time(feedwright_due_feeds[10m])) >= 10
-            and sum by (instance) (increase(feedwright_checks_total[10m])) == 0
-        for: 5m
-        labels: {severity: page}
-        annotations:
-          summary: Feeds are due, and none is being checked.
+          summary: A due feed has waited {{ $value | humanizeDuration }}.
 
       - alert: FeedwrightDown
         expr: up{job="feedwright"} == 0 or absent(up{job="feedwright"})
-        for: 3m
+        for: 1m
         labels: {severity: page}
         annotations:
           summary: The web process or the database does not answer.
 
       - alert: FeedwrightRedisDown
-        expr: feedwright_redis_up == 0
-        for: 3m
+        expr: feedwright_problems{cause="redis"} > 0
+        for: 45s
         labels: {severity: page}
         annotations:
           summary: Redis does not answer, so nothing is dispatched.
 
       - alert: FeedwrightBeatSilent
-        expr: feedwright_tick_age_seconds > 60
-        for: 2m
+        expr: feedwright_problems{effect="stalled", cause="beat"} > 0
+        for: 45s
         labels: {severity: page}
         annotations:
           summary: Beat has stopped dispatching.
 
-      # Averaged, because a resting worker tries real checks again every minute.
+      # Kept firing, because a resting worker tries real checks again every minute.
       - alert: FeedwrightEgressDown
-        expr: avg_over_time((feedwright_workers - feedwright_resting_workers == bool 0)[5m:30s]) > 0.5
-        for: 3m
+        expr: feedwright_problems{effect="warning", egress!="", cause!="blocked"} > 0
+        for: 30s
+        keep_firing_for: 1m
         labels: {severity: ticket}
         annotations:
-          summary: Egress {{ $labels.egress }} has no worker that can reach the web.
+          summary: "Egress {{ $labels.egress }} lacks a working worker. The cause: {{ $labels.cause }}."
 
       - alert: FeedwrightEgressBlocked
-        expr: |
-          sum by (instance, egress) (increase(feedwright_checks_total{outcome=~"forbidden|challenge|throttled"}[15m]))
-            / (sum by (instance, egress) (increase(feedwright_checks_total[15m])) >= 100) > 0.2
+        expr: feedwright_problems{cause="blocked"} > 0
         for: 15m
         labels: {severity: ticket}
         annotations:
-          summary: Sites refuse {{ $value | humanizePercentage }} of the attempts from egress {{ $labels.egress }}.
+          summary: Sites refuse over 20% of the attempts from egress {{ $labels.egress }}.
+
+      - alert: FeedwrightLeftPaused
+        expr: feedwright_pauses{scope="everything"} > 0
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: The whole crawl has been paused for an hour.
 
       - alert: FeedwrightChecksFailing
         expr: |

@@ -8,12 +8,9 @@ tests:
     input_series:
       - {series: 'up{job="feedwright"}', values: 1x20 0 1x160}
       - {series: feedwright_lag_seconds, values: 2x20 400x5 2x160}
-      - {series: feedwright_due_feeds, values: 50x180}
-      - {series: feedwright_redis_up, values: 1x180}
-      - {series: feedwright_tick_age_seconds, values: 1x20 +Inf 1x160}
+      - {series: 'feedwright_problems{effect="stalled",cause="beat"}', values: _x20 1 stale}
+      - {series: 'feedwright_problems{effect="idle",cause="no_crawler"}', values: 1x180}
       - {series: feedwright_budget_wait_seconds, values: 3600x180}
-      - {series: 'feedwright_workers{egress="a"}', values: 2x180}
-      - {series: 'feedwright_resting_workers{egress="a"}', values: 1x180}
       - {series: 'feedwright_checks_total{egress="a",outcome="not_modified"}', values: 0+90x180}
       - {series: 'feedwright_checks_total{egress="a",outcome="forbidden"}', values: 0+10x180}
       # Too few attempts to judge by.
@@ -30,13 +27,14 @@ tests:
     input_series:
       - {series: 'up{job="feedwright"}', values: 0x180}
       - {series: feedwright_lag_seconds, values: 600x180}
-      - {series: feedwright_redis_up, values: 0x180}
-      - {series: feedwright_tick_age_seconds, values: 0+60x180}
+      - {series: 'feedwright_problems{effect="stalled",cause="redis"}', values: 1x180}
+      - {series: 'feedwright_problems{effect="stalled",cause="beat"}', values: 1x180}
+      - {series: 'feedwright_problems{effect="stalled",cause="database",egress="c"}', values: 1x180}
+      - {series: 'feedwright_problems{effect="warning",cause="network",egress="a"}', values: 1x180}
+      - {series: 'feedwright_problems{effect="warning",cause="no_workers",egress="b"}', values: 1x180}
+      - {series: 'feedwright_problems{effect="warning",cause="blocked",egress="a"}', values: 1x180}
+      - {series: 'feedwright_pauses{scope="everything"}', values: 1x180}
       - {series: feedwright_budget_wait_seconds, values: 25200x180}
-      - {series: 'feedwright_workers{egress="a"}', values: 2x180}
-      - {series: 'feedwright_resting_workers{egress="a"}', values: 2x180}
-      - {series: 'feedwright_workers{egress="b"}', values: 0x180}
-      - {series: 'feedwright_resting_workers{egress="b"}', values: 0x180}
       - {series: 'feedwright_checks_total{egress="a",outcome="ok"}', values: 0+40x180}
       - {series: 'feedwright_checks_total{egress="a",outcome="challenge"}', values: 0+30x180}
       - {series: 'feedwright_checks_total{egress="a",outcome="dns"}', values: 0+30x180}
@@ -49,6 +47,8 @@ tests:
         eval_time: 3h
         exp_samples:
           - {labels: '{alertname="FeedwrightBehind"}', value: 1}
+          - {labels: '{alertname="FeedwrightStalled",egress="c"}', value: 1}
+          - {labels: '{alertname="FeedwrightLeftPaused"}', value: 1}
           - {labels: '{alertname="FeedwrightDown"}', value: 1}
           - {labels: '{alertname="FeedwrightRedisDown"}', value: 1}
           - {labels: '{alertname="FeedwrightBeatSilent"}', value: 1}
@@ -66,37 +66,24 @@ tests:
         eval_time: 11m
         exp_alerts:
           - exp_labels: {severity: page}
-            exp_annotations: {summary: A due feed has waited 10m 0s for a worker.}
+            exp_annotations: {summary: A due feed has waited 10m 0s.}
       - alertname: FeedwrightEgressBlocked
         eval_time: 1h
         exp_alerts:
-          - exp_labels: {severity: ticket, egress: a}
-            exp_annotations: {summary: Sites refuse 30% of the attempts from egress a.}
+          - exp_labels: {severity: ticket, effect: warning, cause: blocked, egress: a}
+            exp_annotations: {summary: Sites refuse over 20% of the attempts from egress a.}
 
-  - name: a lost network pages, though each minute's new try ends the rest and resets the lag
+  - name: a lost network goes on paging, though each minute's new try ends the rest for a moment
     interval: 1m
     input_series:
-      - {series: 'up{job="feedwright"}', values: 1x23}
-      - {series: feedwright_lag_seconds, values: 40x23}
-      - {series: feedwright_due_feeds, values: 200x23}
-      - {series: 'feedwright_checks_total{egress="a",outcome="ok"}', values: 5000x23}
-      - {series: 'feedwright_workers{egress="a"}', values: 1x23}
-      - {series: 'feedwright_resting_workers{egress="a"}', values: 0 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1}
-    promql_expr_test:
-      - expr: count by (alertname) (ALERTS{alertstate="firing"})
-        eval_time: 23m
-        exp_samples:
-          - {labels: '{alertname="FeedwrightStalled"}', value: 1}
-          - {labels: '{alertname="FeedwrightEgressDown"}', value: 1}
-
-  - name: a quiet installation, with a few feeds behind a paused host, has not stalled
-    interval: 1m
-    input_series:
-      - {series: 'up{job="feedwright"}', values: 1x60}
-      - {series: feedwright_due_feeds, values: 3x60}
-      - {series: 'feedwright_checks_total{egress="a",outcome="ok"}', values: 50x60}
-    promql_expr_test:
-      - {expr: 'count_over_time(ALERTS[1h])', eval_time: 1h, exp_samples: []}
+      - {series: 'up{job="feedwright"}', values: 1x10}
+      - {series: 'feedwright_problems{effect="stalled",cause="network",egress="a"}', values: 1 1 1 stale 1 1}
+    alert_rule_test:
+      - alertname: FeedwrightStalled
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: page, effect: stalled, cause: network, egress: a}
+            exp_annotations: {summary: "Feeds are not being checked. The cause: network."}
 
   - name: a target that was never configured counts as down
     interval: 1m

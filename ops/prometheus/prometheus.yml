@@ -1,6 +1,7 @@
 global:
-  scrape_interval: 30s
-  evaluation_interval: 30s
+  # Short enough for a stall to raise its alert within two minutes.
+  scrape_interval: 15s
+  evaluation_interval: 5s
 
 rule_files: [alerts.yml]
 

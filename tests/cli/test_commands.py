@@ -126,3 +126,12 @@ def test_postgres_needs_migrate_and_serve_needs_its_port(cluster):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = cluster.run("serve", check=False, listen=f"127.0.0.1:{taken.getsockname()[1]}")
     assert "FEEDWRIGHT_LISTEN" in done.stderr
+
+
+def test_token_without_the_installations_settings_makes_no_database(processes, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("HOME", str(tmp_path / "data"))
+    done = processes.run("token", check=False, database_url=None, api_token=None)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "FEEDWRIGHT_DATABASE_URL" in done.stderr
+    assert not (tmp_path / "data").exists()

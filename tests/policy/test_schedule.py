@@ -124,14 +124,22 @@ def test_a_refresh_overrides_neither_retry_after_nor_an_opt_out():
         assert feed.schedule.next_check_at == due
 
 
-def test_new_and_refreshed_feeds_go_before_paid_ones():
-    feeds = planned(checked_at=None), planned(requested_at=NOW), planned(boosted=True), planned()
-    assert [feed.schedule.priority for feed in feeds] == [
-        Priority.URGENT,
-        Priority.URGENT,
-        Priority.PAID,
-        Priority.NORMAL,
-    ]
+@pytest.mark.parametrize(
+    ("fields", "reason", "priority"),
+    [
+        ({"checked_at": None}, CheckReason.SUBSCRIPTION, Priority.URGENT),
+        ({}, CheckReason.REFRESH, Priority.URGENT),
+        ({"checked_at": None}, None, Priority.PAID),
+        ({"boosted": True}, CheckReason.BULK, Priority.PAID),
+        ({}, CheckReason.BULK, Priority.NORMAL),
+    ],
+)
+def test_whatever_is_asked_for_is_due_now_but_only_what_someone_waits_for_is_urgent(fields, reason, priority):
+    feed = planned(**fields)
+    if reason:
+        request_check(feed, reason, NOW)
+    reschedule(feed, SERVICE, NOW)
+    assert (feed.schedule.next_check_at, feed.schedule.priority) == (NOW, priority)
 
 
 def test_feeds_checked_together_drift_apart():

@@ -16,6 +16,7 @@ from http_message_signatures import (
 )
 
 from crawler.model import InvalidInput
+from crawler.settings import Settings
 from tests.support.documents import rss
 
 HOME = "https://crawl.example"
@@ -108,3 +109,10 @@ def test_an_unusable_key_is_a_clear_error(new_crawler, key_file):
     key_file.write_text("not a key")
     with pytest.raises(InvalidInput, match="Ed25519 key in PEM"):
         _ = new_crawler(signing_key=key_file, public_url=HOME).services.signer
+
+
+def test_the_key_that_systemd_hands_over_is_used(monkeypatch, tmp_path):
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
+    assert Settings().signing_key is None
+    (tmp_path / "feedwright.signing-key").touch()
+    assert Settings().signing_key == tmp_path / "feedwright.signing-key"
