@@ -140,6 +140,20 @@ class PublisherChoice:
     min_interval: int | None = None
 
 
+# A redirect's status, and where it led.
+Hop = tuple[int, str]
+
+
+@dataclass(slots=True)
+class Redirects:
+    """Redirects that are not moves. Written by `policy.redirects`."""
+
+    # If checks are sent to other host names: those and the feed's own, with spaces between.
+    redirect_hosts: str | None = None
+    # While a check waits for a host that it was sent to, how it got there. `Feed.host` is then that host.
+    queued_hops: str | None = None
+
+
 @dataclass(slots=True)
 class PostHistory:
     """When the feed has posted. Written by `policy.posts`."""
@@ -285,6 +299,7 @@ class Feed:
     headers: str | None = field(default=None, repr=False)
     audience: Audience = field(default_factory=Audience)
     publisher: PublisherChoice = field(default_factory=PublisherChoice)
+    redirects: Redirects = field(default_factory=Redirects)
     posts: PostHistory = field(default_factory=PostHistory)
     document: LastDocument = field(default_factory=LastDocument)
     validators: Validators = field(default_factory=Validators)
@@ -330,6 +345,10 @@ class Answer:
     moved_to: str | None = None
     # The feed's URL gave a page, whose link was followed.
     discovered: bool = False
+    # The URLs that it was led to from the feed's own, in order.
+    visited: tuple[str, ...] = ()
+    # Set if the last of them is on a busy host: the hops from which to go on, or none to start again.
+    queue_with: list[Hop] | None = None
 
 
 @dataclass(frozen=True, slots=True)

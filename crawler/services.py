@@ -152,7 +152,8 @@ class Services:
         host = urls.budget_host_of(urls.normalise(request.url))
         clients = self.public_form_clients if public else self.clients
         response = clients[self._egress_of(host)].fetch(request)
-        if answers.outcome_of(response.status, response.headers, b"") is Outcome.THROTTLED:
+        is_throttled = answers.outcome_of(response.status, response.headers, b"") is Outcome.THROTTLED
+        if is_throttled and not request.for_proof:
             # In no feed's name: only feeds can pause a host for longer, and anyone can cause this request.
             throttled = (urls.budget_host_of(response.url), None, MINUTE)
             with self.db.write() as tx:

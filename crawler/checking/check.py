@@ -12,6 +12,7 @@ from crawler.checking.link_header import NO_LINKS, hub_links
 from crawler.checking.parsing import ParseLimiter
 from crawler.checking.refusals import bad_status
 from crawler.checking.rereads import RereadBudget
+from crawler.checking.way import Way
 from crawler.entries.documents import Snapshot
 from crawler.entries.queries import load_snapshot
 from crawler.fetch.errors import FetchError
@@ -57,13 +58,16 @@ class Attempt:
 
 def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limiter: ParseLimiter) -> Attempt:
     attempt, started = Attempt(feed, Answer(Outcome.OK), time.time()), time.monotonic()
+    way = Way(feed, fetch)
     try:
         lead = first_lead(feed.url, discover=feed.health.succeeded_at is None)
-        _Check(db, settings, attempt, fetch, parse_limiter, _rereads.admits(feed)).run(lead)
+        _Check(db, settings, attempt, way.fetch, parse_limiter, _rereads.admits(feed)).run(lead)
     except FetchError as error:
         attempt.answer.outcome, attempt.answer.error = error.outcome, str(error)
     except Exception as error:  # One poisonous feed must not cost its batch.
         attempt.answer = _own_fault(feed, error)
+    attempt.answer.visited = way.visited
+    attempt.answer.queue_with = way.queue_with
     attempt.seconds = time.monotonic() - started
     if not attempt.answer.outcome.succeeded:
         attempt.reading = None

@@ -4,7 +4,7 @@ import random
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from crawler.checking import history
+from crawler.checking import history, redirects
 from crawler.checking.check import Attempt
 from crawler.checking.moves import follow_move, merge
 from crawler.entries.documents import Document
@@ -13,7 +13,6 @@ from crawler.model import MINUTE, Answer, CheckReason, Feed, Outcome
 from crawler.policy import check_requests, health, hub_discovery, push
 from crawler.policy.rules import Policy
 from crawler.policy.transitions import finish_check
-from crawler.politeness import optouts
 from crawler.store import feeds, leases
 from crawler.store.database import Database
 from crawler.store.dialects import Event
@@ -26,6 +25,8 @@ class HostRelease(NamedTuple):
     lease: int
     host: str
     ready_at: float
+    # If its server has no budget: until when dispatch should leave it.
+    deferred_to: float = 0.0
 
 
 def record(
@@ -52,7 +53,8 @@ def record(
             else:
                 finished.append(attempt)
         _record_checks(editor, finished)
-        editor.hosts.released |= {host: (lease, ready_at) for lease, host, ready_at in releases}
+        editor.hosts.released |= {each.host: (each.lease, each.ready_at) for each in releases}
+        editor.hosts.deferred |= {each.host: each.deferred_to for each in releases if each.deferred_to}
         leases.end(tx, ended)
 
 
@@ -76,14 +78,19 @@ def _is_unrecorded(editor: Editor, attempt: Attempt) -> bool:
 
 def _set_aside(editor: Editor, feed: Feed, attempt: Attempt) -> bool:
     """Deal with an attempt that says nothing about the feed, and say whether this was one."""
-    outcome = attempt.answer.outcome
-    if outcome is Outcome.POSTPONED:
+    answer = attempt.answer
+    if answer.queue_with is not None:
+        redirects.join_queue(editor, feed, answer)
+        return True
+    if answer.outcome is not Outcome.POSTPONED:
+        redirects.leave_queue(editor, feed)
+    if answer.outcome is Outcome.OPTED_OUT:
+        redirects.meet_opt_out(editor, feed, answer)
+        if feed.publisher.opted_out:
+            return True
+    if answer.outcome in (Outcome.POSTPONED, Outcome.OPTED_OUT):
         check_requests.postpone(feed, editor.now + random.uniform(MINUTE, 5 * MINUTE))
         return True
-    if outcome is Outcome.OPTED_OUT:
-        if optouts.apply(editor.tx, [feed]):
-            editor.tx.events.append(Event("feed.opted_out", feed.id, editor.now))
-        return feed.publisher.opted_out
     return False
 
 
@@ -98,6 +105,7 @@ def _record_checks(editor: Editor, attempts: list[Attempt]) -> None:
         if attempt.reading and (feed.posts.stored or feed.id not in merges):
             same_body = attempt.answer.body_hash == feed.validators.body_hash
             documents[feed.id] = Document(feed, attempt.reading, attempt.previous, same_body=same_body)
+    redirects.remember_hosts(editor, attempts)
     ingest(editor, list(documents.values()))
     feeds.save_infos(tx, {feed_id: d.reading.info for feed_id, d in documents.items() if d.reading.info})
     history.add_checks(tx, attempts, {feed_id: each.created for feed_id, each in documents.items()}, now)

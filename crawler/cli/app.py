@@ -23,6 +23,7 @@ MODULES = (
     "content",
     "validate",
     "limits",
+    "budgets",
     "pause",
     "tokens",
     "status",

@@ -3,7 +3,7 @@
 import time
 from base64 import b64encode
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,13 +14,14 @@ from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cook
 from requests.structures import CaseInsensitiveDict
 from urllib3.util.request import ACCEPT_ENCODING
 
+from crawler.fetch.admission import Admit, admit_all
 from crawler.fetch.body import Body, read_body, read_start
 from crawler.fetch.errors import FetchError
 from crawler.fetch.failures import NETWORK_ERRORS, lacks_issuer, translate
 from crawler.fetch.messages import Request, Response, etags_to_match, resource_key, user_agent
 from crawler.fetch.sockets import CONNECT_TIMEOUT, deadline
 from crawler.fetch.transport import Connections, OtherAddressAnswered, Route
-from crawler.model import InvalidInput, Outcome
+from crawler.model import Hop, InvalidInput, Outcome
 from crawler.policy import urls
 from crawler.policy.headers import OriginHeaders
 from crawler.settings import Settings
@@ -28,9 +29,6 @@ from crawler.settings import Settings
 if TYPE_CHECKING:
     from crawler.fetch.issuers import Issuers
     from crawler.fetch.signing import Signer
-
-# Entered around each request, with its host name and `for_proof`: it waits for budget, or raises FetchError.
-Admit = Callable[[str, bool], AbstractContextManager[object]]
 
 REDIRECTS = (301, 302, 303, 307, 308)
 ISSUER_TIMEOUT = 10.0
@@ -45,8 +43,17 @@ class _Trip:
     connections: Connections
     url: str
     seconds_left: float
-    hops: list[tuple[int, str]] = field(default_factory=list)
+    hops: list[Hop] = field(default_factory=list)
     cookies: RequestsCookieJar | None = None
+
+    @property
+    def has_left_its_host(self) -> bool:
+        """Has a redirect led it to another host than the one where it began, or was resumed?"""
+        request = self.request
+        if len(self.hops) == len(request.hops):
+            return False
+        began_at = request.hops[-1][1] if request.hops else request.url
+        return urls.budget_host_of(self.url) != urls.budget_host_of(began_at)
 
 
 class Client:
@@ -54,7 +61,7 @@ class Client:
         self,
         settings: Settings,
         route: Route,
-        admit: Admit | None = None,
+        admit: Admit = admit_all,
         signer: "Signer | None" = None,
         issuers: "Callable[[], Issuers] | None" = None,
     ) -> None:
@@ -76,12 +83,15 @@ class Client:
             with closing(Connections(self.route)) as connections:
                 return self.fetch(request, connections)
         allowed = request.timeout or self._settings.fetch_timeout
+        trip = _Trip(request, connections, request.url, allowed, list(request.hops))
         try:
-            return self._follow(_Trip(request, connections, urls.normalise(request.url), allowed))
-        except InvalidInput as error:
-            raise FetchError(Outcome.BAD_REDIRECT, str(error)) from error
-        except NETWORK_ERRORS as error:
-            raise translate(error, allowed) from error
+            trip.url = trip.hops[-1][1] if trip.hops else urls.normalise(request.url)
+            return self._follow(trip)
+        except (FetchError, InvalidInput, *NETWORK_ERRORS) as error:
+            failure = translate(error, allowed)
+        failure.hops = trip.hops
+        failure.is_resumable = not trip.cookies  # They last only for this request.
+        raise failure
 
     def reaches(self, url: str) -> bool:
         """Can a connection be made to the URL's server? No request is sent."""
@@ -99,7 +109,7 @@ class Client:
             if not _is_followed(trip.request, response):
                 response.hops = trip.hops
                 return response
-            if len(trip.hops) == self._settings.max_redirects:
+            if len(trip.hops) >= self._settings.max_redirects:
                 raise InvalidInput(f"more than {len(trip.hops)} redirects (FEEDWRIGHT_MAX_REDIRECTS)")
             # Headers arrive as Latin-1, so this recovers the server's own bytes.
             location = quote(response.headers["location"].strip().encode("latin-1"), safe=_ASCII)
@@ -110,9 +120,12 @@ class Client:
 
     def _hop(self, trip: _Trip) -> Response:
         host = urls.hostname(trip.url)
-        with self._admit(host, trip.request.for_proof) if self._admit else nullcontext():
+        wait = trip.request.waits_for_other_hosts or not trip.has_left_its_host
+        with self._admit(host, for_proof=trip.request.for_proof, wait=wait) as turn:
             while True:
-                with suppress(OtherAddressAnswered), _OnTheClock(trip):
+                with _OnTheClock(trip):
+                    server = trip.connections.server_of(host)
+                with suppress(OtherAddressAnswered), turn.at_server(server), _OnTheClock(trip):
                     return self._send(trip)
 
     def _hop_or_supply_issuers(self, trip: _Trip) -> Response | None:

@@ -8,7 +8,7 @@ from requests import RequestException
 
 from crawler.fetch.errors import FetchError
 from crawler.fetch.sockets import deadline
-from crawler.model import Outcome
+from crawler.model import InvalidInput, Outcome
 
 NETWORK_ERRORS = (RequestException, urllib3.exceptions.HTTPError, OSError)
 # OpenSSL's codes for a chain that stops short of a trusted root.
@@ -16,6 +16,10 @@ _NO_ISSUER = (2, 20, 21)
 
 
 def translate(error: BaseException, timeout: float) -> FetchError:
+    if isinstance(error, FetchError):
+        return error
+    if isinstance(error, InvalidInput):
+        return FetchError(Outcome.BAD_REDIRECT, str(error))
     cause = _cause_of(error)
     if isinstance(cause, TimeoutError) or time.monotonic() >= deadline.at:
         return FetchError(Outcome.TIMEOUT, f"no complete answer in {timeout:g} s (FEEDWRIGHT_FETCH_TIMEOUT)")

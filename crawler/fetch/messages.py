@@ -1,10 +1,11 @@
 """What goes into the HTTP client, and what comes out."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from crawler.fetch.body import Body
+from crawler.model import Hop
 from crawler.policy.hashing import digest
 from crawler.policy.headers import OriginHeaders
 from crawler.policy.urls import without_credentials
@@ -41,6 +42,10 @@ class Request:
     timeout: float | None = None
     # A publisher who has opted out may ask us to read the file that proves a new wish.
     for_proof: bool = False
+    # If a redirect leads to another host that is busy: wait for it, or else fail at once as postponed.
+    waits_for_other_hosts: bool = True
+    # Redirects that an earlier request met. This one goes on from the last.
+    hops: Sequence[Hop] = ()
     # Whether certificates that the server leaves out are looked for. That search itself does without.
     may_download_issuers: bool = True
 
@@ -51,8 +56,7 @@ class Response:
     status: int
     headers: Mapping[str, str]
     body: Body
-    # The status of each redirect, and where it led.
-    hops: list[tuple[int, str]] = field(default_factory=list)
+    hops: list[Hop] = field(default_factory=list)
 
     @property
     def moved_to(self) -> str | None:

@@ -136,6 +136,8 @@ class Connections(HTTPAdapter):
         sockets.deadline.at = time.monotonic() + timeout
         try:
             return self.server_of(host)
+        except TimeoutError:
+            return None
         except FetchError as failure:
             self._failed_lookups[host] = failure
             return None

@@ -1,4 +1,4 @@
-"""Admitting each request: the publisher has not opted out, and the host's budget allows it."""
+"""Admitting each request: the publisher has not opted out, and its host and server have budget."""
 
 import threading
 import time
@@ -10,6 +10,7 @@ from crawler.model import MINUTE, Outcome, Unavailable
 from crawler.policy import urls
 from crawler.policy.hosts import TURN_SECONDS, spacing_of
 from crawler.politeness import optouts
+from crawler.politeness.servers import ServerBudgets
 from crawler.settings import Settings
 from crawler.store import hosts
 from crawler.store.database import Database
@@ -18,6 +19,10 @@ from crawler.store.pauses import CachedPauses
 
 # How long a request waits for a busy host, beyond the spacing of the host's requests.
 PATIENCE = 20.0
+# The same for a busy server. It outlasts the claim of a process that has died.
+SERVER_PATIENCE = 20.0
+# A request that would rather not wait still gives this process time to claim a share of the server.
+SHORT_PATIENCE = 1.0
 OPTOUTS_STALE_AFTER = 1.0
 
 
@@ -33,12 +38,12 @@ class HostBudget:
         self._closed = False
         self._changed = threading.Condition(threading.Lock())
 
-    def start_request(self, give_up_at: float) -> bool:
+    def start_request(self, give_up_at: float, *, despite_pause: bool = False) -> bool:
         """Wait for a turn, which `end_request` must follow. False if the host is no longer ours."""
         with self._changed:
             while not self._closed:
                 now = time.time()
-                if self.paused:
+                if self.paused and not despite_pause:
                     raise _busy(self.visit.host)
                 too_soon = now < self.next_request_at
                 if not too_soon and self._in_flight < self.visit.concurrency:
@@ -49,6 +54,11 @@ class HostBudget:
                     raise _busy(self.visit.host)
                 self._changed.wait(self.next_request_at - now if too_soon else 1)
             return False
+
+    def delay_next_request(self, started_at: float) -> None:
+        """A request has started later than its turn."""
+        with self._changed:
+            self.next_request_at = max(self.next_request_at, started_at + self.visit.spacing)
 
     def end_request(self) -> None:
         with self._changed:
@@ -64,6 +74,33 @@ class HostBudget:
                 self._changed.wait()
 
 
+class HostTurn:
+    """A host's leave for one request, which must also wait for its server."""
+
+    def __init__(self, servers: ServerBudgets, host: str, *, for_proof: bool, wait: bool) -> None:
+        self.host = host
+        self.for_proof = for_proof
+        self.wait = wait
+        self.give_up_at = time.time() + PATIENCE if wait else 0.0
+        # The host's budget, if this process has leased it.
+        self.budget: HostBudget | None = None
+        self.started_at = 0.0
+        self._servers = servers
+
+    @contextmanager
+    def at_server(self, address: str) -> Iterator[None]:
+        share = self._servers.start_request(address, SERVER_PATIENCE if self.wait else SHORT_PATIENCE)
+        if share is None:
+            raise FetchError(Outcome.POSTPONED, f"the server of {self.host} has no budget left just now")
+        try:
+            self.started_at = time.time()
+            if self.budget:
+                self.budget.delay_next_request(self.started_at)
+            yield
+        finally:
+            self._servers.end_request(share)
+
+
 class Budgets:
     """A host has one holder in the cluster at a time: a batch, or a single request that borrows it."""
 
@@ -71,6 +108,7 @@ class Budgets:
         self._db = db
         self._settings = settings
         self.pauses = CachedPauses(db)
+        self.servers = ServerBudgets(db, settings)
         self._held: dict[str, HostBudget] = {}
         # A copy of the opted-out domains, read again when their version in the database changes.
         self._optouts: frozenset[str] = frozenset()
@@ -99,46 +137,48 @@ class Budgets:
             budget.next_request_at = min(budget.next_request_at, time.time() + spacing)
 
     @contextmanager
-    def admit(self, name: str, for_proof: bool) -> Iterator[None]:
-        """Wrap one request to the host `name`. Only a publisher's proof of ownership passes an opt-out."""
+    def admit(self, name: str, *, for_proof: bool, wait: bool) -> Iterator[HostTurn]:
+        """Wrap one request to the host `name`. Only a proof of ownership passes an opt-out or a pause."""
         if not for_proof:
             self._refuse_if_opted_out(name)
         host = urls.budget_host(name)
         if self.pauses.current().stopping(host=host):
             raise paused_by_operator(host)
-        with self._turn(host):
+        turn = HostTurn(self.servers, host, for_proof=for_proof, wait=wait)
+        with self._taken(turn):
             if not for_proof:  # Again, because the turn may have been long in coming.
                 self._refuse_if_opted_out(name)
-            yield
+            yield turn
 
     @contextmanager
-    def _turn(self, host: str) -> Iterator[None]:
-        give_up_at = time.time() + PATIENCE
+    def _taken(self, turn: HostTurn) -> Iterator[None]:
         while True:
-            budget = self._held.get(host)
-            if budget and budget.start_request(give_up_at):
+            budget = self._held.get(turn.host)
+            if budget and budget.start_request(turn.give_up_at, despite_pause=turn.for_proof):
+                turn.budget = budget
                 try:
                     yield
                 finally:
                     budget.end_request()
                 return
-            with self._borrowed(host, give_up_at) as ours:
+            with self._borrowed(turn) as ours:
                 if ours:
                     yield
                     return
 
     @contextmanager
-    def _borrowed(self, name: str, give_up_at: float) -> Iterator[bool]:
+    def _borrowed(self, turn: HostTurn) -> Iterator[bool]:
         """Try to take a host for one request. If it is busy, wait a moment and yield False."""
         now = time.time()
         # If this process dies, the host comes free by itself.
         until = now + self._settings.fetch_timeout
         with self._db.write() as tx:
-            host, ours = hosts.borrow(tx, name, now, until)
+            host, ours = hosts.borrow(tx, turn.host, now, until, despite_pause=turn.for_proof, wait=turn.wait)
         spacing = spacing_of(host, self._settings.host_rate)
         if not ours:
-            if max(now, host.paused_until) >= give_up_at + min(spacing, MINUTE):
-                raise _busy(name)
+            free_at = now if turn.for_proof else max(now, host.paused_until)
+            if free_at >= turn.give_up_at + min(spacing, MINUTE):
+                raise _busy(turn.host)
             time.sleep(min(0.25, max(host.ready_at - now, 0.05)))
             yield False
             return
@@ -146,7 +186,7 @@ class Budgets:
             yield True
         finally:
             with self._db.write() as tx:
-                hosts.give_back(tx, name, until, now + spacing, time.time())
+                hosts.give_back(tx, turn.host, until, max(now, turn.started_at) + spacing, time.time())
 
     def _refuse_if_opted_out(self, name: str) -> None:
         # The copy is good enough to allow a request. A refusal is confirmed, in case the opt-out was lifted.

@@ -1,4 +1,4 @@
-"""Publishers' wishes for their domains."""
+"""Publishers' choices for their domains."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,7 @@ from sqlalchemy import delete, select
 
 from crawler.model import Feed
 from crawler.policy import urls
+from crawler.policy.redirects import hostnames_of
 from crawler.store.dialects import Transaction
 from crawler.store.tables import feeds, hosts, optouts, schedules
 
@@ -36,28 +37,39 @@ def blocked(tx: Transaction) -> frozenset[str]:
 
 
 def apply(tx: Transaction, locked: Sequence[Feed]) -> list[Feed]:
-    """Set each feed's `opted_out` and `min_interval`, and return those that are newly opted out."""
+    """Set each feed's `publisher` record, and return those that are newly opted out."""
     if not locked or not tx.counter(VERSION):
         return []
-    covering = {feed.id: urls.covering_domains(urls.hostname(feed.url)) for feed in locked}
+    covering = {feed.id: _domains_above(hostnames_of(feed)) for feed in locked}
     domains = {domain for names in covering.values() for domain in names}
     query = select(optouts.c.domain, optouts.c.min_interval).where(tx.among(optouts.c.domain, domains))
-    wishes = {row.domain: row.min_interval for row in tx.execute(query)}
+    intervals = {row.domain: row.min_interval for row in tx.execute(query)}
     stopped = []
     for feed in locked:
-        asked = [wishes[domain] for domain in covering[feed.id] if domain in wishes]
+        # A choice without an interval is an opt-out.
+        asked = [intervals[domain] for domain in covering[feed.id] if domain in intervals]
         if None in asked and not feed.publisher.opted_out:
             stopped.append(feed)
-        feed.publisher.opted_out, feed.publisher.min_interval = (
-            None in asked,
-            max(filter(None, asked), default=None),
-        )
+        feed.publisher.opted_out = None in asked
+        feed.publisher.min_interval = max(filter(None, asked), default=None)
     return stopped
 
 
 def feed_ids_under(tx: Transaction, domain: str) -> list[int]:
+    """The feeds on a domain or its subdomains, and those that are redirected to them."""
     below = select(hosts.c.name).where(hosts.c.name.endswith("." + domain, autoescape=True))
     names = [urls.budget_host(domain), *tx.execute(below).scalars()]
     query = select(feeds.c.id, feeds.c.url).join_from(schedules, feeds, schedules.c.id == feeds.c.id)
     rows = tx.execute(query.where(tx.among(schedules.c.host, names)))
-    return sorted(feed_id for feed_id, url in rows if domain in urls.covering_domains(urls.hostname(url)))
+    found = {feed_id for feed_id, url in rows if domain in urls.covering_domains(urls.hostname(url))}
+    redirected = select(feeds.c.id, feeds.c.redirect_hosts).where(
+        feeds.c.redirect_hosts.is_not(None),
+        feeds.c.redirect_hosts.contains(domain, autoescape=True),
+        feeds.c.merged_into.is_(None),
+    )
+    found.update(feed_id for feed_id, way in tx.execute(redirected) if domain in _domains_above(way.split()))
+    return sorted(found)
+
+
+def _domains_above(hostnames: Sequence[str]) -> set[str]:
+    return {domain for name in hostnames for domain in urls.covering_domains(name)}

@@ -36,6 +36,8 @@ class Changes:
     touched: set[str] = field(default_factory=set)
     # The lease that gives the host up, and when the budget allows its next request.
     released: dict[str, tuple[int, float]] = field(default_factory=dict)
+    # Released hosts whose server has no budget, and until when dispatch should leave them.
+    deferred: dict[str, float] = field(default_factory=dict)
     # Host, feed (if the request was a check) and how long it was told to wait.
     throttled: list[tuple[str, int | None, float]] = field(default_factory=list)
     answered: set[str] = field(default_factory=set)
@@ -58,6 +60,8 @@ class Changes:
         for name, (lease, ready_at) in self.released.items():
             if (host := locked[name]).lease == lease:
                 host.lease, host.ready_at = None, max(host.ready_at, ready_at)
+
+        tx.update(hosts, [{"name": name, "wanted_until": until} for name, until in self.deferred.items()])
 
         # A leased host's due times are brought up to date when it is released. They are read in a
         # statement that starts after the lock was won, and so sees the previous holder's feeds.
@@ -87,17 +91,20 @@ def ensure(tx: Transaction, names: set[str]) -> None:
     tx.insert(hosts, rows, "ON CONFLICT DO NOTHING")
 
 
-def borrow(tx: Transaction, name: str, now: float, until: float) -> tuple[Host, bool]:
-    """Take a host for one request outside a batch. If it is busy, keep dispatch from taking it next."""
+def borrow(
+    tx: Transaction, name: str, now: float, until: float, *, despite_pause: bool = False, wait: bool = True
+) -> tuple[Host, bool]:
+    """Take a host for one request outside a batch. If we will `wait`, keep dispatch from taking it next."""
     ensure(tx, {name})
     query = select(*COLUMNS, hosts.c.checks_first_until).where(hosts.c.name == name)
     *columns, checks_first_until = tx.execute(query.with_for_update(key_share=True)).one()
     host = Host(*columns)
     if host.lease is None and now < checks_first_until:
         return host, False
-    free = host.lease is None and max(host.ready_at, host.paused_until) <= now
-    change = {"ready_at": until, "wanted_until": 0} if free else {"wanted_until": now + 1}
-    tx.execute(update(hosts).where(hosts.c.name == name).values(checks_first_until=0, **change))
+    free = host.lease is None and host.ready_at <= now and (despite_pause or host.paused_until <= now)
+    if free or wait:
+        change = {"ready_at": until, "wanted_until": 0} if free else {"wanted_until": now + 1}
+        tx.execute(update(hosts).where(hosts.c.name == name).values(checks_first_until=0, **change))
     return host, free
 
 
@@ -120,6 +127,14 @@ def apply_budget_now(tx: Transaction, name: str, default_rate: float, now: float
     next_turn = _next_turn(default_rate, now)
     too_late = (hosts.c.name == name) & (hosts.c.ready_at > next_turn)
     tx.execute(update(hosts).where(too_late).values(ready_at=next_turn, checks_first_until=0))
+
+
+def end_deferrals(tx: Transaction, now: float) -> None:
+    """A server's budget has changed, so the hosts that were put off for lack of it may try again."""
+    is_due = (hosts.c.due_0 <= now) | (hosts.c.due_1 <= now) | (hosts.c.due_2 <= now)
+    deferred = select(hosts.c.name).where(is_due, hosts.c.wanted_until > now)
+    free = deferred.with_for_update(skip_locked=True, key_share=True)
+    tx.execute(update(hosts).where(hosts.c.name.in_(free)).values(wanted_until=now))
 
 
 def current_spacing(tx: Transaction, name: str, default_rate: float) -> float:

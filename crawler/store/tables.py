@@ -82,7 +82,9 @@ feeds = Table(
     # The feed that it was itself merged with, whose entries up to `merged_after` came before that.
     Column("merged_with", BigInteger),
     Column("merged_after", BigInteger),
+    Column("redirect_hosts", Text),
     where_set("feeds", "merged_into"),
+    where_set("feeds", "redirect_hosts"),
 )
 
 # Nearly every feed is active, so only the others are indexed by state. A query must repeat this to use it.
@@ -130,6 +132,7 @@ schedules = Table(
     Column("missing_since", Double),
     required("missing_checks", Integer),
     Column("second_try", Text),
+    Column("queued_hops", Text),
     required("lost_leases", SmallInteger),
     Column("merge_target", BigInteger),
     Column("merge_since", Double),
@@ -165,6 +168,7 @@ hosts = Table(
     Column("concurrency", Integer),
     Column("lease", BigInteger),
     required("ready_at", Double, "0"),
+    # Dispatch leaves it until then: a single request is waiting for it, or its server has no budget.
     required("wanted_until", Double, "0"),
     required("checks_first_until", Double, "0"),
     required("paused_until", Double, "0"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, case, select
 
 from crawler.model import Priority
 from crawler.policy.hosts import TURN_SECONDS, buckets_for
@@ -18,6 +18,8 @@ from crawler.store.tables import hosts
 # counts as budget wait and not as lag, because more workers would not help.
 AT_FULL_PACE_WITHIN = 3 * TURN_SECONDS
 HOSTS_READ = 200
+# When the host's budget, and its server's, allow it to be visited.
+_READY_AT = case((hosts.c.wanted_until > hosts.c.ready_at, hosts.c.wanted_until), else_=hosts.c.ready_at)
 
 
 @dataclass(slots=True)
@@ -50,13 +52,14 @@ def by_egress(tx: Transaction, egresses: frozenset[str], pauses: Pauses, now: fl
 def _longest_waiting(tx: Transaction, buckets: list[int] | None, pauses: Pauses, now: float) -> Iterator[Any]:
     # Asked apart, so that many hosts at full pace cannot hide one that is not.
     cutoff = now - AT_FULL_PACE_WITHIN
-    for pace in (hosts.c.ready_at <= cutoff, hosts.c.ready_at.between(cutoff, now)):
+    for pace in (cutoff >= _READY_AT, _READY_AT.between(cutoff, now)):
         for priority in Priority:
             due = hosts.c[f"due_{priority}"]
             waiting: ColumnElement[bool] = (due <= now) & (hosts.c.paused_until <= now) & pace
             if paused := pauses.names(Scope.HOST):
                 waiting &= hosts.c.name.not_in(paused)
-            query = select(due.label("due"), *hosts.c["ready_at", "paused_until", "lease"]).where(waiting)
+            columns = due.label("due"), _READY_AT.label("ready_at"), hosts.c.paused_until, hosts.c.lease
+            query = select(*columns).where(waiting)
             if buckets is not None:
                 candidates = select(hosts.c.name, due).where(waiting)
                 query = query.where(tx.earliest_among(hosts.c.bucket, buckets, candidates, HOSTS_READ))
@@ -64,11 +67,11 @@ def _longest_waiting(tx: Transaction, buckets: list[int] | None, pauses: Pauses,
 
 
 def for_budget(tx: Transaction, now: float) -> float:
-    """The longest that a due feed has waited for its host's budget, or for a pause that it asked for."""
+    """The longest that a due feed has waited for its host's or server's budget, or for a pause."""
     longest = 0.0
     for priority in Priority:
         due = hosts.c[f"due_{priority}"]
-        oldest = select(due, hosts.c.ready_at, hosts.c.paused_until).where(due <= now).order_by(due)
+        oldest = select(due, _READY_AT, hosts.c.paused_until).where(due <= now).order_by(due)
         for since, ready_at, paused_until in tx.execute(oldest.limit(10 * HOSTS_READ)).all():
             longest = max(longest, min(max(ready_at, paused_until), now) - since)
     return longest

@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse,
 from crawler.fetch.messages import user_agent
 from crawler.log import log
 from crawler.model import FeedwrightError, NotFound, Unavailable
+from crawler.policy.servers import default_budget
 from crawler.publishers import addresses, proof
 from crawler.publishers.public_words import without_settings
 from crawler.publishers.report import Report
@@ -56,6 +57,7 @@ async def about(request: Request, services: ServicesDep) -> Response:
         "publishers.html",
         settings=settings,
         policy=services.policy,
+        server_budget=default_budget(settings.host_rate, settings.host_concurrency),
         agent=user_agent(settings, 12, 345),
         networks=addresses.networks(settings),
         all_known=addresses.are_all_known(settings),

@@ -13,6 +13,7 @@ from crawler.checking.check import Attempt, Fetch, check
 from crawler.checking.parsing import ParseLimiter, Watchdog
 from crawler.fetch.client import Client
 from crawler.model import Feed, Unavailable
+from crawler.policy import redirects, urls
 from crawler.policy.check_requests import second_try_for
 from crawler.policy.health import ISOLATE_AFTER
 from crawler.policy.words import duration
@@ -57,6 +58,7 @@ class Checker:
         self._settings = settings
         self._policy = settings.rules
         self._clients = clients
+        self._budgets = budgets
         self._browser = browser
         self._accepting = threading.Lock()
         self._stopping = False
@@ -78,6 +80,7 @@ class Checker:
         self._visitor = Visitor(
             self._threads,
             budgets,
+            find_server=self._find_server,
             check_feed=self._check_feed,
             record=self._recorder.put,
             may_fetch=self._may_fetch,
@@ -166,6 +169,7 @@ class Checker:
             time.sleep(TICK)
         self._visitor.abandon_all()
         self._recorder.stop(timeout=10)
+        self._budgets.servers.hand_back()
         # Wake the background threads, so that they end.
         self._batches.busy.set()
 
@@ -176,6 +180,13 @@ class Checker:
             return not self._pauses.current().stopping(egress=egress, host=host)
         except Unavailable:
             return False
+
+    def _find_server(self, visit: HostVisit, feed: Feed) -> str | None:
+        """The address that the check will ask first, if it will do so from this thread."""
+        if self._browser or feed.health.lost_leases >= ISOLATE_AFTER:
+            return None
+        host = urls.hostname(redirects.first_url(feed, time.time()))
+        return visit.connections.look_up_ahead(host, self._settings.fetch_timeout)
 
     def _check_feed(self, visit: HostVisit, feed: Feed) -> Attempt:
         batch = visit.running.batch

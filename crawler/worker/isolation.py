@@ -72,4 +72,5 @@ def _child(settings: Settings, feed: Feed, egress: str, visit: Visit, parent: Co
     # In case the parent dies first, and cannot kill this process.
     Watchdog(parse_limiter, settings.fetch_timeout + settings.parse_timeout).reset()
     attempt = check(services.db, settings, feed, services.clients[egress].fetch, parse_limiter)
+    services.budgets.servers.hand_back()  # The parent kills this process once it has the result.
     parent.send(attempt)

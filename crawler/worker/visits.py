@@ -11,12 +11,15 @@ from crawler.checking.record import HostRelease
 from crawler.fetch.transport import Connections, Route
 from crawler.model import Feed, Outcome
 from crawler.politeness.budgets import Budgets, HostBudget
+from crawler.politeness.shares import LONGEST_QUEUE
 from crawler.worker.backlog import Backlog
 from crawler.worker.batches import RunningBatch
 from crawler.worker.threads import TICK, ElasticThreadPool
 
 # A feed that has not started this long after it could have is handed back, for dispatch to claim again.
 START_WITHIN = 30.0
+# A host that its server keeps refusing is handed back, so that its wait is not taken for lag.
+LONGEST_WAIT_FOR_SERVER = 4.0
 
 
 class HostVisit:
@@ -34,6 +37,9 @@ class HostVisit:
         # Even with no feed to check, it takes one fetcher to release the host.
         self.active_fetchers = max(min(self.plan.concurrency, len(feeds)), 1)
         self.connections = Connections(route, self.active_fetchers)
+        # If its server has no budget: until when dispatch should leave the host.
+        self.deferred_to = 0.0
+        self.refused_since: float | None = None
         self._waiting = deque(feeds)
         self._next_feed_at = self.plan.ready_at
         self._started = False
@@ -44,6 +50,10 @@ class HostVisit:
     @property
     def has_waiting_feeds(self) -> bool:
         return bool(self._waiting)
+
+    @property
+    def waiting_feeds(self) -> int:
+        return len(self._waiting)
 
     @property
     def next_turn_at(self) -> float:
@@ -68,6 +78,17 @@ class HostVisit:
             self._next_feed_at = max(self._next_feed_at, now) + self.plan.spacing
             return self._waiting.popleft()
 
+    def put_back(self, feed: Feed, retry_at: float) -> None:
+        """Its server has no budget for it yet."""
+        now = time.time()
+        with self._lock:
+            self._waiting.appendleft(feed)
+            self._next_feed_at = retry_at
+            refused_since = self.refused_since = self.refused_since or now
+        if retry_at > min(now + LONGEST_QUEUE, refused_since + LONGEST_WAIT_FOR_SERVER):
+            self.deferred_to = retry_at
+            self.hand_back_waiting_feeds()
+
     def hand_back_waiting_feeds(self) -> None:
         """They are still due in the database, so dispatch claims them again once the host is released."""
         with self._lock:
@@ -89,6 +110,7 @@ class Visitor:
         threads: ElasticThreadPool,
         budgets: Budgets,
         *,
+        find_server: Callable[[HostVisit, Feed], str | None],
         check_feed: Callable[[HostVisit, Feed], Attempt],
         record: Callable[[Attempt | HostRelease], None],
         may_fetch: Callable[[str, str], bool],
@@ -97,6 +119,7 @@ class Visitor:
         self.backlog = Backlog(threads.most)
         self._threads = threads
         self._budgets = budgets
+        self._find_server = find_server
         self._check_feed = check_feed
         self._record = record
         self._may_fetch = may_fetch
@@ -135,7 +158,7 @@ class Visitor:
             visit.hand_back_waiting_feeds()
         try:
             if feed := visit.take_feed(now):
-                self._check(visit, feed)
+                self._check_or_put_back(visit, feed)
         finally:
             if visit.has_waiting_feeds:
                 self._threads.submit(partial(self._take_turn, visit), at=visit.next_turn_at)
@@ -148,6 +171,19 @@ class Visitor:
         if visit.running.lease_lost or visit.is_overdue(now):
             return True
         return not self._may_fetch(visit.running.batch.egress, visit.plan.host)
+
+    def _check_or_put_back(self, visit: HostVisit, feed: Feed) -> None:
+        """Take the server's turn first, so that waiting for it costs no thread."""
+        servers = self._budgets.servers
+        address = self._find_server(visit, feed)
+        if address and (retry_at := servers.reserve(address, visit.waiting_feeds + 1)):
+            visit.put_back(feed, retry_at)
+            return
+        visit.refused_since = None
+        try:
+            self._check(visit, feed)
+        finally:
+            servers.cancel_reservation()
 
     def _check(self, visit: HostVisit, feed: Feed) -> None:
         try:
@@ -165,7 +201,9 @@ class Visitor:
     def _finish(self, visit: HostVisit, *, wait: bool) -> None:
         self._budgets.release(visit.budget, wait=wait)
         visit.connections.close()
-        release = HostRelease(visit.running.batch.lease, visit.plan.host, visit.budget.next_request_at)
+        release = HostRelease(
+            visit.running.batch.lease, visit.plan.host, visit.budget.next_request_at, visit.deferred_to
+        )
         with self._lock:
             # An abandoned visit comes here a second time when its last fetch ends.
             if visit in self._visits:

@@ -188,7 +188,7 @@ def test_a_redirect_into_an_opted_out_domain_is_not_followed(crawler, origin, ne
     record_choice(crawler.services.feeds, stopped.host)
     crawler.add(origin.url("/feed"))
     crawler.poll()
-    assert (stopped.requests, crawler.feed()["cause"]) == ([], "opted_out")
+    assert (stopped.requests, crawler.feed()["state"]) == ([], "opted_out")
 
 
 def test_no_icon_is_fetched_from_an_opted_out_domain(crawler, origin):

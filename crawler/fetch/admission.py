@@ -1,0 +1,25 @@
+"""What the client asks before each request. `crawler.politeness` has the answers."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Protocol
+
+
+class Turn(Protocol):
+    """A host's leave for one request."""
+
+    def at_server(self, address: str) -> AbstractContextManager[object]:
+        """Waits until the server at that address has budget too, or raises FetchError."""
+
+
+class Admit(Protocol):
+    def __call__(self, name: str, *, for_proof: bool, wait: bool) -> AbstractContextManager[Turn]:
+        """Waits until the host has budget, or raises FetchError."""
+
+
+class _AnyTime:
+    def at_server(self, address: str) -> AbstractContextManager[object]:
+        return nullcontext()
+
+
+def admit_all(name: str, *, for_proof: bool, wait: bool) -> AbstractContextManager[Turn]:
+    return nullcontext(_AnyTime())

@@ -1,0 +1,65 @@
+"""What a feed remembers of the redirects that it does not take for a move."""
+
+import json
+from collections.abc import Sequence
+
+from crawler.model import HOUR, Feed, Hop
+from crawler.policy import urls
+
+# A redirect that has waited longer than this is asked for again.
+RESUME_WITHIN = HOUR
+_REFUSALS = (400, 401, 403, 404, 410)
+
+
+def hostnames_of(feed: Feed) -> list[str]:
+    """The feed's own host name, and those that it is redirected to."""
+    return [urls.hostname(feed.url), *(feed.redirects.redirect_hosts or "").split()]
+
+
+def remember_hosts(feed: Feed, visited: Sequence[str], *, is_whole_way: bool) -> bool:
+    """Keep the host names of the URLs that a check was sent to. Returns whether they have changed."""
+    before = feed.redirects.redirect_hosts
+    if not visited and not before:
+        return False
+    if feed.url in visited:  # It has moved there, so the way up to there is past.
+        visited = visited[visited.index(feed.url) :]
+    names = {urls.hostname(url) for url in (feed.url, *visited)}
+    if not is_whole_way:
+        names.update(hostnames_of(feed))
+    feed.redirects.redirect_hosts = " ".join(sorted(names)) if len(names) > 1 else None
+    return feed.redirects.redirect_hosts != before
+
+
+def is_queued(feed: Feed) -> bool:
+    return feed.redirects.queued_hops is not None
+
+
+def queue(feed: Feed, host: str, hops: Sequence[Hop], now: float) -> None:
+    """The check goes on when `host` has budget: from the last of `hops`, or without any from the start."""
+    feed.host = host
+    feed.redirects.queued_hops = json.dumps({"url": urls.url_key(feed.url), "at": now, "hops": hops})
+
+
+def leave_queue(feed: Feed) -> None:
+    feed.host = urls.budget_host_of(feed.url)
+    feed.redirects.queued_hops = None
+
+
+def hops_to_resume(feed: Feed, now: float) -> list[Hop]:
+    if feed.redirects.queued_hops is None:
+        return []
+    queued = json.loads(feed.redirects.queued_hops)
+    if queued["url"] != urls.url_key(feed.url) or now - queued["at"] > RESUME_WITHIN:
+        return []
+    return [(status, url) for status, url in queued["hops"]]
+
+
+def first_url(feed: Feed, now: float) -> str:
+    """Where the feed's next check begins."""
+    hops = hops_to_resume(feed, now)
+    return hops[-1][1] if hops else feed.url
+
+
+def may_have_expired(url: str, status: int) -> bool:
+    """A redirect's address may be signed, and good for only a moment."""
+    return status in _REFUSALS and "?" in url
