@@ -19,6 +19,9 @@ from crawler.services import Services, needing_redis
 # A job that no worker has taken by then is dropped. Each has a fallback, or a caller who gave up.
 KEEP_SECONDS = 300
 
+# The keys of the jobs in this process whose callers are waiting.
+_awaited: set[str] = set()
+
 
 class ClusterJobs:
     def __init__(self, services: Services) -> None:
@@ -76,6 +79,8 @@ def work_on(redis: Redis, jobs: LocalJobs, name: str, key: str) -> Any:
         return "expired, or taken by another worker"
     job = json.loads(stored)
     reply: dict[str, Any] = {"kind": "Unavailable", "error": "the job crashed on its worker"}
+    if job["reply"]:
+        _awaited.add(key)
     try:
         reply = {"result": jobs.run(name, job["payload"])}
     except FeedwrightError as error:
@@ -83,12 +88,23 @@ def work_on(redis: Redis, jobs: LocalJobs, name: str, key: str) -> Any:
         reply = {"kind": kind, "error": str(error)}
     finally:
         if job["reply"]:
-            pipeline = redis.pipeline()
-            pipeline.rpush(f"{key}:reply", json.dumps(reply))
-            pipeline.expire(f"{key}:reply", KEEP_SECONDS)
-            pipeline.execute()
+            _reply(redis, key, reply)
     if "error" in reply:
         return (
             f"failed: {reply['kind']}" if job["reply"] else f"failed: {privacy.without_paths(reply['error'])}"
         )
     return "answered" if job["reply"] else reply["result"]
+
+
+def give_up_awaited_jobs(redis: Redis) -> None:
+    """As the worker stops: their callers would otherwise wait minutes for an answer that cannot come."""
+    for key in list(_awaited):
+        _reply(redis, key, {"kind": "Unavailable", "error": "its worker was stopped; try again"})
+
+
+def _reply(redis: Redis, key: str, reply: dict[str, Any]) -> None:
+    _awaited.discard(key)
+    pipeline = redis.pipeline()
+    pipeline.rpush(f"{key}:reply", json.dumps(reply))
+    pipeline.expire(f"{key}:reply", KEEP_SECONDS)
+    pipeline.execute()

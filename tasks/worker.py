@@ -4,9 +4,11 @@ import os
 import socket
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 from celery import Task, bootsteps, signals
+from redis import RedisError
 
 from crawler.cli import context
 from crawler.jobs import LocalJobs
@@ -14,9 +16,9 @@ from crawler.log import log
 from crawler.scheduling import fleet
 from crawler.worker.cluster import ClusterWorker
 from tasks.app import app
-from tasks.remote import ClusterJobs
+from tasks.remote import ClusterJobs, give_up_awaited_jobs
 
-# After SIGTERM: how long fetches in flight may go on, and when the process ends whatever it is doing.
+# After SIGTERM: how long fetches and jobs may go on, and when the process ends whatever it is doing.
 # The Compose file and the systemd units allow 30 seconds.
 GRACE = 10.0
 EXIT_WITHIN = 23.0
@@ -67,15 +69,20 @@ class CrawlerStep(bootsteps.Step):
 
     def _stop_when_asked(self) -> None:
         self._stopping.wait()
-        exit_at = time.monotonic() + EXIT_WITHIN
         # In a thread of its own, because a database or Redis that has gone silent could hold it for ever.
-        hand_back = threading.Thread(target=self._worker.stop, args=(GRACE,), daemon=True)
-        hand_back.start()
-        hand_back.join(EXIT_WITHIN)
-        # Celery waits for running jobs without limit. Each has a fallback, or a caller who can try again.
-        self._celery_stopped.wait(exit_at - time.monotonic())
+        wind_down = threading.Thread(target=self._wind_down, daemon=True)
+        wind_down.start()
+        wind_down.join(EXIT_WITHIN)
         log.info("worker stopped", worker=self._worker.name)
         os._exit(0)
+
+    def _wind_down(self) -> None:
+        grace_ends_at = time.monotonic() + GRACE
+        self._worker.stop(GRACE)
+        # Celery would wait for running jobs without limit. Each has a fallback, or a caller to tell.
+        self._celery_stopped.wait(max(grace_ends_at - time.monotonic(), 1))
+        with suppress(RedisError):
+            give_up_awaited_jobs(self._worker.services.redis)
 
     def _wait_for_exit(self, **_: Any) -> None:
         """If Celery has stopped of its own accord, it goes on to exit with its error."""

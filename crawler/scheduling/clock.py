@@ -50,6 +50,11 @@ class ClockGuard:
             "clock", f"has a clock that is {duration(abs(self.offset))} {direction} the database's"
         )
 
+    @property
+    def is_trusted(self) -> bool:
+        """Stricter than having no trouble: an odd clock needs a peer that agrees."""
+        return abs(self.offset) <= TOLERANCE or (bool(self.peer_offsets) and not self.trouble)
+
     def measure(self) -> None:
         if not self._db.is_sqlite:
             with self._db.read() as tx:

@@ -53,6 +53,8 @@ class Heartbeat:
     at: float = 0.0
     trouble: Trouble | None = None
     leases: list[int] = field(default_factory=list)
+    # Tells a restarted worker from the process that had its name before.
+    started_at: float = 0.0
     # How many seconds its clock is ahead of the database's.
     clock_offset: float = 0.0
 

@@ -14,7 +14,7 @@ GONE_AFTER = 45.0
 class Roster:
     def __init__(self) -> None:
         # Remembered here as well as in Redis, so that a wipe of Redis moves no host to another egress.
-        self._heartbeats: dict[str, Heartbeat] = {}
+        self._heartbeats: dict[tuple[str, float], Heartbeat] = {}
         self._updated_at = 0.0
         # Since when beat has had an unbroken view. Silence before that may have been Redis's, or its own.
         self._watching_since = 0.0
@@ -23,7 +23,7 @@ class Roster:
         if now - self._updated_at > fleet.DEAD_AFTER:
             self._watching_since = now
         self._updated_at = now
-        self._heartbeats |= {heartbeat.worker: heartbeat for heartbeat in heartbeats}
+        self._heartbeats |= {(each.worker, each.started_at): each for each in heartbeats}
 
     def live(self) -> list[Heartbeat]:
         return [each for each in self._heartbeats.values() if self._updated_at - each.at <= fleet.DEAD_AFTER]
@@ -34,7 +34,7 @@ class Roster:
         for heartbeat in list(self._heartbeats.values()):
             if self._updated_at - max(heartbeat.at, self._watching_since) > GONE_AFTER:
                 abandoned += heartbeat.leases
-                del self._heartbeats[heartbeat.worker]
+                del self._heartbeats[heartbeat.worker, heartbeat.started_at]
             elif heartbeat.trouble and heartbeat.trouble.cause == "clock":
                 abandoned += heartbeat.leases
         return abandoned

@@ -34,10 +34,12 @@ class ClusterWorker:
         self.name = name
         self.services = services
         self.checker = _make_checker(services, egress, browser=browser)
+        self._started_at = time.time()
         self._egress = egress
         self._browser = browser
         self._queue = fleet.queue_for(egress, browser=browser)
         self._clock = ClockGuard(services.db)
+        self._clock.measure()
         # The last time that its queue was empty, or that it received a task.
         self._caught_up_at = time.monotonic()
 
@@ -47,7 +49,7 @@ class ClusterWorker:
 
     @property
     def takes_work(self) -> bool:
-        return not self._clock.trouble and self.checker.takes_work(self._egress)
+        return self._clock.is_trusted and self.checker.takes_work(self._egress)
 
     @property
     def runs_jobs(self) -> bool:
@@ -82,6 +84,7 @@ class ClusterWorker:
             held=self.checker.held,
             trouble=self._trouble(),
             leases=self.checker.leases,
+            started_at=self._started_at,
             clock_offset=self._clock.offset,
         )
 

@@ -1,0 +1,62 @@
+"""The pool of fetching threads."""
+
+import threading
+import time
+
+import pytest
+
+from crawler.worker import threads
+from crawler.worker.threads import ElasticThreadPool, threads_to_end, threads_to_start
+from tests.support.crawler import wait_until
+
+
+@pytest.mark.parametrize(
+    ("size", "ready_jobs", "load", "started"),
+    [(0, 5, 1.0, 1), (80, 500, 0.1, 11), (80, 3, 0.1, 3), (80, 500, 0.8, 0), (99, 500, 0.1, 1), (0, 0, 0, 0)],
+)
+def test_it_grows_only_for_waiting_jobs_and_while_the_core_has_time(size, ready_jobs, load, started):
+    assert threads_to_start(threads=size, ready_jobs=ready_jobs, load=load, fewest=1, most=100) == started
+
+
+@pytest.mark.parametrize(("size", "load", "ended"), [(100, 1.0, 3), (100, 0.8, 0), (9, 1.0, 0)])
+def test_it_shrinks_when_the_core_is_full_but_not_below_its_floor(size, load, ended):
+    assert threads_to_end(threads=size, load=load, fewest=9) == ended
+
+
+def tick_until(pool, condition, **options):
+    def tick():
+        pool.tick(1, **options)
+        return condition()
+
+    wait_until(tick)
+
+
+def test_jobs_that_wait_run_side_by_side_up_to_the_limit():
+    pool, go_on, started = ElasticThreadPool(4), threading.Event(), []
+    for number in range(6):
+        pool.submit(lambda number=number: (started.append(number), go_on.wait(60)))
+    tick_until(pool, lambda: len(started) == 4)
+    pool.tick(1)
+    assert (pool.size, len(started)) == (4, 4)
+    go_on.set()
+    tick_until(pool, lambda: sorted(started) == list(range(6)))
+
+
+def test_a_delayed_job_waits_for_its_time_without_a_thread_unless_it_is_flushed():
+    pool, done = ElasticThreadPool(4), []
+    pool.submit(lambda: done.append("later"), at=time.time() + 3600)
+    pool.tick(1)
+    assert pool.size == 0
+    pool.submit(lambda: done.append("soon"), at=time.time() + 0.1)
+    tick_until(pool, lambda: done)
+    assert done == ["soon"]
+    tick_until(pool, lambda: done == ["soon", "later"], flush=True)
+
+
+def test_a_crash_costs_no_thread_and_idle_threads_end(monkeypatch):
+    monkeypatch.setattr(threads, "IDLE_TIMEOUT", 0.05)
+    pool, done = ElasticThreadPool(1), threading.Event()
+    pool.submit(lambda: 1 / 0)
+    pool.submit(done.set)
+    tick_until(pool, done.is_set)
+    wait_until(lambda: pool.size == 0)
