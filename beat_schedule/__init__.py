@@ -20,6 +20,11 @@ BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
         "schedule": 5,
         "options": {"expires": 40},
     },
+    "start_archive_turns": {
+        "task": "feedwright.start_archive_turns",
+        "schedule": 5,
+        "options": {"expires": 40},
+    },
     "deliver_webhooks": {
         "task": "feedwright.deliver_webhooks",
         "schedule": 2,

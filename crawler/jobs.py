@@ -31,6 +31,8 @@ JOBS = {
     "housekeeping": Job("crawler.maintenance.housekeeping:keep_house", 1, most_waiting=0),
     "review_hubs": Job("crawler.websub.review:review_hubs", 1, most_waiting=0),
     "deliver_webhooks": Job("crawler.delivery.deliver:deliver_webhooks", 1, most_waiting=0),
+    "start_archive_turns": Job("crawler.archives.walking:start_turns", 1, most_waiting=0),
+    "walk_archive": Job("crawler.archives.walking:take_turn", 16),
     "ask_hub": Job("crawler.websub.hubs:ask_hub", 16),
     "take_push": Job("crawler.websub.pushes:take_push", 8),
     "validate": Job("crawler.publishers.validator:validate", 16),

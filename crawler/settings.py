@@ -83,6 +83,7 @@ class Settings(BaseSettings):
     max_request_bytes: PositiveInt = 32 * MIB
     max_url_bytes: PositiveInt = 8192
     max_redirects: PositiveInt = 10
+    max_archive_pages: PositiveInt = 500
     max_entries: PositiveInt = 50_000
 
     check_retention_days: PositiveFloat = 3

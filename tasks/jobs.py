@@ -40,6 +40,16 @@ def deliver_webhooks() -> None:
     _run_periodic("deliver_webhooks")
 
 
+@app.task(name="feedwright.start_archive_turns", base=PeriodicTask)
+def start_archive_turns() -> None:
+    _run_periodic("start_archive_turns")
+
+
+@app.task(name="feedwright.walk_archive")
+def walk_archive(key: str) -> Any:
+    return _run_requested("walk_archive", key)
+
+
 @app.task(name="feedwright.ask_hub")
 def ask_hub(key: str) -> Any:
     return _run_requested("ask_hub", key)

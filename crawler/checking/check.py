@@ -16,14 +16,13 @@ from crawler.checking.way import Way
 from crawler.entries.documents import Snapshot
 from crawler.entries.queries import load_snapshot
 from crawler.fetch.errors import FetchError
-from crawler.fetch.messages import FEED_HEADERS, Request, Response, resource_key, user_agent
+from crawler.fetch.messages import Request, Response, feed_request, resource_key
 from crawler.formats.decoding import is_packed
 from crawler.formats.document import PARSER_VERSION, read_document
 from crawler.formats.errors import NotAFeed, TooLarge
 from crawler.log import log
 from crawler.model import Answer, Feed, HubLinks, LastDocument, Outcome, Reading, SecondTry, Unavailable
 from crawler.policy import answers, privacy, urls
-from crawler.policy.headers import OriginHeaders
 from crawler.policy.hub_discovery import header_hash
 from crawler.policy.validators import conditional_headers
 from crawler.settings import Settings
@@ -71,8 +70,8 @@ def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limi
     attempt.seconds = time.monotonic() - started
     if not attempt.answer.outcome.succeeded:
         attempt.reading = None
-        if feed.private and attempt.answer.error:
-            attempt.answer.error = _without_secrets(attempt.answer.error, feed)
+        if attempt.answer.error:
+            attempt.answer.error = privacy.without_secrets(attempt.answer.error, feed)
         if time.time() - attempt.started_at > attempt.seconds + SUSPEND_SECONDS:
             attempt.answer = Answer(Outcome.POSTPONED, "this machine was suspended")
     return attempt
@@ -89,12 +88,6 @@ def _own_fault(feed: Feed, error: Exception) -> Answer:
     return Answer(Outcome.CRASHED, f"Feedwright failed while reading it ({type(error).__name__})")
 
 
-def _without_secrets(error: str, feed: Feed) -> str:
-    if feed.headers:
-        error = OriginHeaders.parse(feed.headers).hidden_in(error)
-    return privacy.conceal(error, feed.url)
-
-
 @dataclass(slots=True)
 class _Check:
     db: Database
@@ -107,9 +100,7 @@ class _Check:
 
     def run(self, lead: Lead) -> None:
         feed, now = self.attempt.feed, self.attempt.started_at
-        agent = user_agent(self.settings, feed.audience.subscribers, feed.id)
-        request = Request(lead.url, headers={"User-Agent": agent, **FEED_HEADERS})
-        request.origin_headers = OriginHeaders.parse(feed.headers) if feed.headers else None
+        request = feed_request(self.settings, feed, lead.url)
         request.validators, request.validators_for = (
             {} if self.reread else conditional_headers(feed, now),
             feed.validators.validators_for,

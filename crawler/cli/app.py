@@ -17,6 +17,7 @@ MODULES = (
     "crawl",
     "subscribe",
     "headers",
+    "backfill",
     "show",
     "readers",
     "webhooks",

@@ -51,7 +51,8 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
 
 @command
 def poll() -> None:
-    """Check everything that is due, then exit."""
+    """Check everything that is due, walk any archive that was asked for, then exit."""
+    from crawler.archives.walking import walk_in_background
     from crawler.cli.watch import watching
     from crawler.maintenance.housekeeping import keep_house
     from crawler.store import progress
@@ -60,7 +61,9 @@ def poll() -> None:
     services = context.start_process(quiet=True)
     keep_house(services)
     with watching(services, show_entries=False) as watch:
-        crawl(services, _stop_on_signal(), until_done=True, exit_when_stuck=True)
+        stop = _stop_on_signal()
+        is_walking = walk_in_background(services, stop)
+        crawl(services, stop, until_done=True, exit_when_stuck=True, also_busy=is_walking)
     print(watch.summary)
     with services.db.read() as tx:
         if due := progress.count_due(tx, time.time()):

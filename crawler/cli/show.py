@@ -11,6 +11,7 @@ from crawler.cli.app import command
 from crawler.cli.context import open_services
 from crawler.cli.output import AsJSON, note, print_fields, print_json, print_table, relative
 from crawler.model import STATES, InvalidInput, Order
+from crawler.policy.words import count
 
 JSON = dict[str, Any]
 Limit = Annotated[
@@ -126,6 +127,7 @@ def feed(
             and f"{relative(found['next_check_at'])} ({found['next_check_at']})",
             "Error": found["error"],
             "Warning": found["warning"],
+            "Backfill": _about_backfill(found["backfill"]),
             "WebSub": websub["summary"],
             "Hub": found["hub_url"],
             "Lease ends": relative(found["push_until"]),
@@ -137,6 +139,13 @@ def feed(
         columns = ("at", "outcome", "status", "new_entries", "bytes", "milliseconds", "egress", "error")
         header = ("CHECKED", "OUTCOME", "HTTP", "NEW", "BYTES", "MS", "EGRESS", "ERROR")
         print_table(header, ([check[column] for column in columns] for check in checks))
+
+
+def _about_backfill(progress: JSON | None) -> str | None:
+    if progress is None:
+        return None
+    so_far = f"{count(progress['entries'], 'entry', 'entries')} from {count(progress['pages'], 'page')}"
+    return "; ".join(filter(None, [f"{progress['state']}: {so_far}", progress["reason"]]))
 
 
 def _about_show(show: JSON | None) -> str | None:

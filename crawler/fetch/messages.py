@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from crawler.fetch.body import Body
-from crawler.model import Hop
+from crawler.model import Feed, Hop
 from crawler.policy.hashing import digest
 from crawler.policy.headers import OriginHeaders
 from crawler.policy.urls import without_credentials
@@ -79,6 +79,14 @@ def resource_key(url: str) -> int:
     address, _, query = without_credentials(url).partition("?")
     # Storage services sign each redirect to the same file anew.
     return digest(address, "" if "signature=" in query.lower() or "&sig=" in query else query)
+
+
+def feed_request(settings: Settings, feed: Feed, url: str) -> Request:
+    """A request on a feed's behalf, which tells the publisher how many read it."""
+    agent = user_agent(settings, feed.audience.subscribers, feed.id)
+    request = Request(url, headers={"User-Agent": agent, **FEED_HEADERS})
+    request.origin_headers = OriginHeaders.parse(feed.headers) if feed.headers else None
+    return request
 
 
 def user_agent(settings: Settings, subscribers: int | None = None, feed_id: int | None = None) -> str:

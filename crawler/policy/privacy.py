@@ -2,7 +2,9 @@
 
 import re
 
+from crawler.model import Feed
 from crawler.policy import urls
+from crawler.policy.headers import OriginHeaders
 
 HIDDEN = "/…"
 _PATH_AFTER_ORIGIN = re.compile(r"(https?://[^/\s]+)/[^\s\"]*[^\s\"':,;.)]", re.IGNORECASE)
@@ -35,6 +37,13 @@ def conceal(text: str, url: str) -> str:
     if segments := [re.escape(segment) for segment in path.split("/") if segment]:
         text = re.sub(rf"(?<!/)/(?:{'|'.join(segments)})(?![\w.-]*\w)[^\s'\"]*", HIDDEN, text)
     return text
+
+
+def without_secrets(error: str, feed: Feed) -> str:
+    """An error in fetching a feed, as it may be stored."""
+    if feed.headers:
+        error = OriginHeaders.parse(feed.headers).hidden_in(error)
+    return conceal(error, feed.url) if feed.private else error
 
 
 def _split(url: str) -> tuple[str, str]:

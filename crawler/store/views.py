@@ -106,6 +106,7 @@ def _feed(stored: Any) -> JSON:
         **{name: row[name] for name in ("cause", "private", "format", "site_url", "description")},
         **{name: row[name] for name in ("language", "image", "hub_url")},
         "podcast": json.loads(row["podcast"]) if row["podcast"] else None,
+        "backfill": json.loads(row["archive_progress"]) if row["archive_progress"] else None,
         "extensions": json.loads(row["extensions"]) if row["extensions"] else [],
         **{name: rfc3339(row[name]) for name in ("checked_at", "succeeded_at", "push_until", "pushed_at")},
         "last_post_at": rfc3339(row["last_post_at"]) if row["stored"] else None,

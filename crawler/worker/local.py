@@ -5,6 +5,7 @@ import os
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from crawler.fetch.sockets import check_egress
@@ -28,7 +29,12 @@ GRACE = 2.0
 
 
 def crawl(
-    services: Services, stop: threading.Event, *, until_done: bool, exit_when_stuck: bool = False
+    services: Services,
+    stop: threading.Event,
+    *,
+    until_done: bool,
+    exit_when_stuck: bool = False,
+    also_busy: Callable[[], bool] = lambda: False,
 ) -> None:
     """Check feeds as they come due, until stopped or, if asked, until none is left that could start soon."""
     for egress in services.egresses.values():
@@ -49,7 +55,7 @@ def crawl(
                 if setbacks.clock_went_back():
                     free_hosts_after_setback(services.db, services.settings)
                 work_left = _dispatch_once(services, checker)
-                if until_done and not work_left:
+                if until_done and not work_left and not also_busy():
                     return
             except Unavailable as error:
                 if until_done:

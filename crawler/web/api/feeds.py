@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
+from crawler.archives.walking import request_walk
 from crawler.model import MINUTE, InvalidInput, Order, State
 from crawler.scheduling.refreshes import refresh
 from crawler.store import events, feeds, listing, views
@@ -49,6 +50,14 @@ def list_checks(services: ServicesDep, feed_id: FeedId, limit: Limit = 100) -> R
     """Recent checks, newest first."""
     with services.db.read() as tx:
         return answer({"checks": views.recent_checks(tx, feeds.find(tx, feed_id), limit=limit)})
+
+
+@router.post("/feeds/{feed_id}/backfill", response_model=shapes.Feed, status_code=202)
+def backfill_feed(services: ServicesDep, feed_id: FeedId) -> Response:
+    """Fetch the older posts in the feed's archive. The feed's `backfill` shows the progress."""
+    response = get_feed(services, request_walk(services.feeds, feed_id))
+    response.status_code = 202
+    return response
 
 
 @router.post("/feeds/{feed_id}/refresh", response_model=shapes.Feed, status_code=202)

@@ -25,6 +25,15 @@ FollowOn = Annotated[str, Field(description="Read the event log after this to mi
 NextPage = Annotated[int | None, Field(description="Where the next page starts; null on the last.")]
 
 
+class Backfill(BaseModel):
+    """How far the walk of a feed's archive has come."""
+
+    state: Literal["running", "done", "failed"]
+    pages: int = Field(description="Read so far, counting the feed itself.")
+    entries: int = Field(description="Added so far.")
+    reason: str | None = Field(description="Why it ended, or why it is waiting to try a page again.")
+
+
 class Feed(BaseModel):
     id: int
     url: str = Field(description="Any user and password are masked.")
@@ -49,6 +58,7 @@ class Feed(BaseModel):
     language: str | None
     image: str | None
     hub_url: str | None
+    backfill: Backfill | None = Field(description="Null unless its archive was asked for.")
     podcast: Show | None
     extensions: list[Extension]
     checked_at: datetime | None

@@ -1,0 +1,1 @@
+"""Walking a feed's archive for the posts that it no longer lists."""
