@@ -9,7 +9,7 @@ from crawler.formats import extensions, values
 from crawler.formats.dates import parse_date
 from crawler.formats.errors import NotAFeed, TooManyEntries, Unreadable
 from crawler.formats.html import clean_html, keep_line_breaks, text_as_html
-from crawler.formats.links import Base, Post, absolute_url
+from crawler.formats.links import Base, Place, Post, absolute_url
 from crawler.formats.protocol import Document, LazyInfo, Source
 from crawler.formats.text import one_line
 from crawler.model import Author, Entry, FeedInfo, Podcast
@@ -132,9 +132,9 @@ def _read_entry(item: Any, base: Base, info: LazyInfo) -> Entry:
     markup, text, summary = _text(item, "content_html"), _text(item, "content_text"), _text(item, "summary")
     summary_html = text_as_html(summary)
     url = base.link(link) if link else absolute_url(_text(item, "id"), "")
-    post = Post.of(base, url, link, lambda: info().site_url, names=(_text(item, "id"), _text(item, "title")))
+    post = Post(base, url, link, lambda: info().site_url, names=(_text(item, "id"), _text(item, "title")))
     with_breaks = keep_line_breaks(markup, declared_html=True)
-    content_html = clean_html(with_breaks, post.base(base), page=post.page, scope=post.scope)
+    content_html = clean_html(with_breaks, Place(post, base))
     content_html = content_html or text_as_html(text) or summary_html
     published_at = parse_date(_text(item, "date_published"))
     updated_at = parse_date(_text(item, "date_modified"))

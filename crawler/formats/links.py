@@ -19,6 +19,9 @@ def absolute_url(link: str, base_url: str) -> str | None:
         link = _LINE_BREAKS.sub("", scrub(link)).strip()
     if not link or _WEB_URL.match(link):
         return link or None
+    is_from_root = link[0] == "/" and link[1:2] != "/" and "/." not in link
+    if is_from_root and (origin := origin_of(base_url)):  # The commonest kind, and urljoin is slow.
+        return origin + link[1:]
     try:
         link = urljoin(base_url, link)
     except ValueError:
@@ -87,30 +90,65 @@ class Base:
         return Base(url, for_links, self.secret, declared)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Post:
-    """Where an entry's HTML is published."""
+    """An entry, as far as the links in its HTML depend on it."""
 
-    # Its own page, and the link to that as it was written. A link post, about another site, has neither.
-    page: str | None
-    link: str | None
-    # What sets it apart from every other post.
-    scope: str
+    feed: Base
+    url: str | None
+    written_link: str
+    # The site that the feed names. Finding it costs a parse of the feed's own fields.
+    site_url: Callable[[], str | None]
+    # What sets it apart from the feed's other posts.
+    names: tuple[str | None, ...]
+
+    def own_page(self) -> str | None:
+        """Its URL, if that is on the feed's host or site. A link post's is about another site."""
+        site = site_of(self.url)
+        if not self.url or len(self.url) > _MAX_BASE:
+            return None
+        return self.url if site == site_of(self.feed.url) or site == site_of(self.site_url()) else None
+
+
+@dataclass(slots=True)
+class Place:
+    """Where a piece of HTML was published. Most has no relative link, so nothing is worked out unasked."""
+
+    post: Post
+    # The base of the element that holds it.
+    outer: Base
+    _base: Base | None = None
 
     @classmethod
-    def of(
-        cls, feed: Base, url: str | None, written: str, site_url: Callable[[], str | None], names: object
-    ) -> "Post":
-        """`url` is its own page if that is on the feed's host, or on the site that the feed names."""
-        scope = f"{feed.for_links.partition('?')[0]} {written} {names}"
-        site = site_of(url)
-        if not url or len(url) > _MAX_BASE or (site != site_of(feed.url) and site != site_of(site_url())):
-            return cls(None, None, scope)
-        return cls(url, written if written and not _WEB_URL.match(written) else url, scope)
+    def of_page(cls, url: str) -> "Place":
+        base = Base.of(url)
+        return cls(Post(base, absolute_url(url, ""), url, lambda: None, ()), base)
 
-    def base(self, outer: Base) -> Base:
-        """What its HTML's links are relative to. An `xml:base` comes before its page."""
-        return outer if outer.declared or not self.link else outer.within(self.link, declared=False)
+    def link(self, written: str) -> str | None:
+        return self._base_for(written).link(written) if written else None
+
+    def file(self, written: str) -> str | None:
+        return self._base_for(written).file(written) if written else None
+
+    def page(self) -> str | None:
+        """The post's own page, without a fragment."""
+        page = self.post.own_page()
+        return page and page.partition("#")[0]
+
+    def scope(self) -> str:
+        """Text that no other post has, and that is no secret."""
+        return f"{self.post.feed.for_links.partition('?')[0]} {self.post.written_link} {self.post.names}"
+
+    def _base_for(self, written: str) -> Base:
+        """An `xml:base` comes before the post's own page, and that before the feed."""
+        if self.outer.declared or written.startswith(("https://", "http://")):
+            return self.outer
+        if self._base is None:
+            page, link = self.post.own_page(), self.post.written_link
+            # A relative link is followed afresh, as the post's pictures may need a private feed's path.
+            link = link if link and not _WEB_URL.match(link) else page or ""
+            self._base = self.outer.within(link, declared=False) if page else self.outer
+        return self._base
 
 
 def _host_and_path(url: str) -> str:

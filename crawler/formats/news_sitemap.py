@@ -10,8 +10,8 @@ from crawler.formats.html import untyped_as_text
 from crawler.formats.links import origin_of
 from crawler.formats.protocol import Document, LazyInfo, Source
 from crawler.formats.text import one_line, unescape
-from crawler.formats.xml.parser import parse_xml
-from crawler.formats.xml.slices import Sliced, first_tag, slice_records
+from crawler.formats.xml.parser import SliceParser
+from crawler.formats.xml.slices import first_tag, slice_records
 from crawler.formats.xml.tree import Element
 from crawler.model import Entry, FeedInfo
 from crawler.policy.hashing import digest, hash_bytes
@@ -44,8 +44,13 @@ def cut(source: Source) -> Document | None:
     stories = [piece for piece in sliced.entries if _NEWS.search(piece)]
     publication = _PUBLICATION.search(stories[0]) if stories else None
 
+    parser = SliceParser(sliced.opening, sliced.closing, source.base)
+
     def read_slice(piece: bytes, _info: LazyInfo) -> Entry:
-        return _read_entry(_parse(sliced, piece, source))
+        story = parser.parse(piece)
+        if story is None:
+            raise Unreadable("it is not a sitemap's <url>")
+        return _read_entry(story)
 
     return Document(
         FORMAT,
@@ -53,7 +58,7 @@ def cut(source: Source) -> Document | None:
         {hash_bytes(piece): piece for piece in stories},
         sliced.complete,
         read_slice,
-        lambda: _read_info(_parse(sliced, stories[0], source) if stories else None, source),
+        lambda: _read_info(parser.parse(stories[0]) if stories else None, source),
     )
 
 
@@ -69,14 +74,6 @@ def _news_sitemaps_in(source: Source, *, any_file: bool) -> str:
         return "it names no news sitemap"
     more = f" and {len(named) - _MOST_NAMED:,} more" if len(named) > _MOST_NAMED else ""
     return f"subscribe to a news sitemap that it names: {' '.join(named[:_MOST_NAMED])}{more}"
-
-
-def _parse(sliced: Sliced, piece: bytes, source: Source) -> Element:
-    document = parse_xml(sliced.opening + piece + sliced.closing, source.base)
-    for root in document.children:
-        for story in root.children:
-            return story
-    raise Unreadable("it is not a sitemap's <url>")
 
 
 def _texts(story: Element) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Set
+from functools import cache
 
 from crawler.formats import extensions, values
 from crawler.formats.dates import parse_date
@@ -13,7 +14,7 @@ from crawler.formats.text import one_line
 from crawler.formats.xml import feedparser_adapter as found
 from crawler.formats.xml import prose
 from crawler.formats.xml.nodes import Node, Nodes, first_file, relations, target
-from crawler.formats.xml.parser import parse_xml
+from crawler.formats.xml.parser import SliceParser, parse_xml
 from crawler.formats.xml.slices import Sliced, slice_feed
 from crawler.formats.xml.tree import ENTRY, Element
 from crawler.model import DAY, HOUR, MINUTE, Author, Entry, FeedInfo
@@ -51,11 +52,14 @@ def cut(source: Source) -> Document | None:
     if sliced.entries is None:
         return _parsed_whole(sliced, source)
 
+    parser = SliceParser(sliced.opening, sliced.closing, source.base)
+    nodes = cache(Nodes)  # Not made unless there is a slice to read.
+
     def read_slice(piece: bytes, info: LazyInfo) -> Entry:
-        nodes = Nodes(parse_xml(sliced.opening + piece + sliced.closing, source.base))
-        if not nodes.entries:
+        element = parser.parse(piece)
+        if element is None or element.name not in ENTRY:
             raise Unreadable("it is not an RSS item or an Atom entry")
-        return _read_entry(nodes.entries[0], source.base, info)
+        return _read_entry(nodes().entry(element), source.base, info)
 
     return Document(
         sliced.family,
@@ -63,16 +67,16 @@ def cut(source: Source) -> Document | None:
         {hash_bytes(piece): piece for piece in sliced.entries},
         sliced.complete,
         read_slice,
-        lambda: _read_info(Nodes(parse_xml(sliced.head, source.base)), sliced.family),
+        lambda: _read_info(Nodes(), parse_xml(sliced.head, source.base), sliced.family),
         tuple(_XML_BASE.findall(sliced.opening)),
     )
 
 
 def _parsed_whole(sliced: Sliced, source: Source) -> Document:
     """For a document whose entries could not be told apart without parsing it."""
+    nodes = Nodes()
     try:
-        nodes = Nodes(parse_xml(sliced.head, source.base, source.max_entries))
-        info = _read_info(nodes, sliced.family)
+        info = _read_info(nodes, parse_xml(sliced.head, source.base, source.max_entries), sliced.family)
     except Unreadable as error:
         raise NotAFeed(f"the document cannot be read: {error}") from error
     return Document(
@@ -99,7 +103,7 @@ def _read_entry(node: Node, feed_base: Base, info: LazyInfo) -> Entry:
         url = absolute_url(guid_element.text, "")
     url = feedburner.original_link(node) or url
     written_title = title.text if title else ""
-    post = Post.of(feed_base, url, link, lambda: info().site_url, names=(guid, written_title))
+    post = Post(feed_base, url, link, lambda: info().site_url, (guid, written_title))
     content, summary = _bodies(node)
     content_html, summary_html = prose.as_html(content, post), prose.as_html(summary, post)
     attached = [*node.all("enclosure"), *node.links("enclosure")]
@@ -141,8 +145,9 @@ def _read_entry(node: Node, feed_base: Base, info: LazyInfo) -> Entry:
     return values.not_empty(entry)
 
 
-def _read_info(nodes: Nodes, family: str) -> FeedInfo:
-    feed, base = nodes.feed, nodes.feed.element.base
+def _read_info(nodes: Nodes, document: Element, family: str) -> FeedInfo:
+    feed = nodes.feed(document)
+    base = feed.element.base
     older_pages = [*feed.links("prev-archive"), *feed.links("next")]
     return FeedInfo(
         format=_format(nodes.format, family),

@@ -4,47 +4,61 @@ import re
 from urllib.parse import unquote
 
 from crawler.formats.html.sanitiser import ID_PREFIX
-from crawler.formats.html.tags import Tag
-from crawler.formats.links import Base
+from crawler.formats.html.tags import Tag, join, splitter
+from crawler.formats.links import Place
 from crawler.policy.hashing import digest
 
+# Any link but one to a whole page, by its whole address.
+_ODD_LINK = r"""href(?!="https?://[^"#]*+")"""
+_has_odd_link = re.compile(_ODD_LINK).search
+_odd_links = splitter(rf"a(?:rea)?\s[^<>]*?{_ODD_LINK}")
+_odd_links_and_targets = splitter(rf"[a-z][^<>]*?\s(?:id\s*=|name\s*=|{_ODD_LINK})")
 # `mailto:` and the like, which the sanitiser judges.
-_OTHER_SCHEME = re.compile(r"(?!https?:|data:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
+_OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _UNSAFE_IN_ID = re.compile(r"[^A-Za-z0-9_-]+")
 _LONGEST_ID = 40
 
 
-def mend_links(tags: list[Tag], base: Base, page: str | None, scope: str) -> None:
-    """Afterwards the only ids are ours, on elements that a link leads to. They are unique to `scope`."""
-    targets = _take_ids(tags)
-    page = page and page.partition("#")[0]
-    renamed: dict[Tag, str] = {}
-    prefix = f"{ID_PREFIX}{digest(scope) % 2**48:012x}" if targets else ""
+def mend_links(markup: str, place: Place) -> tuple[str, frozenset[str]]:
+    """Also returns the ids that it gave to the elements that a link leads to."""
+    if not _has_odd_link(markup) and "HREF" not in markup:
+        return markup, frozenset()
+    tags = _odd_links(markup)
+    targets: dict[str, Tag] = {}
+    if any(_part_named(tag.get("href"), place) for tag in tags):
+        tags = _odd_links_and_targets(markup)
+        targets = _targets(tags)
+    new_ids: dict[Tag, str] = {}
+    prefix = f"{ID_PREFIX}{digest(place.scope(), markup) % 2**48:012x}" if targets else ""
     for tag in tags:
-        if "href" not in tag.attributes:
-            continue
         written = tag.get("href")
-        if _OTHER_SCHEME.match(written):
-            tag.set("href", written)
+        if "href" not in tag.attributes or _OTHER_SCHEME.match(written):
             continue
-        address, _, fragment = written.partition("#")
-        url = base.link(written) if address else page and page + written
-        target = fragment and (targets.get(fragment) or targets.get(unquote(fragment)))
-        if target and (not address or (url and url.partition("#")[0] == page)):
-            name = _UNSAFE_IN_ID.sub("-", fragment)[:_LONGEST_ID]
-            url = "#" + renamed.setdefault(target, f"{prefix}-{len(renamed) + 1}-{name}")
-        tag.set("href", url)
-    for target, new_id in renamed.items():
+        part = _part_named(written, place)
+        if target := targets.get(part) or targets.get(unquote(part)):
+            name = _UNSAFE_IN_ID.sub("-", part)[:_LONGEST_ID]
+            tag.set("href", "#" + new_ids.setdefault(target, f"{prefix}-{len(new_ids) + 1}-{name}"))
+        elif written.partition("#")[0]:
+            tag.set("href", place.link(written))
+        else:  # Never the feed's own address, which is no page and may hold a token.
+            page = place.page()
+            tag.set("href", page and page + written)
+    for target, new_id in new_ids.items():
         target.set("id", new_id)
+    return join(tags), frozenset(new_ids.values())
 
 
-def _take_ids(tags: list[Tag]) -> dict[str, Tag]:
-    """Remove the publisher's ids, and return the element that each named."""
+def _part_named(link: str, place: Place) -> str:
+    """The fragment of a link that stays on the post's own page."""
+    address, _, fragment = link.partition("#")
+    return fragment if fragment and (not address or place.link(address) == place.page()) else ""
+
+
+def _targets(tags: list[Tag]) -> dict[str, Tag]:
+    """The element that each of the publisher's ids and anchor names stands for."""
     targets: dict[str, Tag] = {}
     for tag in tags:
-        if "id" in tag.attributes:
-            targets.setdefault(tag.get("id"), tag)
-            del tag.attributes["id"]
-        if tag.name == "a" and "name" in tag.attributes:
-            targets.setdefault(tag.get("name"), tag)
+        for name in (tag.get("id"), tag.get("name") if tag.name == "a" else ""):
+            if name:
+                targets.setdefault(name, tag)
     return targets

@@ -27,7 +27,7 @@ _BLANK_LINES = re.compile(r"\n{3,}")
 def plain_text(markup: str) -> str:
     """The words of a fragment, on one line. Raises Unreadable if it is absurdly nested."""
     if "<" in markup:
-        markup = sanitiser.run(sanitiser.TEXT_ONLY, _BREAK.sub(" <", markup))
+        markup = sanitiser.strip_tags(sanitiser.fit_to_parse(_BREAK.sub(" <", markup)))
     return one_line(unescape(markup)) or ""
 
 
@@ -59,7 +59,8 @@ def keep_line_breaks(markup: str, *, declared_html: bool) -> str:
     lines must look deliberate.
     """
     markup = markup.strip()
-    if _OTHER_THAN_INLINE.search(markup):
+    is_one_line = "\n" not in markup
+    if (is_one_line and "</" in markup) or _OTHER_THAN_INLINE.search(markup):
         return markup
     parts = _INLINE_TAG.split(markup)  # Text and tags in turn.
     if (declared_html or len(parts) > 1) and not _DELIBERATE_LINES.search(markup):

@@ -42,63 +42,92 @@ _ATTRIBUTES = {
     **{tag: _MATH_ATTRIBUTES.get(tag, set()) | _ON_ALL_MATH for tag in _MATH_TAGS},
     "*": {"dir", "lang", "title"},
     "audio": {"controls", "src"},
-    "source": {"src", "type"},
+    "source": {"media", "src", "type"},
     "time": {"datetime"},
     "video": {"controls", "height", "poster", "src", "width"},
 }
-# nh3 cannot vet these, so they are allowed only in markup whose tags `clean.py` has been through.
-_VETTED_ATTRIBUTES = _ATTRIBUTES | {
-    "*": _ATTRIBUTES["*"] | {"id"},
-    "img": _ATTRIBUTES["img"] | {"sizes", "srcset"},
-    "source": _ATTRIBUTES["source"] | {"media", "sizes", "srcset"},
-}
+_WITH_SRCSET = _ATTRIBUTES | {tag: _ATTRIBUTES[tag] | {"sizes", "srcset"} for tag in ("img", "source")}
 _SCHEMES = {"http", "https", "ftp", "magnet", "mailto", "tel"}
 # Not kept in the end, but they may stand for a picture or a player, or hide what is in them.
-_TELLING_TAGS = {"address", "amp-img", "button", "embed", "fieldset", "font", "form", "label", "main"}
-NOSCRIPT = "no-script"  # Under its own name, a parser takes that element's content for text.
+_TELLING_TAGS = {
+    "address", "amp-img", "button", "embed", "fieldset", "font", "form", "iframe", "label", "main",
+    "noscript",
+}  # fmt: skip
 
+_CANDIDATE = r"""(?i:https?)://[^\s"<>]*[^\s"<>,](?: [0-9.]+[wx])?"""
+_SAFE_SRCSET = re.compile(rf"{_CANDIDATE}(?:, {_CANDIDATE})*+")
+# As nh3 writes it. In text a `<` is escaped, so a post that quotes such a tag is not mistaken for it.
+_TAG_WITH_SRCSET = re.compile(r'''<(?:img|source)(?: (?!srcset=)[a-z]+="[^"]*")*+ srcset="([^"]*)"''')
+_ABSOLUTE = re.compile(r"https?://|(?:ftp|magnet|mailto|tel):", re.IGNORECASE)
 
-def _only_inline_images(tag: str, name: str, value: str) -> str | None:
-    is_data = name in ("href", "poster", "src") and "".join(value.split()).lower().startswith("data:")
-    return None if is_data and not (tag == "img" and INLINE_IMAGE.match(value)) else value
-
-
-# Cleaners are slow to build, and a callback makes threads wait for each other, so only a rare one has any.
-STRICT = nh3.Cleaner(
+# A cleaner is slow to build, and one that calls back into Python makes threads wait for each other.
+_USUAL = nh3.Cleaner(
     tags=_TAGS,
     clean_content_tags=_DROPPED_WHOLE,
-    attributes=_ATTRIBUTES,
+    attributes=_WITH_SRCSET,
     url_schemes=_SCHEMES,
     url_relative="deny",
 )
-AFTER_VETTING = nh3.Cleaner(
-    tags=_TAGS,
-    clean_content_tags=_DROPPED_WHOLE,
-    attributes=_VETTED_ATTRIBUTES,
-    url_schemes=_SCHEMES,
-    id_prefix=ID_PREFIX,
-)
-AFTER_VETTING_WITH_INLINE_IMAGES = nh3.Cleaner(
-    tags=_TAGS,
-    clean_content_tags=_DROPPED_WHOLE,
-    attributes=_VETTED_ATTRIBUTES,
-    attribute_filter=_only_inline_images,
-    url_schemes=_SCHEMES | {"data"},
-    id_prefix=ID_PREFIX,
-)
-# Not safe: it keeps every attribute. It closes every element, and writes every tag in one way.
-NORMALISER = nh3.Cleaner(
-    tags=_TAGS | _TELLING_TAGS | {NOSCRIPT},
-    clean_content_tags=_DROPPED_WHOLE,
+_CLOSING = nh3.Cleaner(
+    tags=_TAGS | _TELLING_TAGS,
+    clean_content_tags=_DROPPED_WHOLE - _TELLING_TAGS,
     generic_attribute_prefixes={""},
     link_rel=None,
     url_schemes=_SCHEMES | {"data"},
 )
-TEXT_ONLY = nh3.Cleaner(tags=set(), clean_content_tags=_DROPPED_WHOLE)
+_TEXT_ONLY = nh3.Cleaner(tags=set(), clean_content_tags=_DROPPED_WHOLE)
 
 
-def run(cleaner: nh3.Cleaner, markup: str) -> str:
-    """Clean a publisher's markup. Raises Unreadable if that would cost far more than its size."""
+def fit_to_parse(markup: str) -> str:
+    """What the other functions take. Raises Unreadable if parsing would cost far more than its size."""
     refuse_if_costly(markup)
-    # Scrubbed twice: nh3 takes no lone surrogate, and turns references into controls.
-    return scrub(cleaner.clean(scrub(join_surrogates(markup))))
+    return scrub(join_surrogates(markup))  # nh3 takes no lone surrogate.
+
+
+def sanitise(markup: str, ids: frozenset[str] = frozenset()) -> str:
+    """Keep only what the allow-list has, with absolute addresses, and of all ids only these."""
+    if not ids and 'src="data:' not in markup:
+        cleaned = _run(_USUAL, markup)
+        # nh3 does not look into a `srcset`. Unless one was hidden from `srcset.mend`, all are safe already.
+        if "srcset=" not in cleaned or all(map(_SAFE_SRCSET.fullmatch, _TAG_WITH_SRCSET.findall(cleaned))):
+            return cleaned
+    return _run(_vetting_each_attribute(ids), markup)
+
+
+def close_elements(markup: str) -> str:
+    """The same markup with an end tag for each element that takes one. It is not safe."""
+    return _run(_CLOSING, markup)
+
+
+def strip_tags(markup: str) -> str:
+    return _run(_TEXT_ONLY, markup)
+
+
+def _vetting_each_attribute(ids: frozenset[str]) -> nh3.Cleaner:
+    def vet(tag: str, name: str, value: str) -> str | None:
+        return value if _is_safe(tag, name, value, ids) else None
+
+    return nh3.Cleaner(
+        tags=_TAGS,
+        clean_content_tags=_DROPPED_WHOLE,
+        attributes=_WITH_SRCSET | {"*": _ATTRIBUTES["*"] | {"id"}},
+        attribute_filter=vet,
+        url_schemes=_SCHEMES | {"data"},
+    )
+
+
+def _is_safe(tag: str, name: str, value: str, ids: frozenset[str]) -> bool:
+    if name == "id":
+        return value in ids
+    if name == "srcset":
+        return bool(_SAFE_SRCSET.fullmatch(value))
+    if name == "href" and value.startswith("#"):
+        return value[1:] in ids
+    if name in ("href", "poster", "src"):
+        return bool(_ABSOLUTE.match(value) or (tag == "img" and INLINE_IMAGE.match(value)))
+    return True
+
+
+def _run(cleaner: nh3.Cleaner, markup: str) -> str:
+    cleaned = cleaner.clean(markup).strip()
+    return scrub(cleaned) if "&#" in markup else cleaned  # A reference may have stood for a control.

@@ -1,85 +1,92 @@
-"""A fragment as a list of tags that can be changed, and written out again."""
+"""A fragment as a list of tags that can be changed, and written out again.
+
+Tags are found by pattern, so very odd markup may be misread. That is no danger: the sanitiser comes after.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
 
-from crawler.formats.html import sanitiser
-from crawler.formats.limits import VOID_TAGS
 from crawler.formats.text import unescape
 
-# These fit only what nh3 writes: quoted values, no comments, and `<` escaped in text.
-_TAG = re.compile(r'<(/?)([a-z][a-z0-9-]*)((?: [^ ][^ =]*="[^"]*")*)>([^<]*)')
-_ATTRIBUTE = re.compile(r' ([^ ][^ =]*)="([^"]*)"')
-_NOSCRIPT = re.compile(r"<(/?)noscript\b", re.IGNORECASE)
-_IFRAME = re.compile(r"<iframe(\s[^<>]*)>", re.IGNORECASE)
-_IFRAME_END = re.compile(r"</iframe", re.IGNORECASE)
+_REST_OF_TAG = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?+)*+"""
+_ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\S*+))?+""")
 
 
 @dataclass(slots=True, eq=False)
 class Tag:
-    """A start or end tag, and the escaped text that follows it. A tag with no name is only its text."""
+    """A start or end tag, and the markup up to the next Tag. One with no name is only that markup."""
 
     name: str
     is_end: bool
-    # Values are escaped.
+    # Values as they were written, quotes and all.
     attributes: dict[str, str]
-    text_after: str
+    # Empty once the tag has been changed.
+    written: str
+    after: str
 
     def get(self, name: str) -> str:
-        return unescape(self.attributes.get(name, "")).strip()
+        value = self.attributes.get(name)
+        if not value:
+            return ""
+        return unescape(value[1:-1] if value[0] in "\"'" else value).strip()
 
     def set(self, name: str, value: str | None) -> None:
         if value:
-            self.attributes[name] = escape(value)
-        else:
-            self.attributes.pop(name, None)
+            self.attributes[name], self.written = f'"{escape(value)}"', ""
+        elif self.attributes.pop(name, None) is not None:
+            self.written = ""
 
     def remove(self) -> None:
-        self.name, self.attributes = "", {}
+        self.name, self.attributes, self.written = "", {}, ""
 
 
-def split(markup: str) -> list[Tag]:
-    """Every element in the result is closed. A frame is given as an `embed`, which has no content."""
-    frames_are_closed = bool(_IFRAME_END.search(markup))
+def splitter(wanted: str) -> Callable[[str], list[Tag]]:
+    """A function that cuts markup at the tags in which `wanted` matches, just after the `<`.
 
-    def as_embed(frame: re.Match[str]) -> str:
-        has_content = frames_are_closed and not frame[1].endswith(('"/', "'/", " /"))
-        return f"<embed{frame[1]}>{'<iframe>' if has_content else ''}"
+    Making a Tag takes far longer than passing over one, so each task asks only for those that it needs.
+    """
+    pattern = re.compile(rf"<(?={wanted})(/?)([^\s/>]*+)({_REST_OF_TAG})>?", re.IGNORECASE | re.ASCII)
 
-    markup = _NOSCRIPT.sub(rf"<\1{sanitiser.NOSCRIPT}", _IFRAME.sub(as_embed, markup))
-    normal = sanitiser.run(sanitiser.NORMALISER, markup)
-    tags = [Tag("", False, {}, normal.partition("<")[0])]
-    for slash, name, attributes, text in _TAG.findall(normal):
-        tags.append(Tag(name, bool(slash), dict(_ATTRIBUTE.findall(attributes)) if attributes else {}, text))
-    return tags
+    def split(markup: str) -> list[Tag]:
+        tags = [Tag("", False, {}, "", "")]
+        position = searched = 0
+        for found in pattern.finditer(markup):
+            is_quoted = _is_in_a_tag(markup, searched, found.start())
+            searched = found.end()
+            if not is_quoted:
+                tags[-1].after, position = markup[position : found.start()], found.end()
+                tags.append(Tag(found[2].lower(), bool(found[1]), _attributes(found[3]), found[0], ""))
+        tags[-1].after = markup[position:]
+        return tags
+
+    return split
+
+
+def _is_in_a_tag(markup: str, start: int, position: int) -> bool:
+    """Galleries keep whole tags in the attributes of others."""
+    opening = markup.rfind("<", start, position)
+    return opening >= 0 and markup[opening + 1].isalpha() and markup.find(">", opening, position) < 0
+
+
+def _attributes(written: str) -> dict[str, str]:
+    """The first of a repeated attribute counts."""
+    attributes: dict[str, str] = {}
+    for name, value in _ATTRIBUTE.findall(written):
+        attributes.setdefault(name.lower(), value)
+    return attributes
 
 
 def join(tags: list[Tag]) -> str:
-    """Only attributes that the allow-list might keep are worth writing."""
     parts = []
     for tag in tags:
-        if tag.attributes:
-            written = [f' {name}="{value}"' for name, value in tag.attributes.items() if name.isalpha()]
-            parts.append(f"<{tag.name}{''.join(written)}>")
-        elif tag.name:
-            parts.append(f"</{tag.name}>" if tag.is_end else f"<{tag.name}>")
-        # A parser drops one line break after `<pre>`, and the first parse has done so already.
-        if tag.name == "pre" and not tag.is_end:
-            parts.append("\n")
-        parts.append(tag.text_after)
+        if tag.written or not tag.name:
+            parts.append(tag.written)
+        else:
+            attributes = (
+                f" {name}={value}" if value else f" {name}" for name, value in tag.attributes.items()
+            )
+            parts.append(f"<{tag.name}{''.join(attributes)}>")
+        parts.append(tag.after)
     return "".join(parts)
-
-
-def skip_element(start: Tag, following: Iterator[Tag]) -> Tag:
-    """Advance `following` past the element that `start` opens, and return that element's last tag."""
-    if start.name in VOID_TAGS:
-        return start
-    depth, last = 1, start
-    for last in following:
-        if last.name == start.name:
-            depth += -1 if last.is_end else 1
-        if not depth:
-            break
-    return last

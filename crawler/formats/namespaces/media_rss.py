@@ -1,7 +1,7 @@
 """Media RSS: the pictures, videos and sounds that belong to an entry."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import NamedTuple
 
 from crawler.formats import values
 from crawler.formats.text import one_line
@@ -27,13 +27,18 @@ _VIDEO_TYPES = ("shockwave-flash", "mpegurl", "dash+xml")
 _MOST_INHERITED = 64 * 1024
 
 
+class _Caption(NamedTuple):
+    title: str | None = None
+    description: str | None = None
+
+
 def read_media(entry: Node) -> tuple[Media, ...]:
     """In document order, each address once."""
     count = len(entry.all("media:content")) + len(entry.all("media:thumbnail"))
     if not count:
         return ()
     by_url: dict[str, Media] = {}
-    for media in _media_in(entry.element, Media("", "image"), _MOST_INHERITED // count):
+    for media in _media_in(entry.element, _Caption(), _MOST_INHERITED // count):
         earlier = by_url.get(media.url)
         # A thumbnail often repeats a picture's address, and says less of it.
         if earlier is None or not (earlier.type or earlier.description):
@@ -56,7 +61,7 @@ def playable(entry: Node) -> list[Element]:
     ]
 
 
-def _media_in(parent: Element, outer: Media, longest_inherited: int) -> Iterator[Media]:
+def _media_in(parent: Element, outer: _Caption, longest_inherited: int) -> Iterator[Media]:
     inherited = _captioned(outer, parent)
     if len(inherited.title or "") + len(inherited.description or "") > longest_inherited:
         inherited = outer
@@ -65,16 +70,16 @@ def _media_in(parent: Element, outer: Media, longest_inherited: int) -> Iterator
         if child.name == "media:content":
             yield from _file(child, _medium(child), inherited)
         elif child.name == "media:thumbnail" and parent.name != "media:content":
-            yield from _file(child, "image", Media("", "image") if has_files else inherited)
+            yield from _file(child, "image", _Caption() if has_files else inherited)
         if child.children:
             yield from _media_in(child, inherited, longest_inherited)
 
 
-def _file(element: Element, medium: str, inherited: Media) -> Iterator[Media]:
+def _file(element: Element, medium: str, inherited: _Caption) -> Iterator[Media]:
     attrs = element.attrs
     url = element.base.file(target(element)) or _child_file(element, "media:player")
     if url and medium in _MEDIA:
-        captions = _captioned(inherited, element)
+        caption = _captioned(inherited, element)
         yield Media(
             url,
             medium,
@@ -83,19 +88,20 @@ def _file(element: Element, medium: str, inherited: Media) -> Iterator[Media]:
             width=values.whole_number(attrs.get("width", "")) or None,
             height=values.whole_number(attrs.get("height", "")) or None,
             duration_seconds=values.duration(attrs.get("duration", "")),
-            title=captions.title,
-            description=captions.description,
+            title=caption.title,
+            description=caption.description,
             thumbnail=_child_file(element, "media:thumbnail"),
         )
 
 
-def _captioned(media: Media, element: Element) -> Media:
+def _captioned(outer: _Caption, element: Element) -> _Caption:
+    title, description = outer
     for child in element.children:
         if child.name == "media:title":
-            media = replace(media, title=prose.as_text(child) or media.title)
+            title = prose.as_text(child) or title
         elif child.name == "media:description":
-            media = replace(media, description=prose.as_text(child) or media.description)
-    return media
+            description = prose.as_text(child) or description
+    return _Caption(title, description)
 
 
 def _child_file(element: Element, name: str) -> str | None:

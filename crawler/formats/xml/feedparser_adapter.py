@@ -55,11 +55,17 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
             handler()
 
     def start_entry(self, attrs: dict[str, str]) -> Findings:
-        """The findings fill up until `end("item")`."""
+        """The findings fill up until `end_entry`."""
         self.insource = self.inimage = self.intextinput = 0  # One that was never closed ends here.
         self.start("item", attrs, "")
         findings: Findings = self.entries[-1]
         return findings
+
+    def end_entry(self) -> None:
+        """Leaves nothing of the entry behind, to be mixed up with the next or to fill memory."""
+        self.end("item")
+        self.entries.pop()
+        self.inauthor = 0
 
     def feed_findings(self) -> Findings:
         findings: Findings = self.feeddata

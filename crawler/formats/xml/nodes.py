@@ -57,28 +57,38 @@ def first_file(elements: Sequence[Element]) -> str | None:
 
 
 class Nodes:
-    """A tree's feed and entries."""
+    """Makes the Nodes of one document."""
 
-    def __init__(self, document: Element) -> None:
+    def __init__(self) -> None:
         self._handlers = Handlers()
-        root = document.children[0] if document.children else document
-        self.feed = Node(root, self._handlers.feed_findings())
         self.entries: list[Node] = []
-        self._visit(document, self.feed, False, False)
 
     @property
     def format(self) -> str:
         return self._handlers.format()
 
+    def feed(self, document: Element) -> Node:
+        """Any entries in the tree are added to `entries`."""
+        root = document.children[0] if document.children else document
+        node = Node(root, self._handlers.feed_findings())
+        self._visit(document, node, False, False)
+        return node
+
+    def entry(self, element: Element) -> Node:
+        node = Node(element, self._handlers.start_entry(element.attrs))
+        self._visit(element, node, False, False)
+        self._handlers.end_entry()
+        return node
+
     def _visit(self, parent: Element, node: Node, in_aside: bool, in_extension: bool) -> None:
-        handlers, in_entry = self._handlers, node is not self.feed
+        handlers, in_entry = self._handlers, node.element.name in ENTRY
         for element in parent.children:
             name = element.name
             if not in_entry:
                 for prefix, uri in element.declared:
                     handlers.declare(prefix, uri)
                 if name in ENTRY:
-                    self._visit_entry(element)
+                    self.entries.append(self.entry(element))
                     continue
             # feedparser keeps one flag for each scope, so it loses its way if they nest.
             is_misplaced = (in_entry and name in (*ENTRY, "textinput")) or (in_aside and name in _ASIDES)
@@ -94,12 +104,6 @@ class Nodes:
             # episode or a tombstone has a link, an author and artwork of its own.
             if not in_aside and (in_entry or not in_extension):
                 node.by_name.setdefault(name, []).append(element)
-
-    def _visit_entry(self, element: Element) -> None:
-        node = Node(element, self._handlers.start_entry(element.attrs))
-        self.entries.append(node)
-        self._visit(element, node, False, False)
-        self._handlers.end("item")
 
 
 def _is_extension(element: Element) -> bool:

@@ -30,15 +30,54 @@ def parse_xml(data: bytes, base: Base, max_entries: int | None = None) -> Elemen
     return builder.document
 
 
+class SliceParser:
+    """Parses a document's slices, each as if it stood alone between the document's root tags."""
+
+    def __init__(self, opening: bytes, closing: bytes, base: Base) -> None:
+        self._opening, self._closing, self._base = opening, closing, base
+        self._running: tuple[expat.XMLParserType, TreeBuilder] | None = None
+
+    def parse(self, piece: bytes) -> Element | None:
+        """The slice's element."""
+        if element := self._parse_next(piece):
+            return element
+        self._running = None
+        document = parse_xml(self._opening + piece + self._closing, self._base)
+        return next((each for each in document.walk() if each.name in (*ENTRY, "url")), None)
+
+    def _parse_next(self, piece: bytes) -> Element | None:
+        """A well-formed slice leaves the parser as it found it, so the root tags are parsed only once."""
+        running, self._running = self._running, None  # It is of no use after any error.
+        try:
+            if running is None:
+                builder = TreeBuilder(self._base, None)
+                running = _expat_parser(builder), builder
+                running[0].Parse(self._opening, False)
+            parser, builder = running
+            parent = builder.open[-1]
+            builder.restart_count()
+            parser.Parse(piece, False)
+        except expat.ExpatError:
+            return None
+        if builder.open[-1] is not parent or len(parent[1].children) != 1:
+            return None
+        self._running = running
+        return parent[1].children.pop()
+
+
 def _parse_strictly(data: bytes | str, builder: TreeBuilder) -> Element:
+    _expat_parser(builder).Parse(data, True)
+    return builder.document
+
+
+def _expat_parser(builder: TreeBuilder) -> expat.XMLParserType:
     parser = expat.ParserCreate("utf-8", " ")
     parser.namespace_prefixes = parser.buffer_text = True
     parser.StartNamespaceDeclHandler = builder.declare
     parser.StartElementHandler = builder.start
     parser.EndElementHandler = builder.end
     parser.CharacterDataHandler = builder.data
-    parser.Parse(data, True)
-    return builder.document
+    return parser
 
 
 class _Balancer:

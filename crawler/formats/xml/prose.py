@@ -4,7 +4,7 @@ import base64
 import binascii
 
 from crawler.formats import html
-from crawler.formats.links import Post
+from crawler.formats.links import Place, Post
 from crawler.formats.text import one_line
 from crawler.formats.xml.names import ATOM
 from crawler.formats.xml.tree import Element
@@ -30,7 +30,7 @@ def as_html(element: Element | None, post: Post) -> str | None:
     if not declared_html and (element.type or not _seems_html(element, text)):
         return html.text_as_html(text) or None
     markup = html.keep_line_breaks(text, declared_html=declared_html)
-    return html.clean_html(markup, post.base(element.base), page=post.page, scope=post.scope) or None
+    return html.clean_html(markup, Place(post, element.base)) or None
 
 
 def is_prose(element: Element) -> bool:

@@ -120,6 +120,9 @@ class TreeBuilder:
         if self._tags > MAX_TAGS:
             raise Unreadable(f"it has more than {MAX_TAGS:,} tags")
 
+    def restart_count(self) -> None:
+        self._tags = 0
+
     def usual_name(self, written: Name) -> str:
         if written.is_known or not written.prefix:
             return written.usual
