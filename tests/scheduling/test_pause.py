@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from crawler.cli import limits, pause
+from crawler.cli import budgets, pause
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
 from crawler.model import HOUR, InvalidInput, Listed, NotFound
@@ -20,7 +20,7 @@ def crawler(new_crawler, monkeypatch):
     """With the commands' functions working on it, which spares a process for each."""
     crawler = new_crawler(egresses="a=127.0.2.1,b=127.0.2.2")
     monkeypatch.setattr("crawler.store.pauses.STALE_AFTER", 0)
-    for commands in (pause, limits):
+    for commands in (pause, budgets):
         monkeypatch.setattr(commands, "open_services", lambda: crawler.services)
     return crawler
 
@@ -109,13 +109,13 @@ def test_what_cannot_be_paused_or_resumed_is_refused(crawler):
 def test_lifting_a_budget_takes_effect_at_once(crawler, origin, during_a_fetch):
     answer = threading.Event()
     origin.route("/feed", lambda _: (answer.wait(60), (200, {}, rss(1)))[1])
-    limits.set_budget(origin.host, rate=1 / 60)
+    budgets.set_budget(origin.host, rate=1 / 60)
     subscribe(crawler.services, "local", [Listed(origin.url(f"/feed?{n}")) for n in range(3)])
     with crawler.running():
         wait_until(lambda: origin.requests)
         if not during_a_fetch:
             answer.set()
             wait_until(crawler.entries)
-        limits.remove_budget(origin.host)
+        budgets.remove_budget(origin.host)
         answer.set()
         wait_until(lambda: len(crawler.entries()) == 3)
