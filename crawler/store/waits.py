@@ -52,7 +52,7 @@ def by_egress(tx: Transaction, egresses: frozenset[str], pauses: Pauses, now: fl
 def _longest_waiting(tx: Transaction, buckets: list[int] | None, pauses: Pauses, now: float) -> Iterator[Any]:
     # Asked twice: first without the hosts at full pace, so that many of those cannot hide one that is not.
     cutoff = now - AT_FULL_PACE_WITHIN
-    for pace in (cutoff >= _READY_AT, _READY_AT.between(cutoff, now)):
+    for pace in (cutoff >= _READY_AT, now >= _READY_AT):
         for priority in Priority:
             due = hosts.c[f"due_{priority}"]
             waiting: ColumnElement[bool] = (due <= now) & (hosts.c.paused_until <= now) & pace
