@@ -19,8 +19,8 @@ from crawler.fetch.body import Body, read_body, read_start
 from crawler.fetch.errors import FetchError
 from crawler.fetch.failures import NETWORK_ERRORS, lacks_issuer, translate
 from crawler.fetch.messages import Request, Response, etags_to_match, resource_key, user_agent
-from crawler.fetch.sockets import CONNECT_TIMEOUT, deadline
-from crawler.fetch.transport import Connections, OtherAddressAnswered, Route
+from crawler.fetch.sockets import CONNECT_TIMEOUT, Reconnect, deadline
+from crawler.fetch.transport import Connections, Route
 from crawler.model import Hop, InvalidInput, Outcome
 from crawler.policy import urls
 from crawler.policy.headers import OriginHeaders
@@ -125,7 +125,7 @@ class Client:
             while True:
                 with _OnTheClock(trip):
                     server = trip.connections.server_of(host)
-                with suppress(OtherAddressAnswered), turn.at_server(server), _OnTheClock(trip):
+                with suppress(Reconnect), turn.at_server(server), _OnTheClock(trip):
                     return self._send(trip)
 
     def _hop_or_supply_issuers(self, trip: _Trip) -> Response | None:

@@ -8,7 +8,7 @@ import ssl
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any
 from urllib.parse import urlsplit
@@ -23,6 +23,10 @@ CONNECT_TIMEOUT = 10.0
 # An address gets this long to answer before the host's next one is tried beside it (RFC 8305).
 HEAD_START = 0.15
 MOST_ADDRESSES_TRIED = 16
+
+
+class Reconnect(Exception):
+    """A connection was given up before anything was sent, and the next will be made differently."""
 
 
 class _Deadline(threading.local):
@@ -55,6 +59,14 @@ class _Socket(socket.socket):
 
 
 class TLSSocket(ssl.SSLSocket):
+    before_close: Callable[[ssl.SSLSocket], None] | None = None
+
+    def close(self) -> None:
+        if before_close := self.before_close:
+            self.before_close = None
+            before_close(self)
+        super().close()
+
     def recv_into(self, *args: Any, **kwargs: Any) -> int:
         _tighten(self)
         return super().recv_into(*args, **kwargs)

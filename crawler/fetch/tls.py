@@ -1,15 +1,17 @@
-"""TLS handshakes: whom we trust, which ciphers we offer, and which hosts need certificates supplied."""
+"""TLS handshakes: whom we trust, which ciphers we offer, and when we resume an earlier session."""
 
 import ssl
+import time
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from socket import socket
 
 import certifi
 
 from crawler.fetch.recent import Recent
-from crawler.fetch.sockets import TLSSocket
+from crawler.fetch.sessions import Peer, Sessions
+from crawler.fetch.sockets import Reconnect, TLSSocket
 from crawler.model import InvalidInput
 
 # Best first. Python's own list lacks RSA key exchange and SHA-1 MACs, which browsers and curl still accept,
@@ -29,10 +31,29 @@ class TLS:
         # Whatever the bundle holds is trusted, even if it is not self-signed.
         self._usual.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         self._incomplete_hosts: Recent[str, bool] = Recent(MOST_INCOMPLETE_HOSTS)
+        self._sessions = Sessions()
 
-    def handshake(self, sock: socket, host: str) -> ssl.SSLSocket:
-        context = self._with_intermediates if self._incomplete_hosts.get(host) else self._usual
-        return context.wrap_socket(sock, server_hostname=host)
+    def handshake(self, sock: socket, peer: Peer) -> ssl.SSLSocket:
+        now = time.time()
+        context = self._with_intermediates if self._incomplete_hosts.get(peer.host) else self._usual
+        kept = self._sessions.get(peer, now)
+        if kept and kept.context is not context:  # A session is good only in the context that made it.
+            kept = None
+        try:
+            secured = context.wrap_socket(sock, server_hostname=peer.host, session=kept and kept.session)
+        except (ssl.SSLError, ConnectionError):
+            if not kept:
+                raise
+            # A few servers fail on a session that they do not know, instead of starting a new one.
+            self._sessions.mark_forgetful(peer, now)
+            raise Reconnect from None
+        assert isinstance(secured, TLSSocket)
+        if kept and not secured.session_reused:
+            self._sessions.mark_forgetful(peer, now)
+        elif self._sessions.has_use_for(peer, now):
+            # In TLS 1.3 the ticket comes after the handshake, with the first answer.
+            secured.before_close = partial(self._keep_session, peer, kept.verified_at if kept else now)
+        return secured
 
     def roots(self) -> list[bytes]:
         """The trusted certificates, in DER."""
@@ -43,6 +64,11 @@ class TLS:
         for certificate in intermediates:
             self._with_intermediates.load_verify_locations(cadata=certificate)
         self._incomplete_hosts.put(host, True)
+
+    def _keep_session(self, peer: Peer, verified_at: float, secured: ssl.SSLSocket) -> None:
+        session = secured.session
+        if session and (session.has_ticket or (session.id and secured.version() == "TLSv1.2")):
+            self._sessions.keep(peer, secured.context, session, verified_at, time.time())
 
     @cached_property
     def _with_intermediates(self) -> ssl.SSLContext:
@@ -73,7 +99,6 @@ def unverified_context() -> ssl.SSLContext:
 def _new_context() -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_2
-    context.options |= ssl.OP_NO_TICKET
     context.hostname_checks_common_name = False
     context.sslsocket_class = TLSSocket
     context.set_ciphers(CIPHERS)

@@ -34,6 +34,7 @@ from urllib3.util import parse_url
 from crawler.fetch import sockets
 from crawler.fetch.errors import FetchError
 from crawler.fetch.guard import Guard
+from crawler.fetch.sessions import Peer
 from crawler.fetch.tls import TLS, unverified_context
 from crawler.settings import Egress
 
@@ -50,24 +51,21 @@ class Route:
     tls: TLS
 
 
-class OtherAddressAnswered(Exception):
-    """The host answers at another address than `server_of` gave. Nothing was sent: ask again, and resend."""
-
-
 class _Context:
     """Stands in for an SSLContext, so that each handshake can be made to suit its host."""
 
     verify_mode = ssl.CERT_REQUIRED
     check_hostname = True
 
-    def __init__(self, route: Route) -> None:
+    def __init__(self, route: Route, port: int) -> None:
         self._route = route
+        self._port = port
 
     def set_alpn_protocols(self, protocols: list[str]) -> None:
         """The real contexts have theirs already."""
 
     def wrap_socket(self, sock: socket.socket, server_hostname: str) -> ssl.SSLSocket:
-        return self._route.tls.handshake(sock, server_hostname)
+        return self._route.tls.handshake(sock, Peer(self._route.egress.name, server_hostname, self._port))
 
 
 class _Response(HTTPResponse):
@@ -144,7 +142,7 @@ class Connections(HTTPAdapter):
 
     def probe(self, url: str) -> None:
         """Connect to the URL's server, TLS and any proxy included, and hang up without a request."""
-        with suppress(OtherAddressAnswered), _connected(self._pool_for(url)):
+        with suppress(sockets.Reconnect), _connected(self._pool_for(url)):
             pass
 
     def certificate_of(self, url: str) -> bytes:
@@ -157,10 +155,10 @@ class Connections(HTTPAdapter):
         origin = url.scheme, url.netloc
         if origin not in self._pools:
             # Threads share these connections. If two open a pool at once, the first one's is kept.
-            self._pools.setdefault(origin, self._open(address, _Context(self._route)))
+            self._pools.setdefault(origin, self._open(address))
         return self._pools[origin]
 
-    def _open(self, address: str, context: "ssl.SSLContext | _Context") -> HTTPConnectionPool:
+    def _open(self, address: str, unverified: ssl.SSLContext | None = None) -> HTTPConnectionPool:
         url = urlsplit(address)
         host = url.hostname or ""
         port = url.port or (80 if url.scheme == "http" else 443)
@@ -172,6 +170,7 @@ class Connections(HTTPAdapter):
             options["_proxy"] = parse_url(proxy)
             options["_proxy_headers"] = self.proxy_headers(proxy)
             options["_proxy_config"] = _ProxyConfig(None, False, None, None)
+        context = unverified or _Context(self._route, port)
         return _TLSPool(host, port, ssl_context=context, cert_reqs=context.verify_mode, **options)
 
     def _dial(self, host: str, port: int) -> socket.socket:
@@ -181,10 +180,10 @@ class Connections(HTTPAdapter):
         addresses = self._addresses[host]
         sock, answered = sockets.connect(host, addresses, port, egress.source)
         if answered != addresses[0]:
-            # The request was admitted under the first address's budget.
+            # The request was admitted under the first address's budget, and now needs this one's.
             sock.close()
             self._addresses[host] = [answered]
-            raise OtherAddressAnswered
+            raise sockets.Reconnect
         return sock
 
     def request_url(self, request: PreparedRequest, proxies: Any) -> str:

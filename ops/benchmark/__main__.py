@@ -37,6 +37,7 @@ def parse_options() -> argparse.Namespace:
     option("--only", type=lambda text: text.split(","), default=CONTENDERS, help=",".join(CONTENDERS))
     option("--miniflux", metavar="PATH", default="miniflux", help="its program (default: from PATH)")
     option("--names", action="store_true", help="give the hosts names that need DNS (needs root)")
+    option("--resume", action="store_true", help="let servers resume TLS sessions from one round to the next")
     option("--corpus", metavar="DIR", type=Path, help="repeat the real feeds in this folder (needs root)")
     options = parser.parse_args()
     if options.feeds < 10 or not 1 <= options.rounds <= 10:
@@ -86,16 +87,20 @@ def start_contenders(options: argparse.Namespace, workload: Workload, stack: Exi
     return contenders
 
 
-def compete(contenders: list[Contender], workload: Workload, rounds: int) -> report.Results:
+def compete(contenders: list[Contender], workload: Workload, rounds: int, resume: bool) -> report.Results:
     """Contenders take turns within each round, so that a machine's slow spell hits them all."""
 
     def play(title: str, first: bool = False, all_304: bool = False) -> dict[str, Cost]:
         costs = {}
+        if not resume:
+            workload.web.forget_sessions()
         for contender in contenders:
             started = time.monotonic()
             cost = costs[contender.name] = contender.play_round(first, all_304)
             took = time.monotonic() - started
             say(f"{title}: {contender.name} used {report.total(cost):.2f} s of CPU in {took:.1f} s")
+            if resumed := sum(request.is_resumed for request in contender.feed_requests()):
+                say(f"  {resumed} of its requests came over a resumed session")
         return costs
 
     def medians(played: list[dict[str, Cost]]) -> dict[str, Cost]:
@@ -120,6 +125,7 @@ def describe(options: argparse.Namespace, workload: Workload, contenders: list[C
     return (
         f"{options.feeds} {'real' if options.corpus else 'generated'} feeds on {workload.web.hosts} hosts"
         f"{' with names' if options.names else ''}, seed {options.seed}. "
+        f"The servers {'resume' if options.resume else 'do not resume'} TLS sessions between rounds. "
         f"Each fetcher stored all {workload.entries} entries.\n"
         f"{os.cpu_count()} {platform.machine()} cores, {', '.join(versions)}.\n"
     )
@@ -133,9 +139,10 @@ def main() -> None:
         with ExitStack() as stack:
             workload = prepare_workload(options, stack)
             contenders = start_contenders(options, workload, stack)
-            results = compete(contenders, workload, options.rounds)
+            results = compete(contenders, workload, options.rounds, options.resume)
             print(describe(options, workload, contenders))
             print(report.render(results, options.feeds))
+            print(report.disk({each.name: each.disk_bytes() for each in contenders}, workload.entries))
             print(*(remark for contender in contenders for remark in contender.remarks()), sep="\n")
     except (BenchmarkFailed, FileNotFoundError) as error:
         sys.exit(f"The benchmark failed: {error}")

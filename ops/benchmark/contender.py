@@ -1,12 +1,13 @@
 """What the benchmark asks of a fetcher, and the checks that keep every fetcher honest."""
 
+import sqlite3
 import subprocess
 import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,10 @@ class Contender(ABC):
 
     @abstractmethod
     def count_entries(self) -> int: ...
+
+    @abstractmethod
+    def disk_bytes(self) -> int:
+        """Its tables and indexes as they stand, without any write-ahead log."""
 
     def remarks(self) -> list[str]:
         """What else it has measured, for sizing."""
@@ -99,3 +104,14 @@ def ask(database_url: str, query: str) -> Any:
 
 def postgres_version(database_url: str) -> str:
     return f"PostgreSQL {ask(database_url, 'SHOW server_version').split()[0]}"
+
+
+def postgres_size(database_url: str) -> int:
+    """Without the system's own catalogue, which would weigh on a small run."""
+    return int(ask(database_url, "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"))
+
+
+def sqlite_size(file: Path) -> int:
+    with closing(sqlite3.connect(file)) as connection:
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return int(connection.execute(query).fetchone()[0])

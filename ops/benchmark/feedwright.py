@@ -11,7 +11,9 @@ from ops.benchmark.contender import (
     BenchmarkFailed,
     Contender,
     ask,
+    postgres_size,
     postgres_version,
+    sqlite_size,
     temporary_folder,
     wait_until,
 )
@@ -66,6 +68,9 @@ class Poll(Feedwright):
         with closing(sqlite3.connect(self._database)) as connection:
             return int(connection.execute(COUNT_ENTRIES).fetchone()[0])
 
+    def disk_bytes(self) -> int:
+        return sqlite_size(self._database)
+
 
 class Cluster(Feedwright):
     name = "feedwright"
@@ -95,9 +100,8 @@ class Cluster(Feedwright):
     def count_entries(self) -> int:
         return int(ask(self._database, COUNT_ENTRIES)) - SHARED_HOSTS
 
-    def remarks(self) -> list[str]:
-        size = ask(self._database, "SELECT pg_database_size(current_database())") / self.count_entries()
-        return [f"PostgreSQL holds {size / 1000:.1f} kB an entry."]
+    def disk_bytes(self) -> int:
+        return postgres_size(self._database)
 
     def _warm_up(self) -> None:
         """Take a few one-entry feeds all the way through, so that start-up is over before the clocks run."""

@@ -23,6 +23,11 @@ def render(results: Results, feeds: int) -> str:
     return "\n\n".join(filter(None, [_costs(results, feeds), _ratios(results), NOTES]))
 
 
+def disk(sizes: dict[str, int], entries: int) -> str:
+    rows = [[name, f"{size / entries / 1000:.2f}"] for name, size in sizes.items()]
+    return "\n" + _table(["Fetcher", "kB of disk an entry"], rows) + "\n"
+
+
 def _costs(results: Results, feeds: int) -> str:
     def ms(seconds: float) -> str:
         return f"{1000 * seconds / feeds:.2f}"

@@ -7,7 +7,7 @@ from unittest.mock import patch
 import psycopg
 
 from ops.benchmark import cpu
-from ops.benchmark.contender import Contender, ask, postgres_version, run
+from ops.benchmark.contender import Contender, ask, postgres_size, postgres_version, run, sqlite_size
 from ops.benchmark.workload import Workload
 from ops.servers import Postgres
 
@@ -60,6 +60,9 @@ class Miniflux(Contender):
     def count_entries(self) -> int:
         return int(ask(self._database, "SELECT count(*) FROM entries"))
 
+    def disk_bytes(self) -> int:
+        return postgres_size(self._database)
+
     def _run(self, flag: str) -> str:
         return run([self._program, flag], self._environment)
 
@@ -87,3 +90,6 @@ class Reader(Contender):
 
     def count_entries(self) -> int:
         return int(self._reader.get_entry_counts().total)
+
+    def disk_bytes(self) -> int:
+        return sqlite_size(self.folder / "reader.sqlite")

@@ -20,15 +20,18 @@ events {{ worker_connections 16384; }}
 http {{
     client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
     uwsgi_temp_path temp; scgi_temp_path temp;
-    log_format brief '$status $request_uri';
+    log_format brief '$status $ssl_session_reused $request_uri';
     access_log access.log brief;
     types {{ application/rss+xml rss; application/atom+xml atom; application/xml xml; }}
     ssl_protocols TLSv1.2 TLSv1.3;
+    {sessions}
     gzip on; gzip_types *; gzip_vary on; gzip_comp_level 4;
     server {{ listen 127.0.0.1:{port}; return 404; }}
     {sites}
 }}
 """
+# Without the key that made it, a ticket is of no use. See `Web.forget_sessions`.
+SESSIONS = "ssl_session_timeout 1d; ssl_session_ticket_key ticket.key;"
 SITE = """
     server {{
         listen {address}:{port} ssl;
@@ -59,6 +62,7 @@ USUAL_HEADERS = """
 @dataclass(frozen=True)
 class Request:
     status: int
+    is_resumed: bool
     path: str
 
 
@@ -85,6 +89,7 @@ class Web(Server):
             (self.folder / folder).mkdir()
         self._issue_certificates()
         self._write_config()
+        self._change_ticket_key()
         # One listening socket for each host soon passes the usual limit of 1,024 open files.
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
@@ -109,7 +114,15 @@ class Web(Server):
             log.seek(self._log_offset)
             lines = [line for line in log if line.endswith(b"\n")]
         self._log_offset += sum(map(len, lines))
-        return [Request(int(line[:3]), line[4:-1].decode()) for line in lines]
+        return [Request(int(line[:3]), line[4:5] == b"r", line[6:-1].decode()) for line in lines]
+
+    def forget_sessions(self) -> None:
+        """As a server does whose sessions end between checks: it still hands out tickets, all in vain."""
+        self._change_ticket_key()
+        self.restart()
+
+    def _change_ticket_key(self) -> None:
+        (self.folder / "ticket.key").write_bytes(os.urandom(80))
 
     def _issue_certificates(self) -> None:
         root = trustme.CA(key_type=trustme.KeyType.ECDSA)
@@ -124,7 +137,7 @@ class Web(Server):
             SITE.format(host=host, address=address_of(host), port=self.port, headers=USUAL_HEADERS)
             for host in range(self.hosts)
         )
-        (self.folder / "nginx.conf").write_text(CONFIG.format(port=self.port, sites=sites))
+        (self.folder / "nginx.conf").write_text(CONFIG.format(port=self.port, sites=sites, sessions=SESSIONS))
 
     def _command(self) -> list[str]:
         return [str(self._nginx), "-p", str(self.folder), "-c", "nginx.conf", "-e", "stderr"]
