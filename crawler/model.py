@@ -220,7 +220,7 @@ class Health:
 
 @dataclass(slots=True)
 class PendingMerge:
-    """The other feed that this one has been redirecting to. Written by `policy.merges`."""
+    """The other feed that this one has been redirecting to. Written by `policy.moves`."""
 
     merge_target: int | None = None
     merge_since: float | None = None
@@ -233,6 +233,14 @@ class HubLinks:
 
     hubs: tuple[str, ...] = ()
     topic: str | None = None
+
+
+@dataclass(slots=True)
+class Announcement:
+    """The address that the feed's `itunes:new-feed-url` names. Written by `policy.moves`."""
+
+    announced_url: str | None = None
+    announcement_tried_at: float | None = None
 
 
 @dataclass(slots=True)
@@ -305,6 +313,7 @@ class Feed:
     validators: Validators = field(default_factory=Validators)
     health: Health = field(default_factory=Health)
     merge: PendingMerge = field(default_factory=PendingMerge)
+    announcement: Announcement = field(default_factory=Announcement)
     push: PushState = field(default_factory=PushState)
     request: CheckRequest = field(default_factory=CheckRequest)
     timetable: Timetable = field(default_factory=Timetable)
@@ -345,6 +354,9 @@ class Answer:
     moved_to: str | None = None
     # The feed's URL gave a page, whose link was followed.
     discovered: bool = False
+    # The address that the document says it has moved to, and whether that was tried in vain.
+    announced_url: str | None = None
+    tried_announcement: bool = False
     # The URLs that it was led to from the feed's own, in order.
     visited: tuple[str, ...] = ()
     # Set if the last of them is on a busy host: the hops from which to go on, or none to start again.

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from xxhash import xxh3_64_intdigest
 
+from crawler.checking.announcements import follow_announcement
+from crawler.checking.attempt import Attempt
 from crawler.checking.leads import Lead, first_lead, next_lead
-from crawler.checking.link_header import NO_LINKS, hub_links
+from crawler.checking.link_header import hub_links
 from crawler.checking.parsing import ParseLimiter
 from crawler.checking.refusals import bad_status
 from crawler.checking.rereads import RereadBudget
 from crawler.checking.way import Way
-from crawler.entries.documents import Snapshot
 from crawler.entries.queries import load_snapshot
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request, Response, feed_request, resource_key
@@ -21,7 +22,7 @@ from crawler.formats.decoding import is_packed
 from crawler.formats.document import PARSER_VERSION, read_document
 from crawler.formats.errors import NotAFeed, TooLarge
 from crawler.log import log
-from crawler.model import Answer, Feed, HubLinks, LastDocument, Outcome, Reading, SecondTry, Unavailable
+from crawler.model import Answer, Feed, LastDocument, Outcome, Unavailable
 from crawler.policy import answers, privacy, urls
 from crawler.policy.hub_discovery import header_hash
 from crawler.policy.validators import conditional_headers
@@ -39,40 +40,32 @@ _HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]{1,2048}")
 _rereads = RereadBudget()
 
 
-@dataclass(slots=True)
-class Attempt:
-    feed: Feed
-    answer: Answer
-    started_at: float
-    seconds: float = 0.0
-    reading: Reading | None = None
-    previous: Snapshot | None = None
-    header_links: HubLinks = NO_LINKS
-    # Its share of the memory for parsing, which it keeps until it is stored.
-    reserved_bytes: int = 0
-    lease: int = 0
-    egress: str = ""
-    second_try: SecondTry | None = None
-
-
 def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limiter: ParseLimiter) -> Attempt:
-    attempt, started = Attempt(feed, Answer(Outcome.OK), time.time()), time.monotonic()
+    started_at, started = time.time(), time.monotonic()
     way = Way(feed, fetch)
-    try:
-        lead = first_lead(feed.url, discover=feed.health.succeeded_at is None)
-        _Check(db, settings, attempt, way.fetch, parse_limiter, _rereads.admits(feed)).run(lead)
-    except FetchError as error:
-        attempt.answer.outcome, attempt.answer.error = error.outcome, str(error)
-    except Exception as error:  # One poisonous feed must not cost its batch.
-        attempt.answer = _own_fault(feed, error)
-    attempt.answer.visited = way.visited
-    attempt.answer.queue_with = way.queue_with
+    reread = _rereads.admits(feed)
+    attempts: list[Attempt] = []
+
+    def attempt_at(url: str, *, discover: bool = False) -> Attempt:
+        # Waiting for memory while holding some could wait for ever.
+        for earlier in attempts:
+            parse_limiter.release(earlier.reserved_bytes)
+            earlier.reserved_bytes = 0
+        attempt = Attempt(feed, Answer(Outcome.OK), started_at)
+        attempts.append(attempt)
+        _Check(db, settings, attempt, way, parse_limiter, reread).try_address(url, discover=discover)
+        return attempt
+
+    attempt = attempt_at(feed.url, discover=feed.health.succeeded_at is None)
+    if attempt.answer.outcome.succeeded and not feed.private:
+        attempt = follow_announcement(attempt, attempt_at)
+    attempt.reserved_bytes = attempts[-1].reserved_bytes
     attempt.seconds = time.monotonic() - started
     if not attempt.answer.outcome.succeeded:
         attempt.reading = None
         if attempt.answer.error:
             attempt.answer.error = privacy.without_secrets(attempt.answer.error, feed)
-        if time.time() - attempt.started_at > attempt.seconds + SUSPEND_SECONDS:
+        if time.time() - started_at > attempt.seconds + SUSPEND_SECONDS:
             attempt.answer = Answer(Outcome.POSTPONED, "this machine was suspended")
     return attempt
 
@@ -93,19 +86,31 @@ class _Check:
     db: Database
     settings: Settings
     attempt: Attempt
-    fetch: Fetch
+    way: Way
     parse_limiter: ParseLimiter
     # An older parser read the feed last, so it is read again even if it has not changed.
     reread: bool
 
-    def run(self, lead: Lead) -> None:
+    def try_address(self, url: str, *, discover: bool) -> None:
+        attempt = self.attempt
+        visited_before = len(self.way.visited)
+        try:
+            self._follow(first_lead(url, discover=discover))
+        except FetchError as error:
+            attempt.answer.outcome, attempt.answer.error = error.outcome, str(error)
+        except Exception as error:  # One poisonous feed must not cost its batch.
+            attempt.answer = _own_fault(attempt.feed, error)
+        attempt.answer.visited = self.way.visited[visited_before:]
+        attempt.answer.queue_with = self.way.queue_with
+
+    def _follow(self, lead: Lead) -> None:
         feed, now = self.attempt.feed, self.attempt.started_at
         request = feed_request(self.settings, feed, lead.url)
         request.validators, request.validators_for = (
             {} if self.reread else conditional_headers(feed, now),
             feed.validators.validators_for,
         )
-        response = self.fetch(request)
+        response = self.way.fetch(request)
         headers = response.headers
         answer = self.attempt.answer = Answer(Outcome.OK, status=response.status, size=response.body.size)
         answer.host = urls.budget_host_of(response.url)
@@ -135,7 +140,7 @@ class _Check:
         del body
         self.parse_limiter.release(self.attempt.reserved_bytes)
         self.attempt.reserved_bytes = 0
-        self.run(onward)
+        self._follow(onward)
 
     def _read(self, body: bytes, response: Response) -> None:
         attempt, feed, answer = self.attempt, self.attempt.feed, self.attempt.answer

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
-from crawler.checking.check import Attempt
+from crawler.checking.attempt import Attempt
 from crawler.log import log
 from crawler.model import MINUTE
 from crawler.store import tables

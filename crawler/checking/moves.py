@@ -9,7 +9,7 @@ from crawler.entries.ingest import ingest
 from crawler.model import Answer, CheckReason, Feed, Reading
 from crawler.policy import urls
 from crawler.policy.check_requests import request_check
-from crawler.policy.merges import agrees_to_merge
+from crawler.policy.moves import agrees_to_merge
 from crawler.politeness import optouts
 from crawler.store import feeds
 from crawler.store.dialects import Event

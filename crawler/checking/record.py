@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from crawler.checking import history, redirects
-from crawler.checking.check import Attempt
+from crawler.checking.attempt import Attempt
 from crawler.checking.moves import follow_move, merge
 from crawler.entries.documents import Document
 from crawler.entries.ingest import ingest

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from crawler.checking.check import Attempt
+from crawler.checking.attempt import Attempt
 from crawler.model import Answer, Feed
 from crawler.policy import redirects, urls
 from crawler.politeness import optouts

@@ -1,7 +1,7 @@
 """The two steps that change several of a feed's records at once, each through its own module."""
 
 from crawler.model import Answer, EventType, Feed
-from crawler.policy import check_requests, health, merges, posts, push, validators
+from crawler.policy import check_requests, health, moves, posts, push, validators
 from crawler.policy.rules import Policy
 from crawler.policy.schedule import UNCHECKED, plan, plan_timetable
 
@@ -12,9 +12,10 @@ def finish_check(
     """Record a finished check in the feed, and return the event that it raises, if any."""
     check_requests.fulfil_request(feed, started_at)
     if not answer.outcome.succeeded:
-        merges.call_off_merge(feed)
+        moves.call_off_merge(feed)
         return health.count_failure(feed.health, answer, policy, now)
     validators.keep_validators(feed.validators, answer, now)
+    moves.keep_announcement(feed.announcement, answer, now)
     posts.mark_caught_up(feed.posts, now)
     return health.count_success(feed.health, now)
 

@@ -74,6 +74,8 @@ feeds = Table(
     Column("language", Text),
     Column("image", Text),
     Column("icon_url", Text),
+    Column("announced_url", Text),
+    Column("announcement_tried_at", Double),
     # JSON: how far the last walk of its archive has come.
     Column("archive_progress", Text),
     # JSON.

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
-from crawler.checking.check import Attempt
+from crawler.checking.attempt import Attempt
 from crawler.checking.record import HostRelease
 from crawler.store.leases import Batch
 

@@ -9,7 +9,8 @@ import time
 from collections.abc import Mapping
 from functools import partial
 
-from crawler.checking.check import Attempt, Fetch, check
+from crawler.checking.attempt import Attempt
+from crawler.checking.check import Fetch, check
 from crawler.checking.parsing import ParseLimiter, Watchdog
 from crawler.fetch.client import Client
 from crawler.model import Feed, Unavailable

@@ -5,7 +5,8 @@ import threading
 import time
 from multiprocessing.connection import Connection
 
-from crawler.checking.check import Attempt, check
+from crawler.checking.attempt import Attempt
+from crawler.checking.check import check
 from crawler.checking.parsing import ParseLimiter, Watchdog
 from crawler.fetch.errors import FetchError
 from crawler.log import configure_logging

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from crawler.checking.check import Attempt
+from crawler.checking.attempt import Attempt
 from crawler.log import log
 from crawler.model import Outcome
 

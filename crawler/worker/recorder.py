@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from queue import SimpleQueue
 
-from crawler.checking.check import Attempt
+from crawler.checking.attempt import Attempt
 from crawler.checking.parsing import MEMORY_LIMIT, ParseLimiter
 from crawler.checking.record import HostRelease, record, retract_failures
 from crawler.log import log

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from crawler.checking.check import Attempt
+from crawler.checking.attempt import Attempt
 from crawler.checking.record import HostRelease
 from crawler.fetch.transport import Connections, Route
 from crawler.model import Feed, Outcome

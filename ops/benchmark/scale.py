@@ -11,7 +11,7 @@ import httpx
 import psycopg
 
 from beat_schedule import DISPATCH_BUSY
-from crawler.checking.check import Attempt
+from crawler.checking.attempt import Attempt
 from crawler.checking.record import HostRelease, record
 from crawler.model import Answer, Outcome
 from crawler.policy.hosts import buckets_for
