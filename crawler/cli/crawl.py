@@ -41,9 +41,9 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
             add_feeds(services, LOCAL_READER, [source])
     threading.Thread(target=server.run, daemon=True).start()
     threading.Thread(target=context.wiring.run_schedule, args=(jobs, stop), daemon=True).start()
-    note(
-        f"Serving on {server.url}. `feedwright token` prints the API token. Ctrl-C stops, and loses nothing."
-    )
+    note(f"Serving on {server.url}. Ctrl-C stops, and loses nothing.")
+    note(f"The API is described at {server.url}/docs, and the operator's pages are at {server.url}/operator.")
+    note("To sign in, give any user name, and as the password the token that `feedwright token` prints.")
     with watching(services, show_entries=True):
         crawl(services, stop, until_done=False, exit_when_stuck=True)
     context.exit_now(services)

@@ -1,5 +1,6 @@
 """Commands that show feeds, entries and events."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
@@ -103,6 +104,7 @@ def feed(
     as_json: AsJSON = False,
 ) -> None:
     """Show when a feed is checked next and why, and its recent checks."""
+    from crawler.monitor.waiting import Waits
     from crawler.store import feeds, views
     from crawler.websub.report import describe_feed
 
@@ -111,6 +113,7 @@ def feed(
         found = views.feed(tx, feeds.find(tx, name))
         checks = views.recent_checks(tx, found["id"], limit=10)
     websub = describe_feed(services, found)
+    waiting = found["waiting"] = Waits(services, time.time()).of(found["id"])
     if as_json:
         print_json([found | {"websub": websub, "checks": checks}])
         return
@@ -123,8 +126,8 @@ def feed(
             "State": found["state"] + (", private" if found["private"] else ""),
             "Readers": found["subscribers"],
             "Schedule": found["reason"],
-            "Next check": found["next_check_at"]
-            and f"{relative(found['next_check_at'])} ({found['next_check_at']})",
+            "Next check": _next_check(found),
+            "Waiting": waiting and waiting["reason"],
             "Error": found["error"],
             "Warning": found["warning"],
             "Backfill": _about_backfill(found["backfill"]),
@@ -146,6 +149,15 @@ def _about_backfill(progress: JSON | None) -> str | None:
         return None
     so_far = f"{count(progress['entries'], 'entry', 'entries')} from {count(progress['pages'], 'page')}"
     return "; ".join(filter(None, [f"{progress['state']}: {so_far}", progress["reason"]]))
+
+
+def _next_check(feed: JSON) -> str | None:
+    due_at, waiting = feed["next_check_at"], feed["waiting"]
+    if waiting is None:
+        return due_at and f"{relative(due_at)} ({due_at})"
+    expected_at = waiting["expected_at"]
+    expected = f"{relative(expected_at)} ({expected_at})" if expected_at else "not until you act"
+    return f"{expected}; by its schedule, {relative(due_at)}"
 
 
 def _about_show(show: JSON | None) -> str | None:

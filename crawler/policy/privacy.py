@@ -9,6 +9,16 @@ from crawler.policy.headers import OriginHeaders
 HIDDEN = "/…"
 _PATH_AFTER_ORIGIN = re.compile(r"(https?://[^/\s]+)/[^\s\"]*[^\s\"':,;.)]", re.IGNORECASE)
 _ORIGIN = re.compile(r"(?:\w+://)?[^/?#]*")
+# Query parameters that say which feed is wanted. Any other may be a secret, unless its value is very short.
+_SELECTS_CONTENT = re.compile(
+    r"(channel|playlist|list|cat|category|tag|label|author|user|forum|board|topic|section|series|show|podcast"
+    r"|blog|page|feed|format|type|lang|language|sort|q|query|search)s?[_-]?(id|name|type)?",
+    re.IGNORECASE,
+)
+# Not a URL, which could have secrets of its own.
+_PLAIN_VALUE = re.compile(r"(?:[\w.,+-]|%20){0,64}")
+_NAMES_A_SECRET = re.compile(r"token|key|auth|secret|pass|pw|sig|access|pin|code|session", re.IGNORECASE)
+_SHORTEST_SECRET = 5
 
 
 def origin_only(url: str) -> str:
@@ -21,8 +31,23 @@ def origin_of(url: str) -> str:
 
 
 def shown_url(url: str, *, private: bool) -> str:
-    """A feed's URL on a screen that others may see."""
-    return origin_only(url) if private else urls.redact(url)
+    """A feed's URL on a screen that others may see. Nobody may have said that it holds a secret."""
+    if private:
+        return origin_only(url)
+    address, question_mark, query = urls.masked(url).partition("?")
+    shown = "&".join(map(_shown_parameter, query.split("&")))
+    # Enough to tell two feeds apart, and too little to guess a secret from.
+    fingerprint = "" if shown == query else f" (#{urls.url_key(url)[:4]})"
+    return address + question_mark + shown + fingerprint
+
+
+def _shown_parameter(parameter: str) -> str:
+    name, equals, value = parameter.partition("=")
+    if not equals:
+        return parameter if len(parameter) < _SHORTEST_SECRET else "…"
+    is_plain = _SELECTS_CONTENT.fullmatch(name) and _PLAIN_VALUE.fullmatch(value)
+    is_too_short = len(value) < _SHORTEST_SECRET and not _NAMES_A_SECRET.search(name)
+    return parameter if is_plain or is_too_short else f"{name}=…"
 
 
 def without_paths(text: str) -> str:

@@ -28,8 +28,9 @@ def remove(tx: Transaction, domain: str) -> bool:
     )
 
 
-def listed(tx: Transaction) -> Sequence[Any]:
-    return tx.execute(select(optouts).order_by(optouts.c.domain)).all()
+def listed(tx: Transaction, domains: Sequence[str] | None = None) -> Sequence[Any]:
+    query = select(optouts).order_by(optouts.c.domain)
+    return tx.execute(query if domains is None else query.where(tx.among(optouts.c.domain, domains))).all()
 
 
 def blocked(tx: Transaction) -> frozenset[str]:

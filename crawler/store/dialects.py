@@ -290,7 +290,7 @@ def _unnest(table: Table, rows: Sequence[Row]) -> tuple[str, tuple[Any, ...]]:
 @cache
 def _source(table: Table, names: tuple[str, ...]) -> tuple[str, list[bool]]:
     dialect = make_url("postgresql://").get_dialect()()
-    types = [table.c[name].type.compile(dialect) for name in names]
+    types = [table.c[name].type.compile(dialect).partition(" COLLATE ")[0] for name in names]
     binary = [kind in ("TEXT", "BYTEA") for kind in types]
     arrays = ", ".join(
         f"%{'b' if is_binary else 's'}::{kind}[]" for kind, is_binary in zip(types, binary, strict=True)

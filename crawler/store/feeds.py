@@ -12,7 +12,7 @@ from crawler.policy import privacy, urls
 from crawler.policy.rules import Policy
 from crawler.policy.schedule import UNCHECKED
 from crawler.policy.transitions import reschedule
-from crawler.store import hosts
+from crawler.store import hosts, search_terms
 from crawler.store.database import Database
 from crawler.store.dialects import Transaction
 from crawler.store.entry_fields import encode_records
@@ -113,6 +113,7 @@ def save_infos(tx: Transaction, infos: dict[int, FeedInfo]) -> None:
         for feed_id, info in infos.items()
     ]
     tx.update(feeds, rows)
+    search_terms.add_sites(tx, {feed_id: info.site_url for feed_id, info in infos.items() if info.site_url})
 
 
 class Editor:
@@ -122,6 +123,7 @@ class Editor:
         self.tx, self.policy, self.now = tx, policy, now
         self.hosts = hosts.Changes()
         self._feeds: dict[int, Feed] = {}
+        self._new_urls: list[tuple[int, str]] = []
         # What each table held of each feed when it was locked.
         self._before: dict[FeedTable, dict[int, Values]] = {SCHEDULES: {}, FEEDS: {}}
 
@@ -153,6 +155,7 @@ class Editor:
         feed.url, feed.host = url, urls.budget_host_of(url)
         feed.private = feed.private or urls.has_credentials(url)
         self.hosts.new.add(feed.host)
+        self._new_urls.append((feed.id, url))
 
     def retire(self, feed: Feed, into: int, after_entry: int) -> None:
         """Make a feed a former name of another."""
@@ -172,6 +175,7 @@ class Editor:
             table.update(
                 self.tx, [(before[feed_id], after[feed_id]) for feed_id in after if feed_id in before]
             )
+        search_terms.add_addresses(self.tx, self._new_urls)
         self.hosts.save(self.tx, self.now)
 
     def _count(self, feed: Feed, sign: int) -> None:

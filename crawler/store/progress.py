@@ -5,11 +5,11 @@ from typing import Any
 
 from sqlalchemy import BigInteger, ColumnElement, GenerativeSelect, Select, cast, func, select, union_all
 
-from crawler.model import MINUTE, STATES, Priority
+from crawler.model import HOUR, MINUTE, STATES, Priority
 from crawler.store import views, waits
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import DEMAND_SCALE
-from crawler.store.tables import counters, feed_urls, feeds, hosts, schedules
+from crawler.store.tables import counters, feed_urls, hosts, schedules
 from crawler.store.views import JSON
 
 # Counting stops here. Past it, lag says more than a count does.
@@ -19,6 +19,14 @@ MANY_FEEDS = 500_000
 FETCH_BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, float("inf"))
 # How many feeds stand for all, where all would have to be read.
 SAMPLE = 5000
+MOST_COUNTED_A_HOST = 20_000
+# A feed has no interval until its first check. Until then it counts as hourly, so that an import shows.
+_DEMAND = func.sum(float(MINUTE) / func.coalesce(schedules.c.interval_seconds, HOUR))
+_LOAD_BY_HOST = (
+    select(schedules.c.host, func.count(), _DEMAND)
+    .where(schedules.c.next_check_at.is_not(None))
+    .group_by(schedules.c.host)
+)
 _TOTALS = select(counters.c.name, cast(func.sum(counters.c.value), BigInteger)).group_by(counters.c.name)
 
 
@@ -109,30 +117,28 @@ def _is_paused(now: float) -> ColumnElement[bool]:
 
 
 def busiest_hosts(tx: Transaction, default_rate: float, limit: int) -> list[JSON]:
-    """The hosts of which the schedule asks most. Past SAMPLE feeds, the figures are estimates."""
+    """The hosts of which the schedule asks most. A sample finds them, and all but the largest are counted."""
     total = sum(totals(tx, "state").values())
     ids = _sample_of_feeds(tx, total)
-    demand = func.sum(float(MINUTE) / schedules.c.interval_seconds)
-    busiest = tx.execute(
-        select(schedules.c.host, func.count(), demand)
-        .where(tx.among(schedules.c.id, ids), schedules.c.interval_seconds > 0)
-        .group_by(schedules.c.host)
-        # A host that a sample met once or twice may well have no other feed.
-        .having(func.count() >= (3 if total > SAMPLE else 1))
-        .order_by(demand.desc(), schedules.c.host)
-        .limit(limit)
-    ).all()
-    budgets = select(hosts.c.name, hosts.c.rate).where(tx.among(hosts.c.name, [row[0] for row in busiest]))
+    sampled = _LOAD_BY_HOST.where(tx.among(schedules.c.id, ids)).order_by(_DEMAND.desc(), schedules.c.host)
+    scale = total / max(len(ids), 1)
+    # A host that a sample met once or twice may well have no other feed.
+    sampled = sampled.having(func.count() >= (3 if total > SAMPLE else 1)).limit(limit)
+    estimates = {host: (count * scale, float(asked) * scale) for host, count, asked in tx.execute(sampled)}
+    countable = [host for host, (count, _) in estimates.items() if count <= MOST_COUNTED_A_HOST]
+    exact = tx.execute(_LOAD_BY_HOST.where(tx.among(schedules.c.host, countable)))
+    counted = {host: (count, float(asked)) for host, count, asked in exact}
+    budgets = select(hosts.c.name, hosts.c.rate).where(tx.among(hosts.c.name, list(estimates)))
     rates = dict(tx.execute(budgets).all())
     return [
         {
             "host": host,
-            "feeds": round(count * total / len(ids)),
-            "demand_per_minute": round(float(asked) * total / len(ids), 2),
+            "feeds": round(count),
+            "demand_per_minute": round(asked, 2),
             "budget_per_minute": rates.get(host) or default_rate,
-            "estimated": total > SAMPLE,
+            "estimated": host not in counted,
         }
-        for host, count, asked in busiest
+        for host, (count, asked) in sorted((estimates | counted).items(), key=lambda each: -each[1][1])
     ]
 
 
@@ -145,15 +151,6 @@ def _sample_of_feeds(tx: Transaction, total: int) -> set[int]:
 def failing_feeds(tx: Transaction, cause: str, limit: int) -> list[JSON]:
     failing = select(schedules.c.id).where(schedules.c.cause == cause, schedules.c.state == "failing")
     return _some_feeds(tx, failing, limit)
-
-
-def feeds_on(tx: Transaction, host: str, name: str, limit: int) -> list[JSON]:
-    """Feeds that share a host's budget and have `name` in their URL, from among its first SAMPLE."""
-    some = select(schedules.c.id).where(schedules.c.host == host).limit(SAMPLE)
-    named = tx.among(feeds.c.id, tx.execute(some).scalars().all()) & feeds.c.url.contains(
-        name, autoescape=True
-    )
-    return _some_feeds(tx, select(feeds.c.id).where(named), limit)
 
 
 def _some_feeds(tx: Transaction, ids: Select[Any], limit: int) -> list[JSON]:

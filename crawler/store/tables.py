@@ -163,6 +163,16 @@ feed_urls = Table(
 )
 
 # `due_N` is the earliest next check among the host's feeds of priority N.
+# What the operator's search finds feeds by. Its ranges need the terms in the order of their bytes.
+search_terms = Table(
+    "search_terms",
+    metadata,
+    key("feed_id"),
+    key("term", Text().with_variant(Text(collation="C"), "postgresql")),
+    Index("search_terms_term", "term"),
+    sqlite_with_rowid=False,
+)
+
 hosts = Table(
     "hosts",
     metadata,

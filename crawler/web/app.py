@@ -5,7 +5,7 @@ from fastapi import FastAPI
 
 from crawler.services import Services
 from crawler.tokens.manage import Verifier
-from crawler.web import api, content, hub, operator, public
+from crawler.web import api, content, hub, operator, operator_pages, public
 from crawler.web.api.openapi import DescribedApp
 from crawler.web.errors import answer_errors
 
@@ -20,6 +20,6 @@ def create_app(services: Services) -> FastAPI:
     app.state.token_verifier = Verifier(services.db)
     _ = services.api_token  # Made now, if this is the first start.
     answer_errors(app)
-    for routes in (hub, api, content, public, operator):
+    for routes in (hub, api, content, public, operator, operator_pages):
         app.include_router(routes.router)
     return app

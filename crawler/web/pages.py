@@ -1,4 +1,4 @@
-"""Server-rendered pages. They run no script and load nothing from elsewhere."""
+"""Server-rendered pages. They load nothing from elsewhere."""
 
 import secrets
 from pathlib import Path
@@ -29,10 +29,13 @@ _templates.filters |= {
 }
 
 
-def render(request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
+def render(
+    request: Request, template: str, status: int = 200, *, scripted: bool = False, **context: Any
+) -> HTMLResponse:
     """Templates also get `path`, `product`, the `nonce` for a <style> element, and `root`.
 
     `root` is the relative way to the site's top, so that links hold behind a proxy that adds a prefix.
+    Only a `scripted` page may run a <script>, which needs the nonce too.
     """
     nonce = secrets.token_urlsafe(16)
     path = request.url.path
@@ -43,9 +46,10 @@ def render(request: Request, template: str, status: int = 200, **context: Any) -
         root="../" * (path.count("/") - 1) or "./",
         product=request.app.state.services.settings.product.partition("/")[0],
     )
+    scripts = f"script-src 'nonce-{nonce}'; connect-src 'self'; " if scripted else ""
     headers = {
         "Content-Security-Policy": (
-            f"default-src 'none'; style-src 'nonce-{nonce}'; img-src 'self' data:; "
+            f"default-src 'none'; style-src 'nonce-{nonce}'; img-src 'self' data:; {scripts}"
             "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
         ),
         "Referrer-Policy": "same-origin",

@@ -70,6 +70,7 @@ def test_hosts_in_workers_hands_do_not_hide_the_lag_of_those_behind_them(each_cr
 
 
 def test_the_busiest_hosts_are_estimated_once_there_are_too_many_feeds(crawler, monkeypatch):
+    monkeypatch.setattr(progress, "MOST_COUNTED_A_HOST", 0)
     monkeypatch.setattr(progress, "SAMPLE", 200)
     urls = [f"https://{'big' if n % 2 else f'small-{n}'}.example/{n}" for n in range(800)]
     subscribe(crawler.services, "local", [Listed(url) for url in urls])

@@ -1,5 +1,6 @@
 """Feeds, their checks and their entries."""
 
+import time
 from datetime import datetime
 from typing import Annotated
 
@@ -7,7 +8,9 @@ from fastapi import Query, Response
 
 from crawler.archives.walking import request_walk
 from crawler.model import MINUTE, InvalidInput, Order, State
+from crawler.monitor.waiting import Waits
 from crawler.scheduling.refreshes import refresh
+from crawler.services import Services
 from crawler.store import events, feeds, listing, views
 from crawler.subscriptions.readers import require_reader
 from crawler.web.api import shapes
@@ -32,17 +35,15 @@ def list_feeds(
     return answer(page("feeds", rows, limit))
 
 
-@router.get("/feeds/lookup", response_model=shapes.Feed)
+@router.get("/feeds/lookup", response_model=shapes.FeedInDetail)
 def look_up_feed(services: ServicesDep, url: str) -> Response:
     """The feed that has, or once had, this URL."""
-    with services.db.read() as tx:
-        return answer(views.feed(tx, feeds.find(tx, url)))
+    return _in_detail(services, url)
 
 
-@router.get("/feeds/{feed_id}", response_model=shapes.Feed)
+@router.get("/feeds/{feed_id}", response_model=shapes.FeedInDetail)
 def get_feed(services: ServicesDep, feed_id: FeedId) -> Response:
-    with services.db.read() as tx:
-        return answer(views.feed(tx, feeds.find(tx, feed_id)))
+    return _in_detail(services, feed_id)
 
 
 @router.get("/feeds/{feed_id}/checks", response_model=shapes.Checks)
@@ -52,7 +53,7 @@ def list_checks(services: ServicesDep, feed_id: FeedId, limit: Limit = 100) -> R
         return answer({"checks": views.recent_checks(tx, feeds.find(tx, feed_id), limit=limit)})
 
 
-@router.post("/feeds/{feed_id}/backfill", response_model=shapes.Feed, status_code=202)
+@router.post("/feeds/{feed_id}/backfill", response_model=shapes.FeedInDetail, status_code=202)
 def backfill_feed(services: ServicesDep, feed_id: FeedId) -> Response:
     """Fetch the older posts in the feed's archive. The feed's `backfill` shows the progress."""
     response = get_feed(services, request_walk(services.feeds, feed_id))
@@ -60,7 +61,7 @@ def backfill_feed(services: ServicesDep, feed_id: FeedId) -> Response:
     return response
 
 
-@router.post("/feeds/{feed_id}/refresh", response_model=shapes.Feed, status_code=202)
+@router.post("/feeds/{feed_id}/refresh", response_model=shapes.FeedInDetail, status_code=202)
 def refresh_feed(services: ServicesDep, feed_id: FeedId) -> Response:
     """Make a feed due now, even one that is gone. Requests within a minute become one fetch."""
     with services.db.read() as tx:
@@ -94,3 +95,9 @@ def list_entries(
             require_reader(tx, reader)
         rows, following = views.entry_page(tx, limit=limit, feed_id=feed_id, reader=reader, listing=wanted)
     return answer(entry_page(rows, following) | {"cursor": cursor})
+
+
+def _in_detail(services: Services, name: int | str) -> Response:
+    with services.db.read() as tx:
+        feed = views.feed(tx, feeds.find(tx, name))
+    return answer(feed | {"waiting": Waits(services, time.time()).of(feed["id"])})

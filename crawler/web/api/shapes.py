@@ -20,6 +20,7 @@ from crawler.model import (
     Show,
     State,
 )
+from crawler.monitor.waiting import WaitCause
 
 FollowOn = Annotated[str, Field(description="Read the event log after this to miss nothing.")]
 NextPage = Annotated[int | None, Field(description="Where the next page starts; null on the last.")]
@@ -66,6 +67,18 @@ class Feed(BaseModel):
     push_until: datetime | None
     pushed_at: datetime | None
     last_post_at: datetime | None
+
+
+class Waiting(BaseModel):
+    cause: WaitCause
+    reason: str
+    expected_at: datetime | None = Field(
+        description="About when it will be tried. Null until the operator acts."
+    )
+
+
+class FeedInDetail(Feed):
+    waiting: Waiting | None = Field(description="Why it is not, or will not be, checked at `next_check_at`.")
 
 
 class FeedPage(BaseModel):

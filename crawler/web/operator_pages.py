@@ -1,0 +1,143 @@
+"""The operator's pages."""
+
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+from fastapi.routing import APIRoute
+
+from crawler.model import STATES, InvalidInput, NotFound, Outcome, Unavailable
+from crawler.monitor import overview, words
+from crawler.monitor.search import MOST_FOUND, Found, search
+from crawler.monitor.waiting import Waits
+from crawler.policy import privacy, urls
+from crawler.politeness import optouts
+from crawler.services import Services
+from crawler.store import feeds, progress, views
+from crawler.store.dialects import Transaction
+from crawler.store.views import JSON
+from crawler.tokens.scopes import Scope
+from crawler.web.access import signed_in_for
+from crawler.web.deps import ServicesDep
+from crawler.web.operator_report import report
+from crawler.web.pages import render
+from crawler.websub.report import describe_feed
+
+CHECKS_SHOWN = 25
+ENTRIES_SHOWN = 10
+
+
+class _PageRoute(APIRoute):
+    """A person is reading, so an error is a page too."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def with_error_pages(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except Unavailable as error:
+                return _page(request, "unavailable", 503, cause=urls.redact(str(error)))
+            except HTTPException as refusal:
+                page = _page(request, "sign_in", refusal.status_code, cause=refusal.detail)
+                page.headers.update(refusal.headers or {})
+                return page
+
+        return with_error_pages
+
+
+router = APIRouter(
+    include_in_schema=False, route_class=_PageRoute, dependencies=[Depends(signed_in_for(Scope.OPERATOR))]
+)
+
+
+@router.get("/operator")
+def overview_page(request: Request, services: ServicesDep) -> Response:
+    now = time.time()
+    view = report(services, now) | overview.notable_hosts(services, now)
+    return _page(request, "overview", view=view, words=words, limits=overview, now=now)
+
+
+@router.get("/operator/feeds")
+def feeds_page(
+    request: Request, services: ServicesDep, q: str = "", cause: str = "", state: str = "", after: str = ""
+) -> Response:
+    if q.strip():
+        return _search_page(request, services, q)
+    with services.db.read() as tx:
+        if cause in list(Outcome):
+            found = progress.failing_feeds(tx, cause, MOST_FOUND)
+        else:
+            cause, state = "", state if state in STATES else ""
+            start = feeds.storable_id(int(after[:20])) if after.isdecimal() else 0
+            found = views.feed_page(tx, after=start, limit=MOST_FOUND, state=state or None)
+    return _list_page(request, services, Found(found), cause=cause, state=state)
+
+
+@router.get("/operator/feeds/{feed_id}")
+def feed_page(request: Request, services: ServicesDep, feed_id: str) -> Response:
+    try:
+        with services.db.read() as tx:
+            feed = views.feed(tx, feeds.find(tx, feed_id))
+            checks = views.recent_checks(tx, feed["id"], limit=CHECKS_SHOWN)
+            entries, _ = views.entry_page(tx, feed_id=feed["id"], limit=ENTRIES_SHOWN)
+            choices = _choices_for(tx, feed)
+    except (NotFound, InvalidInput):
+        return _list_page(request, services, Found([], "No feed has this id."), 404)
+    feed |= {"waiting": Waits(services, time.time()).of(feed["id"]), "choices": choices}
+    websub = describe_feed(services, feed)["summary"]
+    return _page(request, "feed", feed=feed, checks=checks, entries=entries, websub=websub)
+
+
+@router.get("/operator/opt-outs")
+def opt_outs_page(request: Request, services: ServicesDep) -> Response:
+    with services.db.read() as tx:
+        choices = sorted(optouts.listed(tx), key=lambda choice: -choice.created_at)
+    return _page(request, "opt_outs", choices=choices)
+
+
+def _search_page(request: Request, services: Services, text: str) -> Response:
+    try:
+        with services.db.read() as tx:
+            found = search(tx, text, services.settings.max_url_bytes)
+    except InvalidInput:
+        # What was typed is not quoted back, because it may be a private feed's URL with a slip in it.
+        found = Found([], "That is not an id, a URL or a domain.")
+    if len(found.feeds) == 1 and not found.miss:
+        return RedirectResponse(f"feeds/{found.feeds[0]['id']}", 303)
+    is_bare_name = set(text).isdisjoint("/?@#")
+    return _list_page(request, services, found, q=text if is_bare_name else "", searched=True)
+
+
+def _list_page(
+    request: Request, services: Services, found: Found, status: int = 200, **chosen: Any
+) -> Response:
+    waits = Waits(services, time.time())
+    with services.db.read() as tx:
+        counts = dict.fromkeys(STATES, 0) | progress.totals(tx, "state")
+        for feed in found.feeds:
+            feed["choices"] = _choices_for(tx, feed) if feed["state"] == "opted_out" else []
+    for feed in found.feeds:
+        feed["waiting"] = waits.of(feed["id"])
+    context = {"q": "", "cause": "", "state": "", "searched": False} | chosen
+    return _page(request, "feeds", status, found=found, counts=counts, most=MOST_FOUND, **context)
+
+
+def _choices_for(tx: Transaction, feed: JSON) -> list[Any]:
+    return list(optouts.listed(tx, urls.covering_domains(urls.hostname(feed["url"]))))
+
+
+def _safe_text(feed: JSON, text: str) -> str:
+    """Whatever a feed or its server says may quote the feed's own URL."""
+    return privacy.conceal(text, feed["url"]) if feed["private"] else urls.redact(text)
+
+
+def _shown_url(feed: JSON) -> str:
+    return privacy.shown_url(feed["url"], private=feed["private"])
+
+
+def _page(request: Request, name: str, status: int = 200, **context: Any) -> Response:
+    context |= {"safe_text": _safe_text, "shown_url": _shown_url}
+    return render(request, f"operator_{name}.html", status, scripted=name == "overview", **context)
