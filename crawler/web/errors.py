@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from enum import StrEnum
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
@@ -93,12 +94,14 @@ def answer_errors(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
+        if error.status_code == 404 and (location := _without_final_slash(request)):
+            return RedirectResponse(location)
         if error.status_code == 404 and (page := not_found.page_for(request)):
             return page
         status = HTTPStatus(error.status_code)
         message, headers = error.detail, error.headers
         if status == 405:  # Starlette names the methods of only the first route with this path.
-            headers = {"Allow": ", ".join(method for method in _METHODS if _allows(request, method))}
+            headers = {"Allow": ", ".join(method for method in _METHODS if _matches(request, method=method))}
         if message == status.phrase:
             message = f"{message.lower()}: {request.method} {request.scope['path']}"
         return _answer(status, _CODES.get(status, status.name.lower()), message, headers)
@@ -130,8 +133,16 @@ def _reconnect_later() -> Response:
     return Response(body, media_type="text/event-stream", headers={"Cache-Control": "no-store"})
 
 
-def _allows(request: Request, method: str) -> bool:
-    scope = {**request.scope, "method": method}
+def _without_final_slash(request: Request) -> str | None:
+    """The relative way from `/operator/` to `/operator`, if there is such a route."""
+    path, query = request.scope["path"], request.url.query
+    if not path.endswith("/") or not _matches(request, path=path[:-1]):
+        return None
+    return "../" + quote(path.split("/")[-2]) + (f"?{query}" if query else "")
+
+
+def _matches(request: Request, **changes: str) -> bool:
+    scope = {**request.scope, **changes}
     return any(route.matches(scope)[0] is Match.FULL for route in request.app.routes)
 
 

@@ -13,6 +13,7 @@ from crawler.monitor import overview, words
 from crawler.monitor.search import MOST_FOUND, Found, search
 from crawler.monitor.waiting import Waits
 from crawler.policy import privacy, urls
+from crawler.policy.week import week_of
 from crawler.politeness import optouts
 from crawler.services import Services
 from crawler.store import feeds, progress, views
@@ -81,6 +82,7 @@ def feed_page(request: Request, services: ServicesDep, feed_id: str) -> Response
     try:
         with services.db.read() as tx:
             feed = views.feed(tx, feeds.find(tx, feed_id))
+            week = week_of(feeds.load(tx, [feed["id"]])[0])
             checks = views.recent_checks(tx, feed["id"], limit=CHECKS_SHOWN)
             entries, _ = views.entry_page(tx, feed_id=feed["id"], limit=ENTRIES_SHOWN)
             choices = _choices_for(tx, feed)
@@ -88,7 +90,7 @@ def feed_page(request: Request, services: ServicesDep, feed_id: str) -> Response
         return _list_page(request, services, Found([], "No feed has this id."), 404)
     feed |= {"waiting": Waits(services, time.time()).of(feed["id"]), "choices": choices}
     websub = describe_feed(services, feed)["summary"]
-    return _page(request, "feed", feed=feed, checks=checks, entries=entries, websub=websub)
+    return _page(request, "feed", feed=feed, checks=checks, entries=entries, websub=websub, week=week)
 
 
 @router.get("/operator/opt-outs")

@@ -21,7 +21,7 @@ from crawler.web.forms import FormLimit, TooOften
 from crawler.web.pages import render
 
 router = APIRouter()
-api = api_router("validator")
+api = api_router("Validator")
 pages = APIRouter(include_in_schema=False)
 
 ChoiceField = Annotated[str, Query(alias="wish")]

@@ -6,11 +6,16 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from crawler.model import Listed
+from crawler.politeness.choices import record_choice
+from crawler.scheduling import fleet
+from crawler.store import progress
+from crawler.subscriptions import subscribing
 from tests.support.chromium import chromium
 from tests.support.documents import item, rss
 from tests.support.web import serving
 
-PRIVATE = ["/operator", "/operator/feeds", "/operator/feeds/1", "/metrics"]
+PRIVATE = ["/operator", "/operator/feeds", "/operator/feeds/1", "/operator/opt-outs", "/metrics"]
 
 
 @pytest.fixture
@@ -89,29 +94,16 @@ def test_without_its_database_the_web_process_is_alive_but_not_ready(new_crawler
             assert (ready.status_code, alive.status_code) == (503, 200)
             assert "postgres" not in ready.text
             assert client.get("/metrics").status_code == 503
+            for path in PRIVATE[:-1]:
+                page = client.get(path)
+                assert (page.status_code, "<h1" in page.text, "database is down" in page.text) == (
+                    503,
+                    True,
+                    True,
+                )
         finally:
             postgres.start()
         assert anyone.get("/readyz").status_code == 200
-
-
-def test_a_search_finds_feeds_by_id_url_or_domain(each_crawler):
-    for url in ["example.com/", "example.com/b", "blog.example.com/c", "example.org/d"]:
-        each_crawler.add(f"https://{url}")
-    with serving(each_crawler) as client:
-
-        def find(text):
-            response = client.get("/operator/feeds", params={"q": text})
-            if response.is_redirect:
-                return response.headers["Location"]
-            return [n for n in range(1, 5) if f'feeds/{n}"' in response.raise_for_status().text]
-
-        assert find("2") == find(" https://example.com/b ") == find("example.com/b") == "feeds/2"
-        assert find("Example.COM") == find("https://example.com/unknown") == [1, 2, 3]
-        assert find("blog.example.com") == "feeds/3"
-        for text in ["99", "9" * 50, "²", "other.net", "two words", "%", "\0", "http://[", "x" * 9000]:
-            assert find(text) == []
-        assert client.get("/operator/feeds", params={"cause": "\0"}).status_code == 200
-        assert client.get(f"/operator/feeds/{10**25}").status_code == 404
 
 
 def test_the_pages_show_no_credentials_no_query_and_no_markup_from_a_feed(crawler, client, origin):
@@ -124,9 +116,11 @@ def test_the_pages_show_no_credentials_no_query_and_no_markup_from_a_feed(crawle
     paths = [*PRIVATE, "/operator/feeds/2", "/operator/feeds?cause=not_found"]
     pages = [client.get(path).text for path in paths]
     pages += [client.get("/operator/feeds", params={"q": q}).text for q in (origin.host, url + "2", title)]
-    assert f"{origin.host}:{origin.port}/feed" in pages[2]
+    assert f"{origin.host}:{origin.port}/…" in pages[2]
     for page in pages:
-        assert not [text for text in ("hunter2", "alice", "<script", "<img", "<b>") if text in page]
+        assert not [
+            text for text in ("hunter2", "alice", "/missing", "<script>", "<img", "<b>") if text in page
+        ]
 
 
 def test_an_operator_gets_from_the_overview_to_a_failing_feed(crawler, client, crawl_a_small_web):
@@ -141,3 +135,48 @@ def test_an_operator_gets_from_the_overview_to_a_failing_feed(crawler, client, c
         page.get_by_role("button", name="Find").click()
         page.wait_for_url("**/operator/feeds/2")
         assert "Post 2" in page.locator("main").inner_text()
+
+
+def test_a_title_keeps_its_question_marks(crawler, client, origin):
+    origin.serve("/feed", rss(item(1, title="AC/DC?Yes"), title="What?! Weekly"))
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    page = client.get("/operator/feeds/1").text
+    assert "What?! Weekly" in page and "AC/DC?Yes" in page
+
+
+def test_a_host_that_was_just_imported_leads_the_busiest(crawler, crawl_a_small_web, monkeypatch):
+    monkeypatch.setattr(progress, "SAMPLE", 50)
+    crawl_a_small_web(crawler)
+    subscribing.subscribe(crawler.services, "ann", [Listed(f"https://{n}.big.test/") for n in range(200)])
+    with crawler.db.read() as tx:
+        first, *_ = progress.busiest_hosts(tx, 60, 10)
+    assert (first["host"], first["feeds"], first["estimated"]) == ("big.test", 200, False)
+
+
+def test_the_overview_links_to_feeds_by_state_and_to_who_opted_out(crawler, client):
+    crawler.add("https://stays.test/feed")
+    crawler.add("https://blog.leaves.test/feed")
+    record_choice(crawler.services.feeds, "leaves.test", min_interval=None, requested_by="Eve", why="<costs>")
+    overview = client.get("/operator").text
+    assert all(f"feeds?state={state}" in overview for state in ("gone", "idle", "opted_out"))
+    for path in ("feeds?state=opted_out", "opt-outs", "feeds/2"):
+        page = client.get(f"/operator/{path}").text
+        assert all(text in page for text in ("leaves.test", "Eve", "&lt;costs&gt;", " UTC"))
+        assert "stays.test" not in page
+
+
+def test_an_open_overview_notices_that_a_worker_has_stopped(cluster, monkeypatch):
+    monkeypatch.setattr(fleet, "DEAD_AFTER", 600)
+    redis = cluster.crawler.services.redis
+    fleet.announce(redis, fleet.Heartbeat("one", "default"))
+    with serving(cluster.crawler) as client, chromium() as browser:
+        page = browser.new_page(http_credentials={"username": "feedwright", "password": "test-token"})
+        page.clock.install()
+        page.goto(f"{client.base_url}/operator")
+        page.get_by_role("searchbox").fill("half typed")
+        assert "No worker" not in page.locator("#notices").inner_text()
+        redis.delete(fleet.WORKERS)
+        page.clock.run_for(5000)
+        page.locator("#notices").get_by_text("No worker is running for egress default").wait_for()
+        assert page.get_by_role("searchbox").input_value() == "half typed"

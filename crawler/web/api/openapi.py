@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import APIRouter, FastAPI
 
-from crawler.web.api import shapes
+from crawler.web.api import guide, shapes
 
 # The requests that Feedwright makes of an app. These are only described, and never served.
 deliveries = APIRouter()
@@ -20,6 +20,11 @@ class DescribedApp(FastAPI):
         super().__init__(
             title="Feedwright",
             version="1",
+            description=guide.INTRODUCTION,
+            # Relative to the document, so that "Try it out" also works under a proxy's path.
+            servers=[{"url": "."}],
+            # Starlette's redirect names the address that it sees, which is wrong behind a proxy.
+            redirect_slashes=False,
             docs_url=None,
             redoc_url=None,
             webhooks=deliveries,
@@ -34,4 +39,5 @@ class DescribedApp(FastAPI):
                 # Generators make a field with a default required, or always send it. Either would
                 # overwrite what a request meant to leave alone.
                 field.pop("default", None)
+        guide.add_examples(document)
         return document

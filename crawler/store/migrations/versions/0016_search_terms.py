@@ -9,8 +9,8 @@ from typing import Any
 from alembic import op
 from sqlalchemy import BigInteger, Column, Integer, Text, text
 
-revision = "0015"
-down_revision = "0014"
+revision = "0016"
+down_revision = "0015"
 
 PAGE = 10_000
 _HOST = re.compile(r"https?://(?:[^/?#]*@)?(\[[^\]/]*\]|[^:/?#]*)", re.IGNORECASE)

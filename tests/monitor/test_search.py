@@ -1,0 +1,93 @@
+"""The operator's search: it finds the feed that is meant, and never passes another off as it."""
+
+import re
+from html import unescape
+
+import pytest
+
+from crawler.model import Listed
+from crawler.policy.privacy import shown_url
+from crawler.subscriptions import subscribing
+from tests.support.documents import rss
+from tests.support.web import serving
+
+
+@pytest.fixture
+def find(stack, each_crawler):
+    """The id of the feed whose page opens; or else any notice, and the ids that are listed."""
+    client = stack.enter_context(serving(each_crawler))
+
+    def search(text):
+        response = client.get("/operator/feeds", params={"q": text})
+        if response.is_redirect:
+            return int(response.headers["Location"].removeprefix("feeds/"))
+        page = unescape(response.raise_for_status().text)
+        notice = "".join(re.findall(r'class="notice[^>]*>([^.]*)', page))
+        return notice, [int(number) for number in re.findall(r'feeds/(\d+)"', page)]
+
+    return search
+
+
+def test_an_id_a_url_or_a_domain_finds_feeds_and_a_near_miss_says_so(each_crawler, find):
+    for url in ["example.com/", "example.com/b", "blog.example.com/c", "data.plat.test/rss?cat=1"]:
+        each_crawler.add(f"https://{url}")
+    assert find("2") == find(" https://example.com/b ") == find("example.com/b") == 2
+    assert find("Example.COM") == find("www.example.com") == ("", [1, 2, 3])
+    assert find("blog.example.com") == 3
+    assert find("plat.test") == find("https://www.plat.test/") == 4
+    assert (
+        find("https://data.plat.test/rss?cat=2") == find("data.plat.test?x") == ("No feed has this URL", [4])
+    )
+    assert find("a.plat.test") == ("No feed has this URL or host name", [4])
+    for text in [
+        "99",
+        "9" * 50,
+        "²",
+        "other.net",
+        "ample.com",
+        "two words",
+        "%",
+        "\0",
+        "http://[",
+        "x" * 9000,
+    ]:
+        notice, listed = find(text)
+        assert notice and not listed
+
+
+def test_a_former_domain_and_a_site_find_the_feed(each_crawler, find, new_origin):
+    old, new = new_origin(), new_origin()
+    old.serve("/feed", status=301, headers={"Location": new.url("/feed")})
+    new.serve("/feed", rss(1).replace("https://example.com/<", "https://www.site.test/boats/<"))
+    each_crawler.add(old.url("/feed"))
+    each_crawler.poll()
+    assert each_crawler.feed()["url"] == new.url("/feed")
+    assert find(old.host) == find(new.host) == find("site.test") == 1
+    each_crawler.add("https://site.test/cars.xml")
+    assert find("http://site.test/boats") == 1
+
+
+def test_any_of_a_domains_many_subdomains_is_found(each_crawler, find):
+    wanted = [Listed(f"https://blog{number}.plat.test/feed") for number in range(600)]
+    results = subscribing.subscribe(each_crawler.services, "ann", wanted)
+    assert find("blog599.plat.test") == results[599].feed_id
+    assert find("blog59.plat.test") == results[59].feed_id
+    assert len(find("plat.test")[1]) == 100
+
+
+@pytest.mark.parametrize(
+    ("query", "shown"),
+    [
+        ("channel_id=UCabcdefghijklmnopqrstuv", "channel_id=UCabcdefghijklmnopqrstuv"),
+        ("cat=2&f=17", "cat=2&f=17"),
+        ("cat=2&token=hunter2", "cat=2&token=…"),
+        ("u=hunter2&pin=1234&hunter2", "u=…&pin=…&…"),
+        ("feed=https://ann:hunter2@a.test/", "feed=…"),
+    ],
+)
+def test_a_query_is_shown_without_what_may_be_secret(query, shown):
+    assert shown_url(f"https://a.test/videos.xml?{query}", private=False).split()[0].endswith(f"?{shown}")
+
+
+def test_urls_that_differ_only_in_a_secret_can_be_told_apart():
+    assert len({shown_url(f"https://a.test/?key=hunter{n}", private=False) for n in range(4)}) == 4
