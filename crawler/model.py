@@ -81,6 +81,14 @@ class Outcome(StrEnum):
         return self is Outcome.OK or self is Outcome.NOT_MODIFIED
 
 
+class Fault(StrEnum):
+    """What is wrong on our side, when a request could not be made."""
+
+    DESCRIPTORS = "descriptors"
+    PROXY = "proxy"
+    DISK = "disk"
+
+
 class Priority(IntEnum):
     URGENT = 0  # what someone is waiting for: a new subscription, a refresh, a push or a second try
     PAID = 1  # paid and boosted feeds, and imported ones that have not been checked yet
@@ -354,6 +362,8 @@ class Answer:
     moved_to: str | None = None
     # The feed's URL gave a page, whose link was followed.
     discovered: bool = False
+    # Why it was postponed, if that needs the operator's attention.
+    fault: Fault | None = None
     # The address that the document says it has moved to, and whether that was tried in vain.
     announced_url: str | None = None
     tried_announcement: bool = False

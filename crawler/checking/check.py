@@ -16,7 +16,7 @@ from crawler.checking.refusals import bad_status
 from crawler.checking.rereads import RereadBudget
 from crawler.checking.way import Way
 from crawler.entries.queries import load_snapshot
-from crawler.fetch.errors import FetchError
+from crawler.fetch.errors import FetchError, OwnFault
 from crawler.fetch.messages import Request, Response, feed_request, resource_key
 from crawler.formats.decoding import is_packed
 from crawler.formats.document import PARSER_VERSION, read_document
@@ -72,6 +72,8 @@ def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limi
 
 def _own_fault(feed: Feed, error: Exception) -> Answer:
     """The answer for an error that the publisher is not to blame for."""
+    if isinstance(error, OwnFault):
+        return Answer(Outcome.POSTPONED, str(error), fault=error.fault)
     # Memory may be free again in a moment. If it is not, the feed backs off, and is checked alone.
     is_first_shortage = isinstance(error, MemoryError) and feed.request.postponed_until is None
     if isinstance(error, Unavailable | OSError) or is_first_shortage:

@@ -9,7 +9,7 @@ from crawler.checking.attempt import Attempt
 from crawler.checking.moves import follow_move, merge
 from crawler.entries.documents import Document
 from crawler.entries.ingest import ingest
-from crawler.model import MINUTE, Answer, CheckReason, Feed, Outcome
+from crawler.model import MINUTE, Answer, CheckReason, Fault, Feed, Outcome
 from crawler.policy import check_requests, health, hub_discovery, push
 from crawler.policy.rules import Policy
 from crawler.policy.transitions import finish_check
@@ -79,6 +79,8 @@ def _is_unrecorded(editor: Editor, attempt: Attempt) -> bool:
 def _set_aside(editor: Editor, feed: Feed, attempt: Attempt) -> bool:
     """Deal with an attempt that says nothing about the feed, and say whether this was one."""
     answer = attempt.answer
+    if answer.fault in (Fault.DESCRIPTORS, Fault.PROXY):
+        return True  # Any feed would have met it. This one is still due, and the worker slows down.
     if answer.queue_with is not None:
         redirects.join_queue(editor, feed, answer)
         return True

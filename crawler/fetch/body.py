@@ -9,8 +9,8 @@ from tempfile import SpooledTemporaryFile
 from urllib3 import BaseHTTPResponse, HTTPResponse
 from urllib3.exceptions import DecodeError, ProtocolError, SSLError
 
-from crawler.fetch.errors import FetchError
-from crawler.model import Outcome, Unavailable
+from crawler.fetch.errors import FetchError, OwnFault, raise_if_out_of_descriptors
+from crawler.model import Fault, Outcome
 
 CHUNK = 128 * 1024
 # Hundreds of downloads run at once, so the large ones wait on disk for their turn to be parsed.
@@ -30,7 +30,10 @@ class Body:
             self._file.write(data)
             self._file.flush()
         except OSError as error:  # It would pass for the connection's, and count against the feed.
-            raise Unavailable(f"cannot write to the temporary folder: {error.strerror}") from error
+            raise_if_out_of_descriptors(error)
+            raise OwnFault(
+                Fault.DISK, f"it cannot write to the temporary folder: {error.strerror}"
+            ) from error
 
     def take(self) -> bytes:
         """The bytes, once."""
@@ -87,6 +90,8 @@ def read_start(response: BaseHTTPResponse) -> Body:
     body = Body()
     try:
         body.write(response.read(CHUNK, decode_content=True))
+    except OwnFault:
+        raise
     except Exception:  # The status is the answer, however the page after it ends.
         body.complete = False
     return body

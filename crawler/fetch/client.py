@@ -16,9 +16,10 @@ from urllib3.util.request import ACCEPT_ENCODING
 
 from crawler.fetch.admission import Admit, admit_all
 from crawler.fetch.body import Body, read_body, read_start
-from crawler.fetch.errors import FetchError
-from crawler.fetch.failures import NETWORK_ERRORS, lacks_issuer, translate
+from crawler.fetch.errors import FetchError, OwnFault
+from crawler.fetch.failures import NETWORK_ERRORS, lacks_issuer, proxy_symptom, translate
 from crawler.fetch.messages import Request, Response, etags_to_match, resource_key, user_agent
+from crawler.fetch.proxies import SUSPECT_STATUSES, ProxyProbe
 from crawler.fetch.sockets import CONNECT_TIMEOUT, Reconnect, deadline
 from crawler.fetch.transport import Connections, Route
 from crawler.model import Hop, InvalidInput, Outcome
@@ -71,6 +72,7 @@ class Client:
         self._admit = admit
         self._signer = signer
         self._issuers = issuers
+        self._proxy = ProxyProbe(route.egress.proxy) if route.egress.proxy else None
         self._headers = {
             "User-Agent": user_agent(settings),
             "Accept": "*/*",
@@ -89,6 +91,8 @@ class Client:
             return self._follow(trip)
         except (FetchError, InvalidInput, *NETWORK_ERRORS) as error:
             failure = translate(error, allowed)
+        if self._proxy and (symptom := proxy_symptom(failure)) is not None:
+            self._proxy.raise_if_to_blame(symptom)
         failure.hops = trip.hops
         failure.is_resumable = not trip.cookies  # They last only for this request.
         raise failure
@@ -99,13 +103,16 @@ class Client:
         try:
             with closing(Connections(self.route)) as connections:
                 connections.probe(urls.without_credentials(url))
-        except (FetchError, *NETWORK_ERRORS):
+        except (FetchError, OwnFault, *NETWORK_ERRORS):
             return False
         return True
 
     def _follow(self, trip: _Trip) -> Response:
         while True:
             response = self._hop_or_supply_issuers(trip) or self._hop(trip)
+            # Through a tunnel, the status can only be the site's.
+            if self._proxy and response.status in SUSPECT_STATUSES and trip.url.startswith("http:"):
+                self._proxy.raise_if_to_blame(response.status)
             if not _is_followed(trip.request, response):
                 response.hops = trip.hops
                 return response

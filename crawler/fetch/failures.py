@@ -1,5 +1,6 @@
 """Telling what a network library's error comes to."""
 
+import re
 import ssl
 import time
 
@@ -7,12 +8,15 @@ import urllib3.exceptions
 from requests import RequestException
 
 from crawler.fetch.errors import FetchError
+from crawler.fetch.proxies import NO_ANSWER, SUSPECT_STATUSES
 from crawler.fetch.sockets import deadline
 from crawler.model import InvalidInput, Outcome
 
 NETWORK_ERRORS = (RequestException, urllib3.exceptions.HTTPError, OSError)
 # OpenSSL's codes for a chain that stops short of a trusted root.
 _NO_ISSUER = (2, 20, 21)
+# http.client has no other way to tell the status with which a proxy refused a tunnel.
+_TUNNEL_REFUSED = re.compile(r"Tunnel connection failed: (\d{3})")
 
 
 def translate(error: BaseException, timeout: float) -> FetchError:
@@ -28,6 +32,14 @@ def translate(error: BaseException, timeout: float) -> FetchError:
     if isinstance(cause, ssl.SSLError):
         return FetchError(Outcome.TLS, f"TLS failed: {getattr(cause, 'reason', None) or cause}")
     return FetchError(Outcome.CONNECT, f"the connection failed: {cause}")
+
+
+def proxy_symptom(failure: FetchError) -> int | None:
+    """How a proxy would answer everyone, if this failure were its doing."""
+    if refused := _TUNNEL_REFUSED.search(str(failure)):
+        status = int(refused[1])
+        return status if status in SUSPECT_STATUSES else None
+    return NO_ANSWER if failure.outcome in (Outcome.CONNECT, Outcome.TIMEOUT) else None
 
 
 def lacks_issuer(error: BaseException) -> bool:

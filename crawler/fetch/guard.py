@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from crawler.fetch.errors import FetchError
+from crawler.fetch.errors import FetchError, raise_if_out_of_descriptors
 from crawler.model import Outcome
 from crawler.settings import Networks
 
@@ -56,6 +56,7 @@ class Guard:
             return lookup.result(timeout)
         except (OSError, UnicodeError) as error:
             lookup.cancel()  # If it is still queued, it would only hold up lookups that are wanted.
+            _raise_if_lookup_lacked_socket(error)
             raise FetchError(Outcome.DNS, f"cannot resolve {name}: {str(error) or 'timed out'}") from error
 
     def _permits(self, text: str) -> bool:
@@ -72,6 +73,15 @@ class Guard:
         if address.version == 6 and address not in _GLOBAL_UNICAST:
             return False
         return address.is_global and not address.is_multicast and not any(address in net for net in _SPECIAL)
+
+
+def _raise_if_lookup_lacked_socket(error: BaseException) -> None:
+    """The C library may then report that the name does not exist, so we try to open one ourselves."""
+    raise_if_out_of_descriptors(error)
+    try:
+        socket.socket().close()
+    except OSError as shortage:
+        raise_if_out_of_descriptors(shortage)
 
 
 def _unwrap(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:

@@ -13,7 +13,7 @@ from itertools import zip_longest
 from typing import Any
 from urllib.parse import urlsplit
 
-from crawler.fetch.errors import FetchError
+from crawler.fetch.errors import FetchError, raise_if_out_of_descriptors
 from crawler.fetch.guard import Guard
 from crawler.model import InvalidInput, Outcome
 from crawler.settings import Egress
@@ -92,6 +92,7 @@ def connect(name: str, addresses: Sequence[str], port: int, source: str | None) 
             return _race(addresses, port, source)
         return _connect_to_one(addresses[0], port, source), addresses[0]
     except OSError as error:
+        raise_if_out_of_descriptors(error)
         problem = error.strerror or "timed out (FEEDWRIGHT_FETCH_TIMEOUT)"
     raise FetchError(Outcome.CONNECT, f"cannot connect to {name}:{port}: {problem}")
 

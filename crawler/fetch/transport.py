@@ -32,7 +32,7 @@ from urllib3.connection import ProxyConfig as _ProxyConfig
 from urllib3.util import parse_url
 
 from crawler.fetch import sockets
-from crawler.fetch.errors import FetchError
+from crawler.fetch.errors import FetchError, OwnFault
 from crawler.fetch.guard import Guard
 from crawler.fetch.sessions import Peer
 from crawler.fetch.tls import TLS, unverified_context
@@ -134,7 +134,7 @@ class Connections(HTTPAdapter):
         sockets.deadline.at = time.monotonic() + timeout
         try:
             return self.server_of(host)
-        except TimeoutError:
+        except (TimeoutError, OwnFault):
             return None
         except FetchError as failure:
             self._failed_lookups[host] = failure

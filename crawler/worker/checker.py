@@ -13,7 +13,7 @@ from crawler.checking.attempt import Attempt
 from crawler.checking.check import Fetch, check
 from crawler.checking.parsing import ParseLimiter, Watchdog
 from crawler.fetch.client import Client
-from crawler.model import Feed, Unavailable
+from crawler.model import Fault, Feed, Unavailable
 from crawler.policy import redirects, urls
 from crawler.policy.check_requests import second_try_for
 from crawler.policy.health import ISOLATE_AFTER
@@ -28,6 +28,7 @@ from crawler.store.leases import Batch
 from crawler.worker.batches import RunningBatch, RunningBatches
 from crawler.worker.isolation import check_in_subprocess
 from crawler.worker.outage import OutageDetector
+from crawler.worker.own_faults import OwnFaults, most_fetches
 from crawler.worker.recorder import Recorder
 from crawler.worker.renewal import FIRST_TERM, LeaseRenewer
 from crawler.worker.threads import TICK, ElasticThreadPool
@@ -38,6 +39,8 @@ MOST_BROWSER_FETCHES = 2
 THREADS_DURING_LONG_PARSE = 9
 # Seconds beyond the fetch timeout, after which a process that has finished no check is in trouble.
 STUCK_MARGIN = 15.0
+# A thread that found no descriptor free waits this long, so that fewer fetches run at once.
+DESCRIPTOR_PAUSE = 1.0
 
 
 class Checker:
@@ -67,8 +70,14 @@ class Checker:
         self._batches = RunningBatches()
         self._pauses = budgets.pauses
         self._parse_limiter = ParseLimiter()
-        self._outages = {name: OutageDetector(name, client.reaches) for name, client in clients.items()}
-        self._threads = ElasticThreadPool(MOST_BROWSER_FETCHES if browser else settings.max_fetches)
+        self._outages = {
+            name: OutageDetector(name, client.reaches, own_roots=settings.ca_bundle is not None)
+            for name, client in clients.items()
+        }
+        self._faults = {name: OwnFaults(name) for name in clients}
+        self._threads = ElasticThreadPool(
+            MOST_BROWSER_FETCHES if browser else most_fetches(settings.max_fetches)
+        )
         self._recorder = Recorder(
             db,
             self.database,
@@ -123,8 +132,8 @@ class Checker:
         """Why checks from this egress do not complete, if they do not."""
         if trouble := self.database.trouble:
             return trouble
-        if self.is_resting(egress):
-            return Trouble("network", "can reach no host")
+        if trouble := self._faults[egress].trouble or self._outages[egress].trouble:
+            return trouble
         waited = self._visitor.backlog.seconds_without_progress
         if waited > self._settings.fetch_timeout + STUCK_MARGIN:
             return Trouble("stuck", f"holds feeds, and has finished no check for {duration(waited)}")
@@ -137,7 +146,7 @@ class Checker:
                 self._db.require_writable()
 
     def is_resting(self, egress: str) -> bool:
-        return self._outages[egress].resting
+        return self._outages[egress].resting or self._faults[egress].resting
 
     def accept(self, lease: int, feeds_expected: int = 0) -> RunningBatch | None:
         """Start a batch and return at once. None if another worker has it, or its lease has ended."""
@@ -198,6 +207,9 @@ class Checker:
             attempt = check(self._db, self._settings, feed, fetch, self._parse_limiter)
         attempt.lease = batch.lease
         attempt.egress = batch.egress
+        self._faults[batch.egress].observe(attempt)
+        if attempt.answer.fault is Fault.DESCRIPTORS:
+            time.sleep(DESCRIPTOR_PAUSE)
         attempt.second_try = second_try_for(
             feed,
             attempt.answer.outcome,

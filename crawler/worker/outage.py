@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from crawler.checking.attempt import Attempt
 from crawler.log import log
 from crawler.model import Outcome
+from crawler.scheduling.fleet import Trouble
 
 NETWORK_FAILURES = frozenset(
     {Outcome.DNS, Outcome.CONNECT, Outcome.TLS, Outcome.CERTIFICATE, Outcome.TIMEOUT}
@@ -39,15 +40,20 @@ class OutageDetector:
     During an outage the egress is "resting": it takes no work, and probes until a host can be reached.
     """
 
-    def __init__(self, egress: str, reaches: Callable[[str], bool]) -> None:
+    def __init__(self, egress: str, reaches: Callable[[str], bool], *, own_roots: bool = False) -> None:
+        """`own_roots`: the operator has replaced the trusted roots, and may have got them wrong."""
         self.undecided: list[Attempt] = []
         self.resting = False
         self._egress = egress
         self._reaches = reaches
+        self._own_roots = own_roots
+        # Whether the failures in question are all of certificates. Plain HTTP then proves nothing.
+        self._doubts_roots = False
         # What a probe tries: the last URLs that worked, and a few that have just failed.
         self._working_urls: deque[str] = deque(maxlen=2)
         self._failed_urls: list[str] = []
         self._succeeded_at = 0.0
+        self._verified_at = 0.0
         self._rested_at = 0.0
         self._probed_at = 0.0
         # From an outage until the next success, a single failure is reason enough to probe.
@@ -55,11 +61,21 @@ class OutageDetector:
         # Failures that were stored with no success since. They may yet prove to be the start of an outage.
         self._blamed: deque[Attempt] = deque(maxlen=1000)
 
+    @property
+    def trouble(self) -> Trouble | None:
+        if not self.resting:
+            return None
+        if self._doubts_roots:
+            return Trouble("certificates", "can verify no host's certificate")
+        return Trouble("network", "can reach no host")
+
     def observe(self, attempt: Attempt) -> None:
         """Take in every attempt. A network failure is kept, and `decide` returns it if it counts."""
         if attempt.answer.outcome.succeeded:
             self._working_urls.append(attempt.feed.url)
             self._succeeded_at = max(self._succeeded_at, attempt.started_at)
+            if _is_secure(attempt.feed.url):
+                self._verified_at = max(self._verified_at, attempt.started_at)
         elif attempt.answer.outcome in NETWORK_FAILURES:
             self.undecided.append(attempt)
 
@@ -67,7 +83,7 @@ class OutageDetector:
         """Decide the failures that can be. Those that were ours are dropped, so their feeds are still due."""
         verdict = Verdict([attempt for attempt in self.undecided if self._succeeded_since(attempt)])
         self.undecided = [attempt for attempt in self.undecided if not self._succeeded_since(attempt)]
-        if self._succeeded_at > self._rested_at:
+        if (self._verified_at if self._doubts_roots else self._succeeded_at) > self._rested_at:
             self._recovering = False
         while self._blamed and self._succeeded_since(self._blamed[0]):
             self._blamed.popleft()
@@ -88,14 +104,15 @@ class OutageDetector:
         return verdict
 
     def _succeeded_since(self, attempt: Attempt) -> bool:
+        if attempt.answer.outcome is Outcome.CERTIFICATE:
+            return self._verified_at >= _ended_at(attempt)
         return self._succeeded_at >= _ended_at(attempt)
 
     def _probe_shows_outage(self, failed: list[Attempt]) -> bool:
         """Probes only if the failures are suspicious: a feed that was failing already says nothing of us."""
-        feeds = [attempt.feed for attempt in (*self._blamed, *failed)]
-        healthy = {
-            feed.host: feed.url for feed in feeds if feed.health.succeeded_at and not feed.health.failures
-        }
+        attempts = [*self._blamed, *failed]
+        self._doubts_roots = all(each.answer.outcome is Outcome.CERTIFICATE for each in failed)
+        healthy = {each.feed.host: each.feed.url for each in attempts if self._was_expected_to_work(each)}
         if len(healthy) < SEVERAL_HOSTS and not self._recovering:
             return False
         if healthy:
@@ -108,13 +125,26 @@ class OutageDetector:
         self._recovering = False
         return False
 
+    def _was_expected_to_work(self, attempt: Attempt) -> bool:
+        health = attempt.feed.health
+        if health.failures:
+            return False
+        # A new feed may be dead. But until some certificate verifies, the roots are the likelier cause.
+        has_unproven_roots = self._own_roots and not self._verified_at
+        return bool(health.succeeded_at) or (
+            has_unproven_roots and attempt.answer.outcome is Outcome.CERTIFICATE
+        )
+
     def _start_resting(self, now: float) -> None:
-        log.warning("egress resting: it reaches no host", egress=self._egress)
         self._blamed.clear()
         self.resting = True
         self._recovering = True
         self._rested_at = now
         self._probed_at = now
+        assert self.trouble
+        log.warning(
+            f"egress resting: it {self.trouble.detail}", egress=self._egress, cause=self.trouble.cause
+        )
 
     def _resume_if_reachable(self, now: float) -> None:
         if now - self._probed_at < PROBE_EVERY:
@@ -126,8 +156,14 @@ class OutageDetector:
 
     def _reaches_any_host(self) -> bool:
         targets = {*self._working_urls, *self._failed_urls}
-        with ThreadPoolExecutor(len(targets)) as pool:
+        if self._doubts_roots:
+            targets = set(filter(_is_secure, targets))
+        with ThreadPoolExecutor(len(targets) or 1) as pool:
             return any(pool.map(self._reaches, targets))
+
+
+def _is_secure(url: str) -> bool:
+    return url.startswith("https:")
 
 
 def _ended_at(attempt: Attempt) -> float:

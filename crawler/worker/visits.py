@@ -9,7 +9,7 @@ from functools import partial
 from crawler.checking.attempt import Attempt
 from crawler.checking.record import HostRelease
 from crawler.fetch.transport import Connections, Route
-from crawler.model import Feed, Outcome
+from crawler.model import Fault, Feed, Outcome
 from crawler.politeness.budgets import Budgets, HostBudget
 from crawler.politeness.shares import LONGEST_QUEUE
 from crawler.worker.backlog import Backlog
@@ -195,6 +195,8 @@ class Visitor:
             if attempt.answer.host == visit.plan.host:
                 visit.budget.paused = True
             visit.hand_back_waiting_feeds()
+        if attempt.answer.fault is Fault.DESCRIPTORS:
+            visit.hand_back_waiting_feeds()  # That closes the connections which the visit keeps alive.
         if visit in self._visits:
             self._record(attempt)
 
