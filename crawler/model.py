@@ -20,8 +20,9 @@ STATES, PLANS = get_args(State), get_args(Plan)
 Order = Literal["found", "published"]
 
 # Filters and the API's schema take the types of event from here.
-EntryEventType = Literal["entry.created", "entry.updated"]
+EntryEventType = Literal["entry.created", "entry.updated", "entry.removed"]
 FeedEventType = Literal[
+    "feed.updated",
     "feed.moved",
     "feed.merged",
     "feed.failing",
@@ -187,6 +188,8 @@ class LastDocument:
     listed: int = 0
     head_hash: int | None = None
     inherited_hash: int | None = None
+    # JSON: the feed's own fields that the last check found changed. Written by `policy.feed_updates`.
+    changing_fields: str | None = None
     oldest_listed_at: float | None = None
     warning: str | None = None
     suggested_interval: int | None = None

@@ -3,9 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from crawler.entries import queries as entry_queries
-from crawler.entries.documents import Document
-from crawler.entries.ingest import ingest
+from crawler.entries.merging import merge_entries
 from crawler.model import Answer, CheckReason, Feed, Reading
 from crawler.policy import urls
 from crawler.policy.check_requests import request_check
@@ -72,21 +70,16 @@ def _keeps_secret(feed: Feed, new: str) -> bool:
 
 def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> None:
     """Move a feed's readers to the target. `reading` is the whole document that the feed has just stored."""
-    tx, after_entry = editor.tx, 0
+    tx = editor.tx
+    entry_map: dict[int, int] | None = {}
     if feed.posts.stored:
-        # With both at the same document, whatever the target finds next is new to both sets of readers.
-        if reading is None:
-            return
-        document = Document(target, reading, polled=False)
-        ingest(editor, [document])
-        after_entry = entry_queries.newest_id(tx, target.id)
-        if document.entry_ids and after_entry not in document.entry_ids:
-            return  # The target has seen a newer document. The next check will catch up with it.
-        entry_queries.copy_keys(tx, feed.id, target.id)
-        target.posts.stored += feed.posts.stored
+        entry_map = merge_entries(editor, feed, target, reading) if reading else None
+    if entry_map is None:
+        return  # The target has seen a newer document. The next check will catch up with it.
     with audiences.counting(tx, [target], None):
-        subscription_queries.move_subscriptions(tx, feed.id, target.id, after_entry)
+        subscription_queries.move_subscriptions(tx, feed.id, target.id)
     if target.health.failures or target.health.gone:
         request_check(target, CheckReason.RECOVERY, editor.now)
-    editor.retire(feed, target.id, after_entry)
-    tx.events.append(Event("feed.merged", feed.id, editor.now, detail={"merged_into": target.id}))
+    editor.retire(feed, target.id)
+    detail = {"merged_into": target.id, "entry_map": entry_map}
+    tx.events.append(Event("feed.merged", feed.id, editor.now, detail=detail))

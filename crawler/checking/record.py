@@ -8,12 +8,13 @@ from crawler.checking import history, redirects
 from crawler.checking.attempt import Attempt
 from crawler.checking.moves import follow_move, merge
 from crawler.entries.documents import Document
+from crawler.entries.feed_fields import store_feed_fields
 from crawler.entries.ingest import ingest
 from crawler.model import MINUTE, Answer, CheckReason, Fault, Feed, Outcome
 from crawler.policy import check_requests, health, hub_discovery, push
 from crawler.policy.rules import Policy
 from crawler.policy.transitions import finish_check
-from crawler.store import feeds, leases
+from crawler.store import leases
 from crawler.store.database import Database
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor, editing
@@ -109,7 +110,8 @@ def _record_checks(editor: Editor, attempts: list[Attempt]) -> None:
             documents[feed.id] = Document(feed, attempt.reading, attempt.previous, same_body=same_body)
     redirects.remember_hosts(editor, attempts)
     ingest(editor, list(documents.values()))
-    feeds.save_infos(tx, {feed_id: d.reading.info for feed_id, d in documents.items() if d.reading.info})
+    checked = [editor[attempt.feed.id] for attempt in attempts if attempt.answer.outcome.succeeded]
+    store_feed_fields(editor, checked, list(documents.values()))
     history.add_checks(tx, attempts, {feed_id: each.created for feed_id, each in documents.items()}, now)
 
     for attempt in attempts:

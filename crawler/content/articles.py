@@ -40,7 +40,9 @@ def article(services: Services, entry_id: int, reader: str | None = None) -> JSO
         good_until = 0 if found.pop("withheld", False) else time.time() + kept_for
         return {**found, "good_until": good_until}
 
-    return _shown(entry.url, once(services, queries.articles, entry_id, url, fetch))
+    # The page was most likely corrected along with its entry, so each edit counts as another address.
+    version = f"{url}#edit-{entry.edits}" if entry.edits else url
+    return _shown(entry.url, once(services, queries.articles, entry.id, version, fetch))
 
 
 def open_entry(services: Services, entry_id: int, reader: str | None = None) -> JSON:

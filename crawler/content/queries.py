@@ -16,6 +16,7 @@ from sqlalchemy import (
     update,
 )
 
+from crawler.store import former_entries
 from crawler.store.dialects import Row, Transaction
 from crawler.store.feeds import LARGEST_ID, storable_id
 from crawler.store.retention import BATCH
@@ -67,8 +68,12 @@ def release(tx: Transaction, table: Table, name: int | str, until: float, found:
 
 
 def entry_link(tx: Transaction, entry_id: int) -> Any:
-    """A row with the entry's `url`, or None if there is no such entry."""
-    return tx.execute(select(entries.c.url).where(entries.c.id == storable_id(entry_id))).first()
+    """A row with the entry's `id`, `url` and count of `edits`, or None if there is no such entry."""
+    query, entry_id = select(*entries.c["id", "url", "edits"]), storable_id(entry_id)
+    if row := tx.execute(query.where(entries.c.id == entry_id)).first():
+        return row
+    successor = former_entries.successors(tx, [entry_id]).get(entry_id, 0)
+    return tx.execute(query.where(entries.c.id == successor)).first()
 
 
 def addresses(tx: Transaction, feed_id: int) -> Any:

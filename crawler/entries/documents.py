@@ -28,6 +28,8 @@ class Snapshot:
     parser: int
     # By the hash of each slice's bytes, in document order.
     slices: dict[int, Placed]
+    # When each entry was posted that is missing from its top, and may turn out to have been pulled.
+    undecided: dict[int, int] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -64,6 +66,9 @@ class Document:
     # Set by `ingest`: how many entries were new, and how many of those were news.
     created: int = 0
     news: int = 0
+    # Set by `removals.track_removals`.
+    pulled: list[int] = field(default_factory=list)
+    undecided: dict[int, int] = field(default_factory=dict)
 
     @property
     def entry_ids(self) -> set[int]:

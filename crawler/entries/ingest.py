@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from crawler.entries import queries
 from crawler.entries.documents import UNREADABLE, Document, Match, Placed, Snapshot
 from crawler.entries.matching import match_documents
+from crawler.entries.removals import track_removals
 from crawler.entries.writes import Writes
 from crawler.formats.document import PARSER_VERSION
 from crawler.policy import news
@@ -36,8 +37,13 @@ def ingest(editor: Editor, documents: Sequence[Document]) -> None:
         _sum_up(document)
         if _is_gap(editor, document):
             tx.events.append(Event("feed.gap", document.feed.id, editor.now))
-    # An emptied document is most often a fault that passes, so the last full one stays the measure.
-    snapshots = {each.feed.id: Snapshot(PARSER_VERSION, each.placed) for each in polled if each.placed}
+    track_removals(tx, polled, editor.now)
+    snapshots = {
+        document.feed.id: Snapshot(PARSER_VERSION, document.placed, document.undecided)
+        for document in polled
+        # An emptied document is most often a fault that passes, so the last full one stays the measure.
+        if document.placed or document.pulled
+    }
     queries.save_snapshots(tx, snapshots)
 
 

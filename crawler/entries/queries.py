@@ -2,18 +2,19 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import bindparam, delete, func, insert, literal, select, update
+from sqlalchemy import bindparam, delete, func, select, update
 
 from crawler.entries.documents import Placed, Snapshot
 from crawler.entries.stored import StoredEntry
 from crawler.policy.identity.traits import Traits
-from crawler.store.dialects import Event, Transaction
-from crawler.store.tables import ENTRY_DATE, entries, entry_keys, snapshots
+from crawler.store.dialects import Event, Row, Transaction
+from crawler.store.tables import ENTRY_DATE, entries, entry_keys, feeds, snapshots
 
 _SLICE = struct.Struct("<5q")
+_UNDECIDED = struct.Struct("<2q")
 _SNAPSHOT = select(snapshots).where(snapshots.c.feed_id == bindparam("feed_id"))
 
 
@@ -22,7 +23,7 @@ def load_snapshot(tx: Transaction, feed_id: int) -> Snapshot | None:
     if row is None:
         return None
     slices = {values[0]: Placed._make(values[1:]) for values in _SLICE.iter_unpack(row.slices)}
-    return Snapshot(row.parser, slices)
+    return Snapshot(row.parser, slices, dict(_UNDECIDED.iter_unpack(row.undecided or b"")))
 
 
 def save_snapshots(tx: Transaction, by_feed: dict[int, Snapshot]) -> None:
@@ -31,6 +32,7 @@ def save_snapshots(tx: Transaction, by_feed: dict[int, Snapshot]) -> None:
             "feed_id": feed_id,
             "parser": snapshot.parser,
             "slices": b"".join(_SLICE.pack(hashed, *placed) for hashed, placed in snapshot.slices.items()),
+            "undecided": b"".join(_UNDECIDED.pack(*each) for each in snapshot.undecided.items()) or None,
         }
         for feed_id, snapshot in by_feed.items()
     ]
@@ -52,14 +54,28 @@ def save_keys(tx: Transaction, keys: dict[tuple[int, int], int], *, fresh: bool)
     (tx.insert if fresh else tx.upsert)(entry_keys, rows)
 
 
-def copy_keys(tx: Transaction, source: int, target: int) -> None:
+def copy_keys(tx: Transaction, source: int, target: int, entry_map: Mapping[int, int]) -> None:
     """Let a feed recognise what another one has stored."""
-    theirs = entry_keys.alias()
-    taken = select(theirs.c.key).where(theirs.c.feed_id == target, theirs.c.key == entry_keys.c.key).exists()
-    missing = select(literal(target), entry_keys.c.key, entry_keys.c.entry_id).where(
-        entry_keys.c.feed_id == source, ~taken
-    )
-    tx.execute(insert(entry_keys).from_select(["feed_id", "key", "entry_id"], missing))
+    known = tx.execute(select(entry_keys).where(entry_keys.c.feed_id == source)).all()
+    rows = [
+        {"feed_id": target, "key": key, "entry_id": entry_map.get(entry_id, entry_id)}
+        for _, key, entry_id in known
+    ]
+    tx.insert(entry_keys, rows, "ON CONFLICT DO NOTHING")
+
+
+def move_entries(tx: Transaction, source: int, target: int) -> int:
+    moved = update(entries).where(entries.c.feed_id == source).values(feed_id=target)
+    return len(tx.execute(moved.returning(entries.c.id)).all())
+
+
+def feeds_merged_into(tx: Transaction, feed_id: int) -> Sequence[int]:
+    return tx.execute(select(feeds.c.id).where(feeds.c.merged_into == feed_id)).scalars().all()
+
+
+def entries_of_feed(tx: Transaction, feed_id: int) -> dict[int, StoredEntry]:
+    rows = tx.execute(select(entries).where(entries.c.feed_id == feed_id).order_by(entries.c.id)).all()
+    return {row.id: StoredEntry(row) for row in rows}
 
 
 def load_entries(tx: Transaction, ids: Collection[int]) -> dict[int, StoredEntry]:
@@ -79,8 +95,42 @@ def published_at(tx: Transaction, moments: Collection[tuple[int, float]]) -> Seq
     return tx.execute(query.join_from(wanted, entries, same)).all()
 
 
-def newest_id(tx: Transaction, feed_id: int) -> int:
-    return tx.execute(select(func.max(entries.c.id)).where(entries.c.feed_id == feed_id)).scalar() or 0
+def publication_dates(tx: Transaction, ids: Collection[int]) -> dict[int, float | None]:
+    query = select(entries.c.id, entries.c.published_at).where(tx.among(entries.c.id, ids))
+    return {row.id: row.published_at for row in tx.execute(query)}
+
+
+def newest_found_since(tx: Transaction, feed_id: int, since: float) -> int | None:
+    """The id of a feed's latest entry, if it was first seen after that time."""
+    newest = select(func.max(entries.c.id)).where(entries.c.feed_id == feed_id).scalar_subquery()
+    query = select(entries.c.id).where(entries.c.id == newest, entries.c.first_seen_at > since)
+    return tx.execute(query).scalar()
+
+
+def mark_removed(tx: Transaction, ids: Collection[int], now: float) -> Sequence[Any]:
+    """Returns the id and feed id of those that were not marked already."""
+    if not ids:
+        return []
+    change = update(entries).where(tx.among(entries.c.id, ids), entries.c.removed_at.is_(None))
+    change = change.values(removed_at=now, announce_at=None)
+    return sorted(tx.execute(change.returning(entries.c.id, entries.c.feed_id)).all())
+
+
+def mark_returned(tx: Transaction, ids: Collection[int], now: float) -> Sequence[Any]:
+    """Returns each one's id and feed id."""
+    change = update(entries).where(tx.among(entries.c.id, ids))
+    change = change.values(removed_at=None, announce_at=None, announced_at=now)
+    return sorted(tx.execute(change.returning(entries.c.id, entries.c.feed_id)).all())
+
+
+def feed_rows(tx: Transaction, ids: Collection[int]) -> dict[int, Any]:
+    if not ids:
+        return {}
+    return {row.id: row for row in tx.execute(select(feeds).where(tx.among(feeds.c.id, ids)))}
+
+
+def save_feed_rows(tx: Transaction, columns: Mapping[int, Row], parser: int) -> None:
+    tx.update(feeds, [{"id": feed_id, "fields_parser": parser, **row} for feed_id, row in columns.items()])
 
 
 def announce_held_edits(tx: Transaction, now: float, limit: int) -> int:

@@ -64,17 +64,18 @@ def _essence(name: str, value: Any) -> Any:
     if name == "enclosures":  # A length changes with every advertisement that is put into the file.
         return [file_address(enclosure["url"]) for enclosure in value]
     if name == "media":
-        return [(file_address(each["url"]), each.get("description")) for each in value]
-    return _without_visits(without_counters(value) if name == "extensions" else value)
+        return [(file_address(each["url"]), each["title"], each["description"]) for each in value]
+    return without_visits(without_counters(value) if name == "extensions" else value)
 
 
-def _without_visits(value: Any) -> Any:
+def without_visits(value: Any) -> Any:
+    """A value of JSON, with no session or signature in the links anywhere in it."""
     if isinstance(value, str):
         return _LINK.sub(lambda link: without_visit(link[0].replace("&amp;", "&")), _FOOTNOTE.sub("", value))
     if isinstance(value, dict):
-        return {name: _without_visits(each) for name, each in value.items()}
+        return {name: without_visits(each) for name, each in value.items()}
     if isinstance(value, list):
-        return [_without_visits(each) for each in value]
+        return [without_visits(each) for each in value]
     return value
 
 
@@ -82,4 +83,5 @@ def _wording(markup: str | None) -> str:
     """Latin text is compared without its other characters, which a parser may have decoded otherwise."""
     text = _TAG_OR_SPACE.sub("", markup or "")
     in_ascii = text.encode("ascii", "ignore").decode()
-    return in_ascii if 2 * len(in_ascii) > len(text) else text
+    other_letters = sum(character.isalpha() for character in text if not character.isascii())
+    return text if other_letters > len(in_ascii) else in_ascii

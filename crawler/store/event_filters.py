@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Subquery, select
 from crawler.model import EVENT_TYPES, InvalidInput
 from crawler.store import timelines
 from crawler.store.dialects import Transaction
-from crawler.store.tables import events
+from crawler.store.tables import events, former_entries
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,10 @@ def _concerns(held: Subquery) -> list[ColumnElement[bool]]:
     had_already = select(held.c.feed_id).where(
         held.c.feed_id == events.c.feed_id, held.c.after_entry >= events.c.entry_id
     )
+    had_as_former = select(former_entries.c.id).where(
+        former_entries.c.entry_id == events.c.entry_id, former_entries.c.feed_id.in_(select(held.c.feed_id))
+    )
     return [
         events.c.feed_id.in_(select(held.c.feed_id)),
-        (events.c.type != "entry.created") | ~had_already.exists(),
+        (events.c.type != "entry.created") | ~(had_already.exists() | had_as_former.exists()),
     ]

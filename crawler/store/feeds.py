@@ -101,19 +101,13 @@ def taken_urls(tx: Transaction, ids: dict[str, int]) -> bool:
     return any(keyed[key] != feed_id for key, feed_id in tx.execute(owners))
 
 
-def save_infos(tx: Transaction, infos: dict[int, FeedInfo]) -> None:
+def info_columns(info: FeedInfo) -> dict[str, str | None]:
     names = ("format", "title", "site_url", "description", "language", "image", "icon_url")
-    rows = [
-        {
-            "id": feed_id,
-            **{name: getattr(info, name) for name in names},
-            "podcast": encode_records(info.podcast) if info.podcast else None,
-            "extensions": encode_records(info.extensions) if info.extensions else None,
-        }
-        for feed_id, info in infos.items()
-    ]
-    tx.update(feeds, rows)
-    search_terms.add_sites(tx, {feed_id: info.site_url for feed_id, info in infos.items() if info.site_url})
+    return {
+        **{name: getattr(info, name) for name in names},
+        "podcast": encode_records(info.podcast) if info.podcast else None,
+        "extensions": encode_records(info.extensions) if info.extensions else None,
+    }
 
 
 class Editor:
@@ -157,13 +151,13 @@ class Editor:
         self.hosts.new.add(feed.host)
         self._new_urls.append((feed.id, url))
 
-    def retire(self, feed: Feed, into: int, after_entry: int) -> None:
+    def retire(self, feed: Feed, into: int) -> None:
         """Make a feed a former name of another."""
         del self._feeds[feed.id]
-        self.tx.update(feeds, [FEEDS.row(feed) | {"merged_with": into, "merged_after": after_entry}])
+        self.tx.update(feeds, [FEEDS.row(feed) | {"merged_with": into}])
         self.tx.execute(delete(schedules).where(schedules.c.id == feed.id))
         former = (feeds.c.id == feed.id) | (feeds.c.merged_into == feed.id)
-        self.tx.execute(update(feeds).where(former).values(merged_into=into))
+        self.tx.execute(update(feeds).where(former).values(merged_into=into, merged_after=0))
 
     def save(self) -> None:
         for feed in self._feeds.values():

@@ -67,6 +67,9 @@ feeds = Table(
     Column("inherited_hash", BigInteger),
     Column("oldest_listed_at", Double),
     Column("warning", Text),
+    Column("changing_fields", Text),
+    # The version of the parser that read the fields below.
+    required("fields_parser", SmallInteger, "1"),
     Column("format", Text),
     Column("title", Text),
     Column("site_url", Text),
@@ -83,7 +86,8 @@ feeds = Table(
     Column("extensions", Text),
     # The live feed that this one has become, perhaps by way of several merges.
     Column("merged_into", BigInteger),
-    # The feed that it was itself merged with, whose entries up to `merged_after` came before that.
+    # The feed that it was itself merged with. Version 1.0 left a merged feed its entries, and went on
+    # with the target's after `merged_after`. Now the target takes them all, and that is 0.
     Column("merged_with", BigInteger),
     Column("merged_after", BigInteger),
     Column("redirect_hosts", Text),
@@ -224,7 +228,7 @@ subscriptions = Table(
     required("full_text", Boolean),
     Column("title", Text),
     Column("folder", Text),
-    # After a merge, the reader has the earlier entries from the feed that they came from.
+    # After a merge by version 1.0, the reader has the earlier entries from the feed that they came from.
     required("after_entry", BigInteger, "0"),
     Column("interval_seconds", Integer),
     Index("subscriptions_feed_id", "feed_id", "reader_id"),
@@ -232,7 +236,7 @@ subscriptions = Table(
     sqlite_with_rowid=False,
 )
 
-# Feeds that were merged away under a reader, whose entries the reader keeps.
+# Feeds that were merged away under a reader, whose events and any entries the reader keeps.
 former_subscriptions = Table(
     "former_subscriptions",
     metadata,
@@ -258,6 +262,7 @@ entries = Table(
     required("edits", Integer, "0"),
     Column("announced_at", Double),
     Column("announce_at", Double),
+    Column("removed_at", Double),
     Column("guid", Text),
     Column("url", Text),
     Column("title", Text),
@@ -274,6 +279,16 @@ ENTRY_DATE = func.coalesce(entries.c.published_at, entries.c.first_seen_at)
 _DATES = ["published_at", "first_seen_at"]
 Index("entries_date", ENTRY_DATE, entries.c.id, postgresql_include=[*_DATES, "feed_id"])
 Index("entries_feed_date", entries.c.feed_id, ENTRY_DATE, entries.c.id, postgresql_include=_DATES)
+
+# Entries of a merged feed that its target had too, and the target's entry that each became.
+former_entries = Table(
+    "former_entries",
+    metadata,
+    key("id"),
+    required("feed_id", BigInteger),
+    required("entry_id", BigInteger),
+    Index("former_entries_entry_id", "entry_id"),
+)
 
 # Identity outlives the entries, so that what retention removed never returns as new.
 entry_keys = Table(
@@ -292,6 +307,8 @@ snapshots = Table(
     key("feed_id"),
     required("parser", SmallInteger),
     required("slices", LargeBinary),
+    # Entries that went missing from its top, and may turn out to have been pulled.
+    Column("undecided", LargeBinary),
 )
 
 events = Table(

@@ -13,7 +13,7 @@ from crawler.model import NotFound, PushState
 from crawler.policy import privacy, urls
 from crawler.policy.headers import OriginHeaders
 from crawler.policy.push import is_pushed
-from crawler.store import timelines
+from crawler.store import former_entries, timelines
 from crawler.store.dialects import Transaction
 from crawler.store.entry_fields import read_details
 from crawler.store.feeds import storable_id
@@ -27,7 +27,7 @@ _FEEDS = select(feeds, *(column for column in schedules.c if column.name != "id"
 )
 _ENTRIES = select(
     *entries.c["id", "feed_id", "guid", "url", "title", "content_html", "summary_html"],
-    *entries.c["published_at", "updated_at", "first_seen_at", "details"],
+    *entries.c["published_at", "updated_at", "first_seen_at", "removed_at", "details"],
 )
 
 
@@ -109,6 +109,7 @@ def _feed(stored: Any) -> JSON:
         "backfill": json.loads(row["archive_progress"]) if row["archive_progress"] else None,
         "extensions": json.loads(row["extensions"]) if row["extensions"] else [],
         **{name: rfc3339(row[name]) for name in ("checked_at", "succeeded_at", "push_until", "pushed_at")},
+        "merging_into": row["merge_target"],
         "last_post_at": rfc3339(row["last_post_at"]) if row["stored"] else None,
     }
 
@@ -119,6 +120,14 @@ def _remark(text: str | None, url: str, private: bool) -> str | None:
 
 
 def entries_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
+    """Each id's entry; for one that a merge replaced, the entry that it became."""
+    found = _stored_entries(tx, ids)
+    successors = former_entries.successors(tx, set(ids) - found.keys())
+    later = _stored_entries(tx, set(successors.values()))
+    return found | {old: later[new] for old, new in successors.items() if new in later}
+
+
+def _stored_entries(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
     if not ids:
         return {}
     rows = tx.execute(_ENTRIES.where(tx.among(entries.c.id, ids))).all()
@@ -128,7 +137,10 @@ def entries_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
         for row in tx.execute(origins.where(tx.among(feeds.c.id, {row[1] for row in rows})))
     }
     found = {}
-    for entry_id, feed_id, guid, url, title, content, summary, published, updated, seen, details in rows:
+    for row in rows:
+        entry_id, feed_id, guid, url, title, content, summary, published, updated, seen, removed, details = (
+            row
+        )
         found[entry_id] = {
             "id": entry_id,
             "feed_id": feed_id,
@@ -140,6 +152,7 @@ def entries_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
             "published_at": rfc3339(published),
             "updated_at": rfc3339(updated),
             "first_seen_at": rfc3339(seen),
+            "removed_at": rfc3339(removed),
             **read_details(details),
             "source": sources[feed_id],
         }

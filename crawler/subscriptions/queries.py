@@ -111,8 +111,8 @@ def remove_subscription(tx: Transaction, reader_id: str, feed_id: int) -> bool:
     return tx.execute(mine.returning(subscriptions.c.feed_id)).first() is not None
 
 
-def move_subscriptions(tx: Transaction, source: int, target: int, after_entry: int) -> None:
-    """Hand a merged feed's readers to its target. They keep the entries that they had."""
+def move_subscriptions(tx: Transaction, source: int, target: int) -> None:
+    """Hand a merged feed's readers to its target. They keep its events."""
     old = subscriptions.c.feed_id == source
     kept = select(subscriptions.c.reader_id, literal(source), subscriptions.c.after_entry).where(old)
     tx.execute(insert(former_subscriptions).from_select(["reader_id", "feed_id", "after_entry"], kept))
@@ -133,7 +133,7 @@ def move_subscriptions(tx: Transaction, source: int, target: int, after_entry: i
         .values(interval_seconds=asked)
     )
     tx.execute(delete(subscriptions).where(old, twin.where(other.c.feed_id == target).exists()))
-    tx.execute(update(subscriptions).where(old).values(feed_id=target, after_entry=after_entry))
+    tx.execute(update(subscriptions).where(old).values(feed_id=target, after_entry=0))
 
 
 def listed(tx: Transaction, reader_id: str | None) -> Iterator[Listed]:

@@ -88,14 +88,15 @@ def test_feeds_with_entries_merge_after_three_checks_and_a_day(each_crawler, ori
     [merged] = crawler.events("feed.merged")
     assert (merged["feed_id"], merged["merged_into"], merged["feed"]["subscribers"]) == (a, b, 2)
     assert crawler.record(b).audience.boosted
-    assert crawler.titles(reader="ann") == crawler.titles(feed_id=a) == [f"Post {n}" for n in (1, 2, 3, 4, 5)]
-    assert crawler.titles(reader="bob") == [f"Post {n}" for n in (0, 2, 3, 4, 5)]
+    everything = [f"Post {n}" for n in range(6)]
+    assert crawler.titles(reader="ann") == crawler.titles(reader="bob") == everything
+    assert crawler.titles(feed_id=a) == crawler.titles(feed_id=b) == everything
     followed, announced = a, []
     for event in crawler.events():
         followed = event.get("merged_into", followed)
         if event["type"] == "entry.created" and event["feed_id"] == followed:
             announced.append(event["entry"]["title"])
-    assert sorted(announced) == crawler.titles(reader="ann")
+    assert sorted(announced) == everything[1:]
 
 
 def test_a_private_feed_is_never_merged_or_joined(crawler, origin):

@@ -66,6 +66,7 @@ class Feed(BaseModel):
     succeeded_at: datetime | None
     push_until: datetime | None
     pushed_at: datetime | None
+    merging_into: int | None = Field(description="The feed that it redirects to, while a merge is pending.")
     last_post_at: datetime | None
 
 
@@ -119,6 +120,7 @@ class Entry(BaseModel):
     published_at: datetime | None
     updated_at: datetime | None
     first_seen_at: datetime
+    removed_at: datetime | None = Field(description="When its publisher was found to have pulled it.")
     authors: list[Author]
     categories: list[str]
     image: str | None
@@ -144,7 +146,7 @@ class _Event(BaseModel):
 class EntryEvent(_Event):
     type: EntryEventType
     entry_id: int
-    backfill: bool = Field(description="From a first fetch, or the first after an idle spell.")
+    backfill: bool = Field(description="The post is old, so do not notify for it.")
     entry: Entry | None = Field(description="As it is now; null once retention has removed it.")
 
 
@@ -154,6 +156,9 @@ class FeedEvent(_Event):
     old_url: str | None = Field(None, description="With `feed.moved`.")
     new_url: str | None = Field(None, description="With `feed.moved`.")
     merged_into: int | None = Field(None, description="With `feed.merged`.")
+    entry_map: dict[str, int] | None = Field(
+        None, description="With `feed.merged`: the target's entry id for each post that both feeds had."
+    )
 
 
 class OtherEvent(_Event):
