@@ -8,7 +8,7 @@ from typing import Any
 
 from crawler.checking.leads import first_lead
 from crawler.fetch.errors import FetchError
-from crawler.model import Feed, InvalidInput, Outcome
+from crawler.model import MINUTE, Feed, InvalidInput, Outcome
 from crawler.policy import urls
 from crawler.policy.words import duration, utc
 from crawler.publishers import queries, unreadable
@@ -17,7 +17,7 @@ from crawler.publishers.history import history
 from crawler.publishers.public_words import failure_in_public
 from crawler.publishers.report import LEVELS, Problem, Report
 from crawler.services import Services
-from crawler.store import feeds
+from crawler.store import feeds, pauses
 from crawler.store.database import Database
 from crawler.store.dialects import Transaction
 from crawler.store.views import rfc3339
@@ -65,6 +65,7 @@ def _run(examination: Examination, url: str) -> FetchError | None:
     try:
         examination.run(first_lead(url, discover=True))
     except FetchError as error:
+        examination.visited += [target for _, target in error.hops]
         return error
     return None
 
@@ -79,21 +80,31 @@ def _refusal_by_guard(services: Services, url: str) -> FetchError | None:
 
 
 def _add_failure(tx: Transaction, report: Report, failure: FetchError, url: str, *, public: bool) -> None:
+    host = urls.budget_host_of(url)
     if failure.outcome is not Outcome.POSTPONED:
         cause = failure_in_public(failure) if public else str(failure)
         report.problems.append(unreadable.as_problem(failure, cause))
-        return
-    host, now = urls.budget_host_of(url), time.time()
-    wait = queries.host_wait(tx, host)
+    elif pauses.load(tx).stopping(host=host):
+        message = (
+            f"We did not fetch the feed: our operator has paused requests to {host} until further notice."
+        )
+        report.problems.append(
+            Problem("error", failure.outcome.value, message, "Nothing. Check again later.")
+        )
+    else:
+        _add_wait(report, host, queries.host_wait(tx, host), time.time())
+
+
+def _add_wait(report: Report, host: str, wait: queries.HostWait, now: float) -> None:
     if wait.paused_until > now:
         reason = f"{host} asked us to slow down, so we have paused all requests to it"
     else:
         reason = "we keep to a limit of requests for each server, and have none to spare just now"
-    retry_at = max(wait.paused_until, wait.ready_at, now + 60)
+    retry_at = max(wait.paused_until, wait.ready_at, now + MINUTE)
     report.retry_at = rfc3339(retry_at)
     message = f"We did not fetch the feed: {reason}. It can be fetched after {utc(retry_at)}."
     fix = f"Nothing. Check again in {duration(round(retry_at - now))}."
-    report.problems.append(Problem("error", failure.outcome.value, message, fix))
+    report.problems.append(Problem("error", Outcome.POSTPONED.value, message, fix))
 
 
 def _add_records(tx: Transaction, report: Report, addresses: Sequence[str], *, public: bool) -> None:

@@ -140,6 +140,17 @@ def test_the_form_says_what_holds_now_and_what_a_proof_would_change(publisher):
     assert "In effect" in words(publisher.ask("blog.example.com", "7d"))
 
 
+def test_a_file_proves_an_opt_out_while_the_host_is_paused(publisher, origin, clock):
+    origin.serve("/feed", status=429, headers={"Retry-After": "3600"})
+    for number in (1, 2):
+        clock(120)  # One feed pauses its host for a minute, and the second for the hour.
+        publisher.crawler.add(origin.url(f"/feed?{number}"))
+        publisher.crawler.poll()
+    origin.serve(proof.FILE_PATH, publisher.line(origin.host, "stop"))
+    assert "In effect" in publisher.check(origin.host, "stop", "file").text
+    assert {feed["state"] for feed in publisher.crawler.feeds()} == {"opted_out"}
+
+
 def test_public_suffixes_and_nonsense_are_refused(publisher):
     for domain in ("com", "co.uk", "github.io", "*.blogspot.com", "localhost", "a b", "\0", "a." * 5000):
         assert publisher.check(domain, "stop").status_code == 422

@@ -10,10 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crawler.model import DAY, HOUR, MINUTE
+from crawler.policy.pauses import Scope
 from crawler.policy.words import utc
 from crawler.politeness.choices import record_choice
 from crawler.publishers.examination import ENTRIES_PARSED
 from crawler.publishers.validator import report_on
+from crawler.store import pauses
 from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
 from tests.support.web import serving
@@ -180,7 +182,7 @@ def test_the_guard_and_opt_outs_hold(new_crawler, origin):
 
 
 def test_a_paused_host_is_not_asked_and_its_feed_shows_its_record_and_when(
-    crawler, new_crawler, origin, visit, clock
+    crawler, new_crawler, origin, new_origin, visit, clock
 ):
     origin.serve("/feed", "", 429, {"Retry-After": "3600"})
     for number in (1, 2):
@@ -194,8 +196,21 @@ def test_a_paused_host_is_not_asked_and_its_feed_shows_its_record_and_when(
     assert 'id="delivery"' in page.text and f"It can be fetched after {utc(found['retry_at'])}" in page.text
     assert found["retry_at"] <= found["updates"]["next_check_at"]
 
+    elsewhere = new_origin()
+    elsewhere.serve("/", status=302, headers={"Location": origin.url("/feed?1")})
+    redirected = report(crawler, elsewhere.url())
+    assert (redirected["retry_at"], redirected["delivery"]) == (found["retry_at"], found["delivery"])
+
     unseen = report(new_crawler(public_form_networks=""), origin.url("/feed?1"))
     assert (unseen["problems"][0]["code"], unseen["updates"]) == ("refused_address", None)
+
+
+def test_the_operators_pause_is_named_without_its_reason_or_an_end(crawler, origin):
+    with crawler.db.write() as tx, pauses.editing(tx) as paused:
+        paused.add(Scope.HOST, origin.host, "a private reason", time.time())
+    found = report(crawler, origin.url("/feed"))
+    assert "our operator has paused" in found["problems"][0]["message"]
+    assert (found["retry_at"], "private reason" in str(found), origin.requests) == (None, False, [])
 
 
 def test_a_hub_is_advised_only_where_it_would_be_used(crawler, origin):
