@@ -39,7 +39,9 @@ def public_hub(new_site, new_origin, tmp_path, monkeypatch):
     site.services.clients["default"].route.guard.permits = lambda address: address.startswith("127.")
     connect, ports = sockets.connect, {80: plain.port, 443: secure.port}
     monkeypatch.setattr(
-        sockets, "connect", lambda host, port, *rest: connect(host, ports.get(port, port), *rest)
+        sockets,
+        "connect",
+        lambda name, addresses, port, source: connect(name, addresses, ports.get(port, port), source),
     )
     return site, plain, secure
 

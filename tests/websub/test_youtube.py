@@ -44,7 +44,11 @@ def test_a_channel_is_subscribed_at_googles_hub_and_polled_when_pushed(
     site, google = new_site(ca_bundle=tmp_path / "ca.pem"), new_origin(tls=tls)
     site.crawler.resolve(dict.fromkeys(names, google.host))
     connect = sockets.connect
-    monkeypatch.setattr(sockets, "connect", lambda host, port, *rest: connect(host, google.port, *rest))
+    monkeypatch.setattr(
+        sockets,
+        "connect",
+        lambda name, addresses, port, source: connect(name, addresses, google.port, source),
+    )
     hub = Hub(google)
     google.route("/", hub.handle)
 
