@@ -25,6 +25,7 @@ FeedEventType = Literal[
     "feed.updated",
     "feed.moved",
     "feed.merged",
+    "feed.split",
     "feed.failing",
     "feed.recovered",
     "feed.gap",
@@ -236,6 +237,8 @@ class PendingMerge:
     merge_target: int | None = None
     merge_since: float | None = None
     merge_checks: int = 0
+    # The app gave the feed the other one's URL, so the first good check merges them.
+    merge_ordered: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -316,6 +319,8 @@ class Feed:
     private: bool = False
     # An `OriginHeaders` as it is stored. A feed that has any is private.
     headers: str | None = field(default=None, repr=False)
+    # Set while this is no feed yet, but a check of that feed's former URL. See `subscriptions.probes`.
+    probe_for: int | None = None
     audience: Audience = field(default_factory=Audience)
     publisher: PublisherChoice = field(default_factory=PublisherChoice)
     redirects: Redirects = field(default_factory=Redirects)

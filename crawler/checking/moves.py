@@ -7,7 +7,7 @@ from crawler.entries.merging import merge_entries
 from crawler.model import Answer, CheckReason, Feed, Reading
 from crawler.policy import urls
 from crawler.policy.check_requests import request_check
-from crawler.policy.moves import agrees_to_merge
+from crawler.policy.moves import agrees_to_merge, call_off_merge, leads_to
 from crawler.politeness import optouts
 from crawler.store import feeds
 from crawler.store.dialects import Event
@@ -21,6 +21,8 @@ _SECRET_PARAMETER = re.compile(r"(token|key|auth|secret|pass|sig|access)[^&=]*="
 
 def follow_move(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
     """Act on where a successful check ended up. Returns the feed to merge into, once it is time."""
+    if feed.merge.merge_ordered:
+        return _ordered_target(editor, feed, answer)
     url, target = answer.moved_to, None
     if url is not None and url != feed.url:
         owner = feeds.ids_by_url(editor.tx, [url]).get(url, feed.id)
@@ -36,23 +38,42 @@ def follow_move(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
     return target if agreed else None
 
 
+def _ordered_target(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
+    """The other feed at the URL that the app gave this one, unless things have changed since."""
+    owner = feeds.ids_by_url(editor.tx, [feed.url]).get(feed.url, feed.id)
+    other = editor.lock_named(owner)
+    if other is feed:
+        feeds.add_urls(editor.tx, {feed.url: feed.id})
+    elif not feed.private and not other.private:
+        if leads_to(other, feed.url, answer):
+            return other
+        # It was only a former URL of the other feed, and is live again.
+        feeds.reassign_urls(editor.tx, [feed.url], feed.id)
+    call_off_merge(feed, even_if_ordered=True)
+    return None
+
+
 def _move_public_feed(editor: Editor, feed: Feed, url: str) -> None:
     feeds.add_urls(editor.tx, {url: feed.id})
     if not feeds.taken_urls(editor.tx, {url: feed.id}):
-        _relocate(editor, feed, url)
+        relocate(editor, feed, url)
 
 
 def _move_private_feed(editor: Editor, feed: Feed, url: str) -> None:
     """Any part of the old URL may have been its secret, so knowing the new one admits nobody."""
     feeds.add_urls(editor.tx, {url: feed.id}, restricted=True)
-    _relocate(editor, feed, url)
+    relocate(editor, feed, url)
 
 
-def _relocate(editor: Editor, feed: Feed, url: str) -> None:
+def relocate(editor: Editor, feed: Feed, url: str) -> None:
     detail = {"old_url": urls.masked(feed.url), "new_url": urls.masked(url)}
     editor.tx.events.append(Event("feed.moved", feed.id, editor.now, detail=detail))
     editor.relocate(feed, url)
     optouts.apply(editor.tx, [feed])
+
+
+def has_secret(url: str) -> bool:
+    return urls.has_credentials(url) or _SECRET_PARAMETER.search(urlsplit(url).query) is not None
 
 
 def _keeps_secret(feed: Feed, new: str) -> bool:

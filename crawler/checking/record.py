@@ -18,6 +18,7 @@ from crawler.store import leases
 from crawler.store.database import Database
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor, editing
+from crawler.subscriptions import probes
 
 
 class HostRelease(NamedTuple):
@@ -40,7 +41,9 @@ def record(
 ) -> None:
     with db.write() as tx, editing(tx, policy, now) as editor:
         ours = leases.hold(tx, {attempt.lease for attempt in attempts})
-        editor.lock([attempt.feed.id for attempt in attempts if attempt.lease in ours])
+        checked = [attempt.feed for attempt in attempts if attempt.lease in ours]
+        # A probe's feed is locked before it, as when subscribing.
+        editor.lock([feed.id for feed in checked] + [feed.probe_for for feed in checked if feed.probe_for])
         finished = []
         for attempt in attempts:
             if attempt.lease not in ours or not _is_unrecorded(editor, attempt):
@@ -51,8 +54,10 @@ def record(
             history.count_attempt(tx, attempt, now)
             if attempt.second_try:
                 check_requests.set_second_try(feed, attempt.second_try)
-            else:
+            elif feed.probe_for is None or probes.conclude(editor, feed, attempt.answer, attempt.started_at):
                 finished.append(attempt)
+            else:
+                _update_host(editor, feed, attempt.answer)
         _record_checks(editor, finished)
         editor.hosts.released |= {each.host: (each.lease, each.ready_at) for each in releases}
         editor.hosts.deferred |= {each.host: each.deferred_to for each in releases if each.deferred_to}
@@ -74,7 +79,9 @@ def _is_unrecorded(editor: Editor, attempt: Attempt) -> bool:
     """A commit is tried again if its answer was lost, and the first try may have gone through."""
     if attempt.feed.id not in editor:
         return False  # The feed was merged or erased meanwhile.
-    return editor[attempt.feed.id].health.checked_at == attempt.feed.health.checked_at
+    feed = editor[attempt.feed.id]
+    # The answer of a URL that the app has replaced meanwhile is dropped too.
+    return feed.health.checked_at == attempt.feed.health.checked_at and feed.url == attempt.feed.url
 
 
 def _set_aside(editor: Editor, feed: Feed, attempt: Attempt) -> bool:

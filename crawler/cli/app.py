@@ -16,6 +16,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 MODULES = (
     "crawl",
     "subscribe",
+    "change",
     "headers",
     "backfill",
     "show",

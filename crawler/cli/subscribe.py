@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -45,6 +46,12 @@ def add(
     full_text: Annotated[bool | None, Option(help="Opening an entry fetches its full article.")] = None,
     private: Private = False,
     header: HeaderOptions = None,
+    wait: Annotated[
+        float,
+        Option(
+            min=0, metavar="SECONDS", help="Wait for `run` or a worker to fetch them, failing ones again."
+        ),
+    ] = 0,
 ) -> None:
     """Subscribe to feeds."""
     from crawler.subscriptions.readers import update_reader
@@ -65,6 +72,7 @@ def add(
         reader,
         addresses,
         headers,
+        wait=wait,
         boost=boost,
         interval_seconds=interval,
         full_text=full_text,
@@ -74,21 +82,35 @@ def add(
 
 
 def add_feeds(
-    services: "Services", reader: str, addresses: list[str], headers: Headers = (), **options: Any
+    services: "Services",
+    reader: str,
+    addresses: list[str],
+    headers: Headers = (),
+    *,
+    wait: float = 0,
+    **options: Any,
 ) -> None:
     from crawler.store import views
     from crawler.subscriptions.subscribing import subscribe
+    from crawler.subscriptions.waiting import Wait
 
+    give_up_at = time.monotonic() + wait
     wanted = [Listed(address, headers=headers) for address in addresses]
     for result in subscribe(services, reader, wanted, **options):
         if result.feed_id is None:
             raise InvalidInput(result.reason)
+        waiting = Wait(reader, result.url, result.feed_id)
+        if wait:
+            waiting.retry_if_failing(services.feeds)
+            waiting.sleep_until_over(services.db, give_up_at)
         with services.db.read() as tx:
-            feed = views.feed(tx, result.feed_id)
+            feed = views.feed(tx, waiting.current_feed(tx))
         verb = "Added" if result.result == "added" else "Already subscribed to"
         unchecked = f" ({feed['reason']})" if feed["next_check_at"] is None else ""
         url = privacy.origin_only(feed["url"]) if feed["private"] else feed["url"]
         print(plain(f"{verb} feed {feed['id']}: {url}{unchecked}"), flush=True)
+        if wait and feed["state"] in ("new", "failing"):
+            note(f"Feed {feed['id']}: {feed['error'] or 'not fetched yet. Is `run` or a worker going?'}")
 
 
 def is_file(source: str) -> bool:

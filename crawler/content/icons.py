@@ -15,7 +15,7 @@ from crawler.model import DAY, FeedwrightError, InvalidInput, NotFound, Unavaila
 from crawler.policy import urls
 from crawler.services import Services
 from crawler.store import feeds
-from crawler.store.dialects import Row
+from crawler.store.dialects import Row, Transaction
 from crawler.store.views import JSON
 
 GOOD_FOR = 30 * DAY
@@ -94,4 +94,20 @@ def _kept(services: Services, url: str, *, is_page: bool = False) -> Row:
         good_until = 0 if found.pop("withheld", False) else time.time() + kept_for
         return {**old, "error": None, **found, "good_until": good_until}
 
-    return once(services, queries.icons, urls.url_key(f"{'page' if is_page else 'image'} {url}"), url, fetch)
+    return once(services, queries.icons, _key(url, is_page=is_page), url, fetch)
+
+
+def keys_of(tx: Transaction, feed_id: int) -> list[str]:
+    """What is kept under an address that the feed gave. Another feed that shares one fetches it again."""
+    known = queries.addresses(tx, feed_id)
+    site = site_of(known.url, known.site_url)
+    page = queries.get(tx, queries.icons, _key(site, is_page=True))
+    keys = [_key(site, is_page=True)]
+    for image in (known.icon_url, known.image, page and page["link"], urljoin(site, "/favicon.ico")):
+        with suppress(InvalidInput):
+            keys.append(_key(public_address(image or ""), is_page=False))
+    return keys
+
+
+def _key(url: str, *, is_page: bool) -> str:
+    return urls.url_key(f"{'page' if is_page else 'image'} {url}")

@@ -1,5 +1,6 @@
 """Articles and icons that were asked for, and the claims that let one process fetch each."""
 
+from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import (
@@ -85,6 +86,13 @@ def wants_full_text(tx: Transaction, reader: str, feed_id: int) -> bool:
         subscriptions.c.reader_id == reader, subscriptions.c.feed_id == feed_id
     )
     return bool(tx.execute(query).scalar())
+
+
+def erase(tx: Transaction, feed_ids: Collection[int], icon_keys: Collection[str]) -> None:
+    """Remove these icons, and the articles of these feeds' entries."""
+    theirs = select(entries.c.id).where(tx.among(entries.c.feed_id, feed_ids))
+    tx.execute(delete(articles).where(articles.c.key.in_(theirs)))
+    tx.execute(delete(icons).where(tx.among(icons.c.key, icon_keys)))
 
 
 def expire(tx: Transaction) -> int:

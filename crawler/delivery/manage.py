@@ -56,6 +56,7 @@ def _place(tx: Transaction, after: str | None) -> dict[str, Any]:
 def _vetted(services: Services, typed: str) -> str:
     """Refuse now what the guard would refuse at every delivery. A name need not resolve yet."""
     urls.check_length(typed, services.settings.max_url_bytes)
+    urls.refuse_masked(typed.strip())
     url = urls.normalise(typed.strip())
     try:
         services.webhook_client.route.guard.addresses(urls.hostname(url), LOOKUP_SECONDS)

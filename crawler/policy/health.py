@@ -47,6 +47,11 @@ def retract_failure(health: Health) -> EventType | None:
     return "feed.recovered"
 
 
+def forget_retry_after(health: Health) -> None:
+    """For a feed that has left the server which sent it."""
+    health.not_before = None
+
+
 def count_lost_lease(health: Health) -> None:
     health.lost_leases = min(health.lost_leases + 1, MOST_LOST_LEASES)
 

@@ -21,8 +21,27 @@ def agrees_to_merge(feed: Feed, target: int | None, policy: Policy, now: float) 
     return pending.merge_checks >= policy.merge_checks and now - pending.merge_since >= policy.merge_after
 
 
-def call_off_merge(feed: Feed) -> None:
-    feed.merge = PendingMerge()
+def order_merge(feed: Feed, target: int) -> None:
+    feed.merge = PendingMerge(target, merge_ordered=True)
+
+
+def call_off_merge(feed: Feed, *, even_if_ordered: bool = False) -> None:
+    if even_if_ordered or not feed.merge.merge_ordered:
+        feed.merge = PendingMerge()
+
+
+def leads_to(known: Feed, url: str, answer: Answer) -> bool:
+    """Did a successful request for the URL end where the known feed's requests do?"""
+    if known.url in (url, answer.moved_to):
+        return True
+    # Temporary redirects count too.
+    return answer.validators_for is not None and answer.validators_for == known.validators.validators_for
+
+
+def forget_pending_moves(feed: Feed) -> None:
+    """For a feed that the app sends elsewhere: where its old address pointed no longer counts."""
+    call_off_merge(feed, even_if_ordered=True)
+    feed.announcement = Announcement()
 
 
 def should_try_announcement(feed: Feed, now: float, *, just_read: bool) -> bool:

@@ -97,7 +97,7 @@ def _limits(feed: Feed, policy: Policy, interval: Interval, now: float) -> Limit
 
 
 def _is_wanted_now(feed: Feed, state: str) -> bool:
-    if state == "idle" and feed.request.requested_by is CheckReason.SUBSCRIPTION:
+    if state == "idle" and feed.probe_for is None and feed.request.requested_by is CheckReason.SUBSCRIPTION:
         return False  # Whoever subscribed has left again, or is not active.
     return state == "new" or feed.request.requested_at is not None or _awaits_second_try(feed, state)
 

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from hashlib import blake2b
 from ipaddress import IPv6Address
 from typing import Any
-from urllib.parse import quote, urljoin, urlsplit
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from crawler.model import InvalidInput
 
@@ -20,6 +20,7 @@ _ANY_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?]|$))(?![^/@]*+@[^/]*+/)
 _CREDENTIALS = re.compile(r"([^/?#]*://)[^/?#]*@")
 _LOGIN = re.compile(r"(?<=://)[^/?#\s]*@")
 _WORD = re.compile(r"\S+")
+_MASKED = re.compile(r"^(?:[\w:]*//)?\*\*\*@|[/?]…$")
 _PORTS = {"http": 80, "https": 443}
 _UNESCAPED = "!$%&'()*+,/:;=?@[]~"
 
@@ -29,10 +30,19 @@ def check_length(url: str, max_length: int) -> None:
         raise InvalidInput(f"the URL is longer than {max_length} bytes (FEEDWRIGHT_MAX_URL_BYTES)")
 
 
+def refuse_masked(typed: str) -> None:
+    """A URL that was copied from one of our answers would be fetched with the mask for its secret."""
+    if _MASKED.search(unquote(typed)):
+        raise InvalidInput(
+            f"{quoted(typed)} is masked: give the URL with its real credentials, or a feed's id"
+        )
+
+
 def spellings(typed: str, max_length: int) -> list[str]:
     """The URLs that someone may mean by what they typed, likeliest first."""
     text = typed.strip().strip("\ufeff\u200b")
     check_length(text, max_length)
+    refuse_masked(text)
     schemes = ["https", "http"]
     if prefix := _FEED_SCHEME.match(text):
         text, schemes = text[prefix.end() :], ["http", "https"]
@@ -96,6 +106,11 @@ def stays_in_origin(url: str, target: str) -> bool:
     old, new = urlsplit(url), urlsplit(target)
     upgraded = (old.scheme, new.scheme, old.port) == ("http", "https", None)
     return (old.hostname, old.port) == (new.hostname, new.port) and (old.scheme == new.scheme or upgraded)
+
+
+def with_either_scheme(url: str) -> tuple[str, str]:
+    rest = url.partition(":")[2]
+    return "http:" + rest, "https:" + rest
 
 
 def has_credentials(url: str) -> bool:

@@ -13,7 +13,7 @@ from crawler.model import InvalidInput, Unavailable
 from crawler.store.dialects import PostgresTransaction, SQLiteTransaction, Transaction
 
 # The newest migration. Knowing it here saves every command from importing Alembic.
-REVISION = "0017"
+REVISION = "0018"
 
 
 class Database:

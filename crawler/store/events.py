@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from crawler.model import FeedwrightError, InvalidInput
 from crawler.store import installation, views
@@ -16,6 +16,8 @@ from crawler.store.tables import events
 # The note that holds the cursor of the last event that retention removed.
 FLOOR = "event_floor"
 START = "0-00000000"
+# An erased event keeps only its place, since a cursor may point at it.
+_ERASED = {"type": "", "feed_id": 0, "entry_id": None, "detail": None}
 # A read looks through at most this many events, however few of them its filter wants.
 MOST_SCANNED = 500_000
 
@@ -62,6 +64,10 @@ def freeze(tx: Transaction) -> str:
     return head(tx)
 
 
+def erase(tx: Transaction, feed_ids: Collection[int]) -> None:
+    tx.execute(update(events).where(tx.among(events.c.feed_id, feed_ids)).values(_ERASED))
+
+
 def time_after(tx: Transaction, number: int) -> float | None:
     """When the first event after this one happened."""
     return tx.execute(select(events.c.at).where(events.c.id > number).order_by(events.c.id).limit(1)).scalar()
@@ -76,7 +82,9 @@ def read(
     # Fixed first, so that moving the cursor there cannot skip an event that commits meanwhile.
     last = select(events.c.id, events.c.tag).where(in_reach).order_by(events.c.id.desc()).limit(1)
     end = Cursor(*(tx.execute(last).first() or cursor))
-    query = select(events).where(events.c.id > cursor.number, events.c.id <= end.number)
+    query = select(events).where(
+        events.c.id > cursor.number, events.c.id <= end.number, events.c.type != _ERASED["type"]
+    )
     rows = tx.execute(query.where(*wanted.conditions(tx)).order_by(events.c.id).limit(limit)).all()
     try:
         # Checked after the rows, so that retention cannot have removed any in between unnoticed.

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from sqlalchemy import delete, select, update
@@ -94,6 +94,26 @@ def release_urls(tx: Transaction, addresses: Iterable[str]) -> None:
     tx.execute(delete(feed_urls).where(tx.among(feed_urls.c.key, [urls.url_key(url) for url in addresses])))
 
 
+def reassign_urls(tx: Transaction, addresses: Iterable[str], feed_id: int) -> None:
+    """Let URLs that name another feed name this one."""
+    tx.update(feed_urls, [{"key": urls.url_key(url), "feed_id": feed_id} for url in addresses])
+
+
+def restrict_urls(tx: Transaction, feed_id: int) -> None:
+    """Let none of the URLs that a private feed has had admit a new reader."""
+    theirs = tx.among(feed_urls.c.feed_id, with_former_ids(tx, [feed_id]))
+    tx.execute(update(feed_urls).where(theirs).values(restricted=True))
+
+
+def forget_urls(tx: Transaction, feed_id: int) -> None:
+    tx.execute(delete(feed_urls).where(tx.among(feed_urls.c.feed_id, with_former_ids(tx, [feed_id]))))
+
+
+def with_former_ids(tx: Transaction, ids: Collection[int]) -> list[int]:
+    """These ids, and those of the feeds that were merged into them."""
+    return [*ids, *tx.execute(select(feeds.c.id).where(tx.among(feeds.c.merged_into, ids))).scalars()]
+
+
 def taken_urls(tx: Transaction, ids: dict[str, int]) -> bool:
     """Did another transaction give any of these URLs to another feed first?"""
     keyed = {urls.url_key(url): feed_id for url, feed_id in ids.items()}
@@ -140,6 +160,12 @@ class Editor:
                 self._count(feed, -1)
         return [self._feeds[feed_id] for feed_id in ids if feed_id in self._feeds]
 
+    def lock_named(self, name: int | str) -> Feed:
+        """The live feed that an id or a URL names."""
+        while not (locked := self.lock([find(self.tx, name)])):
+            pass  # It was merged or erased just now, and its name leads elsewhere.
+        return locked[0]
+
     def create(self, feed_id: int, url: str) -> Feed:
         feed = self._feeds[feed_id] = Feed(feed_id, url, "")
         self.relocate(feed, url)
@@ -159,6 +185,12 @@ class Editor:
         former = (feeds.c.id == feed.id) | (feeds.c.merged_into == feed.id)
         self.tx.execute(update(feeds).where(former).values(merged_into=into, merged_after=0))
 
+    def delete(self, feed: Feed) -> None:
+        """Remove a feed's own rows, and those of the feeds that were merged into it."""
+        del self._feeds[feed.id]
+        self.tx.execute(delete(schedules).where(schedules.c.id == feed.id))
+        self.tx.execute(delete(feeds).where((feeds.c.id == feed.id) | (feeds.c.merged_into == feed.id)))
+
     def save(self) -> None:
         for feed in self._feeds.values():
             reschedule(feed, self.policy, self.now)
@@ -173,6 +205,8 @@ class Editor:
         self.hosts.save(self.tx, self.now)
 
     def _count(self, feed: Feed, sign: int) -> None:
+        if feed.probe_for is not None:
+            return
         counters = self.tx.counters
         counters["state:" + feed.schedule.state] += sign
         if feed.schedule.state == "failing":
@@ -200,3 +234,7 @@ class FeedStore:
         """One transaction, which plans and saves every feed that was locked in it."""
         with self.db.write() as tx, editing(tx, self.policy, time.time() if now is None else now) as editor:
             yield editor
+
+    def editing(self, tx: Transaction) -> AbstractContextManager[Editor]:
+        """For a transaction that goes on to read what it saved."""
+        return editing(tx, self.policy, time.time())

@@ -91,8 +91,10 @@ feeds = Table(
     Column("merged_with", BigInteger),
     Column("merged_after", BigInteger),
     Column("redirect_hosts", Text),
+    Column("probe_for", BigInteger),
     where_set("feeds", "merged_into"),
     where_set("feeds", "redirect_hosts"),
+    where_set("feeds", "probe_for"),
 )
 
 # Nearly every feed is active, so only the others are indexed by state. A query must repeat this to use it.
@@ -145,6 +147,7 @@ schedules = Table(
     Column("merge_target", BigInteger),
     Column("merge_since", Double),
     required("merge_checks", Integer),
+    required("merge_ordered", Boolean, "false"),
     Column("push_until", Double),
     Column("pushed_at", Double),
     required("push_missed", Boolean),
@@ -163,6 +166,7 @@ feed_urls = Table(
     required("feed_id", BigInteger),
     # A private feed was led here, so the URL may be public: it admits no new reader to that feed.
     required("restricted", Boolean, "false"),
+    Index("feed_urls_feed_id", "feed_id"),
     sqlite_with_rowid=False,
 )
 
@@ -231,6 +235,7 @@ subscriptions = Table(
     # After a merge by version 1.0, the reader has the earlier entries from the feed that they came from.
     required("after_entry", BigInteger, "0"),
     Column("interval_seconds", Integer),
+    required("private", Boolean, "false"),
     Index("subscriptions_feed_id", "feed_id", "reader_id"),
     where_set("subscriptions", "feed_id", "interval_seconds"),
     sqlite_with_rowid=False,
@@ -243,6 +248,7 @@ former_subscriptions = Table(
     key("reader_id", Text),
     key("feed_id"),
     required("after_entry", BigInteger),
+    Index("former_subscriptions_feed_id", "feed_id"),
 )
 
 entries = Table(
@@ -323,6 +329,7 @@ events = Table(
     required("backfill", Boolean),
     required("type", Text),
     Column("detail", Text),
+    Index("events_feed_id", "feed_id"),
     postgresql_partition_by="RANGE (id)",
 )
 

@@ -60,6 +60,7 @@ def feed_page(
 ) -> list[JSON]:
     # Each table is given the bound, or a merge join reads the others from their first row.
     query = _FEEDS.where(schedules.c.id > after, feeds.c.id > after).order_by(schedules.c.id).limit(limit)
+    query = query.where(feeds.c.probe_for.is_(None))
     if state is not None:
         query = query.where(schedules.c.state == state)
     if state not in (None, "active"):
@@ -83,10 +84,16 @@ def subscription_page(tx: Transaction, reader: str, *, after: int, limit: int) -
             "boost": row.boost,
             "interval_seconds": row.interval_seconds,
             "full_text": row.full_text,
+            "private": row.private,
             "created_at": rfc3339(row.created_at),
         }
         for row in rows
     ]
+
+
+def subscription(tx: Transaction, reader: str, feed_id: int) -> JSON:
+    """One that exists."""
+    return subscription_page(tx, reader, after=feed_id - 1, limit=1)[0]
 
 
 def _feed(stored: Any) -> JSON:

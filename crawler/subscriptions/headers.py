@@ -5,7 +5,7 @@ Its bare URL names it too while no other feed wants that, for looking it up. Tha
 
 from collections.abc import Sequence
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import func, select
 
 from crawler.model import CheckReason, Feed, InvalidInput
 from crawler.policy import privacy
@@ -57,7 +57,7 @@ def replace(editor: Editor, feed: Feed, headers: Headers, *, for_all_readers: bo
             )
     _give(feed, headers)
     # The old headers may have leaked, and must no longer admit anyone. Nor must a URL alone.
-    _forget_names(editor.tx, feed.id)
+    feeds.forget_urls(editor.tx, feed.id)
     if headers:
         feeds.add_urls(editor.tx, {feed_name(feed.url, headers): feed.id})
     feeds.add_urls(editor.tx, {feed.url: feed.id}, restricted=True)
@@ -74,8 +74,3 @@ def _give(feed: Feed, headers: Headers) -> None:
 
 def _count_readers(tx: Transaction, feed_id: int) -> int:
     return int(tx.execute(select(func.count()).where(tables.subscriptions.c.feed_id == feed_id)).scalar_one())
-
-
-def _forget_names(tx: Transaction, feed_id: int) -> None:
-    merged = tx.execute(select(tables.feeds.c.id).where(tables.feeds.c.merged_into == feed_id)).scalars()
-    tx.execute(delete(tables.feed_urls).where(tx.among(tables.feed_urls.c.feed_id, [feed_id, *merged])))

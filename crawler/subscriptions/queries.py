@@ -1,16 +1,36 @@
 """Readers and their subscriptions."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 from unicodedata import normalize
 
-from sqlalchemy import delete, func, insert, literal, select, update
+from sqlalchemy import Boolean, Index, Table, Text, delete, func, insert, literal, select, update
 
 from crawler.model import Listed
 from crawler.store.dialects import Transaction
-from crawler.store.tables import feeds, former_subscriptions, readers, subscriptions
+from crawler.store.tables import feeds, former_subscriptions, key, metadata, readers, required, subscriptions
 from crawler.store.views import JSON, rfc3339
+
+# Readers who wait for a probe, whose id is `feed_id`. See `probes.py`.
+probe_readers = Table(
+    "probe_readers",
+    metadata,
+    key("reader_id", Text),
+    key("feed_id"),
+    # Whether they also want the feed that the former URL gave them, for its own sake.
+    required("keeps_feed", Boolean),
+    Index("probe_readers_feed_id", "feed_id"),
+)
+
+# Private feeds that a reader has unsubscribed from, so that forgetting the reader can erase them.
+past_private_subscriptions = Table(
+    "past_private_subscriptions",
+    metadata,
+    key("reader_id", Text),
+    key("feed_id"),
+    Index("past_private_subscriptions_feed_id", "feed_id"),
+)
 
 
 def lock(tx: Transaction, reader_id: str, *, create: bool = True) -> Any:
@@ -75,7 +95,9 @@ def add_subscriptions(
             "reader_id": reader_id,
             "feed_id": feed_id,
             "created_at": now,
-            **_labels(item),
+            "title": item.title,
+            "folder": _stored_folder(item.folder),
+            "private": item.private,
             "boost": flags.get("boost", False),
             "full_text": flags.get("full_text", False),
             "interval_seconds": flags.get("interval_seconds"),
@@ -85,20 +107,58 @@ def add_subscriptions(
     tx.insert(subscriptions, rows)
 
 
-def _labels(item: Listed) -> dict[str, str | None]:
+def _stored_folder(folder: Collection[str]) -> str | None:
     # macOS writes accents apart from their letters, which would make two folders of one name.
-    folder = [normalize("NFC", name) for name in item.folder]
-    return {"title": item.title, "folder": json.dumps(folder) if folder else None}
+    return json.dumps([normalize("NFC", name) for name in folder]) if folder else None
 
 
-def relabel(tx: Transaction, reader_id: str, feed_id: int, item: Listed, names: Collection[str]) -> None:
-    if changed := {name: value for name, value in _labels(item).items() if name in names}:
-        tx.update(subscriptions, [{"reader_id": reader_id, "feed_id": feed_id, **changed}])
+def change_subscriptions(
+    tx: Transaction, reader_id: str, ids: Collection[int], values: Mapping[str, Any]
+) -> None:
+    if "folder" in values:
+        values = {**values, "folder": _stored_folder(values["folder"])}
+    if values:
+        tx.update(subscriptions, [{"reader_id": reader_id, "feed_id": feed_id, **values} for feed_id in ids])
 
 
-def set_flags(tx: Transaction, reader_id: str, ids: Collection[int], **flags: int | None) -> None:
-    if flags:
-        tx.update(subscriptions, [{"reader_id": reader_id, "feed_id": feed_id, **flags} for feed_id in ids])
+def followed(tx: Transaction, ids: Collection[int], *conditions: Any) -> set[int]:
+    """Those of the feeds that have a subscription, active or not."""
+    has_one = (
+        select(subscriptions.c.feed_id).where(subscriptions.c.feed_id == feeds.c.id, *conditions).exists()
+    )
+    return set(tx.execute(select(feeds.c.id).where(tx.among(feeds.c.id, ids), has_one)).scalars())
+
+
+def privately_followed(
+    tx: Transaction, ids: Collection[int], reader_ids: Collection[str] | None = None
+) -> set[int]:
+    """Those that have a private subscription: of one of these readers, or of anyone."""
+    theirs = [] if reader_ids is None else [tx.among(subscriptions.c.reader_id, reader_ids)]
+    return followed(tx, ids, subscriptions.c.private, *theirs)
+
+
+def own_feed_at(tx: Transaction, reader_id: str, addresses: Collection[str]) -> int | None:
+    """The reader's own feed at one of these URLs. Several private feeds can share a URL."""
+    query = (
+        select(feeds.c.id)
+        .join_from(subscriptions, feeds, subscriptions.c.feed_id == feeds.c.id)
+        .where(subscriptions.c.reader_id == reader_id, tx.among(feeds.c.url, addresses))
+    )
+    return tx.execute(query.order_by(feeds.c.id).limit(1)).scalar()
+
+
+def mark_all_private(tx: Transaction, feed_id: int) -> None:
+    tx.execute(update(subscriptions).where(subscriptions.c.feed_id == feed_id).values(private=True))
+
+
+def remember_private_feed(tx: Transaction, reader_id: str, feed_id: int) -> None:
+    row = {"reader_id": reader_id, "feed_id": feed_id}
+    tx.insert(past_private_subscriptions, [row], "ON CONFLICT DO NOTHING")
+
+
+def left_private_feeds(tx: Transaction, reader_id: str) -> list[int]:
+    past = past_private_subscriptions.c
+    return list(tx.execute(select(past.feed_id).where(past.reader_id == reader_id)).scalars())
 
 
 def remove_subscription(tx: Transaction, reader_id: str, feed_id: int) -> bool:

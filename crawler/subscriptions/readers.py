@@ -4,11 +4,11 @@ import time
 from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 
-from crawler.model import LOCAL_READER, PLANS, InvalidInput, NotFound
+from crawler.model import LOCAL_READER, PLANS, Feed, InvalidInput, NotFound
 from crawler.services import Services
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import Editor, editing
-from crawler.subscriptions import audiences, queries
+from crawler.subscriptions import audiences, private_feeds, queries
 
 
 def check_reader(reader: str) -> None:
@@ -39,13 +39,17 @@ def update_reader(
             queries.change(tx, reader, plan=plan, active=active, last_active_at=last)
 
 
-def delete_reader(services: Services, reader: str) -> None:
-    check_reader(reader)
-    with services.db.write() as tx, editing(tx, services.policy, time.time()) as editor:
-        if queries.lock(tx, reader, create=False) is None:
-            raise NotFound(f"there is no reader {reader}")
-        with _counting(editor, [reader]):
-            queries.remove(tx, reader)
+def check_may_boost(reader: str, plan: str) -> None:
+    if plan == "free" and reader != LOCAL_READER:
+        raise InvalidInput(f"a boost needs a paid plan: give reader {reader} the plan pro or team")
+
+
+def remove_reader(editor: Editor, reader: str) -> list[Feed]:
+    """Remove a locked reader and their subscriptions. Returns the feeds that they had, locked."""
+    locked = _lock_feeds(editor, [reader])
+    with audiences.counting(editor.tx, locked, [reader]), private_feeds.leaving(editor, locked, [reader]):
+        queries.remove(editor.tx, reader)
+    return locked
 
 
 def lapse_readers(services: Services, now: float, tx: Transaction) -> int:
@@ -59,8 +63,12 @@ def lapse_readers(services: Services, now: float, tx: Transaction) -> int:
 
 def _counting(editor: Editor, reader_ids: Collection[str]) -> AbstractContextManager[None]:
     """Lock all the feeds of these locked readers, and keep their counts through a change."""
+    return audiences.counting(editor.tx, _lock_feeds(editor, reader_ids), reader_ids)
+
+
+def _lock_feeds(editor: Editor, reader_ids: Collection[str]) -> list[Feed]:
     ids: set[int] = set()
     # Until a feed is locked, a merge can move its subscriptions to another.
     while (latest := queries.feed_ids(editor.tx, reader_ids)) != ids:
         editor.lock(ids := latest)
-    return audiences.counting(editor.tx, editor.lock(ids), reader_ids)
+    return editor.lock(ids)

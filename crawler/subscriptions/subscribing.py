@@ -1,21 +1,18 @@
 """Subscribing and unsubscribing, for the API and the command line."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from crawler.model import FEW, LOCAL_READER, MINUTE, WEEK, CheckReason, InvalidInput, Listed, NotFound
+from crawler.model import FEW, MINUTE, WEEK, CheckReason, Feed, InvalidInput, Listed, NotFound
 from crawler.policy import privacy, urls
 from crawler.policy.check_requests import request_check
-from crawler.policy.push import ask_for_review
 from crawler.policy.schedule import NOBODY_WAITS
-from crawler.politeness import optouts
 from crawler.services import Services
-from crawler.store import feeds, tables
 from crawler.store.feeds import CHUNK, Editor, editing
-from crawler.subscriptions import audiences, headers, queries
-from crawler.subscriptions.readers import check_reader, require_reader
+from crawler.subscriptions import audiences, finding, private_feeds, probes, queries
+from crawler.subscriptions.readers import check_may_boost, check_reader, require_reader
 
 # In place of an interval: leave it to the policy again.
 NO_INTERVAL = 0
@@ -28,10 +25,6 @@ class Subscribed:
     feed_id: int | None = None
     reason: str | None = None
     has_entries: bool = False
-
-
-class _Raced(Exception):
-    """Another transaction made or merged one of the feeds first."""
 
 
 def subscribe(
@@ -48,7 +41,8 @@ def subscribe(
 ) -> list[Subscribed]:
     """Subscribe a reader to each feed, without touching the network. Bad URLs are skipped, with the reason.
 
-    A new subscription revives a gone feed; with `revive`, so does asking again for an old one.
+    A new subscription revives a gone feed and probes a former URL.
+    With `revive`, so does asking again for an old one.
     """
     check_reader(reader)
     flags: dict[str, int | None] = {
@@ -64,7 +58,7 @@ def subscribe(
                 done = _subscribe(services, editor, reader, chunk, flags, private=private, revive=revive)
                 if len(wanted) <= FEW:
                     _put_first(editor, done)
-        except _Raced:
+        except finding.Raced:
             continue
         results += done
         if progress:
@@ -109,119 +103,82 @@ def _subscribe(
             result.reason = privacy.conceal(str(error), item.url) if private or item.private else str(error)
     if not usable:
         return results
-    if queries.lock(tx, reader).plan == "free" and flags.get("boost") and reader != LOCAL_READER:
-        raise InvalidInput(f"a boost needs a paid plan: give reader {reader} the plan pro or team")
-    ids = _feed_ids(editor, reader, [(item, spellings) for item, _, spellings in usable])
+    plan = queries.lock(tx, reader).plan
+    if flags.get("boost"):
+        check_may_boost(reader, plan)
+    ids = finding.lock_feeds(editor, reader, [(item, spellings) for item, _, spellings in usable])
     present = queries.feed_ids(tx, [reader], among=set(ids))
     with_entries = queries.feeds_with_entries(tx, set(ids))
+    secret = _secret_feeds(editor, ids)
+    secret |= {feed_id for (item, _, _), feed_id in zip(usable, ids, strict=True) if private or item.private}
+
     added: dict[int, Listed] = {}
-    for (item, result, _), feed_id in zip(usable, ids, strict=True):
-        result.feed_id, result.result = (
-            feed_id,
-            "present" if feed_id in present or feed_id in added else "added",
-        )
+    asked_by_url = []
+    for (item, result, spellings), feed_id in zip(usable, ids, strict=True):
+        is_new = feed_id not in present and feed_id not in added
+        result.feed_id = feed_id
+        result.result = "added" if is_new else "present"
         result.has_entries = feed_id in with_entries
-        if result.result == "added":
-            added[feed_id] = item
+        if is_new:
+            added[feed_id] = replace(item, private=feed_id in secret)
         feed = editor[feed_id]
-        if feed.health.gone and (revive or feed_id in added):
+        asks_afresh = revive or feed_id in added
+        if asks_afresh and feed.health.gone:
             request_check(feed, CheckReason.SUBSCRIPTION, editor.now)
-        if (private or item.private) and not feed.private:
-            feed.private = True
-            ask_for_review(feed.push, editor.now)
+        if not item.headers and (asks_afresh or spellings[0] == feed.url):
+            asked_by_url.append((spellings[0], feed))
+
+    for feed_id in secret:
+        private_feeds.make_private(editor, editor[feed_id])
     with audiences.counting(tx, editor.lock(set(ids)), [reader]):
         queries.add_subscriptions(tx, reader, added, editor.now, **flags)
-        queries.set_flags(tx, reader, present, **flags)
+        queries.change_subscriptions(tx, reader, present, flags)
+        queries.change_subscriptions(tx, reader, present & secret, {"private": True})
+    probes.start(editor, reader, asked_by_url, held=present)
     return results
 
 
-def _feed_ids(editor: Editor, reader: str, wanted: list[tuple[Listed, list[str]]]) -> list[int]:
-    plain = _find_or_create(editor, reader, [spellings for item, spellings in wanted if not item.headers])
-    with_headers = [(spellings[0], item.headers) for item, spellings in wanted if item.headers]
-    others = headers.find_or_create(editor, with_headers) if with_headers else []
-    if others is None:
-        raise _Raced
-    plain_ids, other_ids = iter(plain), iter(others)
-    return [next(other_ids if item.headers else plain_ids) for item, _ in wanted]
+def _secret_feeds(editor: Editor, ids: list[int]) -> set[int]:
+    """The feeds on which a subscription is private without asking.
 
-
-def _find_or_create(editor: Editor, reader: str, wanted: list[list[str]]) -> list[int]:
-    """A locked feed for each list of spellings."""
-    tx = editor.tx
-    known = feeds.ids_by_url(tx, (url for spellings in wanted for url in spellings))
-    if len(editor.lock(set(known.values()))) < len(set(known.values())):
-        raise _Raced
-    secret_urls = _withhold_private_feeds(editor, reader, known)
-    claimed, unknown = set(known), []
-    for spellings in wanted:
-        if claimed.isdisjoint(spellings):
-            claimed.update(spellings)
-            unknown.append(spellings)
-    created = []
-    names: dict[str, int] = {}
-    for spellings, feed_id in zip(unknown, tx.next_ids(tables.feeds, len(unknown)), strict=True):
-        feed = editor.create(feed_id, spellings[0])
-        feed.private = feed.private or not secret_urls.isdisjoint(spellings)
-        created.append(feed)
-        names |= dict.fromkeys(spellings, feed_id)
-    feeds.add_urls(tx, names)
-    if names and feeds.taken_urls(tx, names):
-        raise _Raced
-    optouts.apply(tx, created)
-
-    known |= names
-    ids = [next(known[url] for url in spellings if url in known) for spellings in wanted]
-    for (url, *others), feed_id in zip(wanted, ids, strict=True):
-        # The feed's scheme was a guess that has not worked yet, and this subscriber states it.
-        feed = editor[feed_id]
-        if (
-            not others
-            and not feed.health.succeeded_at
-            and url != feed.url
-            and url.partition(":")[2] == feed.url.partition(":")[2]
-        ):
-            editor.relocate(feed, url)
-            request_check(feed, CheckReason.SUBSCRIPTION, editor.now)
-    return ids
-
-
-def _withhold_private_feeds(editor: Editor, reader: str, known: dict[str, int]) -> set[str]:
-    """Take out of `known` each URL that would admit the reader to a private feed without its secret.
-
-    Returns those that the private feed has since left, since one of them may be the secret itself.
+    Those have credentials, or are private with no reader left whose leaving could make them public.
     """
-    private = {url: feed_id for url, feed_id in known.items() if editor[feed_id].private}
+    private = {feed_id for feed_id in ids if editor[feed_id].private}
     if not private:
         return set()
-    subscribed = queries.feed_ids(editor.tx, [reader], among=set(private.values()))
-    new_to_reader = [url for url, feed_id in private.items() if feed_id not in subscribed]
-    # Whoever held the feed's lock before us may have released one of these URLs.
-    if feeds.ids_by_url(editor.tx, private) != private:
-        raise _Raced
-    released = feeds.release_restricted_urls(editor.tx, new_to_reader)
-    with_headers = {url for url, feed_id in private.items() if editor[feed_id].headers}
-    feeds.release_urls(editor.tx, with_headers)
-    for url in released | with_headers:
-        del known[url]
-    return {url for url in released if url != editor[private[url]].url}
+    with_credentials = {feed_id for feed_id in private if private_feeds.has_credentials(editor[feed_id])}
+    return with_credentials | (private - queries.followed(editor.tx, private))
 
 
-def unsubscribe(services: Services, reader: str, feed: int | str) -> int:
+def lock_subscribed_feed(editor: Editor, reader: str, name: int | str) -> Feed:
+    """The reader's feed with that id or URL."""
+    tx = editor.tx
+    try:
+        feed = editor.lock_named(name)
+        if queries.feed_ids(tx, [reader], among=[feed.id]):
+            return feed
+        raise NotFound(f"reader {reader} is not subscribed to feed {feed.id}: name its reader")
+    except NotFound:
+        if str(name).isdigit():
+            raise
+        # The URL names one feed at most, but the reader may have another there, with headers.
+        own = queries.own_feed_at(tx, reader, urls.spellings(str(name), len(str(name)) * 4))
+        if own is None:
+            raise
+        return editor.lock_named(own)
+
+
+def unsubscribe(services: Services, reader: str, name: int | str) -> int:
     check_reader(reader)
-    with services.db.write() as tx, editing(tx, services.policy, time.time()) as editor:
+    with services.feeds.edit() as editor:
+        tx = editor.tx
         queries.lock(tx, reader, create=False)
-        while not (locked := editor.lock([feed_id := feeds.find(tx, feed)])):
-            pass  # It was merged just now, and its name leads elsewhere.
-        with audiences.counting(tx, locked, [reader]):
-            if not queries.remove_subscription(tx, reader, feed_id):
-                raise NotFound(f"reader {reader} is not subscribed to feed {feed_id}: name its reader")
-    return feed_id
-
-
-def relabel(services: Services, reader: str, feed_id: int, item: Listed, names: Collection[str]) -> None:
-    """Replace a subscription's title or folder: those that are among `names`."""
-    with services.db.write() as tx:
-        queries.relabel(tx, reader, feeds.find(tx, feed_id), item, names)
+        feed = lock_subscribed_feed(editor, reader, name)
+        with audiences.counting(tx, [feed], [reader]), private_feeds.leaving(editor, [feed], [reader]):
+            queries.remove_subscription(tx, reader, feed.id)
+        if feed.private:
+            queries.remember_private_feed(tx, reader, feed.id)
+    return feed.id
 
 
 def subscription_list(services: Services, reader: str | None) -> list[Listed]:

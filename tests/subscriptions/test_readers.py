@@ -7,12 +7,13 @@ import pytest
 from sqlalchemy import text
 
 from crawler.checking.moves import merge
+from crawler.maintenance.erasing import forget_reader
 from crawler.maintenance.housekeeping import keep_house
 from crawler.model import DAY, HOUR, MINUTE, PLANS, InvalidInput, Listed, NotFound, Unavailable
 from crawler.scheduling.refreshes import refresh
 from crawler.store import events
 from crawler.store.feeds import editing
-from crawler.subscriptions.readers import delete_reader, update_reader
+from crawler.subscriptions.readers import update_reader
 from crawler.subscriptions.subscribing import subscribe, unsubscribe
 from tests.support.documents import rss
 
@@ -34,7 +35,7 @@ def test_any_change_of_readers_reschedules_at_once(each_crawler, url):
         (lambda: crawler.add(url, "c", boost=True), 10 * MINUTE),
         (lambda: update_reader(services, "c", plan="free"), 4 * HOUR),
         (lambda: unsubscribe(services, "a", url), 8 * HOUR),
-        (lambda: delete_reader(services, "c"), 8 * HOUR),
+        (lambda: forget_reader(services, "c"), 8 * HOUR),
         (lambda: unsubscribe(services, "b", 1), None),
     ]:
         change()
@@ -68,7 +69,7 @@ def test_counts_of_readers_stay_true_through_concurrent_changes_and_merges(new_c
                     lambda: unsubscribe(services, reader, url),
                     lambda: update_reader(services, reader, plan=luck.choice(PLANS)),
                     lambda: update_reader(services, reader, active_at=luck.choice([1, time.time()])),
-                    lambda: seed % 5 or delete_reader(services, reader),
+                    lambda: seed % 5 or forget_reader(services, reader),
                 ]
             )()
 
@@ -77,7 +78,8 @@ def test_counts_of_readers_stay_true_through_concurrent_changes_and_merges(new_c
     recount = """SELECT feed_id, count(*), sum((plan <> 'free')::int), sum((boost AND plan <> 'free')::int)
         FROM subscriptions JOIN readers ON id = reader_id WHERE active GROUP BY 1 ORDER BY 1"""
     with crawler.db.read() as tx:
-        kept = tx.execute(text("SELECT id, subscribers, paid, boosted FROM schedules ORDER BY 1")).all()
+        counts = "SELECT id, subscribers, paid, boosted FROM schedules JOIN feeds USING (id)"
+        kept = tx.execute(text(f"{counts} WHERE probe_for IS NULL ORDER BY 1")).all()
         assert kept == tx.execute(text(recount)).all()
     assert len(kept) < len(urls)
 

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from crawler.maintenance.erasing import erase_feed
 from crawler.model import DAY, HOUR, MINUTE
 from crawler.politeness.choices import record_choice
 from crawler.subscriptions.subscribing import unsubscribe
@@ -259,3 +260,12 @@ def test_turning_websub_off_returns_polling_to_normal_and_says_why(site, new_cra
     site.review()
     assert site.is_stretched
     assert len(site.hub.forms) == 1
+
+
+def test_an_erased_feed_leaves_its_hub_and_redis(site):
+    site.subscribe()
+    erase_feed(site.services, 1)
+    site.review()
+    assert (site.hub.modes, site.hub.subscriptions) == (["subscribe", "unsubscribe"], {})
+    assert records.load(site.services.redis, 1) == {}
+    assert site.hub.push(rss(2)).status_code == 410

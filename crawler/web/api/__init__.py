@@ -2,8 +2,10 @@
 
 from fastapi import APIRouter
 
-from crawler.web.api import docs, events, feeds, readers, subscriptions, webhooks
+from crawler.web.api import changes, docs, events, feeds, readers, subscriptions, webhooks
 
 router = APIRouter()
 for routes in (subscriptions, events, feeds, readers, webhooks, docs):
     router.include_router(routes.router)
+router.include_router(changes.subscription_router)
+router.include_router(changes.feed_router)

@@ -7,12 +7,13 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from crawler.archives.walking import request_walk
-from crawler.model import MINUTE, InvalidInput, Order, State
+from crawler.model import InvalidInput, Order, State
 from crawler.monitor.waiting import Waits
 from crawler.scheduling.refreshes import refresh
 from crawler.services import Services
 from crawler.store import events, feeds, listing, views
 from crawler.subscriptions.readers import require_reader
+from crawler.subscriptions.waiting import REFRESH_LIMIT
 from crawler.web.api import shapes
 from crawler.web.api.wire import FeedId, Limit, OfFeed, OfReader, Place, answer, entry_page, page
 from crawler.web.deps import ServicesDep, api_router
@@ -66,7 +67,7 @@ def refresh_feed(services: ServicesDep, feed_id: FeedId) -> Response:
     """Make a feed due now, even one that is gone. Requests within a minute become one fetch."""
     with services.db.read() as tx:
         live = feeds.find(tx, feed_id)
-    refresh(services, [live], once_within=MINUTE)
+    refresh(services, [live], once_within=REFRESH_LIMIT)
     response = get_feed(services, feed_id)
     response.status_code = 202
     return response

@@ -22,6 +22,8 @@ _FEED = "https://example.com/feed.xml"
 _BODIES: dict[str, Any] = {
     "subscribe": {"reader": _READER, "url": _FEED, "folder": ["News"]},
     "subscribe_in_bulk": {"reader": _READER, "subscriptions": [{"url": _FEED, "title": "Example"}]},
+    "change_subscription": {"reader": _READER, "feed": _FEED, "full_text": True},
+    "change_feed": {"url": "https://example.org/feed.xml"},
     "import_opml": _FEED,
     "put_reader": {"plan": "pro"},
     # A name that can never resolve, so that trying it out sends nobody your events.

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Query, Response
 from pydantic import AwareDatetime, BeforeValidator, Field
 
+from crawler.maintenance.erasing import forget_reader
 from crawler.model import NotFound, Plan
 from crawler.store import feeds
 from crawler.subscriptions import queries as subscription_queries
@@ -70,5 +71,5 @@ def get_reader(services: ServicesDep, reader: ReaderId) -> Response:
 
 @router.delete(PATH, status_code=204)
 def delete_reader(services: ServicesDep, reader: ReaderId) -> None:
-    """Forget a reader and their subscriptions. Feeds and entries are kept."""
-    readers.delete_reader(services, reader)
+    """Forget a reader, their subscriptions and the private feeds that only they read."""
+    forget_reader(services, reader)

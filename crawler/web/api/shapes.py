@@ -159,6 +159,7 @@ class FeedEvent(_Event):
     entry_map: dict[str, int] | None = Field(
         None, description="With `feed.merged`: the target's entry id for each post that both feeds had."
     )
+    split_from: int | None = Field(None, description="With `feed.split`.")
 
 
 class OtherEvent(_Event):
@@ -206,6 +207,7 @@ class Subscription(BaseModel):
     boost: bool
     interval_seconds: int | None
     full_text: bool
+    private: bool
     created_at: datetime
 
 

@@ -15,11 +15,13 @@ from crawler.formats.text import one_line
 from crawler.model import MINUTE, WEEK, InvalidInput, Listed
 from crawler.policy.headers import checked
 from crawler.services import Services
-from crawler.store import events, feeds, views
+from crawler.store import events, views
 from crawler.store.views import JSON
 from crawler.subscriptions import subscribing
+from crawler.subscriptions.changes import change_subscription
 from crawler.subscriptions.readers import require_reader
 from crawler.subscriptions.subscribing import Subscribed
+from crawler.subscriptions.waiting import LOOK_EVERY, Wait
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
 from crawler.web.api.wire import (
@@ -30,6 +32,7 @@ from crawler.web.api.wire import (
     Body,
     FeedName,
     Limit,
+    Name,
     OfReader,
     Place,
     ReaderId,
@@ -42,10 +45,7 @@ from crawler.web.deps import ServicesDep, api_router
 router = api_router("Subscriptions")
 
 MOST_IN_BULK = 100_000
-LOOK_EVERY = 0.2
 OPML = "text/x-opml"
-
-Name = Annotated[str, Field(max_length=1000)]
 
 
 class Wanted(Body):
@@ -91,11 +91,14 @@ async def subscribe(services: ServicesDep, watch: Watch, asked: OneSubscription)
     if not asked.wait:
         return answer(feed)
     give_up_at = time.monotonic() + min(asked.wait, LONGEST_WAIT)
-    while await run_in_threadpool(_awaits_fetch, services, feed["id"]):
+    wait = Wait(asked.reader, asked.url, feed["id"])
+    if feed["failures"]:
+        await run_in_threadpool(wait.retry_if_failing, services.feeds)
+    while not await run_in_threadpool(wait.is_over, services.db):
         if time.monotonic() >= give_up_at or watch.is_stopping():
             break
         await asyncio.sleep(LOOK_EVERY)
-    return answer(await run_in_threadpool(_with_entries, services, feed["id"]))
+    return answer(await run_in_threadpool(_with_entries, services, wait))
 
 
 @router.post("/subscriptions/bulk", response_model=shapes.Imported)
@@ -166,26 +169,17 @@ def _subscribe_one(services: Services, asked: OneSubscription) -> JSON:
     [result], cursor = _subscribe(services, asked, [asked.listed()], revive=True)
     if result.feed_id is None:
         raise InvalidInput(result.reason)
-    if result.result == "present":
-        subscribing.relabel(services, asked.reader, result.feed_id, asked.listed(), asked.model_fields_set)
+    labels = asked.model_dump(include={"title", "folder"}, exclude_unset=True)
+    if result.result == "present" and labels:
+        change_subscription(services.feeds, asked.reader, result.feed_id, labels)
     with services.db.read() as tx:
         return views.feed(tx, result.feed_id) | {"cursor": cursor}
 
 
-def _awaits_fetch(services: Services, feed_id: int) -> bool:
-    """Is a first check, or the first since the feed was idle or gone, due or under way?"""
-    with services.db.read() as tx:
-        events.freeze(tx)  # Or a merge could come between finding and loading.
-        [feed] = feeds.load(tx, [feeds.find(tx, feed_id)])
-    is_due = feed.schedule.next_check_at is not None and feed.schedule.next_check_at <= time.time()
-    return feed.schedule.state == "new" or (
-        is_due and (feed.posts.backfill or feed.request.requested_at is not None)
-    )
-
-
-def _with_entries(services: Services, feed_id: int) -> JSON:
+def _with_entries(services: Services, wait: Wait) -> JSON:
     with services.db.read() as tx:
         cursor = events.freeze(tx)
+        feed_id = wait.current_feed(tx)
         rows, following = views.entry_page(tx, feed_id=feed_id, limit=LARGEST_PAGE)
         return views.feed(tx, feed_id) | entry_page(rows, following) | {"cursor": cursor}
 

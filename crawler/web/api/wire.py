@@ -27,6 +27,7 @@ ReaderId = Annotated[
     str, Field(min_length=1, max_length=200, description="The app's own id for a reader: printable text.")
 ]
 OfReader = Annotated[ReaderId | None, Query(description="Only this reader's.")]
+Name = Annotated[str, Field(max_length=1000)]
 FeedId = Annotated[int, Path(description="A feed's id, also from before a merge.")]
 FeedName = Annotated[int | str, Field(description="A feed's id or URL, also a former one.")]
 OfFeed = Annotated[FeedName | None, Query(description="Only this feed's: its id or URL, also a former one.")]

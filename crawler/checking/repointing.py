@@ -1,0 +1,51 @@
+"""Giving a feed another URL at the app's word, with no redirect."""
+
+from crawler.checking.moves import has_secret, relocate
+from crawler.model import CheckReason, Feed
+from crawler.policy import moves, urls
+from crawler.policy.check_requests import request_check, set_second_try
+from crawler.policy.headers import OriginHeaders, feed_name
+from crawler.policy.health import forget_retry_after
+from crawler.store import feeds
+from crawler.store.feeds import Editor
+from crawler.subscriptions import private_feeds
+
+
+def repoint(editor: Editor, feed: Feed, spellings: list[str]) -> None:
+    """The locked feed keeps its id and entries, and is fetched at once."""
+    owners = feeds.ids_by_url(editor.tx, spellings)
+    url = next((url for url in spellings if url in owners), spellings[0])
+    if url != feed.url:
+        other = editor.lock_named(owners[url]) if owners.get(url, feed.id) != feed.id else None
+        old_host = urls.budget_host_of(feed.url)
+        moves.forget_pending_moves(feed)
+        if feed.private or urls.has_credentials(url) or (other and other.private):
+            _rename_private_feed(editor, feed, url)
+        elif other:
+            # Merging needs the document, so that the feed's readers miss no post and get none twice.
+            moves.order_merge(feed, other.id)
+        else:
+            feeds.add_urls(editor.tx, {url: feed.id})
+        relocate(editor, feed, url)
+        set_second_try(feed, None)
+        if feed.host != old_host:
+            forget_retry_after(feed.health)
+    request_check(feed, CheckReason.REFRESH, editor.now)
+
+
+def _rename_private_feed(editor: Editor, feed: Feed, url: str) -> None:
+    """A private feed is never merged: if the URL names another feed, it goes on doing so."""
+    tx = editor.tx
+    private_feeds.make_private_for_all(editor, feed)
+    # The old URL's secret may have leaked. The new one admits readers only if it holds a secret itself.
+    if feed.headers is None:
+        feeds.restrict_urls(tx, feed.id)
+        if feeds.ids_by_url(tx, [url]).get(url) == feed.id:
+            feeds.release_urls(tx, [url])
+        feeds.add_urls(tx, {url: feed.id}, restricted=not has_secret(url))
+        return
+    feeds.forget_urls(tx, feed.id)
+    feeds.add_urls(tx, {url: feed.id}, restricted=True)
+    given = OriginHeaders.parse(feed.headers)
+    if given.go_to(url):
+        feeds.add_urls(tx, {feed_name(url, given.headers): feed.id})

@@ -1,0 +1,47 @@
+"""Changing a subscription that exists: only what is given, and all of it or none."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from crawler.formats.text import one_line
+from crawler.model import Feed, InvalidInput
+from crawler.store import views
+from crawler.store.feeds import Editor, FeedStore
+from crawler.store.views import JSON
+from crawler.subscriptions import audiences, headers, private_feeds, queries
+from crawler.subscriptions.readers import check_may_boost, check_reader
+from crawler.subscriptions.subscribing import NO_INTERVAL, asked_interval, lock_subscribed_feed
+
+
+def change_subscription(store: FeedStore, reader: str, name: int | str, changes: Mapping[str, Any]) -> JSON:
+    """`changes` holds new values by the names of the subscription's fields. Returns it as it now is."""
+    check_reader(reader)
+    with store.db.write() as tx:
+        with store.editing(tx) as editor:
+            row = queries.lock(tx, reader, create=False)
+            feed = lock_subscribed_feed(editor, reader, name)
+            if changes.get("boost"):
+                check_may_boost(reader, row.plan)
+            with audiences.counting(tx, [feed], [reader]):
+                _apply(editor, reader, feed, changes)
+        return views.subscription(tx, reader, feed.id)
+
+
+def _apply(editor: Editor, reader: str, feed: Feed, changes: Mapping[str, Any]) -> None:
+    columns = {name: value for name, value in changes.items() if name != "headers"}
+    if "title" in changes:
+        columns["title"] = one_line(changes["title"] or "")
+    if "folder" in changes:
+        columns["folder"] = list(filter(None, map(one_line, changes["folder"] or ())))
+    if "interval_seconds" in changes:
+        columns["interval_seconds"] = asked_interval(changes["interval_seconds"] or NO_INTERVAL)
+    if "headers" in changes:
+        headers.replace(editor, feed, changes["headers"], for_all_readers=False)
+    if private_feeds.has_credentials(feed):
+        if changes.get("private") is False:
+            raise InvalidInput(f"feed {feed.id} has credentials, so it stays private")
+        columns["private"] = True
+    if changes.get("private"):
+        private_feeds.make_private(editor, feed)
+    with private_feeds.leaving(editor, [feed], [reader]):
+        queries.change_subscriptions(editor.tx, reader, [feed.id], columns)

@@ -1,0 +1,84 @@
+"""Which feed a subscriber's URL names. One is made if there is none that they may join."""
+
+from crawler.model import CheckReason, Listed
+from crawler.policy.check_requests import request_check
+from crawler.politeness import optouts
+from crawler.store import feeds, tables
+from crawler.store.feeds import Editor
+from crawler.subscriptions import headers, queries
+
+
+class Raced(Exception):
+    """Another transaction made or merged one of the feeds first."""
+
+
+def lock_feeds(editor: Editor, reader: str, wanted: list[tuple[Listed, list[str]]]) -> list[int]:
+    """The id of a locked feed for each item, which comes with the spellings of its URL."""
+    plain = _find_or_create(editor, reader, [spellings for item, spellings in wanted if not item.headers])
+    with_headers = [(spellings[0], item.headers) for item, spellings in wanted if item.headers]
+    others = headers.find_or_create(editor, with_headers) if with_headers else []
+    if others is None:
+        raise Raced
+    plain_ids, other_ids = iter(plain), iter(others)
+    return [next(other_ids if item.headers else plain_ids) for item, _ in wanted]
+
+
+def _find_or_create(editor: Editor, reader: str, wanted: list[list[str]]) -> list[int]:
+    """A locked feed for each list of spellings."""
+    tx = editor.tx
+    known = feeds.ids_by_url(tx, (url for spellings in wanted for url in spellings))
+    if len(editor.lock(set(known.values()))) < len(set(known.values())):
+        raise Raced
+    secret_urls = _withhold_private_feeds(editor, reader, known)
+    claimed, unknown = set(known), []
+    for spellings in wanted:
+        if claimed.isdisjoint(spellings):
+            claimed.update(spellings)
+            unknown.append(spellings)
+    created = []
+    names: dict[str, int] = {}
+    for spellings, feed_id in zip(unknown, tx.next_ids(tables.feeds, len(unknown)), strict=True):
+        feed = editor.create(feed_id, spellings[0])
+        feed.private = feed.private or not secret_urls.isdisjoint(spellings)
+        created.append(feed)
+        names |= dict.fromkeys(spellings, feed_id)
+    feeds.add_urls(tx, names)
+    if names and feeds.taken_urls(tx, names):
+        raise Raced
+    optouts.apply(tx, created)
+
+    known |= names
+    ids = [next(known[url] for url in spellings if url in known) for spellings in wanted]
+    for (url, *others), feed_id in zip(wanted, ids, strict=True):
+        # The feed's scheme was a guess that has not worked yet, and this subscriber states it.
+        feed = editor[feed_id]
+        if (
+            not others
+            and not feed.health.succeeded_at
+            and url != feed.url
+            and url.partition(":")[2] == feed.url.partition(":")[2]
+        ):
+            editor.relocate(feed, url)
+            request_check(feed, CheckReason.SUBSCRIPTION, editor.now)
+    return ids
+
+
+def _withhold_private_feeds(editor: Editor, reader: str, known: dict[str, int]) -> set[str]:
+    """Take out of `known` each URL that would admit the reader to a private feed without its secret.
+
+    Returns those that the private feed has since left, since one of them may be the secret itself.
+    """
+    private = {url: feed_id for url, feed_id in known.items() if editor[feed_id].private}
+    if not private:
+        return set()
+    subscribed = queries.feed_ids(editor.tx, [reader], among=set(private.values()))
+    new_to_reader = [url for url, feed_id in private.items() if feed_id not in subscribed]
+    # Whoever held the feed's lock before us may have released one of these URLs.
+    if feeds.ids_by_url(editor.tx, private) != private:
+        raise Raced
+    released = feeds.release_restricted_urls(editor.tx, new_to_reader)
+    with_headers = {url for url, feed_id in private.items() if editor[feed_id].headers}
+    feeds.release_urls(editor.tx, with_headers)
+    for url in released | with_headers:
+        del known[url]
+    return {url for url in released if url != editor[private[url]].url}
