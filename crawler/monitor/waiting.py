@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from crawler.model import MINUTE, Feed, Host
 from crawler.monitor.health import Effect
 from crawler.monitor.overview import overview
 from crawler.policy.hosts import TURN_SECONDS, egress_for, spacing_of
 from crawler.policy.pauses import Pauses
-from crawler.policy.words import count
+from crawler.policy.words import count, utc
 from crawler.services import Services
 from crawler.store import feeds, hosts, pauses, tables
 from crawler.store.dialects import Transaction
@@ -41,6 +41,7 @@ class Waits:
 
     def __init__(self, services: Services, now: float) -> None:
         self._services, self._now = services, now
+        self._queues: dict[str, dict[int, int]] = {}
 
     def of(self, feed_id: int) -> JSON | None:
         """`cause`, `reason` and `expected_at`, or None if the feed is not due and should be on time."""
@@ -67,20 +68,31 @@ class Waits:
         return overview(self._services, self._now)
 
     def _of_host(self, tx: Transaction, feed: Feed, due_at: float) -> Iterator[_Obstacle]:
-        row = tx.execute(select(*hosts.COLUMNS).where(tables.hosts.c.name == feed.host)).first()
-        host = Host(*row) if row else Host(feed.host)
+        query = select(*hosts.COLUMNS, tables.hosts.c.wanted_until).where(tables.hosts.c.name == feed.host)
+        row = tx.execute(query).first()
+        host, deferred_to = (Host(*row[:-1]), row[-1]) if row else (Host(feed.host), 0)
         free_at = max(due_at, self._now)
         if host.paused_until > free_at:
             free_at = host.paused_until
-            reason = f"{host.name} asked us to slow down, so it is paused until {rfc3339(free_at)}."
+            reason = f"{host.name} asked us to slow down, so it is paused until {utc(free_at)}."
             yield _Obstacle(WaitCause.HOST_PAUSED, reason, free_at)
+        if deferred_to > free_at + TURN_SECONDS:
+            free_at = deferred_to
+            reason = f"{host.name} shares a server with other hosts, and that server's budget is used up."
+            yield _Obstacle(WaitCause.BUDGET, reason, free_at)
         spacing = spacing_of(host, self._services.settings.host_rate)
-        ahead = _count_ahead(tx, feed, self._now) if due_at <= self._now else 0
+        ahead = self._count_ahead(tx, feed) if due_at <= self._now else 0
         turn_at = max(free_at, host.ready_at) + ahead * spacing
         if turn_at > free_at + TURN_SECONDS:
             queue = f"with {count(ahead, 'feed')} ahead of this one" if ahead else "and has used it up"
             reason = f"{host.name} has a budget of {MINUTE / spacing:g} requests a minute, {queue}."
             yield _Obstacle(WaitCause.BUDGET, reason, turn_at)
+
+    def _count_ahead(self, tx: Transaction, feed: Feed) -> int:
+        if feed.host not in self._queues:
+            self._queues[feed.host] = _places_in_queue(tx, feed.host, self._now)
+        places = self._queues[feed.host]
+        return places.get(feed.id, len(places))
 
     def _of_crawl(self, feed: Feed) -> Iterator[_Obstacle]:
         view = self._overview
@@ -106,15 +118,9 @@ def _pause(paused: Pauses, feed: Feed) -> Iterator[_Obstacle]:
         yield _Obstacle(WaitCause.PAUSED, reason)
 
 
-def _count_ahead(tx: Transaction, feed: Feed, now: float) -> int:
-    """The feeds of its host that go first: those due sooner, and those that are more urgent."""
-    columns, due_at = tables.schedules.c, feed.schedule.next_check_at
-    is_sooner = (columns.next_check_at < due_at) | (
-        (columns.next_check_at == due_at) & (columns.id < feed.id)
-    )
-    same_priority = (columns.priority == int(feed.schedule.priority)) & is_sooner
-    more_urgent = (columns.priority < int(feed.schedule.priority)) & (columns.next_check_at <= now)
-    ahead = select(columns.id).where(columns.host == feed.host, same_priority | more_urgent)
-    return int(
-        tx.execute(select(func.count()).select_from(ahead.limit(MOST_DUE_COUNTED).subquery())).scalar_one()
-    )
+def _places_in_queue(tx: Transaction, host: str, now: float) -> dict[int, int]:
+    """How many of the host's due feeds go before each: the more urgent ones, and those due sooner."""
+    columns = tables.schedules.c
+    due = select(columns.id).where(columns.host == host, columns.next_check_at <= now)
+    queue = due.order_by(columns.priority, columns.next_check_at).limit(MOST_DUE_COUNTED)
+    return {feed_id: place for place, feed_id in enumerate(tx.execute(queue).scalars().all())}

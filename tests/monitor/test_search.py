@@ -4,12 +4,18 @@ import re
 from html import unescape
 
 import pytest
+from alembic import command
+from sqlalchemy import MetaData, insert
 
 from crawler.model import Listed
 from crawler.policy.privacy import shown_url
+from crawler.store import search_terms
+from crawler.store.database import Database
+from crawler.store.migrations import configure
 from crawler.subscriptions import subscribing
 from tests.support.documents import rss
 from tests.support.web import serving
+from tests.websub.test_migration import blank_row
 
 
 @pytest.fixture
@@ -91,3 +97,31 @@ def test_a_query_is_shown_without_what_may_be_secret(query, shown):
 
 def test_urls_that_differ_only_in_a_secret_can_be_told_apart():
     assert len({shown_url(f"https://a.test/?key=hunter{n}", private=False) for n in range(4)}) == 4
+
+
+def test_feeds_from_version_1_are_found_by_their_domains_old_and_new(database_url, stack):
+    db, schema = Database(database_url), MetaData()
+    stack.callback(db.close)
+    rows = {
+        "feeds": {
+            "id": 1,
+            "url": "https://ann:pw@feeds.new.test/rss",
+            "site_url": "https://www.site.test/a/",
+        },
+        "events": {
+            "id": 1,
+            "feed_id": 1,
+            "type": "feed.moved",
+            "detail": '{"old_url": "http://old.test/rss"}',
+        },
+    }
+    with db.write() as tx:
+        command.upgrade(configure(tx.connection), "0001")
+        schema.reflect(tx.connection, only=list(rows))
+        for name, row in rows.items():
+            tx.execute(insert(schema.tables[name]).values(blank_row(schema.tables[name]) | row))
+    db.migrate()
+    with db.read() as tx:
+        for domain in ("new.test", "site.test", "old.test"):
+            assert search_terms.under_domain(tx, domain, 10) == [1]
+        assert search_terms.of_site(tx, "http://site.test/a", 10) == [1]

@@ -34,7 +34,8 @@ def test_a_paused_host_is_explained_everywhere(processes, origin):
         found, page = client.get("/v1/feeds/1").json()["waiting"], client.get("/operator/feeds/1").text
     assert found["cause"] == "host_paused"
     assert seconds_until(found["expected_at"]) == pytest.approx(600, abs=60)
-    assert found["reason"] in page and found["reason"] in processes.run("feed", 1).stdout
+    assert found["reason"].partition("`")[0] in page
+    assert found["reason"] in processes.run("feed", 1).stdout
     assert 'badge good">active' not in page and "feedwright refresh" not in page
 
 
@@ -44,6 +45,16 @@ def test_a_budget_puts_each_feed_after_those_ahead_of_it(new_crawler, database_u
     last = waiting(crawler, ids[-1])
     assert (last["cause"], "3 feeds ahead" in last["reason"]) == ("budget", True)
     assert seconds_until(last["expected_at"]) == pytest.approx(3 * 600, abs=60)
+
+
+def test_a_server_without_budget_puts_its_hosts_off(crawler):
+    crawler.add("https://shared.test/feed")
+    with crawler.db.write() as tx:
+        hosts.Changes(touched={"shared.test"}, deferred={"shared.test": time.time() + 600}).save(
+            tx, time.time()
+        )
+    assert "server's budget" in waiting(crawler)["reason"]
+    assert seconds_until(waiting(crawler)["expected_at"]) == pytest.approx(600, abs=60)
 
 
 def test_in_a_cluster_it_waits_for_a_worker_then_its_turn_then_the_operator(cluster, monkeypatch):
