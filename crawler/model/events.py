@@ -1,0 +1,19 @@
+"""The types of event."""
+
+from typing import Literal, get_args
+
+# Filters and the API's schema take the types of event from here.
+EntryEventType = Literal["entry.created", "entry.updated", "entry.removed"]
+FeedEventType = Literal[
+    "feed.updated",
+    "feed.moved",
+    "feed.merged",
+    "feed.split",
+    "feed.failing",
+    "feed.recovered",
+    "feed.gap",
+    "feed.gone",
+    "feed.opted_out",
+]
+EventType = Literal[EntryEventType, FeedEventType]
+EVENT_TYPES = get_args(EventType)
