@@ -35,6 +35,7 @@ def test_stored_hashes_never_change():
     text += '<link>https://e.com/1?utm_source=x</link><enclosure url="https://e.com/1.mp3"/>'
     text += "<description>&lt;p&gt;Text.&lt;/p&gt;</description>"
     with_guid, without = samples.entries(samples.rss(f"<guid>a</guid>{text}", text))
+    # Version 1.0 gives these same numbers, but for the second key and the last two hashes, which it lacks.
     assert tuple(keys_of(with_guid)) == (
         6628229725586202040,
         None,
@@ -155,6 +156,7 @@ def read_otherwise(space="", site="old", text="Text", name="Post"):
     links = [f"https://{site}.example/{n}" for n in (2, 1)]
     return {
         "/markup": rss(item(1, description=f"{hidden}<p>{text}</p><math><mn>1</mn></math>", extra=space)),
+        "/spaced": rss(item(1, description=f"{hidden}<p>Text</p>", extra=space)),
         "/title": rss(item(1, title=name, extra=space)),
         "/dates": rss(*(item(title=f"At {n}", date=f"152093296{n}", extra=space) for n in (1, 2))),
         "/json": json.dumps(
@@ -171,7 +173,7 @@ def read_otherwise(space="", site="old", text="Text", name="Post"):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("change", "edits"), [({}, 0), ({"space": " ", "site": "new"}, 2), ({"text": "New", "name": "New"}, 2)]
+    ("change", "edits"), [({}, 0), ({"space": " ", "site": "new", "text": "New", "name": "New"}, 4)]
 )
 def test_a_database_of_version_1_0_is_reread_in_silence(
     release, database_url, origin, new_crawler, change, edits

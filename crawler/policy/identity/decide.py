@@ -151,12 +151,14 @@ def _is_another_post(item: Traits, stored: Traits, history: History) -> bool:
     if has_dates and item.date == stored.date:
         return False
     has_new_title = item.title != stored.title
-    if item.guid:
+    # An anchor on a day's page is a place, like a link, and some sites give one to two posts.
+    is_anchor = item.guid == item.link and "#" in item.link
+    if item.guid and not is_anchor:
         if not has_new_title or (item.site, item.path) == (stored.site, stored.path):
             return False
         return _has_new_text(item, stored, strictly=not has_dates)
     # A page that always shows the latest, such as a status page, rather than one post's own page.
-    is_standing_page = has_new_title or not item.path or history.listed == 1
+    is_standing_page = has_new_title or is_anchor or not item.path or history.listed == 1
     if not has_dates or not is_standing_page:
         return False
     if not (item.text or stored.text):

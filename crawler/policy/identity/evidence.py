@@ -38,7 +38,7 @@ class Rule:
 
 
 def _path_and_content(post: Traits) -> Hashable:
-    return (post.path, post.content) if post.content and (post.path or post.date is not None) else None
+    return (post.path, post.content) if post.content and (post.link or post.date is not None) else None
 
 
 def _is_dated_or_elsewhere(item: Traits, stored: Traits) -> bool:
@@ -98,6 +98,11 @@ def _title_and_date(post: Traits) -> Hashable:
     return (post.title, post.date, post.text if post.date is None else None) if post.title else None
 
 
+def _whole_title_and_date(post: Traits) -> Hashable:
+    """For a title that goes on naming the old site."""
+    return (post.entry.title, post.date) if post.entry.title and post.date is not None else None
+
+
 def _is_elsewhere(item: Traits, stored: Traits) -> bool:
     return item.site != stored.site
 
@@ -123,6 +128,7 @@ _UPGRADE_RULES = (
 # These count only if other posts of the document made the same move.
 _MOVE_RULES = (
     Rule(Reason.MOVED_TOGETHER, _title_and_date, _is_elsewhere_or_alike, pairs_several=True),
+    Rule(Reason.MOVED_TOGETHER, _whole_title_and_date, _is_elsewhere),
     Rule(Reason.MOVED_TOGETHER, lambda post: (post.path, post.title) if post.path else None, _is_elsewhere),
     Rule(Reason.MOVED_TOGETHER, lambda post: (post.path, post.date) if post.path else None, _is_elsewhere),
 )

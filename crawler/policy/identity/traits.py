@@ -18,6 +18,7 @@ REAL_FILE_LENGTH = 10_000
 
 _TAG = re.compile(r"<[^>]*>|&\w+;")
 _PICTURE = re.compile(r'<img\b[^>]*? src="([^"]*)"')
+_LEADING_PATH = re.compile(r"\A/[!-~]*")
 # Chinese and Japanese have no spaces, so each character counts as a word.
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")
 
@@ -87,9 +88,10 @@ class Traits:
         return self._words(_TAG.sub(" ", self.entry.content_html or ""))
 
     def _words(self, text: str) -> list[str]:
-        """Without case, punctuation or the name of the post's own site."""
+        """Without case, punctuation or addresses on the post's own site."""
         text = text.casefold()
         for site in (self.site, site_and_path(self.entry.guid)[0]):
-            if site:
-                text = text.replace("www." + site, " ").replace(site, " ")
+            if site and site in text:
+                first, *rest = text.replace("www." + site, site).split(site)
+                text = " ".join([first, *(_LEADING_PATH.sub("", part) for part in rest)])
         return _WORD.findall(text)

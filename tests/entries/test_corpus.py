@@ -1,0 +1,78 @@
+"""Identity on real feeds, where a copy of them lies beside the repository."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import replace
+from hashlib import sha256
+from urllib.parse import urlsplit
+
+import pytest
+
+from crawler.entries.documents import Document
+from crawler.entries.ingest import ingest
+from crawler.entries.queries import load_snapshot
+from tests.formats.samples import read
+from tests.support.processes import ROOT
+
+FILES = sorted((ROOT.parent / "shared" / "corpus").glob("feeds/*/*"))
+pytestmark = [
+    pytest.mark.skipif(not FILES, reason="the corpus of real feeds is not beside the repository"),
+    pytest.mark.slow,
+]
+
+
+def token(match):
+    return sha256(match).hexdigest()[:12].encode()
+
+
+def moved(body):
+    """The feed with a new name for each site that its entries link to, new paths and new guids."""
+    if body.lstrip().startswith(b"{"):
+        body = json.dumps(json.loads(body, strict=False)).encode()
+    links = [entry.url for entry in read(body).entries.values() if entry.url]
+    if sites := {urlsplit(link).hostname.removeprefix("www.").encode() for link in links}:
+        names = b"|".join(map(re.escape, sorted(sites, key=len, reverse=True)))
+        body = re.sub(
+            rb"(%s)(/[\w/.%%-]*)?" % names,
+            lambda found: token(found[1]) + b".example" + (b"/p/" + token(found[2]) if found[2] else b""),
+            body,
+        )
+    body = re.sub(rb"(\]\]>)?\s*</(guid|id)>", rb"-2\1</\2>", body)
+    return re.sub(rb'"id": "', rb'"id": "2-', body)
+
+
+def created_by_file(crawler):
+    return Counter(FILES[event["feed_id"] - 1].name for event in crawler.events("entry.created"))
+
+
+def test_no_post_comes_again_when_its_site_moves(crawler, origin):
+    for number in range(len(FILES)):
+        crawler.add(origin.url(f"/{number}"))
+    counts = []
+    for change in (bytes, moved):
+        for number, file in enumerate(FILES):
+            origin.serve(f"/{number}", change(file.read_bytes()))
+        crawler.check()
+        counts.append(created_by_file(crawler))
+    assert counts[1] - counts[0] == {}
+    assert {feed["state"] for feed in crawler.feeds()} == {"active"}
+    assert set(crawler.event_types()) == {"entry.created", "entry.updated", "feed.updated"}
+
+
+def test_no_post_is_swallowed_when_they_appear_one_at_a_time(crawler):
+    readings = {crawler.add(f"https://{n}.example/"): read(file.read_bytes()) for n, file in enumerate(FILES)}
+    for age in range(max(len(reading.slices) for reading in readings.values()) - 1, -1, -1):
+        with crawler.services.feeds.edit() as editor:
+            documents = []
+            for feed in editor.lock([key for key, reading in readings.items() if age < len(reading.slices)]):
+                shown = replace(readings[feed.id], slices=readings[feed.id].slices[age : age + 1])
+                documents.append(Document(feed, shown, load_snapshot(editor.tx, feed.id)))
+            ingest(editor, documents)
+    posts = {
+        file.name: len(
+            {(each.guid, each.url, each.title, each.published_at) for each in reading.entries.values()}
+        )
+        for file, reading in zip(FILES, readings.values(), strict=True)
+    }
+    assert Counter(posts) - created_by_file(crawler) == {}
