@@ -69,7 +69,7 @@ def read_document(
         return authors if len(repr(authors)) <= _MAX_INHERITED else ()
 
     changed_info = inherited_hash = None
-    if document.head_hash != known_head:
+    if document.head_hash != known_head and (document.has_head or known_head is None):
         changed_info = info()
         people = [(author.name, author.email, author.url) for author in inherited_authors()]
         inherited_hash = digest(document.written_bases, people, site_of(changed_info.site_url))

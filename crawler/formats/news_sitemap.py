@@ -1,6 +1,7 @@
 """News sitemaps, which list a site's last two days of stories for search engines."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from crawler.formats import extensions, values
@@ -42,7 +43,7 @@ def cut(source: Source) -> Document | None:
     if sliced.entries is None:
         raise NotAFeed("the body is a news sitemap in which a <url> is never closed")
     stories = [piece for piece in sliced.entries if _NEWS.search(piece)]
-    publication = _PUBLICATION.search(stories[0]) if stories else None
+    publication, typical_story = _main_publication(stories)
 
     parser = SliceParser(sliced.opening, sliced.closing, source.base)
 
@@ -54,12 +55,25 @@ def cut(source: Source) -> Document | None:
 
     return Document(
         FORMAT,
-        digest(publication and publication[0]),
+        hash_bytes(publication),
         {hash_bytes(piece): piece for piece in stories},
         sliced.complete,
         read_slice,
-        lambda: _read_info(parser.parse(stories[0]) if stories else None, source),
+        lambda: _read_info(parser.parse(typical_story) if stories else None, source),
+        has_head=bool(stories),
     )
+
+
+def _main_publication(stories: list[bytes]) -> tuple[bytes, bytes]:
+    """The one that most stories name, as written, and one of those stories."""
+    by_publication = defaultdict(list)
+    for story in stories:
+        if named := _PUBLICATION.search(story):
+            by_publication[named[0]].append(story)
+    if not by_publication:
+        return b"", stories[0] if stories else b""
+    publication = max(sorted(by_publication), key=lambda each: len(by_publication[each]))
+    return publication, by_publication[publication][0]
 
 
 def _news_sitemaps_in(source: Source, *, any_file: bool) -> str:

@@ -35,6 +35,8 @@ class Document:
     read_info: LazyInfo
     # Each `xml:base` that applies to every entry.
     written_bases: tuple[bytes, ...] = ()
+    # False if this copy says nothing of the feed, so that what was known of it still stands.
+    has_head: bool = True
 
 
 class Format(Protocol):

@@ -44,6 +44,13 @@ def far_from_greenwich(monkeypatch):
         "3 марта 2020 17:33 MSK",
         "mar., 03 mars 2020 14:33:00 +0000",
         "2020年3月3日 14:33",
+        "Tue, 03 Mar 2020 06:33:00 America/Los_Angeles",
+        "2020-03-03 11:33:00 America/Argentina/Buenos_Aires",
+        "Tue, 03 Mar 2020 15:33:00 +0100 Europe/Paris",
+        "1583245980",
+        "1583245980000",
+        "2020-03-03T09:33:00-05:00Z",
+        "03/03/20 14:33:00",
     ],
 )
 def test_one_moment_however_it_is_written(written):
@@ -51,7 +58,8 @@ def test_one_moment_however_it_is_written(written):
 
 
 @pytest.mark.parametrize(
-    ("written", "day"), [("2020/1/10", 10), ("13/01/2020", 13), ("01/13/2020", 13), ("02.01.2020", 2)]
+    ("written", "day"),
+    [("2020/1/10", 10), ("13/01/2020", 13), ("01/13/2020", 13), ("01/30/20", 30), ("02.01.2020", 2)],
 )
 def test_a_numeric_date_is_read_where_its_order_is_plain(written, day):
     assert parse_date(written) == utc(2020, 1, day)
@@ -72,6 +80,11 @@ def test_a_numeric_date_is_read_where_its_order_is_plain(written, day):
         "0000-00-00 00:00:00",
         "Wed, 30 Nov -0001 00:00:00 +0000",
         "0001-01-01T00:00:00+05:00",
+        "0001-01-01T00:00:00Z",
+        "Thu, 01 Jan 1970 00:00:00 +0000",
+        "01/02/20 10:00",
+        "3 Mar 2020 10:00 Mars/Olympus",
+        "2020030314",
     ],
 )
 def test_no_date_is_better_than_a_guess(written):

@@ -9,10 +9,11 @@ from crawler.formats.links import Place
 from crawler.policy.hashing import digest
 
 # Any link but one to a whole page, by its whole address.
-_ODD_LINK = r"""href(?!="https?://[^"#]*+")"""
-_has_odd_link = re.compile(_ODD_LINK).search
-_odd_links = splitter(rf"a(?:rea)?\s[^<>]*?{_ODD_LINK}")
-_odd_links_and_targets = splitter(rf"[a-z][^<>]*?\s(?:id\s*=|name\s*=|{_ODD_LINK})")
+_NOT_PLAIN = r"""(?!"https?://[^"#]*+")"""
+_has_odd_link = re.compile(f"href={_NOT_PLAIN}").search
+# These look for `=` first and then behind it, which is several times quicker than trying each position.
+_odd_links = splitter(rf"a(?:rea)?\s[^<>]*=(?<=href=){_NOT_PLAIN}")
+_odd_links_and_targets = splitter(rf"[a-z][^<>]*=(?:(?<=\sid=)|(?<=\sname=)|(?<=href=){_NOT_PLAIN})")
 # `mailto:` and the like, which the sanitiser judges.
 _OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _UNSAFE_IN_ID = re.compile(r"[^A-Za-z0-9_-]+")

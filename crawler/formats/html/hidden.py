@@ -3,11 +3,14 @@
 import re
 
 from crawler.formats.html import sanitiser
-from crawler.formats.html.tags import Tag, join, splitter
+from crawler.formats.html.tags import Tag, splitter
 from crawler.formats.limits import VOID_TAGS
 
 _DISPLAY_NONE = re.compile(rb"display\s*:\s*none")
+_HIDDEN = re.compile(rb"""hidden(?<=[\s"']hidden)(?:\s*=|[^<>]{0,500}>)""")
 _suspects = splitter(r"[a-z][^<>]*?(?:hidden|none|collapse)")
+_ANY_TAG = re.compile(r"<(/?)([^\s<>/]++)[^<>]*+>")
+_OFTEN_UNCLOSED = ("a", "dd", "dt", "li", "option", "p", "tbody", "td", "th", "thead", "tr")
 # A parser drops one line break after `<pre>`, and there will be two parses.
 _BLANK_FIRST_LINE = re.compile(r"(<pre(?: [^<>]*)?>)(?=\n)")
 
@@ -15,25 +18,25 @@ _BLANK_FIRST_LINE = re.compile(r"(<pre(?: [^<>]*)?>)(?=\n)")
 def without_hidden(markup: str) -> str:
     if not _may_hide(markup):
         return markup
-    tags = _suspects(markup)
-    hidden = list(filter(_is_hidden, tags))
-    if any(tag.name not in VOID_TAGS for tag in hidden):
-        return _without_hidden_elements(sanitiser.close_elements(markup))
-    for tag in hidden:
-        tag.remove()
-    return join(tags)
+    shown = _cut_out_hidden(markup, all_closed=False)
+    if shown is None:  # Only a real parser knows where an element without an end tag stops.
+        closed = _BLANK_FIRST_LINE.sub("\\1\n", sanitiser.close_elements(markup))
+        shown = _cut_out_hidden(closed, all_closed=True)
+    return shown or ""
 
 
-def _without_hidden_elements(markup: str) -> str:
-    """Each element must have its end tag."""
+def _cut_out_hidden(markup: str, *, all_closed: bool) -> str | None:
+    """None if the end of a hidden element is in doubt."""
     parts, shown_from, start = [], 0, 0
     for tag in _suspects(markup):
         if start >= shown_from and _is_hidden(tag):
+            end = _end_of_element(markup, tag.name, start + len(tag.written))
+            if not all_closed and (end is None or tag.name in _OFTEN_UNCLOSED):
+                return None
             parts.append(markup[shown_from:start])
-            shown_from = _end_of_element(markup, tag.name, start + len(tag.written))
+            shown_from = end or len(markup)
         start += len(tag.written) + len(tag.after)
-    parts.append(markup[shown_from:])
-    return _BLANK_FIRST_LINE.sub("\\1\n", "".join(parts))
+    return "".join(parts) + markup[shown_from:]
 
 
 def style_of(tag: Tag) -> dict[str, str]:
@@ -48,7 +51,11 @@ def style_of(tag: Tag) -> dict[str, str]:
 def _may_hide(markup: str) -> bool:
     """A quick look, which few fragments pass. Bytes are far quicker to lower and search than most text."""
     lowered = markup.encode("utf-8", "ignore").lower()
-    return b"hidden" in lowered or b"visibility" in lowered or bool(_DISPLAY_NONE.search(lowered))
+    if b"display" in lowered and _DISPLAY_NONE.search(lowered):
+        return True
+    if b"hidden" in lowered and (_HIDDEN.search(lowered) or b"katex-html" in lowered):
+        return True
+    return b"visibility" in lowered or b"max-height:0" in lowered or b"max-height: 0" in lowered
 
 
 def _is_hidden(tag: Tag) -> bool:
@@ -64,12 +71,13 @@ def _is_hidden(tag: Tag) -> bool:
     return style.get("max-height") in ("0", "0px") and style.get("overflow") == "hidden"
 
 
-def _end_of_element(markup: str, name: str, content_start: int) -> int:
+def _end_of_element(markup: str, name: str, content_start: int) -> int | None:
     if name in VOID_TAGS:
         return content_start
     depth = 1
-    for tag in re.compile(rf"<(/?){re.escape(name)}(?: [^<>]*)?>").finditer(markup, content_start):
-        depth += -1 if tag[1] else 1
+    for tag in _ANY_TAG.finditer(markup, content_start):
+        if tag[2].lower() == name:
+            depth += -1 if tag[1] else 1
         if not depth:
             return tag.end()
-    return len(markup)
+    return None

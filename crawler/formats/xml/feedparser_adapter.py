@@ -129,13 +129,13 @@ def image_link(findings: Findings) -> str:
 
 
 class SoupListener(Protocol):
-    def start_tag(self, tag: str, attrs: dict[str, str], *, is_empty: bool) -> None: ...
+    def start_tag(self, tag: str, attrs: dict[str, str]) -> None: ...
     def end_tag(self, tag: str) -> None: ...
     def text(self, text: str) -> None: ...
 
 
 def parse_soup(text: str, listener: SoupListener) -> None:
-    """Report each tag and each piece of text, with no regard to how they nest."""
+    """Report each tag and each piece of text, with no regard to how they nest. `<a/>` is two tags."""
     _Soup(listener).feed(text)
 
 
@@ -145,12 +145,10 @@ class _Soup(LooseFeedParser):  # type: ignore[misc]
         self.listener = listener
 
     def unknown_starttag(self, tag: str, attrs: list[tuple[str, str]]) -> None:
-        written = self.get_starttag_text()
-        in_its_own_case = _TAG_NAME.match(written)
+        in_its_own_case = _TAG_NAME.match(self.get_starttag_text())
         self.listener.start_tag(
             in_its_own_case[1] if in_its_own_case and in_its_own_case[1].lower() == tag else tag,
             {name: unescape(value) for name, value in attrs},
-            is_empty=written.endswith("/>"),
         )
 
     def unknown_endtag(self, tag: str) -> None:

@@ -89,7 +89,7 @@ class _Balancer:
         # For each open tag: its name as written, and the namespace of names with no prefix inside it.
         self._open = [("", "")]
 
-    def start_tag(self, tag: str, attrs: dict[str, str], *, is_empty: bool) -> None:
+    def start_tag(self, tag: str, attrs: dict[str, str]) -> None:
         builder = self._builder
         default = "".join(attrs.get("xmlns", self._open[-1][1]).split())
         declarations = {name: attrs.pop(name) for name in list(attrs) if name.partition(":")[0] == "xmlns"}
@@ -103,7 +103,7 @@ class _Balancer:
             self.end_tag(tag)  # In a document that is parsed whole, entries lack their end tags.
         is_void = builder.prose and name.removeprefix("xhtml:") in VOID_TAGS
         builder.start(expanded, {self._expand(key, ""): value for key, value in attrs.items()})
-        if is_void or is_empty:
+        if is_void:
             builder.end()
         else:
             self._open.append((tag.lower(), default))

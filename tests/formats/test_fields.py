@@ -1,0 +1,115 @@
+"""Fields that publishers write in more than one way."""
+
+import pytest
+
+from crawler.formats.errors import NotAFeed
+from crawler.model import Author, Enclosure, Media, Tombstone
+from tests.formats.samples import atom, json_feed, only, read, rss, utc
+
+SITE = "https://site.example"
+FEEDBURNER = 'xmlns:fb="http://rssnamespace.org/feedburner/ext/1.0"'
+TOMBSTONES = 'xmlns:at="http://purl.org/atompub/tombstones/1.0"'
+NOTICE = "<br />\n<b>Notice</b>: Undefined index {a} in <b>feed.php</b><br />\n"
+
+
+def test_a_notice_before_a_json_feed_changes_nothing():
+    document = json_feed({"id": "1", "content_html": "<rss><channel></channel></rss>"})
+    assert read(NOTICE + document) == read(document)
+
+
+def test_json_in_a_page_is_no_feed():
+    with pytest.raises(NotAFeed, match="HTML page"):
+        read(f"<html><pre>{json_feed({'id': '1'})}</pre></html>")
+
+
+def test_every_picture_of_a_post_is_kept_with_its_description():
+    pictures = "".join(
+        f'<media:content url="/{n}.png" type="image/png" fileSize="{n}0" width="{n}" height="9">'
+        f"<media:description>Boat {n}</media:description></media:content>"
+        for n in (1, 2, 3)
+    )
+    entry = only(rss(f"<description>Boats</description>{pictures}"))
+    assert entry.media == tuple(
+        Media(f"{SITE}/{n}.png", "image", "image/png", 10 * n, n, 9, description=f"Boat {n}")
+        for n in (1, 2, 3)
+    )
+    assert (entry.image, entry.enclosures) == (f"{SITE}/1.png", ())
+
+
+def test_media_inherits_captions_and_keeps_its_thumbnail():
+    entry = only(
+        rss("""<media:thumbnail url="/t.jpg"/><media:group><media:title>Talk</media:title>
+        <media:content url="/v" medium="video" duration="61"><media:thumbnail url="/v.jpg"/></media:content>
+        <media:content url="/slides.pdf"/><media:content url="javascript:x"/></media:group>""")
+    )
+    assert entry.media == (
+        Media(f"{SITE}/t.jpg", "image"),
+        Media(f"{SITE}/v", "video", duration_seconds=61, title="Talk", thumbnail=f"{SITE}/v.jpg"),
+    )
+
+
+def test_a_long_caption_is_not_copied_to_thousands_of_files():
+    files = "".join(f'<media:content url="/{n}.png"/>' for n in range(2000))
+    entry = only(rss(f"<media:description>{'a' * 1000}</media:description>{files}"))
+    assert [media.description for media in entry.media] == [None] * 2000
+
+
+@pytest.mark.parametrize(("file", "medium"), [("a.MP3?x=a.png", "audio"), ("a.mp4", "video"), ("a", "image")])
+def test_media_with_no_type_goes_by_its_suffix(file, medium):
+    entry = only(rss(f'<guid>1</guid><media:content url="/{file}"/>'))
+    assert [media.medium for media in entry.media] == [medium]
+    assert bool(entry.image) == (medium == "image")
+
+
+@pytest.mark.parametrize("element", ["podcast:liveItem", "at:deleted-entry"])
+@pytest.mark.parametrize("own", ["", "<link>/own</link><itunes:author>Own</itunes:author>"])
+def test_a_nested_elements_fields_are_not_the_feeds(element, own):
+    nested = '<link>/other</link><itunes:image href="/other"/><author><name>other</name></author>'
+    info = read(rss(head=f"<{element} {TOMBSTONES}>{nested}</{element}>{own}")).info
+    expected = (f"{SITE}/own", (Author("Own"),)) if own else (None, ())
+    assert (info.site_url, info.authors, info.image) == (*expected, None)
+
+
+@pytest.mark.parametrize("element", ["author", "dc:creator", "itunes:author"])
+def test_an_author_is_the_whole_text(element):
+    item = f'<guid>1</guid><{element}>by <a href="/ann">Ann <b>Reed</b></a>, editor</{element}>'
+    assert only(rss(item)).authors == (Author("by Ann Reed, editor"),)
+
+
+def test_feedburner_gives_way_to_the_publisher():
+    entry = only(
+        rss(f"""<link>https://proxy.example/1</link><fb:origLink {FEEDBURNER}>{SITE}/1</fb:origLink>
+        <enclosure url="https://proxy.example/1.mp3" length="5"/>
+        <fb:origEnclosureLink {FEEDBURNER}>{SITE}/1.mp3</fb:origEnclosureLink>""")
+    )
+    assert (entry.url, entry.enclosures) == (f"{SITE}/1", (Enclosure(f"{SITE}/1.mp3", None, 5),))
+    assert entry.written_link == "https://proxy.example/1"
+
+
+def test_rss_10_may_only_point_to_its_image():
+    document = """<rdf:RDF xmlns="http://purl.org/rss/1.0/" xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+        <channel><image rdf:resource="/logo.png"/></channel></rdf:RDF>"""
+    assert read(document).info.image == f"{SITE}/logo.png"
+
+
+def test_a_prefix_that_was_never_declared_means_what_it_usually_does():
+    info = read("""<rss><channel><atom:link rel="self" href="/f"/><atom:link rel="hub" href="/h"/>
+        <itunes:type>serial</itunes:type></channel></rss>""").info
+    assert (info.self_url, info.hub_url, info.podcast.type) == (f"{SITE}/f", f"{SITE}/h", "serial")
+
+
+@pytest.mark.parametrize("namespace", ["", 'xmlns:r="urn:own"', 'xmlns:r="http://backend.userland.com/rss2"'])
+@pytest.mark.parametrize(("rss_tag", "channel"), [("rss", "channel"), ("r:rss", "r:channel")])
+def test_rss_may_use_a_prefix(namespace, rss_tag, channel):
+    items = "<r:item><r:title>One</r:title></r:item><r:item><r:title>Two</r:title></r:item>"
+    reading = read(f"<{rss_tag} {namespace}><{channel}>{items}</{channel}></{rss_tag}>")
+    assert [entry.title for entry in reading.entries.values()] == ["One", "Two"]
+
+
+def test_a_feed_names_its_hubs_tombstones_and_older_page():
+    head = """<link rel="hub" href="/b"/><link rel="hub" href="/a"/><link rel="next" href="?page=2"/>
+        <at:deleted-entry ref="tag:1" when="2021-01-05T00:00:00Z"/><at:deleted-entry/>"""
+    info = read(atom(head=head, root=TOMBSTONES)).info
+    assert (info.hubs, info.older_page_url) == ((f"{SITE}/b", f"{SITE}/a"), f"{SITE}/blog/feed.xml?page=2")
+    assert info.tombstones == (Tombstone("tag:1", utc(2021, 1, 5)),)
+    assert read(json_feed(next_url="/2.json")).info.older_page_url == f"{SITE}/2.json"
