@@ -1,4 +1,4 @@
-"""The demo's eventful sites: feeds that fail, move or push, a WebSub hub and an app's webhook."""
+"""The demo's eventful sites: feeds that fail, move or push, a WebSub hub, a webhook and the tutorial's."""
 
 import hmac
 import threading
@@ -8,15 +8,18 @@ from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler
 from itertools import count
 from random import Random
-from socketserver import ThreadingTCPServer
+from socketserver import TCPServer, ThreadingTCPServer
 from urllib.parse import parse_qsl
 
 import requests
 
 from ops.benchmark.generated import Blog, Writer
+from ops.sample_sites import SampleServer
 
 Answer = tuple[int, dict[str, str], bytes]
 Site = Callable[[BaseHTTPRequestHandler], Answer]
+
+SAMPLE_FEEDS = ("/blog/feed.xml", "/podcast/feed.xml", "/news/sitemap.xml", "/alerts/feed.xml")
 
 
 class Sites:
@@ -53,6 +56,10 @@ class Sites:
         ]
         homes = [(feeds, self._serve(site)) for feeds, site in sites]
         self.urls = [f"{home}/feed-{number}.rss" for feeds, home in homes for number in range(feeds)]
+
+        samples = SampleServer(self._next_address(), 0)
+        self._start(samples)
+        self.urls += [samples.sites.url + path for path in SAMPLE_FEEDS]
 
     def post(self) -> None:
         """Add entries to each feed that has a subscriber, and push it."""
@@ -104,11 +111,18 @@ class Sites:
             def log_message(self, *_: object) -> None:
                 pass
 
-        address = f"127.2.0.{next(self._numbers)}"
-        server = self._stack.enter_context(ThreadingTCPServer((address, 0), Handler))
+        address = self._next_address()
+        server = ThreadingTCPServer((address, 0), Handler)
+        self._start(server)
+        return f"http://{address}:{server.server_address[1]}"
+
+    def _next_address(self) -> str:
+        return f"127.2.0.{next(self._numbers)}"
+
+    def _start(self, server: TCPServer) -> None:
+        self._stack.enter_context(server)
         threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
         self._stack.callback(server.shutdown)
-        return f"http://{address}:{server.server_address[1]}"
 
 
 def _body(request: BaseHTTPRequestHandler) -> bytes:

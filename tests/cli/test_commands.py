@@ -2,6 +2,7 @@
 
 import signal
 import socket
+from importlib.metadata import version
 
 import httpx
 import pytest
@@ -17,7 +18,9 @@ ENTRY_FIELDS = "id feed_id guid url title content_html authors published_at firs
 def test_add_poll_and_show(processes, origin):
     origin.serve("/feed", rss(2, item(1, title="\x9b2J[bold]One\u202e", date=1_700_000_000)))
     processes.run("add", origin.url("/feed"), "--reader", "ann", "--plan", "pro")
-    assert origin.requests == [] and processes.run("--version").stdout == "Feedwright 1.0.0\n"
+    assert (
+        origin.requests == [] and processes.run("--version").stdout == f"Feedwright {version('feedwright')}\n"
+    )
     assert processes.run("poll").stdout == "1 fetch, 0 failed, 2 new entries\n"
 
     [feed], entries, events = (processes.json(name) for name in ("feeds", "entries", "events"))
