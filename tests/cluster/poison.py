@@ -3,10 +3,10 @@
 import os
 import signal
 
-from crawler.formats import document
+from crawler.checking import check
 
 
-def poisoned(body, *arguments, read_document=document.read_document, **options):
+def poisoned(body, *arguments, read_document=check.read_document, **options):
     if b"KILL" in body:
         os.kill(os.getpid(), signal.SIGKILL)
     while b"HANG" in body:
@@ -14,4 +14,4 @@ def poisoned(body, *arguments, read_document=document.read_document, **options):
     return read_document(body, *arguments, **options)
 
 
-document.read_document = poisoned
+check.read_document = poisoned

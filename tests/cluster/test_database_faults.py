@@ -30,7 +30,7 @@ def test_a_connection_that_falls_silent_in_a_write_is_given_up_and_its_locks_fre
     web.open.set()
     through_relay = by_way_of(cluster.settings["database_url"], postgres, relay.port)
     cluster.ready(
-        cluster.start("beat"), cluster.start("worker", database_url=through_relay, database_timeout=3)
+        cluster.start("beat"), cluster.start("worker", database_url=through_relay, database_timeout=2)
     )
     # Between two statements, and then within one's parameters, where no timeout of the server's applies.
     for cuts, marker in enumerate([b"COMMIT", b"entry.created"], 1):
@@ -50,6 +50,7 @@ def test_a_statement_without_an_answer_names_the_setting_and_a_migration_has_no_
 
 
 def test_the_primary_turns_read_only_and_its_address_moves(cluster, new_origin, stack):
+    cluster.constants["crawler.store.postgres.CHECK_ROLE_EVERY"] = 0.5
     old = stack.enter_context(Postgres())
     relay = stack.enter_context(Relay(old.port))
     cluster.settings["database_url"] = by_way_of(old.url, old, relay.port)

@@ -16,6 +16,8 @@ from tests.support.busy_web import FEEDS, FEEDS_A_HOST, Web
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
 
+DEAD_SOON = {"crawler.scheduling.fleet.DEAD_AFTER": 2}
+
 
 @pytest.fixture
 def web(cluster, new_origin):
@@ -30,6 +32,7 @@ def worker(cluster, egress="a", **settings):
 
 
 def test_a_worker_killed_mid_batch_and_a_404_that_it_had_recorded(cluster, web, new_origin):
+    cluster.constants |= DEAD_SOON
     missing = new_origin()
     _, first = cluster.ready(cluster.start("beat"), worker(cluster))
     web.stall_mid_batch()
@@ -63,6 +66,7 @@ def test_a_worker_frozen_past_its_lease_writes_nothing_when_resumed(cluster, web
 
 def test_sigterm_hands_back_what_is_in_flight_and_a_long_absence_builds_no_queue(cluster, web):
     cluster.settings["lease_seconds"] = 300
+    cluster.constants |= DEAD_SOON | {"tasks.worker.GRACE": 0.5}
     redis = RedisClient.from_url(cluster.settings["redis_url"])
     beat, first = cluster.ready(cluster.start("beat"), worker(cluster))
     web.stall_mid_batch()
@@ -73,7 +77,7 @@ def test_sigterm_hands_back_what_is_in_flight_and_a_long_absence_builds_no_queue
     wait_until(lambda: not fleet.live_workers(redis, time.time()))
     queues = [fleet.JOBS_QUEUE, fleet.queue_for("a")]
     depths, tick = fleet.queue_depths(redis, queues), float(redis.get(fleet.LAST_TICK))
-    wait_until(lambda: float(redis.get(fleet.LAST_TICK)) > tick + 3)
+    wait_until(lambda: float(redis.get(fleet.LAST_TICK)) > tick + 2.5)
     assert fleet.queue_depths(redis, queues) == depths and depths[queues[1]] == 0
     beat.terminate()
     assert beat.wait(30) == 0
@@ -133,12 +137,16 @@ def test_two_beats_and_a_task_delivered_twice_fetch_nothing_twice(cluster, web):
 def test_hosts_keep_their_egress_and_only_a_dead_pools_hosts_move(cluster, web):
     web.open.set()
     _, dying = cluster.ready(worker(cluster, "a"), worker(cluster, "b"))
-    cluster.ready(cluster.start("beat"))
+    [beat] = cluster.ready(cluster.start("beat"))
     for _ in range(2):
         web.publish()
         assert web.settles()
     sources = [{request.source for request in origin.requests} for origin in web.origins]
     assert all(len(used) == 1 for used in sources) and len(set().union(*sources)) == 2
+    # Only now, because until here a late heartbeat must not move a host.
+    cluster.constants |= DEAD_SOON
+    beat.kill()
+    cluster.ready(cluster.start("beat"))
     dying.kill()
     web.publish()
     assert web.settles()
@@ -150,7 +158,7 @@ def test_a_feed_that_kills_or_hangs_its_worker_is_isolated_and_backs_off(
     cluster, new_origin, monkeypatch, poison
 ):
     monkeypatch.setenv("PYTHONSTARTUP_FOR_TESTS", str(Path(__file__).with_name("poison.py")))
-    cluster.settings |= {"lease_seconds": 3, "egresses": "a=", "parse_timeout": 3, "fetch_timeout": 3}
+    cluster.settings |= {"lease_seconds": 2, "egresses": "a=", "parse_timeout": 1.5, "fetch_timeout": 1.5}
     origin, crawler = new_origin(), cluster.crawler
     origin.serve("/feed", rss(title=poison))
     cluster.ready(cluster.start("beat"))

@@ -10,6 +10,7 @@ from tests.support.documents import rss
 
 def test_a_check_can_be_found_and_opened_among_the_tasks_of_a_worker_that_started_later(cluster, origin):
     crawler, url = cluster.crawler, f"http://127.0.0.1:{free_port()}"
+    cluster.constants["tasks.flower_adapter.LOOK_FOR_WORKERS_EVERY"] = 0.5
     [process] = cluster.ready(cluster.start("flower", "--listen", url.removeprefix("http://")))
     flower = httpx.Client(base_url=url, auth=("feedwright", "test-token"), trust_env=False)
     assert (flower.get("/metrics", auth=None).status_code, flower.get("/metrics").status_code) == (401, 200)

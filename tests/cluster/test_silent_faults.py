@@ -16,6 +16,7 @@ from redis import Redis as RedisClient
 from sqlalchemy import make_url
 
 from crawler.jobs import JOBS
+from crawler.scheduling import fleet
 from ops.servers import Redis, Server
 from tests.support.busy_web import Web
 from tests.support.crawler import wait_until
@@ -117,6 +118,7 @@ def test_a_worker_that_has_lost_the_database_shows_everywhere_with_that_cause(cl
     if not shutil.which("prometheus"):
         pytest.skip("prometheus is not installed")
     web, url = Web(cluster, new_origin), cluster.settings["database_url"]
+    cluster.constants["crawler.scheduling.database_watch.FAILING_AFTER"] = 0.5
     prometheus = stack.enter_context(Prometheus(cluster.settings["listen"]))
     admin = stack.enter_context(psycopg.connect(url, autocommit=True))
     admin.execute("CREATE USER cut_off SUPERUSER")
@@ -140,12 +142,14 @@ def test_a_worker_that_has_lost_the_database_shows_everywhere_with_that_cause(cl
     wait_until(lambda: not prometheus.firing())
     assert liveness(cluster, "worker", "one").returncode == 0
     beat.kill()
+    RedisClient.from_url(cluster.settings["redis_url"]).delete(fleet.BEATS)  # As it would expire.
     wait_until(lambda: prometheus.firing() == {("FeedwrightBeatSilent", "beat")})
 
 
 def test_a_flood_of_slow_jobs_holds_up_neither_checks_nor_sigterm(cluster, new_origin, stack):
     web, answer = Web(cluster, new_origin), threading.Event()
     web.open.set()
+    cluster.constants["tasks.worker.GRACE"] = 0.5
     sites = [new_origin() for _ in range(40)]
     for site in sites:
         site.route("/", lambda _: (answer.wait(120), (404, {}, ""))[1])

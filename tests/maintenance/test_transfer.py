@@ -83,6 +83,7 @@ def test_a_move_that_is_cut_short_leaves_the_target_empty(old, postgres_url):
             raise KeyboardInterrupt
 
     target = Database(postgres_url)
+    old.db.close()  # The poll may have left a second connection open.
     with pytest.raises(KeyboardInterrupt):
         transfer.transfer(old.db, target, interrupt)
     assert not any(contents(target).values())

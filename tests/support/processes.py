@@ -3,20 +3,30 @@
 import json
 import os
 import subprocess
-import sys
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 from ops.servers import free_port
 from tests.support.crawler import SETTINGS, Crawler, wait_until
+from tests.support.forks import Fork
 
 ROOT = Path(__file__).parents[2]
+# Shorter pauses between rounds of routine work. No limit is among them, so a busy machine fails no test.
+QUICK = {
+    "tasks.beat.DISPATCH_IDLE": 0.2,
+    "tasks.beat.DISPATCH_BUSY": 0.1,
+    "crawler.scheduling.fleet.HEARTBEAT_EVERY": 0.5,
+}
+
+_file_numbers = count()
 
 
 class Processes:
     def __init__(self, folder, **settings):
         self.folder = folder
         self.settings = SETTINGS | {"listen": f"127.0.0.1:{free_port()}"} | settings
+        self.constants = dict(QUICK)
         self._started = []
 
     def __enter__(self):
@@ -26,7 +36,7 @@ class Processes:
         for process in self._started:
             process.kill()
             process.wait()
-            print(f"--- {' '.join(process.args[3:])}\n{process.log.read_text()[-4000:]}")
+            print(f"--- {' '.join(process.args)}\n{process.log.read_text()[-4000:]}")
         if "crawler" in self.__dict__:
             self.crawler.__exit__()
 
@@ -44,19 +54,18 @@ class Processes:
         path = os.pathsep.join([str(ROOT), str(Path(__file__).with_name("offline"))])
         return (
             os.environ
-            | {"PYTHONPATH": path}
+            | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""}
             | {f"FEEDWRIGHT_{name.upper()}": str(value) for name, value in chosen.items()}
         )
 
     def run(self, *arguments, check=True, **settings):
-        done = subprocess.run(
-            [sys.executable, "-m", "tasks", *map(str, arguments)],
-            env=self.environment(**settings),
-            cwd=self.folder,
-            capture_output=True,
-            text=True,
-            timeout=150,
-        )
+        stdout, stderr = self._new_file("out"), self._new_file("err")
+        process = self._fork(arguments, settings, stdout, stderr)
+        try:
+            status = process.wait(150)
+        finally:
+            process.kill()
+        done = subprocess.CompletedProcess(process.args, status, stdout.read_text(), stderr.read_text())
         assert done.returncode == 0 or not check, done.stderr
         return done
 
@@ -65,15 +74,8 @@ class Processes:
 
     def start(self, *arguments, **settings):
         """A long-running command. Its output goes to the file `process.log`."""
-        log = self.folder / f"{len(self._started)}-{arguments[0]}.log"
-        with log.open("wb") as output:
-            process = subprocess.Popen(
-                [sys.executable, "-m", "tasks", *map(str, arguments)],
-                env=self.environment(**settings),
-                cwd=self.folder,
-                stdout=output,
-                stderr=output,
-            )
+        log = self._new_file(arguments[0])
+        process = self._fork(arguments, settings, log, log)
         process.log = log
         self._started.append(process)
         return process
@@ -83,6 +85,19 @@ class Processes:
         for process in processes:
             wait_until(lambda process=process: _has_started(process))
         return processes
+
+    def _new_file(self, name):
+        return self.folder / f"{next(_file_numbers)}-{name}.log"
+
+    def _fork(self, arguments, settings, stdout, stderr):
+        return Fork(
+            list(map(str, arguments)),
+            env=self.environment(**settings),
+            cwd=self.folder,
+            stdout=stdout,
+            stderr=stderr,
+            constants=self.constants,
+        )
 
 
 def _has_started(process):
