@@ -165,7 +165,6 @@ class Checker:
             running = self._batches.add(batch)
             self._visitor.start(running, due, self._clients[batch.egress].route)
             self.progressed.set()
-            self.progressed.set()
             return running
 
     def stop(self, grace: float) -> None:

@@ -17,6 +17,7 @@ from crawler.fetch.messages import Request, Response
 from ops.benchmark import cpu
 from ops.benchmark.contender import ask, temporary_folder, wait_until
 from ops.benchmark.soak import CHECKS, RESTLESS
+from ops.benchmark.web import address_of
 from ops.installation import Installation
 from ops.servers import Postgres, Redis
 
@@ -55,7 +56,7 @@ def measure(options: argparse.Namespace) -> None:
             host_rate=1_000_000,
         )
         hosts = options.feeds // options.feeds_a_host
-        product.subscribe([f"https://site-{n % hosts}.example/{n}" for n in range(options.feeds)])
+        product.subscribe([f"https://{address_of(n % hosts)}/{n}" for n in range(options.feeds)])
         worker = [sys.executable, "-m", "ops.benchmark.ceiling", AS_WORKER, str(options.news_every)]
         parts = {f"worker {n + 1}": product.start_program(worker).pid for n in range(options.workers)}
         parts |= {"beat": product.start("beat").pid, "PostgreSQL": postgres.pid, "Redis": redis.pid}
