@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Subquery, select
+from sqlalchemy import ColumnElement, Subquery, case, false, select
 
 from crawler.model import EVENT_TYPES, InvalidInput
 from crawler.store import timelines
@@ -24,9 +24,13 @@ class EventFilter:
         if self.types:
             conditions.append(events.c.type.in_(self.types))
         if self.feed_id is not None:
-            conditions += _concerns(timelines.held_by_feed(tx, self.feed_id))
+            held = timelines.held_by_feed(tx, self.feed_id)
+            conditions += [events.c.feed_id.in_(select(held.c.feed_id)), _is_no_repeat(held)]
         if self.reader is not None:
-            conditions += _concerns(timelines.held_by_reader(self.reader))
+            held = timelines.held_by_reader(self.reader)
+            is_held = _is_held(held, many=timelines.has_many_feeds(tx, self.reader))
+            # CASE fixes the order, so that only the reader's own events pay for the second test.
+            conditions.append(case((is_held, _is_no_repeat(held)), else_=false()))
         return conditions
 
 
@@ -43,15 +47,18 @@ def parse_types(given: str | Iterable[str] | None) -> tuple[str, ...]:
     return types
 
 
-def _concerns(held: Subquery) -> list[ColumnElement[bool]]:
-    # What a merge's target had before the merge was already announced by the merged feed.
-    had_already = select(held.c.feed_id).where(
-        held.c.feed_id == events.c.feed_id, held.c.after_entry >= events.c.entry_id
-    )
+def _is_held(held: Subquery, *, many: bool) -> ColumnElement[bool]:
+    """A few feeds are read once, into a hash table. Many would cost more than a lookup for each event."""
+    if many:
+        return timelines.held_after(held, events.c.feed_id).is_not(None)
+    return events.c.feed_id.in_(select(held.c.feed_id))
+
+
+def _is_no_repeat(held: Subquery) -> ColumnElement[bool]:
+    """What a merge's target had before the merge was already announced by the merged feed."""
+    is_later = events.c.entry_id > timelines.held_after(held, events.c.feed_id)
     had_as_former = select(former_entries.c.id).where(
-        former_entries.c.entry_id == events.c.entry_id, former_entries.c.feed_id.in_(select(held.c.feed_id))
+        former_entries.c.entry_id == events.c.entry_id,
+        timelines.held_after(held, former_entries.c.feed_id).is_not(None),
     )
-    return [
-        events.c.feed_id.in_(select(held.c.feed_id)),
-        (events.c.type != "entry.created") | ~(had_already.exists() | had_as_former.exists()),
-    ]
+    return (events.c.type != "entry.created") | (is_later & ~had_as_former.exists())

@@ -25,13 +25,12 @@ MANY_FEEDS = 2000
 # How many are sifted for each one wanted, before giving that up.
 ENTRIES_SIFTED = 150
 
-_HOLDINGS = (subscriptions, former_subscriptions)
-
 
 def held_by_reader(reader: str) -> Subquery:
     """Rows of (feed_id, after_entry): the reader has that feed's entries with ids above `after_entry`."""
     theirs = (
-        select(table.c.feed_id, table.c.after_entry).where(table.c.reader_id == reader) for table in _HOLDINGS
+        select(table.c.feed_id, table.c.after_entry).where(table.c.reader_id == reader)
+        for table in (subscriptions, former_subscriptions)
     )
     return union_all(*theirs).subquery()
 
@@ -49,6 +48,18 @@ def held_by_feed(tx: Transaction, feed_id: int) -> Subquery:
     return union_all(*rows).subquery()
 
 
+def held_after(held: Subquery, feed_id: ColumnElement[int]) -> ColumnElement[int]:
+    """The `after_entry` of a feed, or null if it is not held. One index lookup, however many are."""
+    return (
+        select(held.c.after_entry).where(held.c.feed_id == feed_id).correlate_except(held).scalar_subquery()
+    )
+
+
+def has_many_feeds(tx: Transaction, reader: str) -> bool:
+    theirs = select(subscriptions.c.feed_id).where(subscriptions.c.reader_id == reader)
+    return tx.execute(theirs.offset(MANY_FEEDS - 1).limit(1)).first() is not None
+
+
 def of_everything(tx: Transaction, listing: Listing, limit: int) -> list[Place]:
     return _places(tx, _newest(listing).limit(limit))
 
@@ -58,9 +69,7 @@ def of_feed(tx: Transaction, feed_id: int, listing: Listing, limit: int) -> list
 
 
 def of_reader(tx: Transaction, reader: str, listing: Listing, limit: int) -> list[Place]:
-    theirs = select(subscriptions.c.feed_id).where(subscriptions.c.reader_id == reader)
-    has_many = tx.execute(theirs.offset(MANY_FEEDS - 1).limit(1)).first()
-    if has_many and len(places := _sift(tx, reader, listing, limit)) == limit:
+    if has_many_feeds(tx, reader) and len(places := _sift(tx, reader, listing, limit)) == limit:
         return places
     return _gather(tx, held_by_reader(reader), listing, limit)
 
@@ -70,13 +79,8 @@ def _sift(tx: Transaction, reader: str, listing: Listing, limit: int) -> list[Pl
     key = _sort_keys(listing)[0]
     first_left_out = _newest(listing).with_only_columns(key).offset(limit * ENTRIES_SIFTED).limit(1)
     too_old = tx.execute(first_left_out).scalar()
-    held_after = (
-        select(table.c.after_entry)
-        .where(table.c.reader_id == reader, table.c.feed_id == entries.c.feed_id)
-        .scalar_subquery()
-        for table in _HOLDINGS
-    )
-    query = _newest(listing).where(entries.c.id > func.coalesce(*held_after)).limit(limit)
+    is_held = entries.c.id > held_after(held_by_reader(reader), entries.c.feed_id)
+    query = _newest(listing).where(is_held).limit(limit)
     return _places(tx, query if too_old is None else query.where(key > too_old))
 
 
