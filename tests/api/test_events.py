@@ -14,6 +14,8 @@ from crawler.model import DAY
 from crawler.store import installation
 from crawler.store.dialects import Event
 from crawler.store.events import FLOOR
+from crawler.tokens import manage
+from crawler.tokens.scopes import Scope
 from ops.servers import Postgres
 from tests.support.documents import rss
 from tests.support.web import serving
@@ -119,6 +121,18 @@ def test_a_stream_that_cannot_go_on_says_why(crawler, api, monkeypatch):
             installation.put(tx, FLOOR, "5-00000000")
         [message] = messages(response.iter_lines())
     assert (message["event"], json.loads(message["data"])["error"]["code"]) == ("error", "cursor_expired")
+
+
+def test_revoking_a_token_ends_its_stream_before_the_next_event(crawler, api):
+    headers = {"Authorization": f"Bearer {manage.create(crawler.db, 'app', [Scope.READ])}"}
+    announce(crawler)
+    with api.stream("GET", "/v1/events/stream", headers=headers) as response:
+        stream = messages(response.iter_lines())
+        assert json.loads(next(stream)["data"])["type"] == "feed.gap"
+        manage.revoke(crawler.db, "app")
+        announce(crawler)
+        [message] = stream
+    assert (message["event"], json.loads(message["data"])["error"]["code"]) == ("error", "unauthorized")
 
 
 @pytest.mark.parametrize("path", ["/v1/events", "/v1/events/stream"])

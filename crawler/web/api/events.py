@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import Depends, Header, Query, Response
+from fastapi import Depends, Header, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic_core import to_json
@@ -16,6 +16,7 @@ from crawler.store import events
 from crawler.store.event_filters import EVERY_EVENT, EventFilter
 from crawler.store.views import JSON
 from crawler.subscriptions.filters import event_filter
+from crawler.web.access import authorise_api
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
 from crawler.web.api.wire import LONGEST_WAIT, Limit, OfFeed, OfReader, answer
@@ -49,6 +50,7 @@ Wanted = Annotated[EventFilter, Depends(_filter)]
 
 @router.get("/events", response_model=shapes.EventPage)
 async def read_events(
+    request: Request,
     services: ServicesDep,
     watch: Watch,
     wanted: Wanted,
@@ -63,6 +65,7 @@ async def read_events(
     found, cursor = await _read(services, after, limit, wanted)
     while not found and not watch.is_stopping() and (seconds_left := give_up_at - time.monotonic()) > 0:
         await watch.wait_past(cursor, seconds_left)
+        await _authorise_again(request)
         found, cursor = await _read(services, cursor, limit, wanted)
     return answer({"events": found, "next": cursor})
 
@@ -82,7 +85,11 @@ async def _first_cursor(
 
 @router.get("/events/stream", response_class=EventSourceResponse, responses=JSON_ERRORS)
 async def stream_events(
-    services: ServicesDep, watch: Watch, wanted: Wanted, cursor: Annotated[str, Depends(_first_cursor)]
+    request: Request,
+    services: ServicesDep,
+    watch: Watch,
+    wanted: Wanted,
+    cursor: Annotated[str, Depends(_first_cursor)],
 ) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events: each message's `data` is one event, and its `id` the cursor."""
     # Some clients and proxies show no answer until its body begins. Later comments are FastAPI's.
@@ -90,7 +97,11 @@ async def stream_events(
     while not watch.is_stopping():
         last_sent = cursor
         try:
+            await _authorise_again(request)
             found, cursor = await _read(services, cursor, STREAM_PAGE, wanted)
+        except HTTPException:
+            yield ServerSentEvent(event="error", data=error_body("unauthorized", "the token was revoked"))
+            return
         except Unavailable:
             await asyncio.sleep(RETRY_SECONDS)
             continue
@@ -107,6 +118,11 @@ async def stream_events(
             yield ServerSentEvent(id=cursor)
         if len(found) < STREAM_PAGE:
             await watch.wait_past(cursor, RECHECK_SECONDS)
+
+
+async def _authorise_again(request: Request) -> None:
+    """The token may have been revoked while this request waited."""
+    await authorise_api(request, request.scope["route"].path)
 
 
 async def _read(
