@@ -46,7 +46,7 @@ def clean_environment(monkeypatch):
 @pytest.fixture(autouse=True)
 def small_ids(monkeypatch):
     """Rows made in the test's own process are numbered from 1, so that a test can name them."""
-    monkeypatch.setattr("crawler.store.dialects.IDS_A_SECOND", 0)
+    monkeypatch.setattr("crawler.store.dialects.Transaction.ids_a_second", 0)
 
 
 @pytest.fixture(scope="session")

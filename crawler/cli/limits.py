@@ -25,13 +25,13 @@ def add_optout(
         int | None, Option(min=1, max=365 * DAY, metavar="SECONDS", help="Only slow its feeds down to this.")
     ] = None,
 ) -> None:
-    """Record a publisher's wish. It takes effect within seconds."""
+    """Record a publisher's choice. It takes effect within seconds."""
     from crawler.politeness.choices import domain_of, record_choice
 
     domain = domain_of(domain)
     feeds = record_choice(open_services().feeds, domain, min_interval=min_interval, requested_by=by, why=why)
-    wish = f"is checked at most once in {duration(min_interval)}" if min_interval else "is opted out"
-    print(f"{domain} {wish}: {count(feeds, 'feed')}")
+    effect = f"is checked at most once in {duration(min_interval)}" if min_interval else "is opted out"
+    print(f"{domain} {effect}: {count(feeds, 'feed')}")
 
 
 @optout.command("remove")
@@ -55,10 +55,10 @@ def list_optouts(as_json: AsJSON = False) -> None:
         print_json(rows)
         return
     for row in rows:
-        row["wish"] = (
+        row["choice"] = (
             f"at most once in {duration(row['min_interval'])}" if row["min_interval"] else "opted out"
         )
-    columns = ("domain", "wish", "created_at", "requested_by", "why")
+    columns = ("domain", "choice", "created_at", "requested_by", "why")
     print_table(
-        ("DOMAIN", "WISH", "SINCE", "ASKED BY", "WHY"), ([row[name] for name in columns] for row in rows)
+        ("DOMAIN", "CHOICE", "SINCE", "ASKED BY", "WHY"), ([row[name] for name in columns] for row in rows)
     )

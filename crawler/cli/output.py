@@ -40,9 +40,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     cells = [list(header), *([plain(cell) for cell in row] for row in rows)]
     widths = [max(cell_len(row[column]) for row in cells) for column in range(len(header))]
     cut = sys.stdout.isatty()
-    room = shutil.get_terminal_size().columns - 2 * len(widths)
+    available = shutil.get_terminal_size().columns - 2 * len(widths)
     widths = [min(width, 100) for width in widths]
-    while cut and sum(widths) > room and max(widths) > 8:
+    while cut and sum(widths) > available and max(widths) > 8:
         widths[widths.index(max(widths))] -= 1
     for row in cells:
         fitted = (

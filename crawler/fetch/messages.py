@@ -40,7 +40,7 @@ class Request:
     # Whether a cookie set by one hop goes to the next. None outlives the request.
     cookies: bool = True
     timeout: float | None = None
-    # A publisher who has opted out may ask us to read the file that proves a new wish.
+    # A publisher who has opted out may ask us to read the file that proves a new choice.
     for_proof: bool = False
     # If a redirect leads to another host that is busy: wait for it, or else fail at once as postponed.
     waits_for_other_hosts: bool = True
@@ -90,12 +90,12 @@ def feed_request(settings: Settings, feed: Feed, url: str) -> Request:
 
 
 def user_agent(settings: Settings, subscribers: int | None = None, feed_id: int | None = None) -> str:
-    notes = []
+    comments = []
     if settings.public_url:
-        notes.append(f"+{settings.public_url}/publishers")
+        comments.append(f"+{settings.public_url}/publishers")
     elif settings.contact:
-        notes.append(f"+{settings.contact}")
+        comments.append(f"+{settings.contact}")
     if subscribers is not None:
         # Log analysers look for a bare number and the plural, even after a 1.
-        notes += [f"{subscribers} subscribers", f"feed-id={feed_id}"]
-    return f"{settings.product} ({'; '.join(notes)})" if notes else settings.product
+        comments += [f"{subscribers} subscribers", f"feed-id={feed_id}"]
+    return f"{settings.product} ({'; '.join(comments)})" if comments else settings.product

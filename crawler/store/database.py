@@ -10,7 +10,9 @@ from typing import Any
 from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
 
 from crawler.model import InvalidInput, Unavailable
-from crawler.store.dialects import PostgresTransaction, SQLiteTransaction, Transaction
+from crawler.store.dialects import Transaction
+from crawler.store.dialects.postgres import PostgresTransaction
+from crawler.store.dialects.sqlite import SQLiteTransaction
 
 # The newest migration. Knowing it here saves every command from importing Alembic.
 REVISION = "0018"

@@ -170,7 +170,6 @@ feed_urls = Table(
     sqlite_with_rowid=False,
 )
 
-# `due_N` is the earliest next check among the host's feeds of priority N.
 # What the operator's search finds feeds by. Its ranges need the terms in the order of their bytes.
 search_terms = Table(
     "search_terms",
@@ -181,6 +180,7 @@ search_terms = Table(
     sqlite_with_rowid=False,
 )
 
+# `due_N` is the earliest next check among the host's feeds of priority N.
 hosts = Table(
     "hosts",
     metadata,

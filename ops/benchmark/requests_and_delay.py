@@ -18,7 +18,7 @@ POLICY = POLICIES["service"]
 
 
 @dataclass
-class Tally:
+class Totals:
     feeds: int = 0
     requests: int = 0
     missed: int = 0
@@ -42,16 +42,16 @@ def invent(random: Random, number: int) -> tuple[Feed, list[float], int]:
     )
 
 
-def replay(feed: Feed, posts: list[float], window: int, first: float, *, hourly: bool) -> Tally:
-    tally, now, seen = Tally(feeds=1), first, 0
+def replay(feed: Feed, posts: list[float], window: int, first: float, *, hourly: bool) -> Totals:
+    result, now, seen = Totals(feeds=1), first, 0
     while now < END:
         published = bisect_right(posts, now)
         listed = max(published - window, 0)
         new = posts[max(listed, seen) : published]
-        if tally.requests:
-            tally.delays += [now - post for post in new]
-            tally.missed += max(listed - seen, 0)
-        tally.requests, seen = tally.requests + 1, published
+        if result.requests:
+            result.delays += [now - post for post in new]
+            result.missed += max(listed - seen, 0)
+        result.requests, seen = result.requests + 1, published
         if hourly:
             now += HOUR
             continue
@@ -64,7 +64,7 @@ def replay(feed: Feed, posts: list[float], window: int, first: float, *, hourly:
         finish_check(feed, Answer(Outcome.OK), POLICY, started_at=now, now=now)
         reschedule(feed, POLICY, now)
         now = feed.schedule.next_check_at or END
-    return tally
+    return result
 
 
 def main() -> None:
@@ -72,16 +72,16 @@ def main() -> None:
     parser.add_argument("--feeds", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    random, totals = Random(options.seed), defaultdict[str, Tally](Tally)
+    random, totals = Random(options.seed), defaultdict[str, Totals](Totals)
     for number in range(1, options.feeds + 1):
         (feed, posts, window), first = invent(random, number), START + random.uniform(0, HOUR)
         hourly, scheduled = (replay(feed, posts, window, first, hourly=hourly) for hourly in (True, False))
         group = "  boosted" if feed.audience.boosted else "  paid" if feed.audience.paid else "  free"
-        for name, tally in (("Every hour", hourly), ("Feedwright", scheduled), (group, scheduled)):
+        for name, result in (("Every hour", hourly), ("Feedwright", scheduled), (group, scheduled)):
             total = totals[name]
-            total.feeds, total.requests = total.feeds + 1, total.requests + tally.requests
-            total.missed += tally.missed
-            total.delays += tally.delays
+            total.feeds, total.requests = total.feeds + 1, total.requests + result.requests
+            total.missed += result.missed
+            total.delays += result.delays
     print("              feeds   requests  a feed a day    posts  missed  median delay  95th percentile")
     for name, total in totals.items():
         cuts = quantiles(total.delays, n=20)
