@@ -7,14 +7,31 @@ from dataclasses import dataclass
 from crawler.model import MINUTE, Entry, FeedInfo, HubLinks, Reading
 from crawler.policy import urls
 from crawler.policy.posts import EARLIEST_PLAUSIBLE
-from crawler.policy.words import count, duration
+from crawler.policy.words import count, duration, utc
 from crawler.publishers.report import Problem, quote
+from crawler.publishers.syntax import A_JSON_FEED_HAS
 from crawler.publishers.value_problems import normalised
 
 # Clocks differ by less than this. The smallest mistake in a time zone is 15 minutes.
 CLOCK_TOLERANCE = 10 * MINUTE
 
 _KEEP_GUIDS = "Give each entry its own guid (id in Atom and JSON Feed), and never change it."
+
+
+@dataclass(frozen=True, slots=True)
+class _Part:
+    name: str
+    fix: str
+    # How the names start of the formats in which an entry may do without it, and when that is sensible.
+    optional_in: tuple[str, ...] = ()
+    excuse: str = ""
+
+
+_PARTS = (
+    _Part("title", "Give each entry a title.", ("rss2", "json"), "these are short posts"),
+    _Part("link", "Link each entry to its page, so that readers can visit your site."),
+    _Part("text", "Add a summary or the full text.", ("rss", "atom"), "you mean to give only headlines"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +60,10 @@ class Entries:
         return f"{len(hashes):,} of {of_which}{total} ({first}entry {index + 1}{line})"
 
 
-def of_missing_parts(info: FeedInfo, entries: Entries) -> Iterator[Problem]:
+def of_missing_parts(info: FeedInfo, missing: Sequence[str], entries: Entries) -> Iterator[Problem]:
+    if missing:
+        message = f"The feed lacks {' and '.join(missing)}, which its format requires."
+        yield Problem("warning", "member_missing", message, A_JSON_FEED_HAS)
     if not info.title:
         message = "The feed has no title, so readers list it by its address."
         yield Problem(
@@ -54,7 +74,7 @@ def of_missing_parts(info: FeedInfo, entries: Entries) -> Iterator[Problem]:
             'Name your home page: <link> in RSS, <link rel="alternate"> in Atom, home_page_url in JSON Feed.'
         )
         yield Problem("warning", "site_link_missing", "The feed has no link to its site.", fix)
-    yield from _of_parts(entries)
+    yield from _of_parts(entries, info.format)
     yield from _of_guids(entries)
 
 
@@ -75,11 +95,15 @@ def of_second_reading(entries: Entries, second: Reading) -> Iterator[Problem]:
     """Compare two copies of the feed that were fetched a moment apart."""
     first_guids = {entry.guid for entry in entries.reading.entries.values()}
     second_guids = {entry.guid for entry in second.entries.values()}
-    new_guids = {_apart_from_guid(e): e.guid for e in second.entries.values() if e.guid not in first_guids}
-    changed = entries.matching(lambda e: e.guid not in second_guids and _apart_from_guid(e) in new_guids)
-    if changed:
+    newcomers = [entry for entry in second.entries.values() if entry.guid not in first_guids]
+    new_guids = {trait: entry.guid for entry in newcomers for trait in _traits(entry)}
+
+    def new_guid_of(entry: Entry) -> str | None:
+        return next((new_guids[trait] for trait in _traits(entry) if trait in new_guids), None)
+
+    if changed := entries.matching(lambda entry: entry.guid not in second_guids and new_guid_of(entry)):
         entry = entries.reading.entries[changed[0]]
-        example = f"{quote(entry.guid or '')} became {quote(new_guids[_apart_from_guid(entry)] or '')}"
+        example = f"{quote(entry.guid or '')} became {quote(new_guid_of(entry) or '')}"
         message = (
             f"The guid changed between two requests in {entries.point_to(changed)}: {example}. "
             "Many readers will show these posts again at every check."
@@ -112,31 +136,30 @@ def of_hubs(links: HubLinks) -> Iterator[Problem]:
         yield Problem("note", "hub_insecure", message, "Name the hub by its https:// address.")
 
 
-def _of_parts(entries: Entries) -> Iterator[Problem]:
-    """Short posts have no title, and some feeds only headlines. Lacking two parts is a fault."""
+def _of_parts(entries: Entries, feed_format: str) -> Iterator[Problem]:
     if empty := entries.matching(lambda entry: len(_missing_parts(entry)) > 1):
         *others, last = _missing_parts(entries.reading.entries[empty[0]])
         message = f"No {', '.join(others)} or {last} in {entries.point_to(empty)}."
-        yield Problem(
-            "warning", "entries_incomplete", message, "Give each entry a title, a link and some text."
-        )
-    for part, fix in (
-        ("title", "Nothing, if these are short posts. Otherwise give each a title."),
-        ("link", "Link each entry to its page, so that readers can visit your site."),
-        ("text", "Add a summary or the full text, unless you mean to give only headlines."),
-    ):
-        lacking = [
-            hashed for hashed, entry in entries.reading.entries.items() if _missing_parts(entry) == [part]
-        ]
-        if lacking:
-            yield Problem("note", f"entry_{part}_missing", f"No {part} in {entries.point_to(lacking)}.", fix)
+        fix = "Give each entry a title, a link and some text."
+        yield Problem("warning", "entries_incomplete", message, fix)
+    for part in _PARTS:
+        by_hash = entries.reading.entries.items()
+        lacking = [hashed for hashed, entry in by_hash if _missing_parts(entry) == [part.name]]
+        if not lacking:
+            continue
+        code, message = f"entry_{part.name}_missing", f"No {part.name} in {entries.point_to(lacking)}."
+        if feed_format.startswith(part.optional_in):
+            yield Problem("note", code, message, f"Nothing, if {part.excuse}. Otherwise, {part.fix.lower()}")
+        else:
+            yield Problem("warning", code, message, part.fix)
 
 
 def _missing_parts(entry: Entry) -> list[str]:
+    """An episode's file stands for its link and, with a title, its text. A bad link is another problem."""
     parts = {
         "title": entry.title,
-        "link": entry.url or entry.enclosures,
-        "text": entry.content_html or entry.enclosures,
+        "link": entry.url or entry.written_link or entry.enclosures,
+        "text": entry.content_html or (entry.title and entry.enclosures),
     }
     return [name for name, value in parts.items() if not value]
 
@@ -158,9 +181,11 @@ def _of_dates(entries: Entries, now: float) -> Iterator[Problem]:
     if undated := entries.matching(lambda entry: entry.published_at is None):
         fix = "Add a date: Tue, 05 Mar 2024 14:30:00 +0000 in <pubDate>, 2024-03-05T14:30:00Z elsewhere."
         yield Problem("warning", "dates_missing", f"No readable date in {entries.point_to(undated)}.", fix)
-    if ahead := entries.matching(lambda entry: (entry.published_at or 0) > now + CLOCK_TOLERANCE):
-        seconds = (entries.reading.entries[ahead[0]].published_at or 0) - now
-        message = f"The date is {duration(seconds)} in the future in {entries.point_to(ahead)}."
+    if ahead := entries.matching(lambda entry: _latest_date(entry) > now + CLOCK_TOLERANCE):
+        date = _latest_date(entries.reading.entries[ahead[0]])
+        message = (
+            f"The date {utc(date)} is {duration(date - now)} in the future in {entries.point_to(ahead)}."
+        )
         fix = "Check the server's clock and time zone: local time may be labelled as GMT."
         yield Problem("warning", "dates_implausible", message, fix)
     if ancient := entries.matching(
@@ -170,6 +195,12 @@ def _of_dates(entries: Entries, now: float) -> Iterator[Problem]:
         yield Problem("warning", "dates_implausible", message, "Give the real time of publication.")
 
 
-def _apart_from_guid(entry: Entry) -> object:
-    """What shows two entries to be one post. Whatever changes a guid may be in the link and the text too."""
-    return entry.written_title or entry.written_digest
+def _latest_date(entry: Entry) -> float:
+    return max(entry.published_at or 0, entry.updated_at or 0)
+
+
+def _traits(entry: Entry) -> list[object]:
+    """Any of these shows two entries to be one post. Whatever changes a guid may change some of them too."""
+    if entry.written_title:
+        return [entry.written_title]
+    return [trait for trait in (entry.written_link, entry.written_digest) if trait]

@@ -20,15 +20,17 @@ from crawler.policy import hub_discovery, urls
 from crawler.policy.words import printable
 from crawler.publishers import (
     content_problems,
+    json_structure,
     server_problems,
     syntax,
     text_problems,
     unreadable,
     value_problems,
+    xml_structure,
 )
 from crawler.publishers.content_problems import Entries
 from crawler.publishers.report import Problem, Report, Sample
-from crawler.publishers.structure import read_structure
+from crawler.publishers.structure import Structure
 from crawler.settings import Settings
 from crawler.store.views import rfc3339
 
@@ -86,16 +88,19 @@ class Examination:
 
         content_type = response.headers.get("content-type")
         encoding, text = decode(body, content_type)
-        structure = read_structure(text, ENTRIES_PARSED)
+        is_json = reading.info.format.startswith("json")
+        structure = _read_structure(text, is_json=is_json, was_read_whole=reading.complete)
         entries = Entries(reading, structure.entry_lines)
         self.report.problems += [
-            *text_problems.of_encoding(body, encoding, content_type, is_json=syntax.is_json(text)),
-            *text_problems.of_syntax(text, was_read_whole=reading.complete),
+            *text_problems.of_encoding(body, encoding, content_type, is_json=is_json),
+            *text_problems.of_syntax(text, is_json=is_json, was_read_whole=reading.complete),
             *value_problems.of_values(structure.values),
             *content_problems.of_entries(entries, time.time()),
         ]
         if reading.info.format != "news_sitemap":  # A sitemap has no place for what these look for.
-            self.report.problems += content_problems.of_missing_parts(reading.info, entries)
+            self.report.problems += content_problems.of_missing_parts(
+                reading.info, structure.missing, entries
+            )
             self._examine_links(lead, response, reading.info)
         return entries
 
@@ -168,6 +173,13 @@ class Examination:
             return self.fetch(request)
         except FetchError:
             return None
+
+
+def _read_structure(text: str, *, is_json: bool, was_read_whole: bool) -> Structure:
+    examined = text[: syntax.STRICTLY_PARSED]
+    if is_json:
+        return json_structure.read(examined, ENTRIES_PARSED)
+    return xml_structure.read(examined, ENTRIES_PARSED, is_whole=was_read_whole and examined == text)
 
 
 def _short(text: str | None) -> str | None:

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Double, Integer, Table, Text, delete, func, select
 
-from crawler.policy import urls
 from crawler.store.dialects import Transaction
-from crawler.store.tables import checks, entries, feeds, hosts, key, metadata, optouts, required, schedules
+from crawler.store.tables import checks, entries, hosts, key, metadata, optouts, required
 
 # How often each visitor has used a public form in the current period.
 form_uses = Table(
@@ -52,20 +51,6 @@ def choices(tx: Transaction, domains: Collection[str]) -> dict[str, Choice]:
 def host_wait(tx: Transaction, name: str) -> HostWait:
     row = tx.execute(select(hosts.c.paused_until, hosts.c.ready_at).where(hosts.c.name == name)).first()
     return HostWait(*row) if row else HostWait()
-
-
-def feed_of_site(tx: Transaction, page_urls: Collection[str]) -> list[int]:
-    """The most read feed, if any, that calls one of these pages its site and is on the same host."""
-    spellings = {*page_urls, *(url.removesuffix("/") for url in page_urls)}
-    names = {urls.budget_host_of(url) for url in page_urls}
-    query = (
-        select(feeds.c.id)
-        .join_from(schedules, feeds, schedules.c.id == feeds.c.id)
-        .where(tx.among(schedules.c.host, names), tx.among(feeds.c.site_url, spellings))
-        # A query may hold one reader's key, although nobody marked the feed as private.
-        .where(~feeds.c.private, ~feeds.c.url.contains("?"))
-    )
-    return list(tx.execute(query.order_by(schedules.c.subscribers.desc(), feeds.c.id).limit(1)).scalars())
 
 
 def count_entries_since(tx: Transaction, feed_id: int, since: float) -> int:

@@ -10,8 +10,10 @@ from xml.parsers.expat import errors
 STRICTLY_PARSED = 2_000_000
 
 END_THE_DOCUMENT = "Look for a time or memory limit, or a crash, in whatever writes the feed."
+A_JSON_FEED_HAS = 'A JSON Feed has "version": "https://jsonfeed.org/version/1.1", a "title" and "items": […].'
 _USE_A_LIBRARY = "Write the feed with a JSON library rather than a template."
 _NOTHING_BEFORE = "Send nothing before <?xml, not even a blank line. A plugin may be printing it."
+_NOTHING_BEFORE_JSON = "Send nothing before the opening brace. A plugin may be printing it."
 
 _XML_FIXES = {
     errors.XML_ERROR_UNDEFINED_ENTITY: "XML lacks HTML's names, such as &nbsp;. Write the character itself.",
@@ -51,13 +53,9 @@ class SyntaxFault:
     ends_early: bool = False
 
 
-def is_json(text: str) -> bool:
-    return text.lstrip().startswith("{")
-
-
-def first_fault(text: str) -> SyntaxFault | None:
+def first_fault(text: str, *, is_json: bool) -> SyntaxFault | None:
     examined = text[:STRICTLY_PARSED]
-    fault = _json_fault(examined) if is_json(examined) else _xml_fault(examined)
+    fault = _json_fault(examined) if is_json else _xml_fault(examined)
     is_our_cut = fault and fault.ends_early and len(examined) < len(text)
     return None if is_our_cut else fault
 
@@ -112,6 +110,8 @@ def _json_fault(text: str) -> SyntaxFault | None:
 def _explain_json(text: str, error: json.JSONDecodeError) -> SyntaxFault:
     stop = f"{place_of(text, error.pos)}: {error.msg.removesuffix(' at').removesuffix(' starting')}"
     before = text[: error.pos].rstrip()
+    if not before:
+        return SyntaxFault(f"{place_of(text, error.pos)}: text before the feed starts", _NOTHING_BEFORE_JSON)
     # Newer Pythons point at the comma, and older ones at the bracket after it.
     if "trailing comma" in error.msg:
         return SyntaxFault(stop, "Remove that comma.")

@@ -11,16 +11,16 @@ _WRITE_UTF_8 = "Write UTF-8, and say so in both the XML declaration and the Cont
 
 
 def of_encoding(body: bytes, encoding: str, content_type: str | None, *, is_json: bool) -> Iterator[Problem]:
-    declared = None if is_json else html_body_declared_encoding(body)
+    declared = _declared_encoding(body)
     if message := _invalid_bytes(body, encoding) or _wrong_label(body, encoding, declared, content_type):
         fix = "Write UTF-8, as JSON must be." if is_json else _WRITE_UTF_8
         yield Problem("warning", "encoding", message, fix)
 
 
-def of_syntax(text: str, *, was_read_whole: bool) -> Iterator[Problem]:
-    fault = syntax.first_fault(text)
+def of_syntax(text: str, *, is_json: bool, was_read_whole: bool) -> Iterator[Problem]:
+    fault = syntax.first_fault(text, is_json=is_json)
     if fault and (was_read_whole or not fault.ends_early):
-        language = "valid JSON" if syntax.is_json(text) else "well-formed XML"
+        language = "valid JSON" if is_json else "well-formed XML"
         effect = (
             "We repair it, but stricter readers stop there."
             if was_read_whole
@@ -31,6 +31,12 @@ def of_syntax(text: str, *, was_read_whole: bool) -> Iterator[Problem]:
     elif not was_read_whole:
         message = f"The document stops before its end, at {syntax.place_of(text, len(text))}."
         yield Problem("warning", "cut_short", message, syntax.END_THE_DOCUMENT)
+
+
+def _declared_encoding(body: bytes) -> str | None:
+    """Only the XML declaration counts, and not a <meta> tag that an entry quotes."""
+    declaration, end, _ = body.lstrip().partition(b"?>")
+    return html_body_declared_encoding(declaration + end) if declaration.startswith(b"<?xml") else None
 
 
 def _invalid_bytes(body: bytes, encoding: str) -> str | None:

@@ -1,5 +1,7 @@
 """Why no feed could be read at an address, and what to do about it."""
 
+import re
+
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Response
 from crawler.formats.decoding import decode
@@ -8,6 +10,7 @@ from crawler.model import Outcome
 from crawler.publishers import syntax
 from crawler.publishers.report import Problem
 
+_STARTS_AS_JSON = re.compile(r"\s*(\[\s*)?\{")
 _LET_US_IN = "Let this crawler past your firewall or bot protection, at least for the feed's path."
 _SEND_THE_FEED = "Answer 200 with the whole feed, even when nothing is new."
 _FIXES = {
@@ -66,13 +69,12 @@ def diagnose_body(response: Response, body: bytes, error: FetchError) -> FetchEr
     if not text.strip():
         fix = f"{_SEND_THE_FEED} An empty page often means a crash: see your server's error log."
         return Diagnosed(f"the server answered {response.status} with an empty body", fix)
-    is_json = syntax.is_json(text)
+    is_json = _STARTS_AS_JSON.match(text) is not None
     if not is_json and "cut short" not in str(error):
         return error
-    fault = syntax.first_fault(text)
+    fault = syntax.first_fault(text, is_json=is_json)
     if fault is None:
-        fix = 'A JSON Feed has "version": "https://jsonfeed.org/version/1.1", a "title" and "items".'
-        return Diagnosed(str(error), fix if is_json else syntax.END_THE_DOCUMENT)
+        return Diagnosed(str(error), syntax.A_JSON_FEED_HAS if is_json else syntax.END_THE_DOCUMENT)
     if fault.ends_early:
         place = syntax.place_of(text, len(text))
         return Diagnosed(f"it stops at {place}, before its first complete entry", syntax.END_THE_DOCUMENT)

@@ -17,7 +17,7 @@ from crawler.publishers.history import history
 from crawler.publishers.public_words import failure_in_public
 from crawler.publishers.report import LEVELS, Problem, Report
 from crawler.services import Services
-from crawler.store import feeds, pauses
+from crawler.store import feeds, pauses, search_terms
 from crawler.store.database import Database
 from crawler.store.dialects import Transaction
 from crawler.store.views import rfc3339
@@ -26,6 +26,7 @@ _UNREACHED = (Outcome.CONNECT, Outcome.TLS)
 # These refusals come before the address guard has had its say.
 _NOT_SENT = (Outcome.POSTPONED, Outcome.OPTED_OUT)
 LOOKUP_TIMEOUT = 10
+MOST_FEEDS_OF_A_SITE = 100
 
 
 def report_on(services: Services, typed: str, *, public: bool) -> dict[str, Any]:
@@ -109,15 +110,31 @@ def _add_wait(report: Report, host: str, wait: queries.HostWait, now: float) -> 
 
 def _add_records(tx: Transaction, report: Report, addresses: Sequence[str], *, public: bool) -> None:
     feed = next(iter(_crawled(tx, addresses, public=public).values()), None)
-    if feed is None and report.format is None:
-        # A home page may have no link to its feed, or be on a host that we cannot ask just now.
-        feed = next(iter(feeds.load(tx, queries.feed_of_site(tx, addresses))), None)
+    # A home page may have no link to the feed that we crawl, or be on a host that we cannot ask just now.
+    if feed is None and (feed := _feed_of_site(tx, addresses)):
+        message = "The updates and delivery shown are those of a feed that names this page as its site."
+        fix = 'Name that feed in a <link rel="alternate"> on the page, or enter its own address here.'
+        report.problems.append(Problem("note", "feed_of_site", message, fix))
     names = urls.covering_domains(urls.hostname(addresses[-1]))
     minimums = [choice.min_interval or 0 for choice in queries.choices(tx, names).values()]
     if feed:
         report.updates, report.delivery = history(tx, feed, time.time())
         minimums.append(feed.publisher.min_interval or 0)
     report.min_interval_seconds = max(minimums, default=0) or None
+
+
+def _feed_of_site(tx: Transaction, pages: Sequence[str]) -> Feed | None:
+    """The most read feed that calls one of these pages its site."""
+    candidates = [
+        feed
+        for page in dict.fromkeys(pages)
+        for feed in feeds.load(tx, search_terms.of_site(tx, page, MOST_FEEDS_OF_A_SITE))
+        # Any feed can claim any site, so only one of the same domain is believed.
+        if feed.host == urls.budget_host_of(page)
+    ]
+    # A query may hold one reader's key, although nobody marked the feed as private.
+    public = [feed for feed in candidates if not feed.private and "?" not in feed.url]
+    return max(public, key=lambda feed: (feed.audience.subscribers, -feed.id), default=None)
 
 
 def _first_crawled(db: Database, addresses: Sequence[str], *, public: bool) -> str | None:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from crawler.formats.dates import parse_date
+from crawler.formats.links import absolute_url
 from crawler.model import InvalidInput
 from crawler.policy import urls
 from crawler.publishers.report import Problem, quote
@@ -19,6 +20,8 @@ _DATE_PATTERNS = {
     Kind.RFC_3339_DATE: re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.IGNORECASE),
     Kind.W3C_DATE: re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?"),
 }
+# A W3C date may be this vague. It is then of no use to the crawler, but no fault.
+_YEAR_OR_MONTH = re.compile(r"\d{4}(-(0[1-9]|1[0-2]))?")
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):", re.IGNORECASE)
 _ISO_DATE = "date_format", "Write it as 2024-03-05T14:30:00Z."
 # The code and the fix.
@@ -42,30 +45,42 @@ def of_values(values: Sequence[Value]) -> Iterator[Problem]:
         if fault := _date_fault(value) if value.kind in _DATE_PATTERNS else _address_fault(value):
             faulty[value.kind, fault].append(value)
     for (kind, fault), (first, *others) in faulty.items():
-        subject = f"{quote(urls.masked(first.text))} in {first.place}" if first.text else first.place
+        subject = (
+            f"{quote(urls.masked(first.text))} in {first.place}" if first.text else _capitalised(first.place)
+        )
         more = f" The same goes for {len(others):,} more." if others else ""
         code, fix = _PROBLEMS[kind]
         yield Problem("warning", code, f"{subject} {fault}.{more}", fix)
 
 
 def _date_fault(value: Value) -> str | None:
+    if value.kind is Kind.W3C_DATE and _YEAR_OR_MONTH.fullmatch(value.text):
+        return None
+    has_right_form = _DATE_PATTERNS[value.kind].fullmatch(" ".join(value.text.split()))
     if parse_date(value.text) is None:
-        return "cannot be read as a date"
-    if not _DATE_PATTERNS[value.kind].fullmatch(" ".join(value.text.split())):
+        why = ": it is a placeholder, or there is no such time" if has_right_form else ""
+        return f"cannot be read as a date{why}"
+    if not has_right_form:
         return "is not the kind of date that belongs there, so some readers will not understand it"
     return None
 
 
 def _address_fault(value: Value) -> str | None:
     if not value.text:
-        return "has no URL" if value.kind is Kind.ENCLOSURE else None
+        return "has no URL"
     scheme = _SCHEME.match(value.text)
     is_web_address = scheme is not None and scheme[1].lower() in ("http", "https")
     if len(value.text.split()) > 1 or (is_web_address and not normalised(value.text)):
         return "is not a URL"
     if scheme is None and not value.may_be_relative:
         return "is not a full URL, so readers must guess where it starts from"
+    if scheme and not is_web_address and absolute_url(value.text, "") is None:
+        return "is not an http:// or https:// URL, so we leave it out"
     return None
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def normalised(url: str) -> str | None:

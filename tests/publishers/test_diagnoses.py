@@ -8,7 +8,7 @@ import pytest
 
 from crawler.model import HOUR
 from crawler.publishers import syntax
-from tests.publishers.test_validator import DATE, HEADERS, PAGE, report, sound
+from tests.publishers.test_validator import ATOM, DATE, HEADERS, PAGE, report, sound
 from tests.support.documents import item
 
 JSON_FEED = """{"version": "https://jsonfeed.org/version/1.1", "title": "T", "feed_url": "/feed",
@@ -20,6 +20,7 @@ JSON_ITEM = (
     ' "date_published": "2024-03-05T14:30:00Z"}'
 )
 SECOND_ITEM = JSON_ITEM.replace('"1"', '"2"')
+SOUND_ATOM = ATOM % "2024-03-05T14:30:00Z"
 DUBLIN_CORE = '<dc:date xmlns:dc="http://purl.org/dc/elements/1.1/">%s</dc:date>'
 
 
@@ -42,9 +43,30 @@ FAULTS = {
     "other json": ('{"posts": []}', "not a JSON Feed", '"version"'),
     "json link": (
         JSON_FEED % ("", JSON_ITEM.replace("https://", "see ")),
-        "url of item 1 is not a URL",
+        "url on line 3 is not a URL",
         "https",
     ),
+    "json date": (
+        JSON_FEED % ("", JSON_ITEM.replace(', "date_p', ',\n"date_modified": "soon", "date_p')),
+        "line 4",
+        "T14",
+    ),
+    "attachment": (
+        JSON_FEED % ("", JSON_ITEM.replace("{", '{"attachments": [\n{}],')),
+        "on line 4 has no URL",
+        "address",
+    ),
+    "json text": (
+        JSON_FEED % ("", JSON_ITEM.replace("content_text", "x")),
+        "No text in 1 of 1 entry (entry 1, line 3)",
+        "summary",
+    ),
+    "json notice": (
+        "Notice: x\n" + JSON_FEED % ("", JSON_ITEM),
+        "not valid JSON at line 1",
+        "nothing before",
+    ),
+    "items as an object": ((JSON_FEED % ("", "")).replace("[", "{").replace("]", "}"), "array of", '"items"'),
     "ampersand": (one().replace("Post 1", "Ré & D"), "line 3, column 83: a bare &", "&amp;"),
     "ampersand in a link": (one().replace("posts/1", "?a=1&b=2"), "a bare &", "&amp;"),
     "entity": (one().replace("Post 1", "A&nbsp;B"), "undefined entity", "character itself"),
@@ -59,6 +81,17 @@ FAULTS = {
     "no site": (one().replace("<link>https://example.com/</link>", ""), "no link to its site", "<link>"),
     "bare item": (one(title=None, link=None, description=None), "No title, link or text", "title"),
     "link": (one(link="not a url"), "“not a url” in <link> on line 3 is not a URL", "https://"),
+    "no link": (one(link=None), "No link in", "its page"),
+    "mistyped scheme": (one(link="htp://example.com/1"), "not an http:// or https:// URL", "https://"),
+    "link before a comment": (one(link="a b") + "<!-- </x> -->", "is not a URL", "https://"),
+    "atom title": (SOUND_ATOM.replace("<title>A</title>", ""), "No title in", "a title"),
+    "atom link as text": (SOUND_ATOM.replace("<id>1", "<link>/2</link><id>1"), "href of <link>", "https://"),
+    "updated ahead": (
+        ATOM.replace("<updated>", "<published>2024-03-05T14:30:00Z</published><updated>")
+        % "2099-01-01T00:00:00Z",
+        "2099-01-01 00:00 UTC",
+        "clock",
+    ),
     "relative link": (one(link="/posts/1"), "not a full URL", "https://"),
     "enclosure": (one(extra='<enclosure type="audio/mpeg"/>'), "<enclosure> on line 3 has no URL", "address"),
     "dc:date": (one(extra=DUBLIN_CORE % "soon"), "<dc:date> on line 3 cannot be read", "2024-03-05T"),
@@ -90,7 +123,15 @@ def test_what_is_valid_gets_no_warning(crawler, origin):
         (one(title="A real \ufffd"), "text/xml; charset=utf-8"),
         (undeclared.encode("cp1251"), "text/xml; charset=windows-1251"),
         (one(date=None, extra=DUBLIN_CORE % "2024-03-05"), "text/xml"),
+        (one(extra=DUBLIN_CORE % "2024-03"), "text/xml"),
         (one(title=None), "text/xml"),
+        (one(description=None), "text/xml"),
+        (
+            one(title="é", description="HERE")
+            .replace(' encoding="utf-8"', "")
+            .replace("HERE", "<![CDATA[<meta charset='koi8-r'>A]]>"),
+            "text/xml; charset=utf-8",
+        ),
         (one(date=time.time() + 60), "text/xml"),
         (JSON_FEED % ("", JSON_ITEM.replace("B", "<meta charset='koi8-r'> é")), "application/json"),
     ]:
@@ -103,7 +144,6 @@ def test_the_end_of_what_is_strictly_parsed_is_no_fault(crawler, origin, monkeyp
         origin.serve("/feed", body, headers=HEADERS)
         for length in range(len(body) - 200, len(body), 13):
             monkeypatch.setattr(syntax, "STRICTLY_PARSED", length)
-            monkeypatch.setattr("crawler.publishers.structure.STRICTLY_PARSED", length)
             assert faults(crawler, origin) == []
 
 
@@ -136,6 +176,7 @@ def test_guids_that_change_are_found_but_a_new_post_is_not_taken_for_that(crawle
         return "guids_unstable" in [problem["code"] for problem in faults(crawler, origin)]
 
     assert serve(lambda number: one(guid=f"post?session={number}"))
+    assert serve(lambda number: one(guid=number, title=None, description=f"Seen {number} times"))
     assert not serve(lambda number: sound(item(number, date=DATE)))
 
 

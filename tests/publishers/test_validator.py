@@ -232,6 +232,8 @@ def test_a_home_page_or_a_redirect_leads_to_the_record_of_the_feed_that_we_crawl
     crawler.add(origin.url("/feed"))
     crawler.poll()
     ways = [origin.url(path) for path in ("/", "/plain-home", "/to-feed", "/to-home")]
+    assert codes(crawler, home) == ["not_a_feed", "feed_of_site"]
+    origin.serve("/plain-home", f"<html>{offers[0]}</html>")
     assert [report(crawler, url)["delivery"]["subscribers"] for url in ways] == [1] * 4
     assert report(crawler, origin.url("/other"))["delivery"] is None
 
