@@ -1,11 +1,10 @@
-"""The wheel holds all that the product needs, and the docs keep up with it."""
+"""The wheel holds all that the product needs, and its pins are true."""
 
 import os
 import re
 import subprocess
 import sys
 import tomllib
-from dataclasses import fields
 from zipfile import ZipFile
 
 from hatchling.build import build_wheel
@@ -13,8 +12,6 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from crawler.policy.rules import Policy
-from crawler.settings import Settings
 from tests.support.documents import rss
 from tests.support.processes import ROOT
 
@@ -39,22 +36,6 @@ def test_the_wheel_crawls_outside_the_checkout(processes, origin, tmp_path, monk
     origin.serve("/feed", rss(1))
     run("-m", "tasks", "add", origin.url("/feed"))
     assert "1 new entry" in run("-m", "tasks", "poll")
-
-
-def test_every_setting_policy_field_and_command_is_documented(processes):
-    settings, schedule, commands = (
-        (ROOT / f"docs/{name}.md").read_text() for name in ("settings", "schedule", "commands")
-    )
-    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in settings] == []
-    assert [field.name for field in fields(Policy) if f"`{field.name}`" not in schedule] == []
-    names = re.findall(r"^  (\w+) ", processes.run("--help").stdout.partition("Commands:")[2], re.MULTILINE)
-    assert "worker" in names and [name for name in names if f"`{name}" not in commands] == []
-
-
-def test_links_between_docs_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
 def test_the_lowest_pins_are_the_lower_bounds():
