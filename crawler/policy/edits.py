@@ -19,6 +19,7 @@ _RESTAMPED = frozenset({"guid", "published_at", "updated_at"})
 _WRITTEN = frozenset({"url", "title", "content_html", "summary_html", "enclosures"})
 
 _LINK = re.compile(r"""https?://[^\s"'<>]+""")
+_RECORDING = re.compile(r"\.(mp[34]|m4[abv]|aac|og[agv]|opus|webm)(\?|$)", re.IGNORECASE)
 # A footnote's id is made from the entry's guid and link.
 _FOOTNOTE = re.compile(r' (?:id="|href="#)[^"]*"')
 _TAG_OR_SPACE = re.compile(r"<[^>]*>|\s+")
@@ -71,12 +72,17 @@ def _essence(name: str, value: Any) -> Any:
 def without_visits(value: Any) -> Any:
     """A value of JSON, with no session or signature in the links anywhere in it."""
     if isinstance(value, str):
-        return _LINK.sub(lambda link: without_visit(link[0].replace("&amp;", "&")), _FOOTNOTE.sub("", value))
+        return _LINK.sub(_lasting_link, _FOOTNOTE.sub("", value))
     if isinstance(value, dict):
         return {name: without_visits(each) for name, each in value.items()}
     if isinstance(value, list):
         return [without_visits(each) for each in value]
     return value
+
+
+def _lasting_link(found: re.Match[str]) -> str:
+    link = found[0].replace("&amp;", "&")
+    return file_address(link) if _RECORDING.search(link) else without_visit(link)
 
 
 def _wording(markup: str | None) -> str:

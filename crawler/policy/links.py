@@ -9,17 +9,21 @@ _TRACKING = re.compile(
     r"|fbclid|gclid|dclid|gbraid|wbraid|msclkid|yclid|igshid|mc_cid|mc_eid|_hsenc|_hsmi|mkt_tok)(=|$)",
     re.IGNORECASE,
 )
-_SESSION_NAMES = r"s|sid|\w*sess(ion)?_?id|session"
+_SESSION_NAMES = r"s|sid|\w*sess(ion)?_?id|session|oscsid|zenid"
 # A short `sid` is a story's number on some sites, so only a long one is left out of a post's address.
-_SESSION = re.compile(rf"({_SESSION_NAMES})=[\w-]{{16,}}$", re.IGNORECASE)
+_SESSION = re.compile(rf"({_SESSION_NAMES})=[\w-]{{16,}}$|cf(id|token)=", re.IGNORECASE)
 _PER_VISIT = re.compile(
-    rf"({_SESSION_NAMES}|\w*token\w*|sig|signature|hmac|expires?|exp|policy|key-pair-id|x-(amz|goog)-[\w-]+)=",
+    rf"({_SESSION_NAMES}|cfid|\w*token\w*|sig|signature|hmac|expires?|exp|policy|key-pair-id"
+    r"|x-(amz|goog)-[\w-]+)=",
     re.IGNORECASE,
 )
-_SESSION_IN_PATH = re.compile(r";jsessionid=[\w.-]*", re.IGNORECASE)
+# As Java and PHP write it after a semicolon, and ASP.NET as a folder.
+_SESSION_IN_PATH = re.compile(r";\w*sess(ion)?id=[\w.-]*|/\(S\(\w+\)\)", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:(?:https?:)?//([^/?#]*))?(.*)", re.IGNORECASE | re.DOTALL)
 _HOST_NAME = re.compile(r"([\w-]+\.)+([a-z]{2,}|\d+\.\d+\.\d+)(:\d+)?", re.IGNORECASE)
-_MEDIA_FILE = re.compile(r"\.(?!php|aspx?|cgi|jsp)\w{2,4}$", re.IGNORECASE)
+# An extension that is no script's, or none and a number, as in `/play/123`.
+_FILE_NAME = re.compile(r"\.(?!php|aspx?|cgi|jsp)\w{2,4}$|^[^.\d]*\d[^.]*$", re.IGNORECASE)
+_ADDRESS_IN_QUERY = re.compile(r"[?&]\w+=(https?(:|%3A)[^&]*)", re.IGNORECASE)
 _SIGNED_FOLDER = re.compile(r"=|[0-9a-f]{8}|[\w-]{24}", re.IGNORECASE)
 
 
@@ -50,15 +54,26 @@ def file_address(link: str) -> str:
 
     `https://track.example/7/cdn.example/show/1.mp3?expires=9` gives `cdn.example/show/1.mp3`.
     """
-    address = unquote(comparable(link).partition("?")[0]).partition("?")[0]
+    if not _FILE_NAME.search(_without_query(link).rpartition("/")[2]):
+        # A script, whose query names the file.
+        passed_on = _ADDRESS_IN_QUERY.search(link)
+        return _without_prefixes(unquote(passed_on[1])) if passed_on else without_visit(link)
+    return _without_prefixes(link)
+
+
+def _without_prefixes(link: str) -> str:
+    address = _without_query(link)
     *folders, name = address.split("/")
-    if not _MEDIA_FILE.search(name):
-        return without_visit(link)  # A script, whose query names the file.
     hosts = [position for position, folder in enumerate(folders) if _HOST_NAME.fullmatch(folder)]
     if not hosts:
         return address
     host, *folders = folders[hosts[-1] :]
     return "/".join([host, *(folder for folder in folders if not _SIGNED_FOLDER.search(folder)), name])
+
+
+def _without_query(link: str) -> str:
+    """A tracker may carry the file's address percent-encoded, with a query of its own."""
+    return unquote(comparable(link).partition("?")[0]).partition("?")[0]
 
 
 def file_name(link: str) -> str:

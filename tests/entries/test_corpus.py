@@ -22,6 +22,11 @@ pytestmark = [
 ]
 
 
+def served(file):
+    """Without the tag that would send the crawler to a real host."""
+    return file.read_bytes().replace(b"new-feed-url", b"old-feed-url")
+
+
 def token(match):
     return sha256(match).hexdigest()[:12].encode()
 
@@ -52,7 +57,7 @@ def test_no_post_comes_again_when_its_site_moves(crawler, origin):
     counts = []
     for change in (bytes, moved):
         for number, file in enumerate(FILES):
-            origin.serve(f"/{number}", change(file.read_bytes()))
+            origin.serve(f"/{number}", change(served(file)))
         crawler.check()
         counts.append(created_by_file(crawler))
     assert counts[1] - counts[0] == {}

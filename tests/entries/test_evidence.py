@@ -144,6 +144,46 @@ ONE_POST = {
         [[item(n, guid="a", date=DATE + n, description=f"{LONG} Update {n}.")] for n in (1, 2)],
         [NEW, EDIT],
     ),
+    "a new name, and a text that names the old": (
+        [[post(1, f"https://{site}.example/1", description="Also on a.example")] for site in "ab"],
+        [NEW, EDIT],
+    ),
+    "a new name, which the titles and paths bear": (
+        [
+            [
+                post(n, f"https://{name}.example/{name}{n}", title=f"{name} {n}", description=LONG)
+                for n in (2, 1)
+            ]
+            for name in ("weir", "sluice")
+        ],
+        [(2, 0), (0, 2)],
+    ),
+    "a new site in another time zone": (
+        [
+            [post(n, f"https://{site}.example/{site}{n}", date=DATE + n * DAY + ahead) for n in (2, 1)]
+            for site, ahead in (("a", 0), ("b", HOUR))
+        ],
+        [(2, 0), (0, 2)],
+    ),
+    "new paths, and no dates": (
+        [
+            [post(n, f"https://a.example/{path}{n}", date=None, description=LONG[:40]) for n in range(3)]
+            for path in "xy"
+        ],
+        [(3, 0), (0, 3)],
+    ),
+    "the new host adds a footer": (
+        [
+            [episode(1, f"{host}.example", description=LONG + end)]
+            for host, end in (("a", ""), ("b", " On B."))
+        ],
+        [NEW, EDIT],
+    ),
+    "a session id, and an edit": ([[in_session("7")], [in_session("8", title="Solved")]], [NEW, EDIT]),
+    "a session id after a semicolon": (
+        [[post(1, f"https://forum.example/?topic=1;PHPSESSID={session}")] for session in "78"],
+        [NEW, SAME],
+    ),
     "two servers, one a post behind": (
         [[on_site("a.example", n) for n in posts] for posts in ([2, 1], [3, 2], [2, 1], [3, 2])],
         [(2, 0), NEW, SAME, SAME],
@@ -192,6 +232,39 @@ SEVERAL_POSTS = {
         [NEW, NEW],
     ),
     "an hourly bulletin": ([[bulletin(hour)] for hour in (23, 24, 25)], [NEW] * 3),
+    "an hourly bulletin with no guid": (
+        [[bulletin(hour).replace(f"<guid>{hour}</guid>", "")] for hour in (1, 2, 3)],
+        [NEW] * 3,
+    ),
+    "a guid and link given to another episode": (
+        [
+            [item(n, guid="a", link="https://a.example/", date=DATE + n, extra=audio(f"/{n}.mp3"))]
+            for n in (1, 2)
+        ],
+        [NEW] * 2,
+    ),
+    "a guid given to another post with the same footer": (
+        [
+            [item(n, guid="a", date=DATE + n, description=f"{text} {LONG}")]
+            for n, text in enumerate((LONG[::-1][:90], LONG[::-1][90:]))
+        ],
+        [NEW] * 2,
+    ),
+    "a status page whose guid is its link": (
+        [[post(n, "https://status.example/")] for n in (1, 2)],
+        [NEW] * 2,
+    ),
+    "three comics": (
+        [[item(f"{name}{n}", title=name, description="New comic") for name in "abc"] for n in (1, 2)],
+        [(3, 0)] * 2,
+    ),
+    "two members of a planet with the same two titles": (
+        [
+            [post(n, f"https://{name}.example/{n}", description=text) for n in (2, 1)]
+            for name, text in (("ann", LONG[:80]), ("bob", LONG[80:]))
+        ],
+        [(2, 0)] * 2,
+    ),
     "one link, and several posts a day": (
         [[status(0, f"Note {n}", f"Text {n}") for n in posts] for posts in ([2, 1], [3, 2], [4, 3])],
         [(2, 0), NEW, NEW],
@@ -209,6 +282,23 @@ def test_a_post_is_recognised(publish, name):
 def test_no_post_is_swallowed(publish, name):
     documents, expected = SEVERAL_POSTS[name]
     assert publish(*documents) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("Its raining", "It's raining", EDIT),
+        ("Anouncing our libary for parsng", "Announcing our library for parsing", EDIT),
+        ("The the weir", "The weir", EDIT),
+        ("Plans for 2062", "Plans for 2026", EDIT),
+        ("堰を修里しました", "堰を修理しました", EDIT),
+        ("Engineer, North", "Engineer, South", NEW),
+        ("Part II", "Part III", NEW),
+        ("Part one", "Part two", NEW),
+    ],
+)
+def test_a_mended_title_is_told_from_a_similar_one(publish, old, new, expected):
+    assert publish([titled(old)], [titled(new)]) == [NEW, expected]
 
 
 def test_a_move_keeps_ids_stores_the_new_links_and_is_no_gap(crawler, publish):

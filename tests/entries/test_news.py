@@ -73,6 +73,7 @@ def with_file(url="http://cdn.example/show/1.mp3", type="audio/mp3", length=1):
         ({"url": "https://cdn.example/5f3a9c01d2/show/1.mp3"}, SAME),
         ({"url": "https://a.example/redirect.mp3/b.example/7/cdn.example/show/1.mp3"}, SAME),
         ({"url": "https://a.example/play/7/https%3A%2F%2Fcdn.example%2Fshow%2F1.mp3"}, SAME),
+        ({"url": "https://a.example/go?to=https%3A%2F%2Fcdn.example%2Fshow%2F1.mp3"}, SAME),
         ({"url": "https://cdn.example/show/1-mended.mp3"}, EDIT),
         ({"url": "https://other.example/show/1.mp3"}, EDIT),
     ],
@@ -80,3 +81,14 @@ def with_file(url="http://cdn.example/show/1.mp3", type="audio/mp3", length=1):
 def test_an_enclosure_is_kept_current_and_only_another_file_is_an_edit(crawler, publish, change, expected):
     assert publish(with_file(), with_file(**change)) == [NEW, expected]
     assert crawler.entries()[0]["enclosures"][0].items() >= change.items()
+
+
+@pytest.mark.parametrize("file", ["1.mp3", "play/1"])
+def test_a_signature_of_any_form_is_no_edit(publish, file):
+    assert publish(*(with_file(f"https://cdn.example/{file}?h={n}") for n in (1, 2))) == [NEW, SAME]
+
+
+def test_a_tracking_prefix_is_no_edit_in_the_link_and_text_either(publish):
+    files = [f"https://a.example/{n}/cdn.example/1.mp3" for n in (1, 2)]
+    posts = ([item(1, link=file, description=f'<a href="{file}">Listen</a>')] for file in files)
+    assert publish(*posts) == [NEW, SAME]

@@ -11,7 +11,8 @@ from crawler.model import MINUTE
 from crawler.policy.identity import evidence
 from crawler.policy.identity.keys import SHARED, Keys, each, unstamped_hash
 from crawler.policy.identity.records import Decision, History, Item, Reason
-from crawler.policy.identity.traits import LONG_TEXT, Traits
+from crawler.policy.identity.reused_names import is_another_post
+from crawler.policy.identity.traits import Traits
 
 # These keys are only a name, which a publisher may give to another post.
 _NAME_KEYS = ("guid", "place")
@@ -64,7 +65,11 @@ class _Matching:
                 if entry_id == SHARED or entry_id in self._taken:
                     continue
                 stored = self._history.entries.get(entry_id)
-                if name in _NAME_KEYS and stored and _is_another_post(item.traits, stored, self._history):
+                if (
+                    name in _NAME_KEYS
+                    and stored
+                    and is_another_post(item.traits, stored, self._history.listed)
+                ):
                     self.decisions[position] = Decision(Reason.REUSED_NAME)
                 else:
                     self._decide(position, Decision(Reason.KEY, entry_id))
@@ -143,32 +148,3 @@ def _copy_signature(post: Traits) -> Hashable:
         link = post.link  # A link of its own to another part of a page is another post.
     entry = post.entry
     return guid, link, entry.title, post.date, entry.content_html, post.files
-
-
-def _is_another_post(item: Traits, stored: Traits, history: History) -> bool:
-    """Has the item too little in common with the entry whose guid or link it bears to be an edit of it?"""
-    has_dates = item.date is not None and stored.date is not None
-    if has_dates and item.date == stored.date:
-        return False
-    has_new_title = item.title != stored.title
-    # An anchor on a day's page is a place, like a link, and some sites give one to two posts.
-    is_anchor = item.guid == item.link and "#" in item.link
-    if item.guid and not is_anchor:
-        if not has_new_title or (item.site, item.path) == (stored.site, stored.path):
-            return False
-        return _has_new_text(item, stored, strictly=not has_dates)
-    # A page that always shows the latest, such as a status page, rather than one post's own page.
-    is_standing_page = has_new_title or is_anchor or not item.path or history.listed == 1
-    if not has_dates or not is_standing_page:
-        return False
-    if not (item.text or stored.text):
-        return has_new_title or item.files != stored.files
-    return _has_new_text(item, stored, strictly=not has_new_title)
-
-
-def _has_new_text(item: Traits, stored: Traits, *, strictly: bool) -> bool:
-    """Unless `strictly`, any change makes a short text new: it has too few words to compare."""
-    if item.text == stored.text:
-        return not item.text and not strictly
-    is_short = min(len(item.text), len(stored.text)) < LONG_TEXT
-    return (is_short and not strictly) or not item.shares_wording(stored)

@@ -8,22 +8,20 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Set
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 
 from crawler.model import DAY
 from crawler.policy.identity.records import Decision, History, Reason
-from crawler.policy.identity.traits import LONG_TEXT, SENTENCE, Traits
+from crawler.policy.identity.traits import LONG_TEXT, MOST_WORDING, SENTENCE, Traits
+from crawler.policy.identity.typos import is_mended
+from crawler.policy.links import site_and_path
 from crawler.policy.posts import EARLIEST_PLAUSIBLE
 
-# How many letters a mended title may gain or lose, and the longest title that is compared.
-TYPO_LETTERS = 3
-LONGEST_TITLE = 300
 # How many posts with different titles must make the same move before it is believed of the site.
-MOVED_TO_ANOTHER_SITE = 2
-MOVED_WITHIN_A_SITE = 3
+# Two are enough if they went to another site, and their texts do not speak against it.
+MOVERS = 3
+CLEAR_MOVERS = 2
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d)?")
-_NUMBER = re.compile(r"\d+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +36,19 @@ class Rule:
 
 
 def _path_and_content(post: Traits) -> Hashable:
-    return (post.path, post.content) if post.content and (post.link or post.date is not None) else None
+    if post.content is None:
+        return (post.path, post.date) if post.path and post.date is not None else None
+    return (post.path, post.content) if post.link or post.date is not None else None
+
+
+def _page_and_date(post: Traits) -> Hashable:
+    """Its guid and link without a session, `www.` or a final slash."""
+    return (site_and_path(post.guid), post.site, post.path, post.date) if post.path else None
+
+
+def _is_that_page_edited(item: Traits, stored: Traits) -> bool:
+    # Under the very same link, the keys have had their say.
+    return item.link != stored.link and (item.title == stored.title or item.shares_wording(stored))
 
 
 def _is_dated_or_elsewhere(item: Traits, stored: Traits) -> bool:
@@ -48,6 +58,12 @@ def _is_dated_or_elsewhere(item: Traits, stored: Traits) -> bool:
 
 def _content(post: Traits) -> Hashable:
     return post.content if post.date is not None or len(post.text) >= LONG_TEXT else None
+
+
+def _whole_content(post: Traits) -> Hashable:
+    """For a text that goes on naming the old site, which `Traits` leaves out of the old post only."""
+    entry = post.entry
+    return (entry.title, post.date, entry.content_html) if post.date is not None and post.text else None
 
 
 def _all_but_the_date(post: Traits) -> Hashable:
@@ -69,14 +85,7 @@ def _all_but_the_title(post: Traits) -> Hashable:
 
 
 def _is_typo(item: Traits, stored: Traits) -> bool:
-    """Part 2 is no misspelling of Part 1, nor York of Leeds."""
-    longest = max(len(item.title), len(stored.title))
-    if longest > LONGEST_TITLE or _NUMBER.findall(item.title) != _NUMBER.findall(stored.title):
-        return False
-    blocks = SequenceMatcher(None, item.title, stored.title, autojunk=False).get_matching_blocks()
-    shared = sum(block.size for block in blocks)
-    has_new_label = any(len(word) == 1 for word in set(item.title_words) - set(stored.title_words))
-    return longest - shared <= min(TYPO_LETTERS, shared // 2) and not has_new_label
+    return is_mended(stored.title_words, item.title_words)
 
 
 def _title_date_and_recording(post: Traits) -> Hashable:
@@ -95,7 +104,32 @@ def _could_be_misread(item: Traits, stored: Traits) -> bool:
 
 
 def _title_and_date(post: Traits) -> Hashable:
-    return (post.title, post.date, post.text if post.date is None else None) if post.title else None
+    return (post.title, post.date) if post.title and post.date is not None else None
+
+
+def _is_longer_or_shorter(item: Traits, stored: Traits) -> bool:
+    """A new host adds its footer, and a new site gives the whole text where the old gave its opening."""
+    shorter, longer = sorted((item.text, stored.text), key=len)
+    return len(shorter) >= SENTENCE and longer.startswith(shorter)
+
+
+def _title_and_text(post: Traits) -> Hashable:
+    return (post.title, post.text) if post.title else None
+
+
+def _is_elsewhere_and_renamed(item: Traits, stored: Traits) -> bool:
+    """The site's name may stand in a post's title, its text and its path."""
+    is_long = min(len(item.text), len(stored.text)) >= LONG_TEXT
+    return _is_elsewhere(item, stored) and is_long and item.shares_wording(stored, MOST_WORDING)
+
+
+def _undated_content(post: Traits) -> Hashable:
+    return post.content if post.date is None and len(post.text) >= SENTENCE else None
+
+
+def _is_elsewhere_that_day(item: Traits, stored: Traits) -> bool:
+    """A new site may be in another time zone, or give no time of day."""
+    return _is_elsewhere(item, stored) and abs((item.date or 0) - (stored.date or 0)) < DAY
 
 
 def _whole_title_and_date(post: Traits) -> Hashable:
@@ -115,6 +149,9 @@ def _is_elsewhere_or_alike(item: Traits, stored: Traits) -> bool:
 _RULES = (
     Rule(Reason.SAME_PATH, _path_and_content, _is_dated_or_elsewhere, pairs_several=True),
     Rule(Reason.SAME_CONTENT, _content, _is_dated_or_elsewhere, pairs_several=True),
+    Rule(Reason.SAME_CONTENT, _whole_content),
+    Rule(Reason.SAME_PAGE, _page_and_date, _is_that_page_edited),
+    Rule(Reason.SAME_OPENING, _title_and_date, _is_longer_or_shorter),
     Rule(Reason.TIME_DROPPED, _all_but_the_date, _is_midnight_of_that_day),
     Rule(Reason.TITLE_MENDED, _all_but_the_title, _is_typo),
     Rule(Reason.SAME_RECORDING, _title_date_and_recording),
@@ -128,9 +165,12 @@ _UPGRADE_RULES = (
 # These count only if other posts of the document made the same move.
 _MOVE_RULES = (
     Rule(Reason.MOVED_TOGETHER, _title_and_date, _is_elsewhere_or_alike, pairs_several=True),
+    Rule(Reason.MOVED_TOGETHER, _title_and_text, _is_elsewhere_that_day, pairs_several=True),
+    Rule(Reason.MOVED_TOGETHER, _undated_content, _is_dated_or_elsewhere, pairs_several=True),
     Rule(Reason.MOVED_TOGETHER, _whole_title_and_date, _is_elsewhere),
     Rule(Reason.MOVED_TOGETHER, lambda post: (post.path, post.title) if post.path else None, _is_elsewhere),
     Rule(Reason.MOVED_TOGETHER, lambda post: (post.path, post.date) if post.path else None, _is_elsewhere),
+    Rule(Reason.MOVED_TOGETHER, lambda post: post.date, _is_elsewhere_and_renamed),
 )
 
 
@@ -197,20 +237,27 @@ def _by_signature(posts: Mapping[int, Traits], rule: Rule) -> dict[Hashable, lis
 def _without_lone_moves(
     decisions: Mapping[int, Decision], items: Mapping[int, Traits], stored: Mapping[int, Traits]
 ) -> dict[int, Decision]:
-    moves = {
-        position: (stored[decision.entry_id].site, items[position].site)
-        for position, decision in decisions.items()
-        if decision.entry_id
-    }
-    titles = defaultdict[tuple[str, str], set[str]](set)
-    for position, move in moves.items():
-        titles[move].add(items[position].title)
+    """Drop the decisions that rest on a move, unless enough posts went from that site to this one."""
+    moves: dict[int, tuple[str, str]] = {}
+    movers = defaultdict[tuple[str, str], set[str]](set)
+    clear_movers = defaultdict[tuple[str, str], set[str]](set)
+    for position, decision in decisions.items():
+        item, entry = items[position], stored[decision.entry_id or 0]
+        move = moves[position] = entry.site, item.site
+        movers[move].add(item.title or item.path)
+        if len(clear_movers[move]) < CLEAR_MOVERS and _is_clear_move(item, entry):
+            clear_movers[move].add(item.title or item.path)
 
     def is_believed(move: tuple[str, str]) -> bool:
-        return len(titles[move]) >= (MOVED_WITHIN_A_SITE if move[0] == move[1] else MOVED_TO_ANOTHER_SITE)
+        return len(movers[move]) >= MOVERS or len(clear_movers[move]) >= CLEAR_MOVERS
 
     return {
         position: decision
         for position, decision in decisions.items()
         if decision.reason is not Reason.MOVED_TOGETHER or is_believed(moves[position])
     }
+
+
+def _is_clear_move(item: Traits, stored: Traits) -> bool:
+    is_short = min(len(item.text), len(stored.text)) < SENTENCE
+    return _is_elsewhere(item, stored) and (is_short or item.shares_wording(stored))

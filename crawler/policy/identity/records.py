@@ -19,6 +19,8 @@ class Reason(StrEnum):
     RESTAMPED = "only a guid or date that each build makes afresh differs"
     SAME_PATH = "the same path, title, date and text"
     SAME_CONTENT = "the same title, date and text"
+    SAME_PAGE = "the same address but for a session or a slash, the same date, and its title or wording"
+    SAME_OPENING = "the same title and date, and one text begins with the other"
     TIME_DROPPED = "the same link, title, text and day, without the time"
     TITLE_MENDED = "the same date and long text, under a mended title"
     SAME_RECORDING = "the same title, date and recording"

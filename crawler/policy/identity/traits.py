@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from html import unescape
 from itertools import pairwise
 
 from crawler.model import Entry
@@ -13,6 +14,8 @@ SENTENCE = 15
 LONG_TEXT = 100
 # A text is another text if it shares less than this of its word pairs.
 SHARED_WORDING = 0.5
+# Posts with different titles may share a long footer, so more is asked of them.
+MOST_WORDING = 0.8
 # Lengths below this are placeholders, and not a file's size.
 REAL_FILE_LENGTH = 10_000
 
@@ -34,7 +37,7 @@ class Traits:
 
     @cached_property
     def title_words(self) -> list[str]:
-        return self._words(self.entry.title or "")
+        return self._words(unescape(self.entry.title or ""))
 
     @cached_property
     def title(self) -> str:
@@ -77,12 +80,12 @@ class Traits:
             return None
         return digest("content", self.content, self.path if self.date is None else "")
 
-    def shares_wording(self, other: "Traits") -> bool:
+    def shares_wording(self, other: "Traits", at_least: float = SHARED_WORDING) -> bool:
         if self.text == other.text:
             return bool(self.text)
         ours, theirs = set(pairwise(self._text_words())), set(pairwise(other._text_words()))
         shared = len(ours & theirs)
-        return shared > 0 and shared >= SHARED_WORDING * min(len(ours), len(theirs))
+        return shared > 0 and shared >= at_least * min(len(ours), len(theirs))
 
     def _text_words(self) -> list[str]:
         return self._words(_TAG.sub(" ", self.entry.content_html or ""))
