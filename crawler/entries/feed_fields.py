@@ -8,7 +8,7 @@ from crawler.entries import queries
 from crawler.entries.documents import Document
 from crawler.formats.document import PARSER_VERSION
 from crawler.model import Feed, FeedInfo
-from crawler.policy.feed_updates import changed_fields, count_changes
+from crawler.policy.feed_updates import Change, changed_fields, count_changes
 from crawler.store import feeds, search_terms
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
@@ -34,15 +34,15 @@ def store_feed_fields(editor: Editor, checked: Sequence[Feed], documents: Sequen
     search_terms.add_sites(tx, {feed_id: info.site_url for feed_id, info in infos.items() if info.site_url})
 
     for feed in checked:
-        changed = _changes(before[feed.id], rows[feed.id]) if feed.id in rows else set()
+        changed = _changes(before[feed.id], rows[feed.id]) if feed.id in rows else {}
         if (changed or feed.document.changing_fields) and count_changes(feed.document, changed):
             tx.events.append(Event("feed.updated", feed.id, editor.now))
 
 
-def _changes(old: Any, new: dict[str, Any]) -> set[str]:
+def _changes(old: Any, new: dict[str, Any]) -> dict[str, Change]:
     # A first reading changes nothing, and what a better parser reads differently is no change either.
     if old.format is None or old.fields_parser < PARSER_VERSION:
-        return set()
+        return {}
     return changed_fields(_announced(old._mapping), _announced(new))
 
 

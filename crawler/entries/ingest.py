@@ -70,6 +70,7 @@ def _create_new(editor: Editor, document: Document, writes: Writes, ids: Iterato
     # What only a better parser could read was there before.
     all_old = feed.posts.backfill or document.archive or document.same_body
     span = news.span_of(placed.posted_at for placed in document.last_placed.values())
+    span = span or news.first_span([match.item.entry.published_at for match in new], now)
     old_dates, news_dates = [], []
     for match in new:
         date, entry_id = match.item.entry.published_at, next(ids)

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
+from enum import Enum, auto
 from typing import Any
 
 from crawler.model import LastDocument
@@ -14,27 +15,50 @@ _BUILD_DATE = re.compile(
     r"\d\d?:\d\d(:\d\d(\.\d+)?)?"
 )
 _CACHE_BUSTER = re.compile(r"(?<=[?&])(_|t|ts|cb|r|rand|random|nocache|time|timestamp)=[\w.-]*")
+# An address up to its query, or else a word.
+_PATH_OR_WORD = re.compile(r'(//[^\s?"]*)|[\w-]+', re.ASCII)
 
 
-def changed_fields(old: Mapping[str, Any], new: Mapping[str, Any]) -> set[str]:
-    return {
-        name
-        for name in old.keys() | new.keys()
-        if old.get(name) != new.get(name) and _essence(old.get(name)) != _essence(new.get(name))
-    }
+class Change(Enum):
+    WORDS = auto()
+    # As in "1,204 members online", or a token in the query of a picture's address.
+    NUMBERS = auto()
 
 
-def count_changes(last: LastDocument, changed: Set[str]) -> bool:
+def changed_fields(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Change]:
+    changes = {}
+    for name in sorted(old.keys() | new.keys()):
+        if old.get(name) == new.get(name):
+            continue
+        before, after = _essence(old.get(name)), _essence(new.get(name))
+        if _without_numbers(before) != _without_numbers(after):
+            changes[name] = Change.WORDS
+        elif before != after:
+            changes[name] = Change.NUMBERS
+    return changes
+
+
+def count_changes(last: LastDocument, changes: Mapping[str, Change]) -> bool:
     """Record which fields a successful check found changed, and say whether to announce that now.
 
-    A field that changed at the last check too may be changing at every one. It is announced once it rests.
+    A field may be changing at every check if only its numbers changed, or if it changed at the last check
+    too. It is then held, and announced once a check finds it at rest.
     """
     was_held: dict[str, bool] = json.loads(last.changing_fields or "{}")
-    is_held = {name: name in was_held for name in sorted(changed)}
+    is_held = {name: name in was_held or change is Change.NUMBERS for name, change in changes.items()}
     last.changing_fields = json.dumps(is_held) if is_held else None
-    has_come_to_rest = any(held and name not in changed for name, held in was_held.items())
+    has_come_to_rest = any(held and name not in changes for name, held in was_held.items())
     return has_come_to_rest or not all(is_held.values())
 
 
 def _essence(value: Any) -> str:
-    return _CACHE_BUSTER.sub("", _BUILD_DATE.sub("", json.dumps(without_visits(value))))
+    text = json.dumps(without_visits(value), ensure_ascii=False)
+    return _CACHE_BUSTER.sub("", _BUILD_DATE.sub("", text))
+
+
+def _without_numbers(text: str) -> str:
+    def replace(found: re.Match[str]) -> str:
+        is_number = not found[1] and any(character.isdigit() for character in found[0])
+        return "0" if is_number else found[0]
+
+    return _PATH_OR_WORD.sub(replace, text)

@@ -26,6 +26,12 @@ def span_of(posted: Iterable[float]) -> Span | None:
     return Span(min(known), max(known)) if known else None
 
 
+def first_span(published: Iterable[float | None], now: float) -> Span | None:
+    """A feed that was empty has only its newest post to measure by."""
+    newest = max((plausible(date, now) or 0 for date in published), default=0)
+    return Span(0, newest) if newest else None
+
+
 def is_old(published_at: float | None, listed: Span | None, *, at_the_top: bool, now: float) -> bool:
     """Age alone proves nothing: a feed's clock may be years out. The feed's other posts are the measure."""
     date = plausible(published_at, now)

@@ -28,7 +28,9 @@ def with_artwork(name):
         ([rss(1, head=f"<lastBuildDate>{n}</lastBuildDate><ttl>{n}</ttl>") for n in (1, 2)], [0, 0]),
         ([described(f"Built Mon, 0{n} Jan 2027 0{n}:00:00 GMT") for n in (1, 2, 3)], [0, 0, 0]),
         ([with_artwork(f"1.jpg?Expires={n}&amp;t={n}") for n in (1, 2, 3)], [0, 0, 0]),
-        # The first change cannot be told from a real one. The rest wait until the value rests.
+        ([described(f"{n} members online") for n in (9, 12, 11, 11, 11)], [0, 0, 0, 1, 0]),
+        ([with_artwork(f"1.jpg?v={token}") for token in ("a1", "2b", "c3")], [0, 0, 0]),
+        # The first change of words cannot be told from a real one. The rest wait until the value rests.
         ([described(quote) for quote in "abcddd"], [0, 1, 0, 0, 1, 0]),
         ([rss(2, 1, head="<description>a</description>"), rss(2, 1)[:-60]], [0, 0]),
     ],
