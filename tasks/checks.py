@@ -16,14 +16,14 @@ REPORT_WITHIN = 2.0
 
 
 @app.task(name="feedwright.check_feeds", bind=True)
-def check_feeds(self: "Task[Any, Any]", /, lease: str, feeds: int, **from_newer_versions: Any) -> Any:
+def check_feeds(self: "Task[Any, Any]", /, lease: int, feeds: int, **from_newer_versions: Any) -> Any:
     """Hand a batch to this process's checker, and report how it has gone so far."""
     worker = this_worker()
     if not worker.takes_work:
         leave_to_another_worker(self)
         return "no worker could take it: the batch will be claimed again"
     try:
-        running = worker.checker.accept(int(lease, 16), feeds)
+        running = worker.checker.accept(lease, feeds)
     except Unavailable as error:
         log.warning("cannot start a batch", error=str(error))
         return "the database is unavailable: the batch will be claimed again"
@@ -37,10 +37,9 @@ def check_feeds(self: "Task[Any, Any]", /, lease: str, feeds: int, **from_newer_
 
 
 def send_batch(batch: Batch) -> None:
-    # In hexadecimal, as in the id of each of its checks. As the task's id too, it can be opened in Flower.
-    lease = f"{batch.lease:x}"
     check_feeds.apply_async(
-        kwargs={"lease": lease, "feeds": len(batch.feed_ids)},
-        task_id=lease,
+        kwargs={"lease": batch.lease, "feeds": len(batch.feed_ids)},
+        # The id of each of its checks starts with this, which leads from a feed's page to Flower's.
+        task_id=f"{batch.lease:x}",
         queue=queue_for(batch.egress, browser=batch.browser),
     )

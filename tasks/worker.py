@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from celery import Task, bootsteps, signals
-from redis import RedisError
+from redis import ConnectionError, RedisError
 
 from crawler.cli import context
 from crawler.jobs import LocalJobs
@@ -62,10 +62,19 @@ class CrawlerStep(bootsteps.Step):
         app.amqp.queues.select(self._worker.queues)
         threading.Thread(target=self._stop_when_asked, name="stop", daemon=True).start()
 
-        signals.worker_ready.connect(lambda **_: self._worker.start_heartbeats(), weak=False)
+        signals.worker_ready.connect(self._start_heartbeats, weak=False)
         signals.task_received.connect(lambda **_: self._worker.note_task_received(), weak=False)
         signals.worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
         signals.worker_shutdown.connect(self._wait_for_exit, weak=False)
+
+    def _start_heartbeats(self, sender: Any, **_: Any) -> None:
+        """The sender is Celery's consumer, which connects afresh after a connection error in its loop."""
+
+        def fail() -> None:
+            if not self._stopping.is_set():
+                raise ConnectionError("tasks are waiting in Redis, and none arrives")
+
+        self._worker.start_heartbeats(reconnect=lambda: sender.call_soon(fail))
 
     def _stop_when_asked(self) -> None:
         self._stopping.wait()

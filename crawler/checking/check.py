@@ -33,6 +33,8 @@ Fetch = Callable[[Request], Response]
 
 # The wall clock runs on while a machine sleeps, and the monotonic one does not.
 SUSPEND_SECONDS = 5
+# Seconds. Soon enough that a feed is checked within 90 s, even after a database call that had to time out.
+RETRY_AFTER_OWN_FAULT = 30.0
 # Stored hashes of bodies were made with it.
 BODY_HASH_SEED = 1
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]{1,2048}")
@@ -73,12 +75,12 @@ def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limi
 def _own_fault(feed: Feed, error: Exception) -> Answer:
     """The answer for an error that the publisher is not to blame for."""
     if isinstance(error, OwnFault):
-        return Answer(Outcome.POSTPONED, str(error), fault=error.fault)
+        return Answer(Outcome.POSTPONED, str(error), fault=error.fault, retry_after=RETRY_AFTER_OWN_FAULT)
     # Memory may be free again in a moment. If it is not, the feed backs off, and is checked alone.
     is_first_shortage = isinstance(error, MemoryError) and feed.request.postponed_until is None
     if isinstance(error, Unavailable | OSError) or is_first_shortage:
         log.warning("check postponed", feed_id=feed.id, error=str(error))
-        return Answer(Outcome.POSTPONED, str(error))
+        return Answer(Outcome.POSTPONED, str(error), retry_after=RETRY_AFTER_OWN_FAULT)
     log.exception("check crashed", feed_id=feed.id)
     return Answer(Outcome.CRASHED, f"Feedwright failed while reading it ({type(error).__name__})")
 

@@ -99,7 +99,8 @@ def _set_aside(editor: Editor, feed: Feed, attempt: Attempt) -> bool:
         if feed.publisher.opted_out:
             return True
     if answer.outcome in (Outcome.POSTPONED, Outcome.OPTED_OUT):
-        check_requests.postpone(feed, editor.now + random.uniform(MINUTE, 5 * MINUTE))
+        wait = answer.retry_after or random.uniform(MINUTE, 5 * MINUTE)
+        check_requests.postpone(feed, editor.now + wait)
         return True
     return False
 

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, unquote_to_bytes, urlsplit
+from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
 
 from requests import PreparedRequest
 from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cookie_header
@@ -98,14 +98,23 @@ class Client:
         raise failure
 
     def reaches(self, url: str) -> bool:
-        """Can a connection be made to the URL's server? No request is sent."""
+        """Can a connection be made to the URL's server? The URL itself is not requested."""
         deadline.at = time.monotonic() + min(CONNECT_TIMEOUT / 2, self._settings.fetch_timeout)
         try:
             with closing(Connections(self.route)) as connections:
+                if self._proxy and url.startswith("http:"):
+                    return self._reaches_through_proxy(url, connections)
                 connections.probe(urls.without_credentials(url))
         except (FetchError, OwnFault, *NETWORK_ERRORS):
             return False
         return True
+
+    def _reaches_through_proxy(self, url: str, connections: Connections) -> bool:
+        """Proxies open no tunnel to a plain port, so only a request makes one connect to the site."""
+        home = urljoin(urls.without_credentials(url), "/")
+        request = Request(home, method="HEAD", limit=None, cookies=False)
+        response = self._send(_Trip(request, connections, home, deadline.remaining()))
+        return response.status not in SUSPECT_STATUSES
 
     def _follow(self, trip: _Trip) -> Response:
         while True:

@@ -14,7 +14,9 @@ from crawler.fetch import sockets
 from crawler.fetch.errors import FetchError, OwnFault
 from crawler.model import Fault
 
-SUSPECT_STATUSES = frozenset({407, 502, 503, 504})
+# What a proxy answers when it cannot reach a site.
+GATEWAY_STATUSES = frozenset({502, 503, 504})
+SUSPECT_STATUSES = GATEWAY_STATUSES | {407}
 # In place of a status: the connection was refused, closed or timed out.
 NO_ANSWER = 0
 PROBE_TIMEOUT = 5.0

@@ -24,10 +24,12 @@ _DATABASE_TIME = text("SELECT CAST(extract(epoch FROM clock_timestamp()) AS floa
 
 
 def is_wrong(offset: float, peer_offsets: Collection[float]) -> bool:
-    """Offsets are from the database's clock. If a peer agrees with ours, the database's is the wrong one."""
+    """Offsets are from the database's clock. Ours is right only if more peers agree with it."""
     if abs(offset) <= TOLERANCE or not peer_offsets:
         return False
-    return all(abs(offset - peer) > TOLERANCE for peer in peer_offsets)
+    with_us = sum(abs(peer - offset) <= TOLERANCE for peer in peer_offsets)
+    with_database = sum(abs(peer) <= TOLERANCE for peer in peer_offsets)
+    return with_us <= with_database
 
 
 class ClockGuard:

@@ -14,7 +14,7 @@ from crawler.scheduling.clock import ClockGuard, SetbackDetector, free_hosts_aft
 from crawler.scheduling.database_watch import DatabaseWatch
 from crawler.scheduling.dispatch import Pool, dispatch
 from crawler.scheduling.fleet import BeatHeartbeat, Trouble
-from crawler.scheduling.roster import Roster
+from crawler.scheduling.roster import GONE_AFTER, Roster
 from crawler.services import Services
 from crawler.store import installation, leases
 from crawler.store.leases import Batch
@@ -48,6 +48,8 @@ class ClusterDispatcher:
     def start(self) -> None:
         with self._db.write() as tx:
             installation.put(tx, fleet.ALONE_SINCE, "")
+            # This beat has never seen the workers that died before it started. Live ones renew in time.
+            leases.end_no_later_than(tx, time.time() + GONE_AFTER)
         threading.Thread(target=self._send_heartbeats, name="heartbeat", daemon=True).start()
 
     def tick(self) -> None:

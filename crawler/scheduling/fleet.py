@@ -94,6 +94,12 @@ def live_beats(redis: "Redis", now: float) -> list[BeatHeartbeat]:
     return _live(redis, BEATS, BeatHeartbeat, now)
 
 
+def clock_offsets(redis: "Redis", *, except_of: str) -> list[float]:
+    """Those of the live beats and workers, but for the named worker."""
+    others = [worker for worker in live_workers(redis, 0) if worker.worker != except_of]
+    return [each.clock_offset for each in live_beats(redis, 0)] + [each.clock_offset for each in others]
+
+
 def _live(redis: "Redis", key: str, kind: type[H], now: float) -> list[H]:
     """Also deletes the heartbeats of the dead."""
     records: Any = redis.hgetall(key)

@@ -70,8 +70,9 @@ class Checker:
         self._batches = RunningBatches()
         self._pauses = budgets.pauses
         self._parse_limiter = ParseLimiter()
+        own_roots = settings.ca_bundle is not None
         self._outages = {
-            name: OutageDetector(name, client.reaches, own_roots=settings.ca_bundle is not None)
+            name: OutageDetector(client.route.egress, client.reaches, own_roots=own_roots)
             for name, client in clients.items()
         }
         self._faults = {name: OwnFaults(name) for name in clients}
@@ -170,6 +171,7 @@ class Checker:
     def stop(self, grace: float) -> None:
         """Start nothing more, let fetches in flight finish for a while, store them and hand back the rest."""
         self._stopping = True
+        self.progressed.set()
         give_up_at = time.monotonic() + grace
         # Wait for a batch that is being accepted just now, so that it is handed back too.
         if self._accepting.acquire(timeout=grace):

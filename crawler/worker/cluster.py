@@ -2,6 +2,8 @@
 
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 
 from redis import RedisError
 
@@ -18,7 +20,9 @@ from crawler.worker.checker import Checker
 
 # Seconds. A heartbeat goes out as soon as the capacity changes, but no more often than this.
 SHORTEST_HEARTBEAT_GAP = 0.05
-# A worker is in trouble when tasks have waited in its queue for this long, and it has received none.
+# When tasks have waited in its queues for this long and it has received none, a worker connects again.
+RECONNECT_AFTER = 10.0
+# If that has not helped by now, it is in trouble.
 DEAF_AFTER = 30.0
 
 
@@ -40,7 +44,7 @@ class ClusterWorker:
         self._queue = fleet.queue_for(egress, browser=browser)
         self._clock = ClockGuard(services.db)
         self._clock.measure()
-        # The last time that its queue was empty, or that it received a task.
+        # The last time that its queues were empty, or that it received a task.
         self._caught_up_at = time.monotonic()
 
     @property
@@ -55,9 +59,11 @@ class ClusterWorker:
     def runs_jobs(self) -> bool:
         return not self._clock.trouble and not self.checker.database.trouble
 
-    def start_heartbeats(self) -> None:
+    def start_heartbeats(self, reconnect: Callable[[], None]) -> None:
+        """`reconnect` replaces the connection by which tasks arrive."""
         self._caught_up_at = time.monotonic()
         threading.Thread(target=self._examine_itself, name="self-check", daemon=True).start()
+        threading.Thread(target=self._watch_queues, args=[reconnect], name="queues", daemon=True).start()
         threading.Thread(target=self._send_heartbeats, name="heartbeat", daemon=True).start()
 
     def note_task_received(self) -> None:
@@ -65,6 +71,9 @@ class ClusterWorker:
 
     def stop(self, grace: float) -> None:
         self.checker.stop(grace)
+        # Beat goes by the last heartbeat for a few seconds more, so that must ask for no feeds.
+        with suppress(RedisError):
+            fleet.announce(self.services.redis, self._heartbeat())
 
     def _trouble(self) -> Trouble | None:
         if trouble := self._clock.trouble or self.checker.trouble(self._egress):
@@ -95,8 +104,6 @@ class ClusterWorker:
         while True:
             self.checker.progressed.clear()
             try:
-                if not redis.llen(self._queue):
-                    self._caught_up_at = time.monotonic()
                 fleet.announce(redis, self._heartbeat())
             except RedisError as error:
                 log.warning("cannot send a heartbeat", error=str(error))
@@ -106,13 +113,28 @@ class ClusterWorker:
             time.sleep(SHORTEST_HEARTBEAT_GAP)
             self.checker.progressed.wait(fleet.HEARTBEAT_EVERY)
 
+    def _watch_queues(self, reconnect: Callable[[], None]) -> None:
+        """A connection that falls silent while it waits for a task raises no error, ever."""
+        reconnected_at = 0.0
+        while True:
+            time.sleep(fleet.HEARTBEAT_EVERY)
+            try:
+                depths = fleet.queue_depths(self.services.redis, self.queues)
+            except RedisError:
+                continue
+            now = time.monotonic()
+            if not any(depths.values()):
+                self._caught_up_at = now
+            elif now - max(self._caught_up_at, reconnected_at) > RECONNECT_AFTER:
+                reconnected_at = now
+                reconnect()
+
     def _examine_itself(self) -> None:
         """A worker in trouble is sent no work, so no work would ever show that the trouble has ended."""
         while True:
             try:
-                beats = fleet.live_beats(self.services.redis, time.time())
-                if beats:
-                    self._clock.peer_offsets = [beat.clock_offset for beat in beats]
+                if offsets := fleet.clock_offsets(self.services.redis, except_of=self.name):
+                    self._clock.peer_offsets = offsets
                 with self.checker.database.watching("self-check"):
                     self._clock.measure()
                 self.checker.probe_database()

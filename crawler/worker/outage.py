@@ -4,19 +4,24 @@ When our network is down, every fetch fails as if its host were. Counting that a
 them all off. So a network failure is stored only once there is reason to think that it was the feed's.
 """
 
+import re
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from crawler.checking.attempt import Attempt
+from crawler.fetch.proxies import GATEWAY_STATUSES
 from crawler.log import log
-from crawler.model import Outcome
+from crawler.model import Answer, Outcome
 from crawler.scheduling.fleet import Trouble
+from crawler.settings import Egress
 
 NETWORK_FAILURES = frozenset(
     {Outcome.DNS, Outcome.CONNECT, Outcome.TLS, Outcome.CERTIFICATE, Outcome.TIMEOUT}
 )
+# A certificate that fails for these reasons would fail whichever roots were trusted.
+_NOT_FOR_LACK_OF_ROOTS = re.compile("expired|not yet valid|mismatch")
 # When this many healthy hosts fail with no success in between, we suspect our own network.
 SEVERAL_HOSTS = 3
 # How long a failure waits for a success that would show our network was up.
@@ -40,7 +45,7 @@ class OutageDetector:
     During an outage the egress is "resting": it takes no work, and probes until a host can be reached.
     """
 
-    def __init__(self, egress: str, reaches: Callable[[str], bool], *, own_roots: bool = False) -> None:
+    def __init__(self, egress: Egress, reaches: Callable[[str], bool], *, own_roots: bool = False) -> None:
         """`own_roots`: the operator has replaced the trusted roots, and may have got them wrong."""
         self.undecided: list[Attempt] = []
         self.resting = False
@@ -76,8 +81,15 @@ class OutageDetector:
             self._succeeded_at = max(self._succeeded_at, attempt.started_at)
             if _is_secure(attempt.feed.url):
                 self._verified_at = max(self._verified_at, attempt.started_at)
-        elif attempt.answer.outcome in NETWORK_FAILURES:
+        elif self.may_be_ours(attempt):
             self.undecided.append(attempt)
+
+    def may_be_ours(self, attempt: Attempt) -> bool:
+        answer = attempt.answer
+        if self._egress.proxy and answer.outcome is Outcome.SERVER_ERROR:
+            # Outside a tunnel, a proxy that can reach no site answers in their place.
+            return answer.status in GATEWAY_STATUSES and not _is_secure(attempt.feed.url)
+        return answer.outcome in NETWORK_FAILURES
 
     def decide(self, now: float, *, idle: bool) -> Verdict:
         """Decide the failures that can be. Those that were ours are dropped, so their feeds are still due."""
@@ -131,9 +143,7 @@ class OutageDetector:
             return False
         # A new feed may be dead. But until some certificate verifies, the roots are the likelier cause.
         has_unproven_roots = self._own_roots and not self._verified_at
-        return bool(health.succeeded_at) or (
-            has_unproven_roots and attempt.answer.outcome is Outcome.CERTIFICATE
-        )
+        return bool(health.succeeded_at) or (has_unproven_roots and _may_lack_a_root(attempt.answer))
 
     def _start_resting(self, now: float) -> None:
         self._blamed.clear()
@@ -143,7 +153,7 @@ class OutageDetector:
         self._probed_at = now
         assert self.trouble
         log.warning(
-            f"egress resting: it {self.trouble.detail}", egress=self._egress, cause=self.trouble.cause
+            f"egress resting: it {self.trouble.detail}", egress=self._egress.name, cause=self.trouble.cause
         )
 
     def _resume_if_reachable(self, now: float) -> None:
@@ -151,7 +161,7 @@ class OutageDetector:
             return
         self._probed_at = now
         if self._reaches_any_host() or now - self._rested_at >= LONGEST_REST:
-            log.info("egress resumes", egress=self._egress)
+            log.info("egress resumes", egress=self._egress.name)
             self.resting = False
 
     def _reaches_any_host(self) -> bool:
@@ -160,6 +170,10 @@ class OutageDetector:
             targets = set(filter(_is_secure, targets))
         with ThreadPoolExecutor(len(targets) or 1) as pool:
             return any(pool.map(self._reaches, targets))
+
+
+def _may_lack_a_root(answer: Answer) -> bool:
+    return answer.outcome is Outcome.CERTIFICATE and not _NOT_FOR_LACK_OF_ROOTS.search(answer.error or "")
 
 
 def _is_secure(url: str) -> bool:

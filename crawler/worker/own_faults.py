@@ -8,8 +8,8 @@ from crawler.log import log
 from crawler.model import MINUTE, Fault
 from crawler.scheduling.fleet import Trouble
 
-# Seconds for which a fault counts as present. A feed that met a full disk is tried again within five minutes.
-LASTS = {Fault.DESCRIPTORS: 30, Fault.PROXY: 30, Fault.DISK: 6 * MINUTE}
+# Seconds for which a fault counts as present. A feed that met a full disk is tried again in half a minute.
+LASTS = {Fault.DESCRIPTORS: 30, Fault.PROXY: 30, Fault.DISK: MINUTE}
 # After its proxy has failed, an egress takes no work for this many seconds.
 PROXY_REST = 10.0
 # For the database, Redis, the web server, name lookups and imports.

@@ -15,7 +15,7 @@ from crawler.policy.rules import Policy
 from crawler.scheduling.database_watch import DatabaseWatch
 from crawler.store.database import Database
 from crawler.worker.batches import RunningBatches
-from crawler.worker.outage import NETWORK_FAILURES, OutageDetector
+from crawler.worker.outage import OutageDetector
 
 # A commit has a fixed cost of a few milliseconds, which results share by waiting this long.
 GATHER_SECONDS = 0.25
@@ -110,8 +110,9 @@ class Recorder:
             if isinstance(item, HostRelease):
                 self._pending_releases.append(item)
                 continue
-            self._outages[item.egress].observe(item)
-            if item.answer.outcome not in NETWORK_FAILURES:
+            outage = self._outages[item.egress]
+            outage.observe(item)
+            if not outage.may_be_ours(item):
                 attempts.append(item)
         return attempts
 

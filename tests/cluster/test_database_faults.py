@@ -12,13 +12,9 @@ from crawler.store.database import Database
 from ops.servers import PgBouncer, Postgres
 from tests.support.busy_web import Web
 from tests.support.crawler import wait_until
-from tests.support.relay import Relay
+from tests.support.relay import Relay, by_way_of
 
 TOKEN = {"Authorization": "Bearer test-token"}
-
-
-def by_way_of(url, postgres, port):
-    return url.replace(f":{postgres.port}/", f":{port}/") + "?sslmode=disable"
 
 
 def test_a_connection_that_falls_silent_in_a_write_is_given_up_and_its_locks_freed(

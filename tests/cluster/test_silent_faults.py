@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,10 +19,10 @@ from sqlalchemy import make_url
 from crawler.jobs import JOBS
 from crawler.scheduling import fleet
 from ops.servers import Redis, Server
-from tests.support.busy_web import Web
+from tests.support.busy_web import FEEDS, Web
 from tests.support.crawler import wait_until
 from tests.support.processes import ROOT
-from tests.support.relay import Relay
+from tests.support.relay import Relay, by_way_of
 
 TOKEN = {"Authorization": "Bearer test-token"}
 
@@ -64,6 +65,7 @@ def test_redis_is_demoted_to_a_replica_while_its_connections_survive(
 
 def test_a_worker_whose_clock_runs_ahead_writes_nothing_and_blocks_no_host(cluster, new_origin, monkeypatch):
     cluster.settings["egresses"] = "a=127.0.2.1,b=127.0.2.2"
+    cluster.constants["crawler.scheduling.fleet.DEAD_AFTER"] = 3
     web, ahead = Web(cluster, new_origin), cluster.folder / "ahead"
     cluster.ready(cluster.start("beat"))
     with monkeypatch.context() as patch:
@@ -86,6 +88,59 @@ def test_a_worker_whose_clock_runs_ahead_writes_nothing_and_blocks_no_host(clust
     web.publish()
     assert web.settles()
     assert {origin.requests[-1].source for origin in web.origins} == {"127.0.2.1"}
+
+
+def test_beat_and_a_worker_on_one_machine_whose_clock_runs_ahead_write_nothing(
+    cluster, new_origin, monkeypatch
+):
+    web, ahead = Web(cluster, new_origin), cluster.folder / "ahead"
+    web.open.set()
+    cluster.ready(cluster.start("worker"))
+    monkeypatch.setenv("PYTHONSTARTUP_FOR_TESTS", str(Path(__file__).with_name("wrong_clock.py")))
+    cluster.ready(cluster.start("beat"), cluster.start("worker"))
+
+    ahead.touch()
+    wait_until(lambda: len(cluster.crawler.status()["health"]["problems"]) == 2)
+    web.publish()
+    time.sleep(1)
+    assert (causes(cluster), web.requests) == ({"clock"}, [])
+    ahead.unlink()
+    assert web.settles()
+
+
+def test_a_worker_connects_again_when_it_waits_for_tasks_on_a_silent_connection(
+    cluster, redis_server, new_origin, stack
+):
+    cluster.constants["crawler.worker.cluster.RECONNECT_AFTER"] = 1
+    web, relay = Web(cluster, new_origin), stack.enter_context(Relay(redis_server.port))
+    relay.silence_after(b"BRPOP")
+    worker = cluster.start("worker", redis_url=f"redis://127.0.0.1:{relay.port}/0")
+    wait_until(lambda: relay.silenced)
+    cluster.ready(cluster.start("beat"))
+    web.publish()
+    assert web.settles()
+    assert worker.poll() is None
+
+
+def test_sigterm_ends_a_worker_whose_database_is_silent_and_a_new_beat_frees_its_hosts(
+    cluster, postgres, new_origin, stack
+):
+    cluster.constants |= {"tasks.worker.GRACE": 0.2, "tasks.worker.EXIT_WITHIN": 1}
+    web, relay = Web(cluster, new_origin), stack.enter_context(Relay(postgres.port))
+    through_relay = by_way_of(cluster.settings["database_url"], postgres, relay.port)
+    beat, worker = cluster.ready(cluster.start("beat"), cluster.start("worker", database_url=through_relay))
+    web.stall_mid_batch()
+    wait_until(lambda: len(cluster.crawler.entries()) == FEEDS // 2)
+    beat.kill()
+    relay.silence_after(b"BEGIN")
+    worker.terminate()
+    assert (worker.wait(30), relay.silenced) == (0, 1)
+
+    cluster.constants["crawler.scheduling.cluster.GONE_AFTER"] = 1
+    cluster.ready(cluster.start("beat"), cluster.start("worker"))
+    web.open.set()
+    wait_until(lambda: not cluster.crawler.status()["due"], 30)
+    assert web.settles()
 
 
 class Prometheus(Server):

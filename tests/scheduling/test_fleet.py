@@ -75,11 +75,13 @@ def test_a_worker_with_a_wrong_clock_loses_its_leases_at_once_and_is_in_no_pool(
         (HOUR, [0], True),
         (-HOUR, [0, 2], True),
         (5, [HOUR], False),
-        (HOUR, [0, HOUR], False),
+        (HOUR, [0, HOUR], True),
+        (HOUR, [0, HOUR, HOUR], False),
+        (HOUR, [HOUR], False),
         (HOUR, [], False),
     ],
 )
-def test_a_clock_is_wrong_when_neither_the_database_nor_any_peer_agrees(offset, peers, wrong):
+def test_a_clock_is_wrong_unless_more_peers_agree_with_it_than_with_the_databases(offset, peers, wrong):
     assert is_wrong(offset, peers) is wrong
 
 

@@ -5,6 +5,10 @@ import threading
 from contextlib import suppress
 
 
+def by_way_of(url, postgres, port):
+    return url.replace(f":{postgres.port}/", f":{port}/") + "?sslmode=disable"
+
+
 class Relay:
     def __init__(self, target_port):
         self.target_port = target_port

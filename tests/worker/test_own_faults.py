@@ -79,6 +79,29 @@ def test_a_site_that_fails_behind_a_working_proxy_is_to_blame(new_crawler, proxy
     assert len(blamed(crawler)) == 1
 
 
+@pytest.mark.parametrize("status", [502, 503, None])
+def test_a_proxy_that_has_lost_its_uplink_blames_no_plain_feed(new_crawler, proxy, status):
+    proxy.to_sites, proxy.to_probes = 200, 400
+    crawler = new_crawler(egresses=proxy.egress)
+    for number in range(1, 4):
+        crawler.add(f"http://127.0.1.{number}/feed")
+    crawler.poll()
+    proxy.to_sites = status
+    crawler.check()
+    assert (blamed(crawler), crawler.status()["due"]) == ([], 3)
+
+
+def test_certificates_that_no_bundle_would_mend_are_the_sites_fault(new_crawler, new_origin, tmp_path):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.cert_pem.write_to_path(tmp_path / "roots.pem")
+    authority.issue_cert("elsewhere.example").configure_cert(tls)
+    crawler = new_crawler(ca_bundle=tmp_path / "roots.pem")
+    for _ in range(3):
+        crawler.add(new_origin(tls=tls).url("/feed"))
+    crawler.poll()
+    assert len(blamed(crawler)) == 3
+
+
 def test_a_wrong_ca_bundle_blames_no_feed_while_plain_ones_succeed(
     new_crawler, new_origin, tmp_path, monkeypatch
 ):
@@ -112,6 +135,7 @@ def test_a_full_temporary_folder_is_named(crawler, origin, tmp_path, monkeypatch
     with crawler.running():
         wait_until(lambda: "disk" in causes(crawler) and crawler.titles() == ["Post 2"])
     assert blamed(crawler) == []
+    assert crawler.record(1).schedule.next_check_at < time.time() + 60
 
 
 @pytest.mark.slow
