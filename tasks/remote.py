@@ -7,9 +7,8 @@ from typing import Any
 
 from redis import Redis, RedisError
 
-from crawler import model
 from crawler.jobs import LocalJobs
-from crawler.model import FeedwrightError, Unavailable
+from crawler.model import FeedwrightError, InvalidInput, NotFound, Unavailable
 from crawler.policy import privacy, urls
 from crawler.policy.hosts import egress_for
 from crawler.politeness.budgets import PATIENCE
@@ -18,6 +17,8 @@ from crawler.services import Services, needing_redis
 
 # A job that no worker has taken by then is dropped. Each has a fallback, or a caller who gave up.
 KEEP_SECONDS = 300
+# The errors that a caller tells apart, by name. The last stands for any other.
+_ERRORS = {kind.__name__: kind for kind in (InvalidInput, NotFound, Unavailable, FeedwrightError)}
 
 # The keys of the jobs in this process whose callers are waiting.
 _awaited: set[str] = set()
@@ -39,7 +40,7 @@ class ClusterJobs:
             if popped:
                 reply = json.loads(popped[1])
                 if "error" in reply:
-                    raise getattr(model, reply["kind"])(reply["error"])
+                    raise _ERRORS.get(reply["kind"], FeedwrightError)(reply["error"])
                 return reply["result"]
         # So that a job which has not started by now never does.
         with needing_redis():
@@ -84,7 +85,7 @@ def work_on(redis: Redis, jobs: LocalJobs, name: str, key: str) -> Any:
     try:
         reply = {"result": jobs.run(name, job["payload"])}
     except FeedwrightError as error:
-        kind = next(cls.__name__ for cls in type(error).__mro__ if cls.__module__ == model.__name__)
+        kind = next(known for known, cls in _ERRORS.items() if isinstance(error, cls))
         reply = {"kind": kind, "error": str(error)}
     finally:
         if job["reply"]:

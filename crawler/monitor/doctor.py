@@ -47,6 +47,11 @@ def examine(services: Services) -> Iterator[Finding]:
             "writes", str(error), "make FEEDWRIGHT_DATABASE_URL lead to a primary that takes writes"
         )
     yield from _crawl(services, overview(services, time.time()))
+    try:
+        _ = services.clients  # They load the CA bundle and the signing key, as a worker does at its start.
+    except FeedwrightError as error:
+        yield Finding("settings", str(error), "correct the setting, or the file that it names")
+        return
     yield _public_url(services)
 
 

@@ -7,12 +7,17 @@ from redis.exceptions import ReadOnlyError
 
 from crawler.model import InvalidInput
 
+TIMEOUT = 5.0
+
 
 def connect(url: str) -> Redis:
     """Nothing is sent until the first command."""
     try:
-        redis = Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5, max_connections=512)
+        redis = Redis.from_url(url, socket_connect_timeout=TIMEOUT, max_connections=512)
         pool = redis.connection_pool
+        # A URL that was written for another app must not change our replies, or cut a blocking read short.
+        timeout = max(pool.connection_kwargs.get("socket_timeout") or 0, TIMEOUT)
+        pool.connection_kwargs.update(decode_responses=False, socket_timeout=timeout)
         # An unknown option would otherwise show only when the first connection is made.
         pool.connection_class(**pool.connection_kwargs)
     except (ValueError, TypeError) as error:

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import httpx
 import pytest
 from redis import Redis
 
@@ -39,6 +40,24 @@ def test_celery_gets_the_same_redis_without_the_options_that_it_cannot_take(url,
 def test_an_unknown_option_in_the_redis_url_is_refused_by_name():
     with pytest.raises(InvalidInput, match="colour"):
         connect("redis://127.0.0.1/0?colour=red")
+
+
+def test_options_meant_for_another_app_change_no_reply(redis_server):
+    redis = connect(f"{redis_server.url}?decode_responses=True&socket_timeout=0.01")
+    assert (redis.echo("text"), redis.blpop(["nothing"], timeout=0.05)) == (b"text", None)
+
+
+def test_a_jobs_error_reaches_its_caller_as_it_would_in_one_process(cluster, origin):
+    cluster.ready(cluster.start("worker"), cluster.start("serve"))
+
+    def discover():
+        page, token = {"url": origin.url("/missing")}, {"Authorization": "Bearer test-token"}
+        answer = httpx.get(f"{cluster.url}/v1/discover", params=page, headers=token, timeout=60)
+        return answer.status_code, answer.json()["error"]["message"]
+
+    assert discover() == (502, "the site answered HTTP 404")
+    cluster.run("pause")
+    wait_until(lambda: discover() == (503, "the operator has paused requests to 127.0.1.1; try again later"))
 
 
 def test_celerys_own_commands_run_a_cluster_whatever_broker_they_inherit(cluster, new_origin, stack):

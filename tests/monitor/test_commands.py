@@ -40,6 +40,11 @@ def test_doctor_reports_a_redis_url_with_a_bad_option(new_crawler):
     assert fixes(crawler.services).keys() == {"Redis"}
 
 
+def test_doctor_reports_a_ca_bundle_that_no_worker_would_start_with(new_crawler, tmp_path):
+    (tmp_path / "roots.pem").write_text("not a certificate")
+    assert fixes(new_crawler(ca_bundle=tmp_path / "roots.pem").services).keys() == {"settings"}
+
+
 def test_doctor_passes_a_fresh_installation(processes):
     assert {finding["part"]: finding["ok"] for finding in processes.json("doctor")} == dict.fromkeys(
         ["database", "schema", "Redis", "egress default", "schedule", "public URL"], True
