@@ -104,7 +104,7 @@ def feed(
     as_json: AsJSON = False,
 ) -> None:
     """Show when a feed is checked next and why, and its recent checks."""
-    from crawler.monitor.waiting import Waits
+    from crawler.monitor.waiting import waiting_of
     from crawler.store import feeds, views
     from crawler.websub.report import describe_feed
 
@@ -113,7 +113,7 @@ def feed(
         found = views.feed(tx, feeds.find(tx, name))
         checks = views.recent_checks(tx, found["id"], limit=10)
     websub = describe_feed(services, found)
-    waiting = found["waiting"] = Waits(services, time.time()).of(found["id"])
+    waiting = found["waiting"] = waiting_of(services, [found["id"]], time.time()).get(found["id"])
     if as_json:
         print_json([found | {"websub": websub, "checks": checks}])
         return

@@ -1,11 +1,12 @@
 """Why a feed that is due has not been checked, and when it really will be."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from math import inf
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from crawler.model import MINUTE, Feed, Host
 from crawler.monitor.health import Effect
@@ -36,20 +37,28 @@ class _Obstacle:
     ends_at: float | None = None
 
 
-class Waits:
-    """For the feeds of one answer or page, which share one look at the installation."""
+def waiting_of(services: Services, feed_ids: Collection[int], now: float) -> dict[int, JSON]:
+    """`cause`, `reason` and `expected_at`, for those of the feeds that are due or will be late."""
+    with services.db.read() as tx:
+        loaded = feeds.load(tx, feed_ids)
+        waits = _Waits(services, tx, loaded, now)
+    return {feed.id: waiting for feed in loaded if (waiting := waits.of(feed))}
 
-    def __init__(self, services: Services, now: float) -> None:
+
+class _Waits:
+    """What is in the way of some feeds, which share one look at the installation."""
+
+    def __init__(self, services: Services, tx: Transaction, loaded: Sequence[Feed], now: float) -> None:
         self._services, self._now = services, now
-        self._queues: dict[str, dict[int, int]] = {}
+        self._pauses = pauses.load(tx)
+        self._hosts = _hosts_of(tx, loaded)
+        self._feeds_ahead = _count_feeds_ahead(tx, loaded, now)
 
-    def of(self, feed_id: int) -> JSON | None:
-        """`cause`, `reason` and `expected_at`, or None if the feed is not due and should be on time."""
-        with self._services.db.read() as tx:
-            feed = next(iter(feeds.load(tx, [feed_id])), None)
-            if feed is None or (due_at := feed.schedule.next_check_at) is None:
-                return None
-            obstacles = [*_pause(pauses.load(tx), feed), *self._of_host(tx, feed, due_at)]
+    def of(self, feed: Feed) -> JSON | None:
+        due_at = feed.schedule.next_check_at
+        if due_at is None:
+            return None
+        obstacles = [*_pause(self._pauses, feed), *self._of_host(feed, due_at)]
         if due_at <= self._now:
             obstacles += self._of_crawl(feed)
             obstacles = obstacles or [self._in_queue(due_at)]
@@ -67,10 +76,8 @@ class Waits:
     def _overview(self) -> JSON:
         return overview(self._services, self._now)
 
-    def _of_host(self, tx: Transaction, feed: Feed, due_at: float) -> Iterator[_Obstacle]:
-        query = select(*hosts.COLUMNS, tables.hosts.c.wanted_until).where(tables.hosts.c.name == feed.host)
-        row = tx.execute(query).first()
-        host, deferred_to = (Host(*row[:-1]), row[-1]) if row else (Host(feed.host), 0)
+    def _of_host(self, feed: Feed, due_at: float) -> Iterator[_Obstacle]:
+        host, deferred_to = self._hosts.get(feed.host) or (Host(feed.host), 0)
         free_at = max(due_at, self._now)
         if host.paused_until > free_at:
             free_at = host.paused_until
@@ -81,18 +88,12 @@ class Waits:
             reason = f"{host.name} shares a server with other hosts, and that server's budget is used up."
             yield _Obstacle(WaitCause.BUDGET, reason, free_at)
         spacing = spacing_of(host, self._services.settings.host_rate)
-        ahead = self._count_ahead(tx, feed) if due_at <= self._now else 0
+        ahead = self._feeds_ahead.get(feed.id, 0)
         turn_at = max(free_at, host.ready_at) + ahead * spacing
         if turn_at > free_at + TURN_SECONDS:
             queue = f"with {count(ahead, 'feed')} ahead of this one" if ahead else "and has used it up"
             reason = f"{host.name} has a budget of {MINUTE / spacing:g} requests a minute, {queue}."
             yield _Obstacle(WaitCause.BUDGET, reason, turn_at)
-
-    def _count_ahead(self, tx: Transaction, feed: Feed) -> int:
-        if feed.host not in self._queues:
-            self._queues[feed.host] = _places_in_queue(tx, feed.host, self._now)
-        places = self._queues[feed.host]
-        return places.get(feed.id, len(places))
 
     def _of_crawl(self, feed: Feed) -> Iterator[_Obstacle]:
         view = self._overview
@@ -118,9 +119,25 @@ def _pause(paused: Pauses, feed: Feed) -> Iterator[_Obstacle]:
         yield _Obstacle(WaitCause.PAUSED, reason)
 
 
-def _places_in_queue(tx: Transaction, host: str, now: float) -> dict[int, int]:
-    """How many of the host's due feeds go before each: the more urgent ones, and those due sooner."""
+def _hosts_of(tx: Transaction, loaded: Sequence[Feed]) -> dict[str, tuple[Host, float]]:
+    """Each host, and the time to which its server's budget has put it off."""
+    is_wanted = tx.among(tables.hosts.c.name, {feed.host for feed in loaded})
+    rows = tx.execute(select(*hosts.COLUMNS, tables.hosts.c.wanted_until).where(is_wanted))
+    return {row.name: (Host(*row[:-1]), row.wanted_until) for row in rows}
+
+
+def _count_feeds_ahead(tx: Transaction, loaded: Sequence[Feed], now: float) -> dict[int, int]:
+    """For each due feed, how many of its host's go first: the more urgent ones, and those due sooner."""
+    due = [feed for feed in loaded if (feed.schedule.next_check_at or inf) <= now]
+    counts = {feed.id: MOST_DUE_COUNTED for feed in due}
     columns = tables.schedules.c
-    due = select(columns.id).where(columns.host == host, columns.next_check_at <= now)
-    queue = due.order_by(columns.priority, columns.next_check_at).limit(MOST_DUE_COUNTED)
-    return {feed_id: place for place, feed_id in enumerate(tx.execute(queue).scalars().all())}
+    order = columns.priority, columns.next_check_at
+    numbered = select(columns.id, func.row_number().over(order_by=order).label("place"))
+    for host in {feed.host for feed in due}:
+        of_host = numbered.where(columns.host == host, columns.next_check_at <= now)
+        queue = of_host.order_by(*order).limit(MOST_DUE_COUNTED).subquery()
+        ids = [feed.id for feed in due if feed.host == host]
+        # The limit ends the reading of a long queue at the last feed that is wanted.
+        places = select(queue).where(queue.c.id.in_(ids)).limit(len(ids))
+        counts |= {feed_id: place - 1 for feed_id, place in tx.execute(places)}
+    return counts

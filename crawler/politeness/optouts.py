@@ -37,18 +37,22 @@ def blocked(tx: Transaction) -> frozenset[str]:
     return frozenset(tx.execute(select(optouts.c.domain).where(optouts.c.min_interval.is_(None))).scalars())
 
 
+def covering(tx: Transaction, loaded: Sequence[Feed]) -> dict[int, list[Any]]:
+    """For each feed, the choices made for its domains and for those that it is redirected to."""
+    domains = {feed.id: sorted(_domains_above(hostnames_of(feed))) for feed in loaded}
+    made = {row.domain: row for row in listed(tx, list(set().union(*domains.values())))}
+    return {feed_id: [made[name] for name in names if name in made] for feed_id, names in domains.items()}
+
+
 def apply(tx: Transaction, locked: Sequence[Feed]) -> list[Feed]:
     """Set each feed's `publisher` record, and return those that are newly opted out."""
     if not locked or not tx.counter(VERSION):
         return []
-    covering = {feed.id: _domains_above(hostnames_of(feed)) for feed in locked}
-    domains = {domain for names in covering.values() for domain in names}
-    query = select(optouts.c.domain, optouts.c.min_interval).where(tx.among(optouts.c.domain, domains))
-    intervals = {row.domain: row.min_interval for row in tx.execute(query)}
+    choices = covering(tx, locked)
     stopped = []
     for feed in locked:
         # A choice without an interval is an opt-out.
-        asked = [intervals[domain] for domain in covering[feed.id] if domain in intervals]
+        asked = [choice.min_interval for choice in choices[feed.id]]
         if None in asked and not feed.publisher.opted_out:
             stopped.append(feed)
         feed.publisher.opted_out = None in asked

@@ -32,6 +32,7 @@ def history(tx: Transaction, feed: Feed, now: float) -> tuple[Updates, Delivery]
         feed.schedule.reason,
         rfc3339(feed.health.checked_at),
         rfc3339(next_check_at),
+        next_check_at is not None and next_check_at <= now,
         hourly,
         week_of(feed),
         queries.count_entries_since(tx, feed.id, now - HOURS * HOUR),

@@ -32,6 +32,8 @@ class Updates:
     reason: str
     checked_at: str | None
     next_check_at: str | None
+    # That time has come, and the check waits for its host's budget or for a worker.
+    is_due: bool
     hourly_checks: dict[str, list[int]]
     week: Week
     # How many entries arrived in those hours, by poll or by push.

@@ -11,13 +11,12 @@ from fastapi.routing import APIRoute
 from crawler.model import STATES, InvalidInput, NotFound, Outcome, Unavailable
 from crawler.monitor import overview, words
 from crawler.monitor.search import MOST_FOUND, Found, search
-from crawler.monitor.waiting import Waits
+from crawler.monitor.waiting import waiting_of
 from crawler.policy import privacy, urls
 from crawler.policy.week import week_of
 from crawler.politeness import optouts
 from crawler.services import Services
 from crawler.store import feeds, progress, views
-from crawler.store.dialects import Transaction
 from crawler.store.views import JSON
 from crawler.tokens.scopes import Scope
 from crawler.web.access import signed_in_for
@@ -85,10 +84,9 @@ def feed_page(request: Request, services: ServicesDep, feed_id: str) -> Response
             week = week_of(feeds.load(tx, [feed["id"]])[0])
             checks = views.recent_checks(tx, feed["id"], limit=CHECKS_SHOWN)
             entries, _ = views.entry_page(tx, feed_id=feed["id"], limit=ENTRIES_SHOWN)
-            choices = _choices_for(tx, feed)
     except (NotFound, InvalidInput):
         return _list_page(request, services, Found([], "No feed has this id."), 404)
-    feed |= {"waiting": Waits(services, time.time()).of(feed["id"]), "choices": choices}
+    _add_hindrances(services, [feed])
     websub = describe_feed(services, feed)["summary"]
     return _page(request, "feed", feed=feed, checks=checks, entries=entries, websub=websub, week=week)
 
@@ -116,19 +114,21 @@ def _search_page(request: Request, services: Services, text: str) -> Response:
 def _list_page(
     request: Request, services: Services, found: Found, status: int = 200, **chosen: Any
 ) -> Response:
-    waits = Waits(services, time.time())
+    _add_hindrances(services, found.feeds)
     with services.db.read() as tx:
         counts = dict.fromkeys(STATES, 0) | progress.totals(tx, "state")
-        for feed in found.feeds:
-            feed["choices"] = _choices_for(tx, feed) if feed["state"] == "opted_out" else []
-    for feed in found.feeds:
-        feed["waiting"] = waits.of(feed["id"])
     context = {"q": "", "cause": "", "state": "", "searched": False} | chosen
     return _page(request, "feeds", status, found=found, counts=counts, most=MOST_FOUND, **context)
 
 
-def _choices_for(tx: Transaction, feed: JSON) -> list[Any]:
-    return list(optouts.listed(tx, urls.covering_domains(urls.hostname(feed["url"]))))
+def _add_hindrances(services: Services, shown: list[JSON]) -> None:
+    """Give each feed its `waiting`, and the publishers' `choices` that cover it."""
+    ids = [feed["id"] for feed in shown]
+    waiting = waiting_of(services, ids, time.time())
+    with services.db.read() as tx:
+        choices = optouts.covering(tx, feeds.load(tx, ids))
+    for feed in shown:
+        feed |= {"waiting": waiting.get(feed["id"]), "choices": choices.get(feed["id"], [])}
 
 
 def _safe_text(feed: JSON, text: str) -> str:

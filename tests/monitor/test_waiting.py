@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from crawler.monitor.waiting import Waits
+from crawler.monitor.waiting import waiting_of
 from crawler.policy.pauses import Scope
 from crawler.scheduling import fleet, refreshes
 from crawler.store import hosts, pauses
@@ -14,7 +14,7 @@ from tests.support.web import serving
 
 
 def waiting(crawler, feed_id=1):
-    return Waits(crawler.services, time.time()).of(feed_id)
+    return waiting_of(crawler.services, [feed_id], time.time()).get(feed_id)
 
 
 def seconds_until(moment):

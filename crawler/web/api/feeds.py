@@ -8,7 +8,7 @@ from fastapi import Query, Response
 
 from crawler.archives.walking import request_walk
 from crawler.model import InvalidInput, Order, State
-from crawler.monitor.waiting import Waits
+from crawler.monitor.waiting import waiting_of
 from crawler.scheduling.refreshes import refresh
 from crawler.services import Services
 from crawler.store import events, feeds, listing, views
@@ -101,4 +101,5 @@ def list_entries(
 def _in_detail(services: Services, name: int | str) -> Response:
     with services.db.read() as tx:
         feed = views.feed(tx, feeds.find(tx, name))
-    return answer(feed | {"waiting": Waits(services, time.time()).of(feed["id"])})
+    waiting = waiting_of(services, [feed["id"]], time.time())
+    return answer(feed | {"waiting": waiting.get(feed["id"])})

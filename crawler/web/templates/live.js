@@ -5,7 +5,9 @@ const GIVE_UP_MS = 20000;
 async function update() {
   // Without any user and password of the address, which fetch() refuses.
   const answer = await fetch(location.origin + location.pathname, { signal: AbortSignal.timeout(GIVE_UP_MS) });
-  const fresh = new DOMParser().parseFromString(await answer.text(), "text/html");
+  const page = await answer.text();
+  // Without the head, whose <style> has another nonce and would be reported as a violation.
+  const fresh = new DOMParser().parseFromString(page.slice(page.indexOf("<body>")), "text/html");
   const [notices, figures] = ["notices", "figures"].map((id) => fresh.getElementById(id));
   if (!notices) throw new Error(`HTTP ${answer.status}`);
   replace("notices", notices);
@@ -15,7 +17,11 @@ async function update() {
 
 function replace(id, fresh) {
   const shown = document.getElementById(id);
-  if (shown.innerHTML !== fresh.innerHTML) shown.replaceChildren(...fresh.childNodes);
+  if (shown.innerHTML === fresh.innerHTML) return;
+  // On a phone, wide tables scroll sideways.
+  const offsets = [...shown.querySelectorAll(".scroll")].map((table) => table.scrollLeft);
+  shown.replaceChildren(...fresh.childNodes);
+  shown.querySelectorAll(".scroll").forEach((table, index) => (table.scrollLeft = offsets[index] ?? 0));
 }
 
 function isInUse(part) {
