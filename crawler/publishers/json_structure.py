@@ -10,6 +10,9 @@ from typing import Any
 
 from crawler.publishers.structure import Kind, Structure, Value
 
+# Of each item. Anyone may ask for a report, so its cost is bounded.
+MOST_ATTACHMENTS = 20
+
 _decode = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).raw_decode
 _SEPARATORS = re.compile(r"[\s,:]*")
 _ITEM_MEMBERS = {
@@ -56,7 +59,7 @@ class _Reader:
             if name in _ITEM_MEMBERS:
                 self._add(_ITEM_MEMBERS[name], name, start, self._value(start))
             elif name == "attachments" and self._text.startswith("[", start):
-                for attachment_start in self._elements(start):
+                for attachment_start in islice(self._elements(start), MOST_ATTACHMENTS):
                     attachment = self._value(attachment_start)
                     url = attachment.get("url") if isinstance(attachment, dict) else None
                     self._add(Kind.ENCLOSURE, "the attachment", attachment_start, url)

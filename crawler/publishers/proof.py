@@ -10,7 +10,8 @@ import dns.resolver
 
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
-from crawler.model import DAY, HOUR, InvalidInput, NotFound
+from crawler.formats.decoding import decode
+from crawler.model import DAY, HOUR, InvalidInput, NotFound, Outcome
 from crawler.policy import urls
 from crawler.policy.words import duration
 from crawler.politeness.choices import domain_of, record_choice, withdraw_choice
@@ -26,6 +27,10 @@ FILE_PATH = "/.well-known/feedwright.txt"
 # Only the standard ports: on a shared machine, any user can listen on the others.
 ORIGINS = ("https://{}", "http://{}")
 TIMEOUT = 10
+_NOT_ASKED_FOR = (
+    "was not asked for, because our own limits allow no request to this host just now."
+    " Try again later, or use the DNS record, which needs no such request"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +117,7 @@ def check_proof(services: Services, domain: str, choice: str, by_dns: bool) -> N
             why=f"proved by {'a DNS record' if by_dns else 'a file'}",
         )
     with services.db.write() as tx:
-        queries.note_proof(tx, claim.domain, time.time())
+        queries.record_proof(tx, claim.domain, time.time())
 
 
 def _find_record(claim: Claim) -> None:
@@ -139,6 +144,9 @@ def _find_file(services: Services, claim: Claim) -> None:
         try:
             response = services.fetch(request, public=True)
         except FetchError as error:
+            if error.outcome is Outcome.POSTPONED:
+                reasons.append(f"{url} {_NOT_ASKED_FOR}")
+                break
             reasons.append(f"{url}: {failure_in_public(error)}")
             continue
         body = response.body.take()
@@ -153,4 +161,6 @@ def _find_file(services: Services, claim: Claim) -> None:
 
 
 def _holds(data: bytes, claim: Claim) -> bool:
-    return any(line.strip() == claim.proof for line in data.decode("utf-8-sig", "replace").splitlines())
+    """PowerShell writes UTF-16. Other shells, and some DNS panels, keep the quotes around the line."""
+    _, text = decode(data, None)
+    return any(line.strip().strip("\"'") == claim.proof for line in text.splitlines())

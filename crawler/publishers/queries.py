@@ -62,7 +62,7 @@ def last_proof(tx: Transaction, domain: str) -> float | None:
     return tx.execute(select(proofs.c.accepted_at).where(proofs.c.domain == domain)).scalar()
 
 
-def note_proof(tx: Transaction, domain: str, now: float) -> None:
+def record_proof(tx: Transaction, domain: str, now: float) -> None:
     tx.upsert(proofs, [{"domain": domain, "accepted_at": now}])
 
 

@@ -127,8 +127,11 @@ def test_an_operator_gets_from_the_overview_to_a_failing_feed(crawler, client, c
     busy = crawl_a_small_web(crawler)
     with chromium() as browser:
         page = browser.new_page(http_credentials={"username": "feedwright", "password": "test-token"})
+        page.set_viewport_size({"width": 340, "height": 700})
         page.goto(f"{client.base_url}/operator")
         page.get_by_role("link", name="not_found").click()
+        why = page.get_by_text("HTTP 404").bounding_box()
+        assert why["x"] + why["width"] <= 340
         page.get_by_role("link", name="Untitled").click()
         assert "404" in page.locator(".notice").inner_text()
         page.get_by_role("searchbox").fill(busy.url("/1"))
@@ -172,11 +175,16 @@ def test_an_open_overview_notices_that_a_worker_has_stopped(cluster, monkeypatch
     fleet.announce(redis, fleet.Heartbeat("one", "default"))
     with serving(cluster.crawler) as client, chromium() as browser:
         page = browser.new_page(http_credentials={"username": "feedwright", "password": "test-token"})
+        page.set_viewport_size({"width": 340, "height": 700})
+        complaints = []
+        page.on("console", complaints.append)
         page.clock.install()
         page.goto(f"{client.base_url}/operator")
         page.get_by_role("searchbox").fill("half typed")
         assert "No worker" not in page.locator("#notices").inner_text()
+        page.locator(".scroll").first.evaluate("table => table.scrollLeft = 50")
         redis.delete(fleet.WORKERS)
         page.clock.run_for(5000)
         page.locator("#notices").get_by_text("No worker is running for egress default").wait_for()
         assert page.get_by_role("searchbox").input_value() == "half typed"
+        assert (page.locator(".scroll").first.evaluate("table => table.scrollLeft"), complaints) == (50, [])

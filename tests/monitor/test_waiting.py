@@ -45,6 +45,14 @@ def test_a_budget_puts_each_feed_after_those_ahead_of_it(new_crawler, database_u
     last = waiting(crawler, ids[-1])
     assert (last["cause"], "3 feeds ahead" in last["reason"]) == ("budget", True)
     assert seconds_until(last["expected_at"]) == pytest.approx(3 * 600, abs=60)
+    elsewhere = crawler.add("https://other.test/feed")
+    together = waiting_of(crawler.services, [*ids, elsewhere], time.time())
+    assert [together[each]["cause"] for each in (ids[0], ids[2], elsewhere)] == [
+        "no_worker",
+        "budget",
+        "no_worker",
+    ]
+    assert "2 feeds ahead" in together[ids[2]]["reason"]
 
 
 def test_a_server_without_budget_puts_its_hosts_off(crawler):

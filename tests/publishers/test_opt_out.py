@@ -8,10 +8,12 @@ import pytest
 
 from crawler.content.icons import icon
 from crawler.model import DAY, NotFound
+from crawler.policy.pauses import Scope
 from crawler.politeness import optouts
 from crawler.politeness.budgets import OPTOUTS_STALE_AFTER
 from crawler.politeness.choices import record_choice, withdraw_choice
 from crawler.publishers import proof
+from crawler.store import pauses
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
 
@@ -149,6 +151,19 @@ def test_a_file_proves_an_opt_out_while_the_host_is_paused(publisher, origin, cl
     origin.serve(proof.FILE_PATH, publisher.line(origin.host, "stop"))
     assert "In effect" in publisher.check(origin.host, "stop", "file").text
     assert {feed["state"] for feed in publisher.crawler.feeds()} == {"opted_out"}
+
+
+def test_a_proof_counts_as_a_windows_shell_saves_it(publisher, origin):
+    for choice, saved in [("1h", lambda line: f"{line}\r\n".encode("utf-16")), ("3h", '"{}" \r\n'.format)]:
+        origin.serve(proof.FILE_PATH, saved(publisher.line("example.com", choice)))
+        assert "In effect" in publisher.check("example.com", choice, "file").text
+
+
+def test_a_proof_that_our_limits_hold_up_is_pointed_to_dns(publisher, origin):
+    with publisher.crawler.db.write() as tx, pauses.editing(tx) as paused:
+        paused.add(Scope.HOST, "example.com", "", time.time())
+    assert "use the DNS record" in publisher.check("example.com", "stop", "file").text
+    assert not origin.requests
 
 
 def test_public_suffixes_and_nonsense_are_refused(publisher):

@@ -18,6 +18,7 @@ HOSTILE = '"><img src=x onerror=alert(1)><script>alert(1)</script>{{ 7*7 }}' + "
 def test_the_page_follows_the_running_policy(new_crawler, visit):
     usual = visit(new_crawler()).get("/", follow_redirects=True).text
     assert "10 to 29 posts</td><td>2 hours" in usual and "Try once in a real browser" in usual
+    assert usual.index("No post for 365 days") < usual.index("has boosted")  # A later row overrides.
     assert "does not subscribe to WebSub" in usual and "has not published a contact" in usual
 
     settings = {"policy": "device", "policy_overrides": {"tiers": [[1, 18000]]}, "product": "Gazette/2"}

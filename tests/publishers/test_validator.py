@@ -252,6 +252,13 @@ def test_the_report_shows_the_publishers_minimum_and_counts_entries_not_checks(c
     assert "New entries: 3 " in page and "something new: 1" in page
 
 
+def test_a_check_that_is_overdue_is_not_given_a_time_in_the_past(crawler, origin, visit):
+    origin.serve("/feed", sound(), headers=HEADERS)
+    crawler.add(origin.url("/feed"))
+    page = visit(crawler).get(PAGE, params={"url": origin.url("/feed")}).text
+    assert "The next is due" in page and "Next:" not in page
+
+
 def test_all_entries_are_counted_but_only_so_many_are_parsed(crawler, origin):
     origin.serve("/feed", sound(*range(ENTRIES_PARSED + 100)), headers=HEADERS)
     found = report(crawler, origin.url("/feed"))
