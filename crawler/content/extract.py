@@ -13,7 +13,7 @@ from crawler.content.article_text.prose import find_prose
 from crawler.content.article_text.teasers import remove_teasers
 from crawler.content.page_limits import refuse_costly_page
 from crawler.formats.errors import Unreadable
-from crawler.formats.html import clean_html
+from crawler.formats.html import clean_html, show_formulas
 from crawler.formats.links import absolute_url
 from crawler.formats.text import character, scrub
 
@@ -47,7 +47,7 @@ def read_page(body: bytes, content_type: str) -> HtmlElement | None:
     # lxml reads control characters, and then refuses to copy them.
     text = _NUMBERED.sub(lambda found: found[0] if scrub(character(found)) else "", scrub(text))
     text = text.replace("\ufffe", "").replace("\uffff", "")
-    markup = text.encode()
+    markup = show_formulas(text).encode()  # Now, or TeX would go with the page's other scripts.
     refuse_costly_page(markup)
     parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     return etree.fromstring(markup, parser)
@@ -96,7 +96,6 @@ def _has_paragraphs(page: HtmlElement) -> bool:
 
 def _cut_out_article(page: HtmlElement, url: str) -> HtmlElement:
     """An element with the article in it, which is empty if the page has none."""
-    _show_tex_formulas(page)
     prose = find_prose(page)
     etree.strip_elements(page, "script", with_tail=False)
     body = find_body(page, prose.lengths)
@@ -109,12 +108,6 @@ def _cut_out_article(page: HtmlElement, url: str) -> HtmlElement:
     remove_teasers(body, url)
     remove_headline(body)
     return body
-
-
-def _show_tex_formulas(page: HtmlElement) -> None:
-    """MathJax 2 keeps each formula's source in a `script`, which would be dropped."""
-    for script in page.xpath("//script[starts-with(@type, 'math/tex')]"):
-        script.tag = "code"
 
 
 def _inner_html(element: HtmlElement) -> str:

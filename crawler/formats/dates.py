@@ -23,7 +23,7 @@ _ZONES = {name: hours * HOUR for hours, names in _ZONE_NAMES.items() for name in
 
 _CLOCK_AND_ZONE = re.compile(
     r"(?<![\d:+-])(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.?m\b\.?)? ?"
-    r"(?:([a-z]{1,5})\b)? ?(?:([+-])(\d\d?):?(\d\d)?\b)?(?: ?\(.*\)| [a-z]{3,4}$)?",
+    r"(?:([a-z]{1,5})\b)? ?(?:[+-]?([+-])(\d\d?):?(\d\d)?\b|0000$)?(?: ?\(.*\)| [a-z]{3,4}$)?",
     re.IGNORECASE,
 )
 _WEEKDAY = re.compile(r"^(?:[^\d,]+,|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* ) ?", re.IGNORECASE)
@@ -33,7 +33,7 @@ _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _YEAR_AND_WORD = re.compile(r"(?=.*\d{4})(?=.*[^\W\d])")
 _EPOCH = re.compile(r"@?([12]?\d{9})(?:\d{3}|\.\d+)?")  # Seconds or milliseconds, from 1973 to 2065.
 _COMPACT_DAY = re.compile(r"20[0-3]\d(?:0[1-9]|1[0-2])[0-3]\d+")
-_REGION = re.compile(r" ([A-Z][A-Za-z]+(?:/[A-Za-z0-9_+-]+){1,2})(?= |$)")
+_REGION = re.compile(r"(?: ?[\[(]| )([A-Z][A-Za-z]+(?:/[A-Za-z0-9_+-]+){1,2})[\])]?(?= |$)")
 _OFFSET_AND_Z = re.compile(r"(?<=[+-]\d\d:\d\d)Z$|(?<=[+-]\d{4})Z$|(?<=\d)Z(?=[+-]\d\d:?\d\d$)")
 # What programs write for a missing date: the zero of Go and .NET, in any zone, and that of Unix.
 _END_OF_YEAR_ONE = datetime(2, 1, 1, tzinfo=UTC).timestamp()
@@ -73,10 +73,10 @@ def _iso_or_free_form(written: str) -> float:
 
 
 def _iso(written: str) -> float | None:
-    if written[4:5] != "-" and written[8:9] != "T":
+    if written[4:5] != "-" and written[8:9] != "T" and len(written) != len("20200110"):
         return None
     try:
-        moment = datetime.fromisoformat(written.partition("[")[0])  # Java adds the zone's name.
+        moment = datetime.fromisoformat(written.partition("[")[0])  # Java adds a zone such as `[UTC]`.
     except ValueError:
         return None
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -20,7 +20,9 @@ _decode = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).raw_dec
 _NEXT_TOKEN = re.compile(r"[^\s,:]|\Z")
 _OPENING = re.compile(r"\s*\{")
 # Servers print PHP's notices ahead of the feed.
-_OPENING_AFTER_NOTICES = re.compile(r"""\{\s*"\w+"\s*:""")
+_OPENING_AFTER_NOTICES = re.compile(
+    r'\{\s*"(?:version|title|user_comment|home_page_url|feed_url|description|icon|language|authors?|items)"\s*:'
+)
 _OTHER_DOCUMENT = re.compile(r"<(?:\?xml|rss|feed|rdf|html|script)\b", re.IGNORECASE)
 _LONGEST_NOTICES = 64 * 1024
 _DATE_OR_STAMP = re.compile(r"'(?:[^']{0,30}\d\d:\d\d:\d\d[^']{0,30}|1\d{9}(?:\d{3}|\.\d+)?)'")
@@ -188,5 +190,5 @@ def _objects(source: Object, key: str) -> list[Object]:
 def _authors(source: Object, base: Base) -> tuple[Author, ...]:
     people = _objects(source, "authors") or _objects(source, "author") or [{"name": source.get("author")}]
     return values.distinct_authors(
-        values.author(_text(one, "name"), "", _text(one, "url"), base) for one in people
+        values.author(_text(one, "name"), "", _text(one, "url"), base, as_text=one_line) for one in people
     )

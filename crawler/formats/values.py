@@ -1,7 +1,7 @@
 """Small values that XML and JSON feeds write alike."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from crawler.formats.errors import Unreadable
 from crawler.formats.html import untyped_as_text
@@ -42,11 +42,13 @@ def duration(text: str) -> int | None:
     return seconds if seconds < 2**63 else None
 
 
-def author(name: str, email: str, link: str, base: Base) -> Author | None:
+def author(
+    name: str, email: str, link: str, base: Base, as_text: Callable[[str], str | None] = untyped_as_text
+) -> Author | None:
     if not email and "@" in name and (found := _EMAIL.search(name)):
         # RSS writes `ann@example.com (Ann)`, and some write `Ann <ann@example.com>`.
         email, name = found[1], (name[: found.start()] + name[found.end() :]).strip(" \t\n()<>")
-    person = Author(untyped_as_text(name), one_line(email), base.link(link))
+    person = Author(as_text(name), one_line(email), base.link(link))
     return person if person.name or person.email or person.url else None
 
 

@@ -183,7 +183,7 @@ def _unread(parent: Element, read: Set[str]) -> Iterator[Element]:
             is_read = any(f"link {relation}" in read for relation in relations(element))
         else:
             is_read = element.name in read
-        if not is_read:
+        if not is_read or element.is_foreign:
             yield element
         elif element.name in _CONTAINERS:
             yield from _unread(element, read)

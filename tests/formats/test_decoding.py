@@ -31,3 +31,13 @@ def test_the_header_counts_only_where_the_document_is_silent(body, charset):
 def test_a_character_that_was_cut_in_half_costs_only_itself():
     body = rss("<title>caf@</title>", "<title>5 €</title>").encode().replace(b"@", b"\xc3")
     assert titles(body, "utf-8") == ["caf\ufffd", "5 €"]
+
+
+def test_a_meta_tag_in_an_entry_declares_nothing():
+    feed = rss('<title>5 €</title><description><![CDATA[<meta charset="@">]]></description>')
+    assert titles(feed.replace("@", "utf-8").encode("iso-8859-15"), "ISO-8859-15") == ["5 €"]
+    assert titles(feed.replace("@", "iso-8859-1").encode(), "") == ["5 €"]
+
+
+def test_the_header_counts_for_an_encoding_of_seven_bits():
+    assert titles(rss("<title>日本語</title>").encode("iso-2022-jp"), "ISO-2022-JP") == ["日本語"]

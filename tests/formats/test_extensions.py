@@ -70,3 +70,14 @@ def test_a_json_feeds_extension_is_part_of_its_head_but_a_build_date_is_not():
 def test_an_extension_past_the_limit_is_left_out_whole(inside):
     entry = only(rss(f"<guid>1</guid><before/><large>{inside}</large><after/>"))
     assert names(entry.extensions) == ["before", "after"]
+
+
+def test_an_element_in_another_default_namespace_is_an_extension_whatever_its_name():
+    entry = only(
+        rss('<title xmlns="urn:shop">a</title><category xmlns="urn:shop">b</category><title>Own</title>')
+    )
+    assert (entry.title, entry.categories) == ("Own", ())
+    assert [(each.namespace, each.text) for each in entry.extensions] == [
+        ("urn:shop", "a"),
+        ("urn:shop", "b"),
+    ]

@@ -140,8 +140,63 @@ def test_a_frame_becomes_one_link(frame):
 
 def test_a_lazy_video_gets_its_addresses():
     assert clean('<video data-poster="p.jpg"><source data-src="v.mp4"></video>') == (
-        f'<video poster="{POST}p.jpg"><source src="{POST}v.mp4"></video>'
+        f'<video poster="{POST}p.jpg" controls="controls"><source src="{POST}v.mp4"></video>'
     )
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        f'<img src="{BLANK}" width="1" height="1" data-src="{BOAT}">',
+        f'<img src="small.jpg" data-original-src="{BOAT}">',
+        f'<img src="none.gif" file="{BOAT}">',
+        f'<noscript>&lt;img src="{BOAT}"&gt;</noscript>',
+    ],
+)
+def test_a_picture_is_found_behind_rarer_placeholders(markup):
+    assert clean(markup) == f'<img src="{BOAT}">'
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        f'<img src="{BLANK}" width="1" height="1" data-src="https://counter.example/hit.gif">',
+        '<div title="a > b" style="display:none">Preview</div>',
+        '<div style="display:none"><!--[if mso]></div><![endif]-->Preview</div>',
+    ],
+)
+def test_what_is_hidden_is_not_shown_by_odd_markup(markup):
+    assert clean(markup + "Text") == "Text"
+
+
+def test_a_footnote_works_although_its_target_is_a_tag_that_is_not_kept():
+    cleaned = clean('<a title="a > b" href = "#n">1</a><font id="n">Note</font>')
+    [target] = re.findall(r'href="#([^"]+)"', cleaned)
+    assert cleaned.endswith(f'<span id="{target}"></span>Note')
+
+
+@pytest.mark.parametrize(
+    ("markup", "shown"),
+    [
+        ('<script type="math/tex; mode=display">% <![CDATA[\na < b %]]></script>', "<code>a &lt; b</code>"),
+        ("<m:math><m:mi>x</m:mi></m:math>", "<math><mi>x</mi></math>"),
+    ],
+)
+def test_a_formula_that_needs_a_script_is_shown(markup, shown):
+    assert clean(markup) == shown
+
+
+def test_an_xml_base_inside_xhtml_covers_only_its_own_element():
+    markup = '<p xml:base="/deep/"><a href="a"><img src="b"/></a></p><img src="c"/>'
+    addresses = re.findall(r'(?:href|src)="([^"]+)"', only(in_xhtml(markup)).content_html)
+    assert addresses == ["https://site.example/deep/a", "https://site.example/deep/b", POST + "c"]
+
+
+def test_a_tag_that_is_only_mentioned_is_text():
+    text = "Use <input type=date> or <br> with care"
+    assert only(rss("<title>Use &lt;input type=date&gt; here</title>")).title == "Use <input type=date> here"
+    assert only(atom(f"<content>{escape(text)}</content>")).content_html == escape(text)
+    assert only(json_feed({"id": "1", "authors": [{"name": text}]})).authors[0].name == text
 
 
 @pytest.mark.parametrize("attribute", ["srcset", "data-srcset", f'srcset="{BLANK}" data-lazy-srcset'])

@@ -31,7 +31,8 @@ def test_nothing_that_runs_survives(markup, inline_image):
 def test_links_and_media_become_absolute():
     assert clean_html('<a href="../a">a</a><video poster="p.jpg" src="//cdn.example/v"></video>', URL) == (
         '<a href="https://site.example/a" rel="noopener noreferrer">a</a>'
-        '<video poster="https://site.example/blog/p.jpg" src="https://cdn.example/v"></video>'
+        '<video poster="https://site.example/blog/p.jpg" src="https://cdn.example/v" controls="controls">'
+        "</video>"
     )
 
 

@@ -29,7 +29,7 @@ FORBIDDEN = {
     "script", "style", "iframe", "embed", "object", "noscript", "svg", "form", "button", "base", "meta",
     "link", "template", "textarea", "xmp", "plaintext", "mglyph", "maction", "annotation-xml",
 }  # fmt: skip
-HARMLESS = {"rel", "title", "sizes", "width", "encoding"}
+HARMLESS = {"controls", "rel", "title", "sizes", "width", "encoding"}
 WEB = r"(?i:https?)://[^\s]*[^\s,]"
 # Twice, since an app may parse the markup, write it out and parse it again.
 ELEMENTS = """fragments => fragments.map(markup => [0, 1].flatMap(() => {

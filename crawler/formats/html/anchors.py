@@ -3,17 +3,16 @@
 import re
 from urllib.parse import unquote
 
-from crawler.formats.html.sanitiser import ID_PREFIX
-from crawler.formats.html.tags import Tag, join, splitter
+from crawler.formats.html.sanitiser import ID_PREFIX, KEPT_TAGS
+from crawler.formats.html.tags import ANY_NAME, Tag, join, splitter
 from crawler.formats.links import Place
 from crawler.policy.hashing import digest
 
 # Any link but one to a whole page, by its whole address.
-_NOT_PLAIN = r"""(?!"https?://[^"#]*+")"""
-_has_odd_link = re.compile(f"href={_NOT_PLAIN}").search
-# These look for `=` first and then behind it, which is several times quicker than trying each position.
-_odd_links = splitter(rf"a(?:rea)?\s[^<>]*=(?<=href=){_NOT_PLAIN}")
-_odd_links_and_targets = splitter(rf"[a-z][^<>]*=(?:(?<=\sid=)|(?<=\sname=)|(?<=href=){_NOT_PLAIN})")
+_ODD_LINK = r"""href(?!="https?://[^"#]*+")\s*="""
+_has_odd_link = re.compile(_ODD_LINK).search
+_odd_links = splitter("a|area", having=_ODD_LINK)
+_odd_links_and_targets = splitter(ANY_NAME, having=rf"\s(?:id|name)\s*=|{_ODD_LINK}")
 # `mailto:` and the like, which the sanitiser judges.
 _OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _UNSAFE_IN_ID = re.compile(r"[^A-Za-z0-9_-]+")
@@ -45,7 +44,10 @@ def mend_links(markup: str, place: Place) -> tuple[str, frozenset[str]]:
             page = place.page()
             tag.set("href", page and page + written)
     for target, new_id in new_ids.items():
-        target.set("id", new_id)
+        if target.name in KEPT_TAGS:
+            target.set("id", new_id)
+        else:
+            target.after = f'<span id="{new_id}"></span>{target.after}'
     return join(tags), frozenset(new_ids.values())
 
 

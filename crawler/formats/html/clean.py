@@ -1,6 +1,7 @@
 """Mend a fragment so that it reads as published without its site's scripts and styles, then sanitise it."""
 
 from crawler.formats.html.anchors import mend_links
+from crawler.formats.html.formulas import show_formulas
 from crawler.formats.html.hidden import without_hidden
 from crawler.formats.html.pictures import mend_pictures
 from crawler.formats.html.sanitiser import fit_to_parse, sanitise
@@ -17,5 +18,7 @@ def clean_html(markup: str, place: Place | str) -> str:
     markup = fit_to_parse(markup)
     if "<" not in markup:
         return sanitise(markup)
-    markup, ids = mend_links(mend_pictures(without_hidden(markup), place), place)
+    markup = without_hidden(show_formulas(markup))
+    markup = mend_pictures(markup, place)
+    markup, ids = mend_links(markup, place)
     return sanitise(markup, ids)

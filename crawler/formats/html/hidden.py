@@ -3,13 +3,13 @@
 import re
 
 from crawler.formats.html import sanitiser
-from crawler.formats.html.tags import Tag, splitter
+from crawler.formats.html.tags import ANY_NAME, Tag, splitter, tag_pattern
 from crawler.formats.limits import VOID_TAGS
 
 _DISPLAY_NONE = re.compile(rb"display\s*:\s*none")
 _HIDDEN = re.compile(rb"""hidden(?<=[\s"']hidden)(?:\s*=|[^<>]{0,500}>)""")
-_suspects = splitter(r"[a-z][^<>]*?(?:hidden|none|collapse)")
-_ANY_TAG = re.compile(r"<(/?)([^\s<>/]++)[^<>]*+>")
+_suspects = splitter(ANY_NAME, having="hidden|none|collapse")
+_ANY_TAG = tag_pattern(ANY_NAME)
 _OFTEN_UNCLOSED = ("a", "dd", "dt", "li", "option", "p", "tbody", "td", "th", "thead", "tr")
 # A parser drops one line break after `<pre>`, and there will be two parses.
 _BLANK_FIRST_LINE = re.compile(r"(<pre(?: [^<>]*)?>)(?=\n)")
@@ -76,7 +76,7 @@ def _end_of_element(markup: str, name: str, content_start: int) -> int | None:
         return content_start
     depth = 1
     for tag in _ANY_TAG.finditer(markup, content_start):
-        if tag[2].lower() == name:
+        if tag[2] and tag[2].lower() == name:
             depth += -1 if tag[1] else 1
         if not depth:
             return tag.end()

@@ -8,36 +8,31 @@ from crawler.formats.html import sanitiser, srcset
 from crawler.formats.html.hidden import style_of
 from crawler.formats.html.tags import Tag, join, splitter
 from crawler.formats.links import Place
+from crawler.formats.text import unescape
 
-_pictures = splitter(r"(?:img|iframe|source|video|audio|embed|amp-img|/picture|/?noscript)[\s/>]")
+_pictures = splitter("img|iframe|source|video|audio|embed|amp-img|picture|noscript")
 
 # Where lazy loaders keep the real address: `data-src`, `data-lazy-src`, `nitro-lazy-src` and many more.
 _LAZY_SOURCE = re.compile(
-    r"(?:\w+-)?data-(?:src|original|orig-?src|actualsrc|echo|ezsrc|cfsrc|layzr)"
-    r"|.*lazy-?(?:load(?:ed)?)?-?(?:src|url)?"
+    r"(?:\w+-)?data-(?:src|original|orig(?:inal)?-?src|actualsrc|echo|ezsrc|cfsrc|layzr)"
+    r"|.*lazy-?(?:load(?:ed)?)?-?(?:src|url|original|image|img)?"
 )
 # These may hold another picture, such as one to show on hovering, so they only replace a placeholder.
-_POSSIBLE_SOURCE = re.compile(r".+(?:src|url|original|image|img|-file)(?:-\w+)?")
-_PLACEHOLDER = re.compile("1x1|blank|dummy|empty|gr[ae]y|lazy|loading|pixel|placeholder|spacer|transparent")
+_POSSIBLE_SOURCE = re.compile(r"(?:.+src|.*(?:url|original|image|img|file|normal|large|full))(?:-\w+)?")
+_PLACEHOLDER = re.compile(
+    r"1x1|blank|dummy|empty|gr[ae]y|lazy|loading|^none\.|pixel|placeholder|spacer|transparent"
+)
+# Trackers are GIFs, or have no suffix.
+_PHOTOGRAPH = re.compile(r"\.(?:jpe?g|png|webp|avif)\b", re.IGNORECASE)
+# Programs that parse `<noscript>` as a browser does take its content for text, and write it out escaped.
+_NOSCRIPT_TEXT = re.compile(r"(?<=<noscript>)\s*&lt;(?:img|picture|iframe)\b[^<]*")
 # Not `true` or `lazy`, markup or a template.
 _ADDRESS = re.compile(r"(?!data:)[^{}<>./]*[./][^{}<>]+", re.IGNORECASE)
 _ONLY_WRAPPERS = re.compile(r"(?:\s|<(?!/?(?:p|figure|li)[\s>])[^<>]*+>)*+")
 _AT_MOST_A_PIXEL = ("0", "1", "0px", "1px")
-# What a frame holds is for browsers that have no frames.
-_FALLBACK = re.compile(r".*?</iframe\s*>", re.IGNORECASE | re.DOTALL)
 _PLAIN_ATTRIBUTES = {
-    "align",
-    "alt",
-    "border",
-    "class",
-    "decoding",
-    "height",
-    "loading",
-    "src",
-    "style",
-    "title",
-    "width",
-}
+    "align", "alt", "border", "class", "decoding", "height", "loading", "src", "style", "title", "width",
+}  # fmt: skip
 _FRAMES = ("iframe", "embed")
 
 
@@ -51,12 +46,14 @@ def mend_pictures(markup: str, place: Place) -> str:
     tags = _pictures(markup)
     if len(tags) == 1:
         return markup
-    frames = [tag for tag in tags if tag.name in _FRAMES]
+    if any(tag.name == "noscript" and "&lt;" in tag.after for tag in tags):
+        tags = _pictures(_NOSCRIPT_TEXT.sub(lambda text: unescape(text[0]), markup))
+    frames = [position for position, tag in enumerate(tags) if tag.name in _FRAMES and not tag.is_end]
     pictures = _mend_addresses(tags, place)
     if any(picture.in_noscript for picture in pictures):
         _remove_copies(tags, pictures)
-    for tag in frames:
-        _link_to_frame(tag)
+    for position in frames:
+        _link_to_frame(*tags[position : position + 2])
     return join(tags)
 
 
@@ -68,25 +65,37 @@ def _mend_addresses(tags: list[Tag], place: Place) -> list[_Picture]:
         if tag.name == "noscript":
             in_noscript = not tag.is_end
             tag.remove()  # No script will run, so what it holds is shown.
-        elif tag.is_end:
+        elif tag.is_end or tag.name in ("picture", ""):
             offered = None
         elif tag.name in ("audio", "video", "source"):
-            tag.set("src", place.file(_source_in(tag, _LAZY_SOURCE) or tag.get("src")))
-            tag.set("poster", place.file(tag.get("data-poster") or tag.get("poster")))
+            _mend_player(tag, place)
             offered = srcset.mend(tag, place) or offered
-        elif _is_plain(tag):
+        elif not offered and _is_plain(tag):
+            _make_absolute(tag, place)
             pictures.append(_Picture(position, in_noscript, False))
-        elif tag.name:
+        else:
             pictures.append(_Picture(position, in_noscript, _mend_picture(tag, place, offered)))
     return pictures
 
 
+def _mend_player(tag: Tag, place: Place) -> None:
+    tag.set("src", place.file(_source_in(tag, _LAZY_SOURCE) or tag.get("src")))
+    tag.set("poster", place.file(tag.get("data-poster") or tag.get("poster")))
+    # Without them nothing could start it, since neither `autoplay` nor the site's own player is kept.
+    if tag.name != "source" and "controls" not in tag.attributes:
+        tag.set("controls", "controls")
+
+
 def _is_plain(tag: Tag) -> bool:
-    """Most pictures need nothing."""
-    attributes = tag.attributes
-    if tag.name != "img" or not attributes.keys() <= _PLAIN_ATTRIBUTES:
+    """Most pictures name one address, and it is the real one."""
+    if tag.name != "img" or not tag.attributes.keys() <= _PLAIN_ATTRIBUTES:
         return False
-    return attributes.get("src", "").startswith(('"https://', '"http://')) and not _is_speck(tag)
+    return tag.attributes.get("src", "").startswith(('"http', '"/')) and not _is_speck(tag)
+
+
+def _make_absolute(tag: Tag, place: Place) -> None:
+    if not tag.attributes["src"].startswith(('"https://', '"http://')):
+        tag.set("src", place.file(tag.get("src")))
 
 
 def _mend_picture(tag: Tag, place: Place, offered: str | None) -> bool:
@@ -95,10 +104,10 @@ def _mend_picture(tag: Tag, place: Place, offered: str | None) -> bool:
         tag.name, tag.written = "img", ""
     largest = srcset.mend(tag, place) or offered
     if _is_speck(tag):
-        if not largest:
+        if not largest and not _PHOTOGRAPH.search(_source_in(tag, _LAZY_SOURCE)):
             tag.remove()
             return False
-        # Some frameworks write a size of 0, and leave the real one to their styles.
+        # The size is the placeholder's, or the real one is left to the site's styles.
         tag.set("width", None)
         tag.set("height", None)
     # A frame becomes a link, which need not load and so gets no part of a private feed's path.
@@ -120,7 +129,7 @@ def _is_placeholder(source: str) -> bool:
 
 def _source_in(tag: Tag, names: re.Pattern[str]) -> str:
     for name in tag.attributes:
-        if ("-" in name or "lazy" in name) and len(name) < 40 and names.fullmatch(name):
+        if name not in _PLAIN_ATTRIBUTES and len(name) < 40 and names.fullmatch(name):
             value = tag.get(name)
             if _ADDRESS.fullmatch(value):
                 return value
@@ -130,8 +139,9 @@ def _source_in(tag: Tag, names: re.Pattern[str]) -> str:
 def _is_speck(tag: Tag) -> bool:
     """Too small to see, and there only to report who is reading."""
     style = style_of(tag)
-    width = style.get("width") or tag.get("width")
-    return width in _AT_MOST_A_PIXEL and (style.get("height") or tag.get("height")) in _AT_MOST_A_PIXEL
+    if (style.get("width") or tag.get("width")) not in _AT_MOST_A_PIXEL:
+        return False
+    return (style.get("height") or tag.get("height")) in _AT_MOST_A_PIXEL
 
 
 def _remove_copies(tags: list[Tag], pictures: list[_Picture]) -> None:
@@ -158,10 +168,11 @@ def _are_adjacent(tags: list[Tag], one: int, other: int) -> bool:
     return all(_ONLY_WRAPPERS.fullmatch(tag.after) for tag in tags[min(one, other) : max(one, other)])
 
 
-def _link_to_frame(tag: Tag) -> None:
+def _link_to_frame(tag: Tag, next_tag: Tag | None = None) -> None:
     """A frame cannot be kept, and an embedded player is often all that a post holds."""
     source, title = tag.get("src"), tag.get("title")
     tag.remove()
-    fallback = _FALLBACK.match(tag.after)
+    if next_tag and next_tag.name == "iframe" and next_tag.is_end:
+        tag.after = ""  # What a frame holds is for browsers that have no frames.
     link = f'<a href="{escape(source)}">{escape(title or source)}</a>' if source else ""
-    tag.after = link + tag.after[fallback.end() if fallback else 0 :]
+    tag.after = link + tag.after

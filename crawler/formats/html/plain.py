@@ -7,9 +7,15 @@ from crawler.formats.html import sanitiser
 from crawler.formats.text import REFERENCE, one_line, scrub, unescape
 
 _BREAK = re.compile(r"<(?=/?(?:p|br|div|li|tr|td|h[1-6]|blockquote)\b)", re.IGNORECASE)
-_SURELY_A_TAG = re.compile(r"</[a-z]\w*>|<br ?/?>|<p>|<[a-z]\w*[\s/]+[\w-]+=", re.IGNORECASE)
+# Any other start tag with no end tag, such as `<input type=date>`, is only being mentioned.
+_SURELY_A_TAG = re.compile(
+    r"</[a-z]\w*>|<br ?/?>|<p>|<(?:a|div|font|iframe|img|p|span)[\s/]+[\w-]+=", re.IGNORECASE
+)
+# Tags from end to end, a link or picture with a whole address, or a break that is not a word in a sentence.
 _WHOLE_MARKUP = re.compile(
-    r"^<[a-z].*</[a-z]\w*>$|</(?:p|div|li|a)>|<br ?/?>|<img\s[^<>]*src=[\"']", re.IGNORECASE | re.DOTALL
+    r"""^<[a-z].*</[a-z]\w*>$|^<(?:p|div|img)[\s>]|<(?:a|img)\s[^<>]*=["']https?:"""
+    r"""|(?<! )<br ?/?>|<br ?/?>(?![ .,])""",
+    re.IGNORECASE | re.DOTALL,
 )
 _INLINE = "a|b|code|em|font|i|img|s|small|span|strong|sub|sup|u"
 # What is left to open with `<` is text: `Vec<T>`, `<ann@example.com>` or `1 < 2`.

@@ -34,7 +34,8 @@ _MATH_ATTRIBUTES = {
 }
 _ON_ALL_MATH = {"displaystyle", "mathvariant", "scriptlevel"}
 
-_TAGS = nh3.ALLOWED_TAGS | _MATH_TAGS | {"audio", "picture", "section", "source", "tfoot", "video"}
+KEPT_TAGS = nh3.ALLOWED_TAGS | _MATH_TAGS
+KEPT_TAGS |= {"address", "audio", "picture", "section", "source", "tfoot", "video"}
 _DROPPED_WHOLE = {"annotation-xml", "iframe", "noembed", "noframes", "script", "style", "template", "title"}
 _ATTRIBUTES = {
     # nh3 does not check the address in `cite`.
@@ -42,6 +43,9 @@ _ATTRIBUTES = {
     **{tag: _MATH_ATTRIBUTES.get(tag, set()) | _ON_ALL_MATH for tag in _MATH_TAGS},
     "*": {"dir", "lang", "title"},
     "audio": {"controls", "src"},
+    "details": {"open"},
+    "li": {"value"},
+    "ol": {"reversed", "start", "type"},
     "source": {"media", "src", "type"},
     "time": {"datetime"},
     "video": {"controls", "height", "poster", "src", "width"},
@@ -50,8 +54,7 @@ _WITH_SRCSET = _ATTRIBUTES | {tag: _ATTRIBUTES[tag] | {"sizes", "srcset"} for ta
 _SCHEMES = {"http", "https", "ftp", "magnet", "mailto", "tel"}
 # Not kept in the end, but they may stand for a picture or a player, or hide what is in them.
 _TELLING_TAGS = {
-    "address", "amp-img", "button", "embed", "fieldset", "font", "form", "iframe", "label", "main",
-    "noscript",
+    "amp-img", "button", "embed", "fieldset", "font", "form", "iframe", "label", "main", "noscript",
 }  # fmt: skip
 
 _CANDIDATE = r"""(?i:https?)://[^\s"<>]*[^\s"<>,](?: [0-9.]+[wx])?"""
@@ -62,14 +65,14 @@ _ABSOLUTE = re.compile(r"https?://|(?:ftp|magnet|mailto|tel):", re.IGNORECASE)
 
 # A cleaner is slow to build, and one that calls back into Python makes threads wait for each other.
 _USUAL = nh3.Cleaner(
-    tags=_TAGS,
+    tags=KEPT_TAGS,
     clean_content_tags=_DROPPED_WHOLE,
     attributes=_WITH_SRCSET,
     url_schemes=_SCHEMES,
     url_relative="deny",
 )
 _CLOSING = nh3.Cleaner(
-    tags=_TAGS | _TELLING_TAGS,
+    tags=KEPT_TAGS | _TELLING_TAGS,
     clean_content_tags=_DROPPED_WHOLE - _TELLING_TAGS,
     generic_attribute_prefixes={""},
     link_rel=None,
@@ -108,7 +111,7 @@ def _vetting_each_attribute(ids: frozenset[str]) -> nh3.Cleaner:
         return value if _is_safe(tag, name, value, ids) else None
 
     return nh3.Cleaner(
-        tags=_TAGS,
+        tags=KEPT_TAGS,
         clean_content_tags=_DROPPED_WHOLE,
         attributes=_WITH_SRCSET | {"*": _ATTRIBUTES["*"] | {"id"}},
         attribute_filter=vet,

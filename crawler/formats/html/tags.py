@@ -10,6 +10,8 @@ from html import escape
 
 from crawler.formats.text import unescape
 
+ANY_NAME = r"[a-z][^\s/<>]*+"
+_FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
 _REST_OF_TAG = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?+)*+"""
 _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\S*+))?+""")
 
@@ -42,20 +44,25 @@ class Tag:
         self.name, self.attributes, self.written = "", {}, ""
 
 
-def splitter(wanted: str) -> Callable[[str], list[Tag]]:
-    """A function that cuts markup at the tags in which `wanted` matches, just after the `<`.
+def tag_pattern(names: str) -> re.Pattern[str]:
+    """Its groups are the slash, the name and the attributes. A comment matches too, with no group."""
+    return re.compile(rf"<(?:!--.*?(?:-->|\Z)|(/?)({names})(?=[\s/>])({_REST_OF_TAG})>?)", _FLAGS)
+
+
+def splitter(names: str, having: str = "") -> Callable[[str], list[Tag]]:
+    """A function that cuts markup at the tags with these names, whose attributes hold a match of `having`.
 
     Making a Tag takes far longer than passing over one, so each task asks only for those that it needs.
     """
-    pattern = re.compile(rf"<(?={wanted})(/?)([^\s/>]*+)({_REST_OF_TAG})>?", re.IGNORECASE | re.ASCII)
+    pattern = tag_pattern(names)
+    is_wanted = re.compile(having, _FLAGS).search
 
     def split(markup: str) -> list[Tag]:
         tags = [Tag("", False, {}, "", "")]
         position = searched = 0
         for found in pattern.finditer(markup):
-            is_quoted = _is_in_a_tag(markup, searched, found.start())
-            searched = found.end()
-            if not is_quoted:
+            start, searched = searched, found.end()
+            if found[2] and is_wanted(found[3]) and not _is_in_a_tag(markup, start, found.start()):
                 tags[-1].after, position = markup[position : found.start()], found.end()
                 tags.append(Tag(found[2].lower(), bool(found[1]), _attributes(found[3]), found[0], ""))
         tags[-1].after = markup[position:]
@@ -84,9 +91,7 @@ def join(tags: list[Tag]) -> str:
         if tag.written or not tag.name:
             parts.append(tag.written)
         else:
-            attributes = (
-                f" {name}={value}" if value else f" {name}" for name, value in tag.attributes.items()
-            )
-            parts.append(f"<{tag.name}{''.join(attributes)}>")
+            attributes = [f"{name}={value}" if value else name for name, value in tag.attributes.items()]
+            parts.append(f"<{tag.name} {' '.join(attributes)}>")
         parts.append(tag.after)
     return "".join(parts)

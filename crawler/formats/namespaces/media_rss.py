@@ -17,8 +17,8 @@ READ_IN_ENTRY = {
 
 _MEDIA = ("image", "video", "audio")
 _SUFFIXES = {
-    "audio": "aac aif aiff flac m4a m4b mp3 oga ogg opus wav wma",
-    "video": "3gp avi flv m3u8 m4v mkv mov mp4 mpd mpeg mpg ogv swf webm wmv",
+    "audio": "aac aif aiff amr flac m3u m4a m4b mid mka mp2 mp3 oga ogg opus spx wav weba wma",
+    "video": "3g2 3gp asf avi f4v flv m3u8 m4v mkv mov mp4 mpd mpeg mpg ogv swf webm wmv",
     "document": "doc docx epub exe htm html pdf ppt pptx srt torrent txt vtt xls xlsx zip",
 }
 _BY_SUFFIX = {suffix: medium for medium, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}

@@ -33,8 +33,6 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
 
     def __init__(self) -> None:
         super().__init__("", None, "utf-8")
-        self.resolve_relative_uris = self.sanitize_html = False
-        self.contentparams: dict[str, str] = {}  # Read for every element, and a FeedParserDict is slow.
 
     def declare(self, prefix: str | None, uri: str) -> None:
         self.track_namespace(prefix, uri)
@@ -57,15 +55,15 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
     def start_entry(self, attrs: dict[str, str]) -> Findings:
         """The findings fill up until `end_entry`."""
         self.insource = self.inimage = self.intextinput = 0  # One that was never closed ends here.
-        self.start("item", attrs, "")
-        findings: Findings = self.entries[-1]
+        findings = {"id": attrs.get("rdf:about", "")}
+        self.entries.append(findings)
+        self.inentry = 1
         return findings
 
     def end_entry(self) -> None:
         """Leaves nothing of the entry behind, to be mixed up with the next or to fill memory."""
-        self.end("item")
         self.entries.pop()
-        self.inauthor = 0
+        self.inentry = self.inauthor = 0
 
     def feed_findings(self) -> Findings:
         findings: Findings = self.feeddata
@@ -74,11 +72,18 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
     def format(self) -> str:
         return str(self.version)
 
+    def pop(self, element: str, strip_whitespace: int = 1) -> str:
+        # feedparser's own guesses at the text's type and encoding, which is a tenth of an entry's cost.
+        if not self.elementstack or self.elementstack[-1][0] != element:
+            return ""
+        _, is_stored, pieces = self.elementstack.pop()
+        text = "".join(pieces)
+        if is_stored and not self.inentry:
+            self._get_context()[element] = text
+        return text
+
     def _cdf_common(self, attrs: dict[str, str]) -> None:
         """Ignore the attributes of a format that is long dead."""
-
-    def resolve_uri(self, uri: str) -> str:
-        return uri
 
     def _add_tag(self, term: str | None, scheme: str | None, label: str | None) -> None:
         # feedparser's own looks for a repeat each time, which is quadratic.
@@ -87,22 +92,29 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
     def _save_author(self, key: str, value: str, prefix: str = "author") -> None:
         self._get_context().setdefault("authors", [{}])[-1][key] = value
 
+    def _start_author(self, attrs: dict[str, str]) -> None:
+        # feedparser's own makes a FeedParserDict, which is slow.
+        self.inauthor = 1
+        self.push("author", False)
+        self._get_context().setdefault("authors", []).append({})
+
     def _end_author(self) -> None:
         # feedparser's own cuts e-mail addresses short, and is quadratic in looking for them.
         self._save_author("text", self.pop("author"))
         self.inauthor = 0
 
+    _start_managingeditor = _start_author
     _end_managingeditor = _end_author
 
 
-# Findings are FeedParserDicts, whose own `get` is slow and tries other keys.
+# A feed's findings are a FeedParserDict, whose own `get` is slow and tries other keys.
 
 
 def people(findings: Findings) -> list[tuple[str, str, str]]:
     """The name, e-mail address and link of each author, as written."""
     return [
         (one.get("name") or one.get("text") or "", one.get("email") or "", one.get("href") or "")
-        for one in map(dict, dict.get(findings, "authors", ()))
+        for one in dict.get(findings, "authors", ())
     ]
 
 

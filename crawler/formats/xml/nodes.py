@@ -8,6 +8,7 @@ from crawler.formats.xml.tree import ENTRY, Element
 
 # A title or link in one of these belongs to something other than the feed or entry.
 _ASIDES = ("source", "image", "textinput")
+_NEVER_IN_AN_ENTRY = (*ENTRY, "textinput")
 
 
 @dataclass(slots=True)
@@ -24,8 +25,12 @@ class Node:
     def first(self, *names: str) -> Element | None:
         """The first of these elements that has text. An extension's nested namesake comes last."""
         for name in names:
-            if name in self.by_name and (filled := [each for each in self.by_name[name] if each.text]):
-                return filled[0] if len(filled) == 1 else min(filled, key=lambda each: each.depth)
+            if name not in self.by_name:
+                continue
+            elements = self.by_name[name]
+            best = elements[0] if len(elements) == 1 else min(elements, key=_rank)
+            if best.text:
+                return best
         return None
 
     def text(self, *names: str) -> str:
@@ -38,6 +43,10 @@ class Node:
     def file(self, *names: str) -> str | None:
         """The first usable address of a picture or the like among these elements."""
         return first_file([element for name in names for element in self.all(name)])
+
+
+def _rank(element: Element) -> tuple[bool, int, bool]:
+    return not element.text, element.depth, element.is_foreign
 
 
 def relations(link: Element) -> list[str]:
@@ -81,7 +90,7 @@ class Nodes:
         return node
 
     def _visit(self, parent: Element, node: Node, in_aside: bool, in_extension: bool) -> None:
-        handlers, in_entry = self._handlers, node.element.name in ENTRY
+        handlers, in_entry, by_name = self._handlers, node.element.name in ENTRY, node.by_name
         for element in parent.children:
             name = element.name
             if not in_entry:
@@ -90,25 +99,31 @@ class Nodes:
                 if name in ENTRY:
                     self.entries.append(self.entry(element))
                     continue
-            # feedparser keeps one flag for each scope, so it loses its way if they nest.
-            is_misplaced = (in_entry and name in (*ENTRY, "textinput")) or (in_aside and name in _ASIDES)
-            is_handled = name in HANDLED and not is_misplaced and not in_extension
+            is_handled = name in HANDLED and not in_extension and not element.is_foreign
+            is_handled = is_handled and not _is_misplaced(name, in_entry, in_aside)
             if is_handled:
                 handlers.start(name, element.attrs, element.text)
             if element.children:
-                is_aside = name in _ASIDES and not is_misplaced
+                is_aside = name in _ASIDES and not _is_misplaced(name, in_entry, in_aside)
                 self._visit(element, node, in_aside or is_aside, in_extension or _is_extension(element))
             if is_handled:
                 handlers.end(name)
             # An entry that lacks a field may borrow it from an extension. The feed may not: a live
             # episode or a tombstone has a link, an author and artwork of its own.
             if not in_aside and (in_entry or not in_extension):
-                node.by_name.setdefault(name, []).append(element)
+                by_name.setdefault(name, []).append(element)
+
+
+def _is_misplaced(name: str, in_entry: bool, in_aside: bool) -> bool:
+    """feedparser keeps one flag for each scope, so it loses its way if they nest."""
+    return (in_entry and name in _NEVER_IN_AN_ENTRY) or (in_aside and name in _ASIDES)
 
 
 def _is_extension(element: Element) -> bool:
     """Whether what is inside it describes something else."""
     name = element.name
+    if element.is_foreign and element.is_closed:
+        return True
     if name in HANDLED or name.startswith("media:") or element.depth == 1 or not element.is_closed:
         return False
     return ":" in name or name == "contributor" or not element.written_name.is_known

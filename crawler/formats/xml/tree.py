@@ -19,9 +19,14 @@ _PROSE = {
 # Elements that hold a name, whose words may stand in links and the like.
 _NAMING = {
     "author", "dc:creator", "dc:author", "itunes:author", "managingeditor", "name", "category", "dc:subject",
+    "podcast:person",
 }  # fmt: skip
-_PHRASING = {"a", "b", "cite", "div", "em", "font", "i", "p", "small", "span", "strong", "u"}
+_LINE_BREAKING = {"br", "div", "p"}
+_PHRASING = _LINE_BREAKING | {
+    "a", "abbr", "b", "bdi", "cite", "code", "em", "font", "i", "small", "span", "strong", "sub", "sup", "u",
+}  # fmt: skip
 _PHRASING |= {f"xhtml:{name}" for name in _PHRASING}
+_FRAME = (*ENTRY, "rss", "channel", "feed")
 _DEEPEST_ENTRY = 3  # rss, channel, item
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 
@@ -45,6 +50,8 @@ class Element:
     is_closed: bool = False
     # The prefix and URI of each namespace that it declares.
     declared: tuple[tuple[str | None, str], ...] = ()
+    # Like `<title xmlns="urn:shop">`, it only shares its name with an element that we read.
+    is_foreign: bool = False
 
     def walk(self) -> Iterator["Element"]:
         """Itself and everything in it, in document order."""
@@ -68,6 +75,8 @@ class TreeBuilder:
         # A prefix that the document puts on RSS's own elements, as in `<r:item><r:title>`.
         self._own_prefix: str | None = None
         self._tags = self._entries = 0
+        # The depth and the base of each open tag with an `xml:base`, inside an element's XHTML.
+        self._inner_bases: list[tuple[int, Base]] = []
 
     def declare(self, prefix: str | None, uri: str | None) -> None:
         """The next start tag declares this namespace."""
@@ -83,14 +92,16 @@ class TreeBuilder:
         written = name_of(expanded)
         name = written.usual if written.is_known else self.usual_name(written)
         attrs = written_attrs and {name_of(key).usual: value for key, value in written_attrs.items()}
-        declared, self._declared = self._declared, ()
         if self.prose:
             pieces.append(self._markup(self.prose, name, attrs))
         elif name in _PHRASING and parent.name in _NAMING:
-            pass  # Its words count as its parent's.
+            pieces.append(" " if name in _LINE_BREAKING else "")  # Its words count as its parent's.
         else:
             base = parent.base.within(attrs["xml:base"]) if "xml:base" in attrs else parent.base
-            element = Element(name, attrs, written, written_attrs, base, depth, [], declared=declared)
+            element = Element(name, attrs, written, written_attrs, base, depth, [])
+            element.declared = self._declared
+            if not written.is_known and not written.prefix and name not in _FRAME:
+                element.is_foreign = written.namespace != parent.written_name.namespace
             parent.children.append(element)
             parent, pieces = element, []
             if "type" in attrs:
@@ -99,6 +110,7 @@ class TreeBuilder:
                 self.prose = element
             elif name in ENTRY and not self.entry:
                 self._begin_entry(element)
+        self._declared = ()
         self.open.append((name, parent, pieces))
 
     def end(self, _expanded: str = "", *, implied: bool = False) -> None:
@@ -107,8 +119,11 @@ class TreeBuilder:
             element.text, element.is_closed, self.prose = "".join(pieces).strip(), not implied, None
             if element is self.entry:
                 self.entry = None
-        elif self.prose and (tag := name.rpartition(":")[2]) not in VOID_TAGS:
-            pieces.append(f"</{tag}>")
+        elif self.prose:
+            if (tag := name.rpartition(":")[2]) not in VOID_TAGS:
+                pieces.append(f"</{tag}>")
+            if self._inner_bases and self._inner_bases[-1][0] == len(self.open):
+                self._inner_bases.pop()
 
     def data(self, text: str) -> None:
         if self.prose and "xhtml" in self.prose.type:
@@ -143,9 +158,24 @@ class TreeBuilder:
 
     def _markup(self, prose: Element, name: str, attrs: dict[str, str]) -> str:
         tag = name.rpartition(":")[2]
-        if "xml:base" in attrs and len(self.open) == prose.depth + 1:
-            prose.base = prose.base.within(attrs["xml:base"])
+        if "xml:base" in attrs or self._inner_bases:
+            attrs = self._with_inner_base(prose, attrs)
         if "xhtml" not in prose.type:
             prose.type = "html" if tag == "div" else "xhtml"  # Some wrap escaped HTML in a real <div>.
         written = "".join(f' {key}="{value.translate(_ESCAPES)}"' for key, value in attrs.items())
         return f"<{tag}{written}>"
+
+    def _with_inner_base(self, prose: Element, attrs: dict[str, str]) -> dict[str, str]:
+        """HTML knows no `xml:base`, so addresses under one that covers part of the text are resolved now."""
+        depth = len(self.open)
+        if "xml:base" in attrs and depth == prose.depth + 1:
+            prose.base = prose.base.within(attrs["xml:base"])  # The `<div>` around it all.
+            return attrs
+        base = self._inner_bases[-1][1] if self._inner_bases else prose.base
+        if "xml:base" in attrs:
+            base = base.within(attrs["xml:base"])
+            self._inner_bases.append((depth, base))
+        resolved = {name: base.file(value) for name, value in attrs.items() if name in ("src", "poster")}
+        if not attrs.get("href", "#").startswith("#"):
+            resolved["href"] = base.link(attrs["href"])
+        return attrs | {name: url for name, url in resolved.items() if url}
