@@ -7,6 +7,7 @@ from crawler.content import queries
 from crawler.content.once import once
 from crawler.content.visit import public_address, require_success, visit, was_withheld
 from crawler.model import MINUTE, FeedwrightError, InvalidInput, NotFound, Unavailable
+from crawler.policy import privacy
 from crawler.policy.answers import is_challenge
 from crawler.services import Services
 from crawler.store import feeds, views
@@ -29,10 +30,13 @@ def article(services: Services, entry_id: int, reader: str | None = None) -> JSO
             raise NotFound(f"there is no entry {entry_id}")
         if reader is not None and not _may_read(services, tx, reader):
             raise PaidPlanNeeded(f"full articles need a paid plan, and reader {reader} has the free one")
+    link = entry.url
+    if link and entry.secret_url:
+        link = privacy.without_feed_address(link, entry.secret_url)
     try:
-        url = public_address(entry.url or "")
+        url = public_address(link or "")
     except InvalidInput:
-        return _shown(entry.url, _result("failed", error="the entry has no usable link"))
+        return _shown(link, _result("failed", error="the entry has no usable link"))
 
     def fetch(_stale: Row | None) -> Row:
         found = services.jobs.call("fetch_article", near=url, url=url)
@@ -42,7 +46,7 @@ def article(services: Services, entry_id: int, reader: str | None = None) -> JSO
 
     # The page was most likely corrected along with its entry, so each edit counts as another address.
     version = f"{url}#edit-{entry.edits}" if entry.edits else url
-    return _shown(entry.url, once(services, queries.articles, entry.id, version, fetch))
+    return _shown(link, once(services, queries.articles, entry.id, version, fetch))
 
 
 def open_entry(services: Services, entry_id: int, reader: str | None = None) -> JSON:

@@ -3,7 +3,7 @@
 import re
 import time
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urljoin
@@ -97,15 +97,17 @@ def _kept(services: Services, url: str, *, is_page: bool = False) -> Row:
     return once(services, queries.icons, _key(url, is_page=is_page), url, fetch)
 
 
-def keys_of(tx: Transaction, feed_id: int) -> list[str]:
-    """What is kept under an address that the feed gave. Another feed that shares one fetches it again."""
-    known = queries.addresses(tx, feed_id)
-    site = site_of(known.url, known.site_url)
-    page = queries.get(tx, queries.icons, _key(site, is_page=True))
-    keys = [_key(site, is_page=True)]
-    for image in (known.icon_url, known.image, page and page["link"], urljoin(site, "/favicon.ico")):
+def keys_of(tx: Transaction, feed_ids: Collection[int]) -> set[str]:
+    """What is kept under an address that these feeds gave. Another feed that shares one fetches it again."""
+    known = queries.addresses_of_all(tx, feed_ids)
+    sites = {site_of(feed.url, feed.site_url) for feed in known}
+    keys = {_key(site, is_page=True) for site in sites}
+    images = {image for feed in known for image in (feed.icon_url, feed.image) if image}
+    images |= queries.icon_links(tx, keys)
+    images |= {urljoin(site, "/favicon.ico") for site in sites}
+    for image in images:
         with suppress(InvalidInput):
-            keys.append(_key(public_address(image or ""), is_page=False))
+            keys.add(_key(public_address(image), is_page=False))
     return keys
 
 

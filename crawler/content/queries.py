@@ -1,6 +1,6 @@
 """Articles and icons that were asked for, and the claims that let one process fetch each."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import (
@@ -46,7 +46,8 @@ Index("icons_good_until", icons.c.good_until)
 
 # Built once: these are all that a stored answer costs.
 _BY_KEY = {table: select(table).where(table.c.key == bindparam("key")) for table in (articles, icons)}
-_ADDRESSES = select(*feeds.c["url", "site_url", "icon_url", "image"]).where(feeds.c.id == bindparam("id"))
+_ADDRESSES = select(*feeds.c["url", "site_url", "icon_url", "image"])
+_ADDRESSES_BY_ID = _ADDRESSES.where(feeds.c.id == bindparam("id"))
 
 
 def get(tx: Transaction, table: Table, name: int | str) -> Row | None:
@@ -69,8 +70,10 @@ def release(tx: Transaction, table: Table, name: int | str, until: float, found:
 
 
 def entry_link(tx: Transaction, entry_id: int) -> Any:
-    """A row with the entry's `id`, `url` and count of `edits`, or None if there is no such entry."""
-    query, entry_id = select(*entries.c["id", "url", "edits"]), storable_id(entry_id)
+    """The entry's `id`, `url` and count of `edits`, and a private feed's `secret_url`; or else None."""
+    secret_url = select(feeds.c.url).where(feeds.c.id == entries.c.feed_id, feeds.c.private).scalar_subquery()
+    query = select(*entries.c["id", "url", "edits"], secret_url.label("secret_url"))
+    entry_id = storable_id(entry_id)
     if row := tx.execute(query.where(entries.c.id == entry_id)).first():
         return row
     successor = former_entries.successors(tx, [entry_id]).get(entry_id, 0)
@@ -78,7 +81,17 @@ def entry_link(tx: Transaction, entry_id: int) -> Any:
 
 
 def addresses(tx: Transaction, feed_id: int) -> Any:
-    return tx.execute(_ADDRESSES, {"id": feed_id}).one()
+    return tx.execute(_ADDRESSES_BY_ID, {"id": feed_id}).one()
+
+
+def addresses_of_all(tx: Transaction, feed_ids: Collection[int]) -> Sequence[Any]:
+    return tx.execute(_ADDRESSES.where(tx.among(feeds.c.id, feed_ids))).all()
+
+
+def icon_links(tx: Transaction, page_keys: Collection[str]) -> set[str]:
+    """The images that these pages were found to link to."""
+    query = select(icons.c.link).where(tx.among(icons.c.key, page_keys), icons.c.link.is_not(None))
+    return set(tx.execute(query).scalars())
 
 
 def wants_full_text(tx: Transaction, reader: str, feed_id: int) -> bool:

@@ -28,6 +28,7 @@ def erase_feed(services: Services, name: int | str) -> int:
     with services.feeds.edit() as editor:
         feed = editor.lock_named(name)
         erased = _erase_feeds(editor, [feed])
+    services.db.purge_log()
     _leave_hubs(services, erased)
     return feed.id
 
@@ -44,6 +45,7 @@ def forget_reader(services: Services, reader: str) -> None:
         erased = _erase_feeds(editor, editor.lock(theirs - subscription_queries.followed(tx, theirs)))
         for table in _tables_with("reader_id"):
             tx.execute(delete(table).where(table.c.reader_id == reader))
+    services.db.purge_log()
     _leave_hubs(services, erased)
 
 
@@ -53,13 +55,12 @@ def _erase_feeds(editor: Editor, locked: list[Feed]) -> list[int]:
     ids = feeds.with_former_ids(tx, [feed.id for feed in locked])
     probes = editor.lock(probe_queries.probe_ids(tx, ids))
     ids += [probe.id for probe in probes]
-    content_queries.erase(tx, ids, [key for feed_id in ids for key in icons.keys_of(tx, feed_id)])
+    content_queries.erase(tx, ids, icons.keys_of(tx, ids))
     _erase_entries(tx, ids)
     for table in _tables_with("feed_id"):
         tx.execute(delete(table).where(tx.among(table.c.feed_id, ids)))
     events.erase(tx, ids)
-    for feed in locked + probes:
-        editor.delete(feed)
+    editor.delete(locked + probes)
     return ids
 
 

@@ -1,5 +1,6 @@
 """What may be shown of a private feed. Any part of its URL after the origin may be its secret."""
 
+import html
 import re
 
 from crawler.model import Feed
@@ -62,6 +63,20 @@ def conceal(text: str, url: str) -> str:
     if segments := [re.escape(segment) for segment in path.split("/") if segment]:
         text = re.sub(rf"(?<!/)/(?:{'|'.join(segments)})(?![\w.-]*\w)[^\s'\"]*", HIDDEN, text)
     return text
+
+
+def without_feed_address(text: str, url: str) -> str:
+    """A field of an entry, in which each link to the private feed at `url` leads to its origin instead.
+
+    A publisher may give that address as the feed's site, and an entry read before its feed became private
+    has it for `#x`. An address that only starts the same way, such as an enclosure's, is another.
+    """
+    origin, path = _split(urls.without_credentials(url))
+    host = origin.partition("://")[2]
+    if host + path.partition("?")[0] not in text:
+        return text
+    spellings = "|".join(map(re.escape, (path, html.escape(path))))
+    return re.sub(rf'(?<={re.escape(host)})(?:{spellings})(?=[#"<\\\s]|$)', "/", text)
 
 
 def without_secrets(error: str, feed: Feed) -> str:

@@ -16,6 +16,8 @@ from crawler.store.dialects.sqlite import SQLiteTransaction
 
 # The newest migration. Knowing it here saves every command from importing Alembic.
 REVISION = "0018"
+# How long a statement waits for another process that is writing.
+SQLITE_BUSY_SECONDS = 60
 
 
 class Database:
@@ -60,6 +62,18 @@ class Database:
             else:
                 # It matches no row, but a read-only server refuses it all the same.
                 tx.connection.exec_driver_sql("DELETE FROM installation WHERE false")
+
+    def purge_log(self) -> None:
+        """Empty SQLite's write-ahead log, which still holds the rows that were just erased."""
+        if not self.is_sqlite:
+            return
+        with self._one_writer, self.read() as tx:
+            # Writers wait while this waits for readers, so it soon gives up. Later writes overwrite the log.
+            tx.connection.exec_driver_sql("PRAGMA busy_timeout = 1000")
+            try:
+                tx.connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+            finally:
+                tx.connection.exec_driver_sql(f"PRAGMA busy_timeout = {SQLITE_BUSY_SECONDS * 1000}")
 
     def revision(self) -> str | None:
         with self.read() as tx:
@@ -119,12 +133,14 @@ class Database:
                 path.touch(mode=0o600)
         except OSError as error:
             raise InvalidInput(f"cannot create the database {path}: {error.strerror}") from error
-        engine = self._engine(self.url.set(database=str(path)), {"timeout": 60})
+        engine = self._engine(self.url.set(database=str(path)), {"timeout": SQLITE_BUSY_SECONDS})
 
         @event.listens_for(engine, "connect")
         def configure(connection: sqlite3.Connection, _record: Any) -> None:
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("PRAGMA synchronous = NORMAL")
+            # Erased credentials must not stay in the file. Only some builds of SQLite do this unasked.
+            connection.execute("PRAGMA secure_delete = ON")
             connection.execute("PRAGMA journal_size_limit = 67108864")
 
         return engine

@@ -185,11 +185,15 @@ class Editor:
         former = (feeds.c.id == feed.id) | (feeds.c.merged_into == feed.id)
         self.tx.execute(update(feeds).where(former).values(merged_into=into, merged_after=0))
 
-    def delete(self, feed: Feed) -> None:
-        """Remove a feed's own rows, and those of the feeds that were merged into it."""
-        del self._feeds[feed.id]
-        self.tx.execute(delete(schedules).where(schedules.c.id == feed.id))
-        self.tx.execute(delete(feeds).where((feeds.c.id == feed.id) | (feeds.c.merged_into == feed.id)))
+    def delete(self, locked: Collection[Feed]) -> None:
+        """Remove the feeds' own rows, and those of the feeds that were merged into them."""
+        for feed in locked:
+            del self._feeds[feed.id]
+        ids = set(with_former_ids(self.tx, [feed.id for feed in locked]))
+        for table in (schedules, feeds):
+            self.tx.execute(delete(table).where(self.tx.among(table.c.id, ids)))
+        search_terms.remove(self.tx, ids)
+        self._new_urls = [(feed_id, url) for feed_id, url in self._new_urls if feed_id not in ids]
 
     def save(self) -> None:
         for feed in self._feeds.values():

@@ -1,8 +1,8 @@
 """What feeds can be found by, other than their URLs: each domain that they or their sites have had."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, delete, select
 
 from crawler.policy import urls
 from crawler.store.dialects import Transaction
@@ -18,6 +18,10 @@ def add_sites(tx: Transaction, sites: Mapping[int, str]) -> None:
     """Let each feed be found by its site's address, and by that host name."""
     terms = {(feed_id, _site_term(url)) for feed_id, url in sites.items()}
     _add(tx, terms | {(feed_id, _domain_term(urls.hostname(url))) for feed_id, url in sites.items()})
+
+
+def remove(tx: Transaction, feed_ids: Collection[int]) -> None:
+    tx.execute(delete(search_terms).where(tx.among(search_terms.c.feed_id, feed_ids)))
 
 
 def under_domain(tx: Transaction, name: str, limit: int) -> list[int]:

@@ -294,6 +294,7 @@ former_entries = Table(
     required("feed_id", BigInteger),
     required("entry_id", BigInteger),
     Index("former_entries_entry_id", "entry_id"),
+    Index("former_entries_feed_id", "feed_id"),
 )
 
 # Identity outlives the entries, so that what retention removed never returns as new.

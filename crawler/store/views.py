@@ -2,10 +2,9 @@
 
 import json
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import urljoin
 
 from sqlalchemy import func, select
 
@@ -88,6 +87,7 @@ def subscription_page(tx: Transaction, reader: str, *, after: int, limit: int) -
             "created_at": rfc3339(row.created_at),
         }
         for row in rows
+        if row.feed_id in found  # Unless it was erased just now.
     ]
 
 
@@ -138,15 +138,14 @@ def _stored_entries(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
     if not ids:
         return {}
     rows = tx.execute(_ENTRIES.where(tx.among(entries.c.id, ids))).all()
-    origins = select(*feeds.c["id", "title", "site_url", "url", "private"])
-    sources = {
-        row.id: {"title": row.title, "url": row.site_url or _public_url(row.url, row.private)}
-        for row in tx.execute(origins.where(tx.among(feeds.c.id, {row[1] for row in rows})))
-    }
+    query = select(*feeds.c["id", "title", "site_url", "url", "private"])
+    origins = tx.execute(query.where(tx.among(feeds.c.id, {row[1] for row in rows}))).all()
+    sources = {origin.id: {"title": origin.title, "url": _site_of(origin)} for origin in origins}
+    secret_urls = {origin.id: origin.url for origin in origins if origin.private}
     found = {}
     for row in rows:
         entry_id, feed_id, guid, url, title, content, summary, published, updated, seen, removed, details = (
-            row
+            _without_feed_address(row, secret_urls[row[1]]) if row[1] in secret_urls else row
         )
         found[entry_id] = {
             "id": entry_id,
@@ -166,8 +165,13 @@ def _stored_entries(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
     return found
 
 
-def _public_url(url: str, private: bool) -> str:
-    return urljoin(urls.without_credentials(url), "/") if private else url
+def _site_of(feed: Any) -> str:
+    url: str = feed.site_url or urls.without_credentials(feed.url)
+    return privacy.without_feed_address(url, feed.url) if feed.private else url
+
+
+def _without_feed_address(row: Iterable[Any], url: str) -> list[Any]:
+    return [privacy.without_feed_address(value, url) if isinstance(value, str) else value for value in row]
 
 
 def entry(tx: Transaction, entry_id: int) -> JSON:

@@ -71,7 +71,7 @@ def _is_former_url(url: str, feed: Feed) -> bool:
 
 def _delete(editor: Editor, probe: Feed) -> Collection[str]:
     """Returns the readers who waited for it."""
-    editor.delete(probe)
+    editor.delete([probe])
     return probe_queries.take_readers(editor.tx, probe.id)
 
 

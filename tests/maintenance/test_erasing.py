@@ -3,6 +3,7 @@
 from alembic import command
 from sqlalchemy import select, text
 
+from crawler.maintenance.erasing import forget_reader
 from crawler.maintenance.schema import whole_schema
 from crawler.store.database import Database
 from crawler.store.migrations import configure
@@ -50,7 +51,10 @@ def test_nothing_is_left_of_an_erased_feed_and_cursors_still_work(new_crawler, d
     assert crawler.feed(merged)["id"] == doomed
     api.get(f"/v1/entries/{crawler.entries(feed_id=doomed)[0]['id']}/article")
     api.get(f"/v1/feeds/{doomed}/icon")
-    crawler.add(origin.url("/doomed-first"), "bob")  # This starts a probe.
+    # Each of these starts a probe, and the first one ends.
+    crawler.add(origin.url("/doomed-first"), "cy")
+    crawler.poll()
+    crawler.add(origin.url("/doomed-first"), "bob")
     assert tables_holding(crawler, "doomed") >= {"feeds", "entries", "events", "articles", "icons"}
     cursors = [event["cursor"] for event in crawler.events()]
 
@@ -98,6 +102,13 @@ def test_forgetting_a_reader_erases_the_private_feeds_that_only_they_read(each_c
     assert api.delete("/v1/readers/annie").status_code == 204
     assert [feed["id"] for feed in each_crawler.feeds()] == [1, 2]
     assert tables_holding(each_crawler, "annie") == set()
+
+
+def test_erased_credentials_leave_sqlites_files(crawler, tmp_path):
+    crawler.add("https://ann:hunter2@example.com/", "ann")
+    forget_reader(crawler.services, "ann")
+    files = list(tmp_path.glob("feedwright.db*"))
+    assert files and not [file for file in files if b"hunter2" in file.read_bytes()]
 
 
 def test_the_releases_subscriptions_to_a_private_feed_all_count_as_private(database_url, stack):

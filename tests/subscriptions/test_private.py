@@ -1,9 +1,11 @@
 """A private feed's secret, wherever in its URL it is, stays off screens and survives an export."""
 
+from html import escape
 from xml.etree import ElementTree
 
 import pytest
 
+from crawler.content.articles import article
 from crawler.formats.lists import read_list
 from crawler.policy.privacy import conceal
 from tests.support.crawler import wait_until
@@ -48,6 +50,20 @@ def test_an_error_from_before_the_feed_was_private_is_concealed_too(crawler, ori
     assert "s3cret" in crawler.feed()["error"]
     crawler.add(origin.url("/s3cret"), private=True)
     assert "s3cret" not in crawler.feed()["error"] + crawler.checks()[0]["error"]
+
+
+def test_entries_do_not_show_the_address_even_if_read_before_the_feed_was_private(crawler, origin):
+    url = origin.url("/s3cret/feed?key=hunter2&v=2")
+    enclosure = f'<enclosure url="{escape(url)}&amp;episode=1"/>'
+    post = item(1, link="#x", description='<a href="#note">Note</a>', extra=enclosure)
+    origin.serve("/s3cret/feed", rss(post).replace("https://example.com/<", escape(url) + "<"))
+    crawler.add(url)
+    crawler.poll()
+    crawler.add(url, private=True)
+    [entry] = crawler.entries()
+    assert entry.pop("enclosures")[0]["url"] == url + "&episode=1"
+    assert (entry["url"], entry["source"]["url"]) == (origin.url("/#x"), origin.url("/"))
+    assert "hunter2" not in repr([entry, article(crawler.services, entry["id"])])
 
 
 def test_the_flag_goes_through_an_export_and_an_import(crawler, new_crawler, tmp_path):

@@ -32,6 +32,7 @@ def upgrade() -> None:
         "past_private_subscriptions",
         "feed_urls",
         "former_subscriptions",
+        "former_entries",
         "events",
     ):
         op.create_index(f"{table}_feed_id", table, ["feed_id"])
