@@ -3,12 +3,12 @@
 import re
 from urllib.parse import urlsplit
 
+from crawler.checking.redirects import apply_choices
 from crawler.entries.merging import merge_entries
 from crawler.model import Answer, CheckReason, Feed, Reading
 from crawler.policy import urls
 from crawler.policy.check_requests import request_check
 from crawler.policy.moves import agrees_to_merge, call_off_merge, leads_to
-from crawler.politeness import optouts
 from crawler.store import feeds
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
@@ -69,7 +69,7 @@ def relocate(editor: Editor, feed: Feed, url: str) -> None:
     detail = {"old_url": urls.masked(feed.url), "new_url": urls.masked(url)}
     editor.tx.events.append(Event("feed.moved", feed.id, editor.now, detail=detail))
     editor.relocate(feed, url)
-    optouts.apply(editor.tx, [feed])
+    apply_choices(editor, [feed])
 
 
 def has_secret(url: str) -> bool:

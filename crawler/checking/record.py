@@ -80,8 +80,9 @@ def _is_unrecorded(editor: Editor, attempt: Attempt) -> bool:
     if attempt.feed.id not in editor:
         return False  # The feed was merged or erased meanwhile.
     feed = editor[attempt.feed.id]
-    # The answer of a URL that the app has replaced meanwhile is dropped too.
-    return feed.health.checked_at == attempt.feed.health.checked_at and feed.url == attempt.feed.url
+    if (feed.url, feed.headers) != (attempt.feed.url, attempt.feed.headers):
+        return False  # The app has changed what is to be asked, so the answer is of no use.
+    return feed.health.checked_at == attempt.feed.health.checked_at
 
 
 def _set_aside(editor: Editor, feed: Feed, attempt: Attempt) -> bool:

@@ -16,7 +16,7 @@ def join_queue(editor: Editor, feed: Feed, answer: Answer) -> None:
     redirects.queue(feed, urls.budget_host_of(answer.visited[-1]), answer.queue_with, editor.now)
     editor.hosts.new.add(feed.host)
     if redirects.remember_hosts(feed, answer.visited, is_whole_way=False):
-        _apply_choices(editor, [feed])
+        apply_choices(editor, [feed])
 
 
 def leave_queue(editor: Editor, feed: Feed) -> None:
@@ -28,7 +28,7 @@ def leave_queue(editor: Editor, feed: Feed) -> None:
 def meet_opt_out(editor: Editor, feed: Feed, answer: Answer) -> None:
     """The feed stops, unless the opt-out has been undone since. It resumes when that happens."""
     redirects.remember_hosts(feed, answer.visited, is_whole_way=False)
-    _apply_choices(editor, [feed])
+    apply_choices(editor, [feed])
 
 
 def remember_hosts(editor: Editor, attempts: Sequence[Attempt]) -> None:
@@ -38,9 +38,9 @@ def remember_hosts(editor: Editor, attempts: Sequence[Attempt]) -> None:
         # A failure may have come before a redirect that is still there.
         if redirects.remember_hosts(feed, answer.visited, is_whole_way=answer.outcome.succeeded):
             changed.append(feed)
-    _apply_choices(editor, changed)
+    apply_choices(editor, changed)
 
 
-def _apply_choices(editor: Editor, feeds: Sequence[Feed]) -> None:
+def apply_choices(editor: Editor, feeds: Sequence[Feed]) -> None:
     for feed in optouts.apply(editor.tx, feeds):
         editor.tx.events.append(Event("feed.opted_out", feed.id, editor.now))

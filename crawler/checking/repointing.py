@@ -1,24 +1,41 @@
-"""Giving a feed another URL at the app's word, with no redirect."""
+"""Giving a feed another URL or other headers at the app's word, with no redirect."""
 
 from crawler.checking.moves import has_secret, relocate
 from crawler.model import CheckReason, Feed
-from crawler.policy import moves, urls
+from crawler.policy import moves, redirects, urls
 from crawler.policy.check_requests import request_check, set_second_try
-from crawler.policy.headers import OriginHeaders, feed_name
+from crawler.policy.headers import Headers, OriginHeaders, feed_name
 from crawler.policy.health import forget_retry_after
-from crawler.store import feeds
+from crawler.services import Services
+from crawler.store import feeds, views
 from crawler.store.feeds import Editor
-from crawler.subscriptions import private_feeds
+from crawler.store.views import JSON
+from crawler.subscriptions import headers, private_feeds
 
 
-def repoint(editor: Editor, feed: Feed, spellings: list[str]) -> None:
-    """The locked feed keeps its id and entries, and is fetched at once."""
+def change_feed(services: Services, name: int | str, *, url: str | None, new_headers: Headers | None) -> JSON:
+    """Change what is given, for all its readers. It keeps its id and entries, and is fetched at once."""
+    spellings = None if url is None else urls.spellings(url, services.settings.max_url_bytes)
+    with services.db.write() as tx:
+        with services.feeds.editing(tx) as editor:
+            feed = editor.lock_named(name)
+            if new_headers:  # First, because a private feed is not merged with the one at its new URL.
+                private_feeds.make_private_for_all(editor, feed)
+            if spellings:
+                _repoint(editor, feed, spellings)
+            if new_headers is not None:
+                headers.replace(editor, feed, new_headers, for_all_readers=True)
+        return views.feed(tx, feed.id)
+
+
+def _repoint(editor: Editor, feed: Feed, spellings: list[str]) -> None:
     owners = feeds.ids_by_url(editor.tx, spellings)
     url = next((url for url in spellings if url in owners), spellings[0])
     if url != feed.url:
         other = editor.lock_named(owners[url]) if owners.get(url, feed.id) != feed.id else None
         old_host = urls.budget_host_of(feed.url)
         moves.forget_pending_moves(feed)
+        redirects.forget(feed)
         if feed.private or urls.has_credentials(url) or (other and other.private):
             _rename_private_feed(editor, feed, url)
         elif other:

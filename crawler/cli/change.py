@@ -57,18 +57,23 @@ def edit(
 
 
 @command
-def repoint(name: FeedName, url: Annotated[str, Argument(help="Its new address.")]) -> None:
+def repoint(
+    name: FeedName,
+    url: Annotated[str, Argument(help="Its new address.")],
+    header: HeaderOptions = None,
+    as_json: AsJSON = False,
+) -> None:
     """Give a feed another URL, for all its readers. It keeps its id and entries."""
-    from crawler.checking.repointing import repoint
-    from crawler.policy import urls
+    from crawler.checking.repointing import change_feed
 
-    services = open_services()
-    spellings = urls.spellings(url, services.settings.max_url_bytes)
-    with services.feeds.edit() as editor:
-        feed = editor.lock_named(name)
-        repoint(editor, feed, spellings)
-    merging = f", and will then merge into feed {feed.merge.merge_target}" if feed.merge.merge_ordered else ""
-    print(f"Feed {feed.id} is fetched from its new URL next{merging}")
+    feed = change_feed(open_services(), name, url=url, new_headers=read_headers(header) or None)
+    if as_json:
+        print_json([feed])
+    elif feed["state"] == "opted_out":
+        print(f"Feed {feed['id']} has its new URL, but is not checked: the publisher opted out")
+    else:
+        merging = f", and will then merge into feed {feed['merging_into']}" if feed["merging_into"] else ""
+        print(f"Feed {feed['id']} is fetched from its new URL next{merging}")
 
 
 @command

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services
-from crawler.model import InvalidInput, NotFound
+from crawler.model import InvalidInput
 from crawler.policy.headers import Headers, checked
 
 HeaderOptions = Annotated[
@@ -47,15 +47,10 @@ def headers(
     clear: Annotated[bool, Option("--clear", help="Send none from now on.")] = False,
 ) -> None:
     """Replace a feed's headers, for all its readers. It keeps its entries."""
-    from crawler.store import feeds
-    from crawler.subscriptions.headers import replace
+    from crawler.checking.repointing import change_feed
 
     new = read_headers(header)
     if bool(new) == clear:
         raise InvalidInput("give --header, or --clear")
-    with open_services().feeds.edit() as editor:
-        locked = editor.lock([feeds.find(editor.tx, name)])
-        if not locked:
-            raise NotFound("that feed was merged or erased just now")
-        replace(editor, locked[0], new, for_all_readers=True)
-    print(f"Feed {locked[0].id} now sends {', '.join(name for name, _ in new) or 'no headers of its own'}")
+    feed = change_feed(open_services(), name, url=None, new_headers=new)
+    print(f"Feed {feed['id']} now sends {', '.join(feed['header_names']) or 'no headers of its own'}")

@@ -1,4 +1,4 @@
-"""Commands about readers."""
+"""Commands that list readers and their subscriptions."""
 
 from typing import Annotated
 
@@ -8,6 +8,8 @@ from crawler.cli.app import command
 from crawler.cli.context import open_services
 from crawler.cli.output import AsJSON, relative
 from crawler.cli.show import Limit, show_pages
+from crawler.cli.subscribe import Reader
+from crawler.model import LOCAL_READER
 
 
 @command
@@ -30,4 +32,30 @@ def readers(
             as_json,
             ("ID", "PLAN", "ACTIVE", "LAST ACTIVE"),
             lambda r: (r["id"], r["plan"], "yes" if r["active"] else "no", relative(r["active_at"])),
+        )
+
+
+@command
+def subscriptions(reader: Reader = LOCAL_READER, limit: Limit = None, as_json: AsJSON = False) -> None:
+    """List a reader's subscriptions, with their options."""
+    from crawler.store import views
+    from crawler.subscriptions.readers import require_reader
+
+    with open_services().db.read() as tx:
+        require_reader(tx, reader)
+        show_pages(
+            lambda last, size: views.subscription_page(
+                tx, reader, after=last["feed"]["id"] if last else 0, limit=size
+            ),
+            limit,
+            as_json,
+            ("FEED", "TITLE", "FOLDER", "INTERVAL", "OPTIONS", "URL"),
+            lambda s: (
+                s["feed"]["id"],
+                s["title"] or s["feed"]["title"],
+                "/".join(s["folder"]),
+                s["interval_seconds"],
+                ", ".join(option for option in ("boost", "full_text", "private") if s[option]),
+                s["feed"]["url"],
+            ),
         )

@@ -45,6 +45,12 @@ def leave_queue(feed: Feed) -> None:
     feed.redirects.queued_hops = None
 
 
+def forget(feed: Feed) -> None:
+    """For a feed that the app sends elsewhere. The choices of the hosts on its old way no longer cover it."""
+    leave_queue(feed)
+    feed.redirects.redirect_hosts = None
+
+
 def hops_to_resume(feed: Feed, now: float) -> list[Hop]:
     if feed.redirects.queued_hops is None:
         return []

@@ -20,7 +20,8 @@ _ANY_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?]|$))(?![^/@]*+@[^/]*+/)
 _CREDENTIALS = re.compile(r"([^/?#]*://)[^/?#]*@")
 _LOGIN = re.compile(r"(?<=://)[^/?#\s]*@")
 _WORD = re.compile(r"\S+")
-_MASKED = re.compile(r"^(?:[\w:]*//)?\*\*\*@|[/?]…$")
+# Stars for a login or its password; an ellipsis for a path, a query or a parameter's value.
+_MASKED = re.compile(r"^(?:[\w:]*//)?(?:[^/?#@:]*:)?\*\*\*@|[/?=&]…(?:$|&| \(#)")
 _PORTS = {"http": 80, "https": 443}
 _UNESCAPED = "!$%&'()*+,/:;=?@[]~"
 

@@ -14,15 +14,19 @@ from crawler.tokens.scopes import Scope, permits
 
 # An export is of no use without its passwords, so it is refused rather than masked.
 _HOLD_CREDENTIALS = {"/v1/opml"}
+_FOR_MAIN_TOKEN = "/v1/tokens"
 
 
 async def authorise_api(request: Request, route_path: str) -> frozenset[Scope]:
     """The scopes of the request's token. The method decides what is needed, so no route can forget to."""
-    scheme, offered = get_authorization_scheme_param(request.headers.get("Authorization"))
-    held = await _scopes_of(request, offered if scheme.lower() == "bearer" else "")
+    scheme, credentials = get_authorization_scheme_param(request.headers.get("Authorization"))
+    offered = credentials if scheme.lower() == "bearer" else ""
+    held = await _scopes_of(request, offered)
     if not held:
         message = "send `Authorization: Bearer TOKEN`; `feedwright token` prints the token"
         raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+    if route_path.startswith(_FOR_MAIN_TOKEN) and not _is_main_token(request, offered):
+        raise HTTPException(403, "only the main token manages tokens; `feedwright token` prints it")
     only_reads = request.method in ("GET", "HEAD") and route_path not in _HOLD_CREDENTIALS
     _require(held, Scope.READ if only_reads else Scope.WRITE)
     return held
@@ -45,11 +49,14 @@ def signed_in_for(needed: Scope) -> Callable[[Request], Awaitable[None]]:
     return authorise
 
 
+def _is_main_token(request: Request, offered: str) -> bool:
+    return compare_digest(offered.encode(errors="replace"), request.app.state.services.api_token.encode())
+
+
 async def _scopes_of(request: Request, offered: str) -> frozenset[Scope]:
-    state = request.app.state
-    if compare_digest(offered.encode(errors="replace"), state.services.api_token.encode()):
+    if _is_main_token(request, offered):
         return frozenset(Scope)
-    verifier: Verifier = state.token_verifier
+    verifier: Verifier = request.app.state.token_verifier
     return await run_in_threadpool(verifier.scopes_of, offered)
 
 

@@ -59,16 +59,23 @@ class _GuardedRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             services = await _services(request)
             scopes = await authorise_api(request, self.path)
-            # Ignoring a mistyped `reader` or `after` would answer with everyone's data, or from the start.
-            for name in request.query_params.keys() - known:
-                takes = ", ".join(sorted(known)) or "none"
-                raise InvalidInput(f"there is no parameter {name[:40]!r}; this route takes {takes}")
+            _check_parameters(request, known)
             response = await handle(
                 Request(request.scope, _bounded(request, services.settings.max_request_bytes))
             )
             return response if Scope.WRITE in scopes else mask_credentials(response, self.path)
 
         return guarded
+
+
+def _check_parameters(request: Request, known: set[str]) -> None:
+    """FastAPI would ignore a mistyped `reader`, or all but the last `types`, and give the wrong events."""
+    for name in request.query_params:
+        if name not in known:
+            takes = ", ".join(sorted(known)) or "none"
+            raise InvalidInput(f"there is no parameter {name[:40]!r}; this route takes {takes}")
+        if len(set(request.query_params.getlist(name))) > 1:
+            raise InvalidInput(f"give the parameter {name} only once; several types go in one, with commas")
 
 
 def _query_names(dependant: Dependant) -> set[str]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from crawler.politeness import optouts
 from tests.support.documents import rss
 from tests.support.web import serving
 
@@ -29,7 +30,7 @@ def test_a_subscription_changes_only_in_the_fields_given(each_api):
     assert patch(each_api, "ann", 1, title="Lost", boost=True).status_code == 422
     assert patch(each_api, "ann", 1, full_text=None).status_code == 422
     assert patch(each_api, "bob", 1, title="Lost").status_code == 404
-    assert patch(each_api, "ann", 1).json() == changed
+    assert each_api.patch("/v1/subscriptions", json={"reader": "ann", "url": wanted["url"]}).json() == changed
 
 
 def test_a_url_names_the_readers_own_feed_among_those_with_headers(api):
@@ -122,9 +123,39 @@ def test_headers_follow_a_repointed_feed_to_another_origin_only_if_given_again(
     assert [request.headers.get("X-Key") for request in elsewhere.hits("/feed")] == [None, "a"]
 
 
+def test_repointing_leaves_the_opt_outs_of_the_old_way_behind(crawler, api, origin, new_origin):
+    closed, elsewhere = new_origin(), new_origin()
+    origin.serve("/feed", status=302, headers={"Location": closed.url("/feed")})
+    for site in (closed, elsewhere):
+        site.serve("/feed", rss(1))
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    with crawler.db.write() as tx:
+        optouts.put(tx, closed.host, created_at=0)
+    states = [
+        api.patch("/v1/feeds/1", json={"url": site.url("/feed")}).json()["state"]
+        for site in (elsewhere, closed)
+    ]
+    assert (states, crawler.event_types()[-1]) == (["active", "opted_out"], "feed.opted_out")
+
+
+def test_the_answer_to_headers_that_were_replaced_meanwhile_is_dropped(crawler, api, origin):
+    def answer(request):
+        api.patch("/v1/feeds/1", json={"headers": {"X-Key": "new"}})
+        return (200, {}, rss(1)) if request.headers["X-Key"] == "new" else (401, {}, "")
+
+    origin.route("/feed", answer)
+    api.post(
+        "/v1/subscriptions", json={"reader": "ann", "url": origin.url("/feed"), "headers": {"X-Key": "old"}}
+    )
+    crawler.poll()
+    assert crawler.event_types() == ["entry.created"]
+
+
 def test_a_masked_url_is_refused(crawler, api):
     masked = crawler.feed(crawler.add("https://user:password@example.com/feed"))["url"]
-    for url in (masked, masked.replace("*", "%2A"), "https://example.com/…"):
+    others = ["https://user:***@example.com/", "https://example.com/…", "https://example.com/?key=…&page=1"]
+    for url in (masked, masked.replace("*", "%2A"), *others):
         for answer in (
             api.post("/v1/subscriptions", json={"reader": "ann", "url": url}),
             api.patch("/v1/feeds/1", json={"url": url}),
@@ -156,6 +187,7 @@ def test_the_command_line_changes_and_erases(crawler, processes, origin):
     assert crawler.titles() == ["Post 1"]
     [changed] = processes.json("edit", 1, "--reader=ann", "--folder=A", "--folder=B", "--full-text")
     assert (changed["folder"], changed["full_text"]) == (["A", "B"], True)
+    assert [each["folder"] for each in processes.json("subscriptions", "--reader=ann")] == [["A", "B"]]
     assert "merge into feed 1" in processes.run("repoint", 2, origin.url("/feed")).stdout
     processes.run("erase", 2)
     processes.run("forget", "ann")

@@ -40,6 +40,7 @@ def test_every_error_has_the_one_shape_and_names_its_cause(api):
         (api.get("/v1/entries?reader=nobody"), 404, "not_found", "no reader nobody"),
         (api.get("/v1/entries?reader=%00"), 422, "invalid_input", "printable"),
         (api.get("/v1/events?limit=0"), 422, "invalid_input", "limit"),
+        (api.get("/v1/events?types=feed.gone&types=feed.gap"), 422, "invalid_input", "only once"),
         (api.get("/v1/events?wait=nan"), 422, "invalid_input", "wait"),
         (api.post("/v1/subscriptions", data={"url": "x"}), 422, "invalid_input", "application/json"),
         (api.put("/v1/readers/a", json={"active_at": 0}), 422, "invalid_input", "active_at"),

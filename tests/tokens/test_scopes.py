@@ -40,6 +40,7 @@ def test_every_route_refuses_a_token_outside_its_scope(crawler, scope):
             for method in methods:
                 only_reads = method == "get" and path != "/v1/opml"
                 routes[method, re.sub(r"\{.*?\}", "1", path)] = {"read", "write"} if only_reads else {"write"}
+        routes |= {(method, path): set() for method, path in routes if path.startswith("/v1/tokens")}
         for (method, path), opened_by in routes.items():
             with client.stream(method, path, headers=headers) as answer:
                 assert answer.status_code != 401
@@ -65,6 +66,17 @@ def test_read_sees_no_credentials(each_crawler, origin):
         "https://example.com/public?page=1",
     ]
     assert not re.search("s3cret|hunter2", json.dumps(shown) + moved)
+
+
+def test_the_main_token_makes_lists_and_revokes_others(crawler):
+    with serving(crawler) as client:
+        made = client.post("/v1/tokens", json={"name": "my app", "scopes": ["read"]}).json()
+        [listed] = client.get("/v1/tokens").json()["tokens"]
+        assert (listed["name"], listed["scopes"]) == ("my app", ["read"])
+        headers = {"Authorization": f"Bearer {made['token']}"}
+        assert client.get("/v1/feeds", headers=headers).status_code == 200
+        assert client.delete("/v1/tokens/my app").status_code == 204
+        assert client.get("/v1/feeds", headers=headers).status_code == 401
 
 
 def test_a_known_token_outlasts_a_database_outage(new_crawler, postgres, postgres_url):

@@ -3,16 +3,14 @@
 from typing import Annotated
 
 from fastapi import Query, Response
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
-from crawler.checking.repointing import repoint
+from crawler.checking import repointing
 from crawler.formats.opml import MAX_FOLDER_DEPTH
 from crawler.maintenance import erasing
 from crawler.model import MINUTE, WEEK, InvalidInput
-from crawler.policy import urls
 from crawler.policy.headers import checked
-from crawler.store import views
-from crawler.subscriptions import changes, headers, private_feeds
+from crawler.subscriptions import changes
 from crawler.web.api import shapes
 from crawler.web.api.wire import Body, FeedId, FeedName, Name, ReaderId, answer
 from crawler.web.deps import ServicesDep, api_router
@@ -25,7 +23,10 @@ NewHeaders = Annotated[dict[str, str] | None, Field(description="These replace a
 
 class SubscriptionChange(Body):
     reader: ReaderId | None = Field(None, description="Here or in the query.")
-    feed: FeedName | None = Field(None, description="Here or in the query.")
+    # As when subscribing, `url` names it too.
+    feed: FeedName | None = Field(
+        None, validation_alias=AliasChoices("feed", "url"), description="Here or in the query."
+    )
     title: Name | None = Field(None, description="Null clears it.")
     folder: Annotated[list[Name], Field(max_length=MAX_FOLDER_DEPTH)] | None = None
     boost: bool = False
@@ -67,16 +68,8 @@ def change_feed(services: ServicesDep, feed_id: FeedId, change: FeedChange) -> R
 
     It is fetched at once. If the URL is another public feed's, it then merges into that one.
     """
-    with services.db.write() as tx:
-        with services.feeds.editing(tx) as editor:
-            feed = editor.lock_named(feed_id)
-            if change.headers:
-                private_feeds.make_private_for_all(editor, feed)
-            if change.url is not None:
-                repoint(editor, feed, urls.spellings(change.url, services.settings.max_url_bytes))
-            if "headers" in change.model_fields_set:
-                headers.replace(editor, feed, checked((change.headers or {}).items()), for_all_readers=True)
-        return answer(views.feed(tx, feed.id))
+    new_headers = checked((change.headers or {}).items()) if "headers" in change.model_fields_set else None
+    return answer(repointing.change_feed(services, feed_id, url=change.url, new_headers=new_headers))
 
 
 @feed_router.delete("/feeds/{feed_id}", status_code=204)

@@ -30,9 +30,10 @@ _BODIES: dict[str, Any] = {
     "create_webhook": {"url": "https://app.example/feedwright"},
     "change_webhook": {"enabled": False},
     "replay_webhook": {"after": None},
+    "create_token": {"name": "search-indexer", "scopes": ["read"]},
     "validate": {"url": _FEED},
 }
-_REQUIRED_PARAMETERS = {"reader": _READER, "feed": _FEED, "url": _FEED}
+_REQUIRED_PARAMETERS = {"reader": _READER, "feed": _FEED, "url": _FEED, "name": "search-indexer"}
 
 
 def add_examples(document: dict[str, Any]) -> None:

@@ -21,6 +21,7 @@ from crawler.model import (
     State,
 )
 from crawler.monitor.waiting import WaitCause
+from crawler.tokens.scopes import Scope
 
 FollowOn = Annotated[str, Field(description="Read the event log after this to miss nothing.")]
 NextPage = Annotated[int | None, Field(description="Where the next page starts; null on the last.")]
@@ -259,3 +260,18 @@ class NewWebhook(Webhook):
 
 class Webhooks(BaseModel):
     webhooks: list[Webhook]
+
+
+class Token(BaseModel):
+    name: str
+    scopes: list[Scope]
+    created_at: datetime
+
+
+class Tokens(BaseModel):
+    tokens: list[Token]
+
+
+class NewToken(BaseModel):
+    name: str
+    token: str = Field(description="It is shown only this once.")
