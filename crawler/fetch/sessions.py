@@ -5,12 +5,10 @@ from ssl import SSLContext, SSLSession
 from typing import NamedTuple
 
 from crawler.fetch.recent import Recent
-from crawler.model import DAY, HOUR, MINUTE
+from crawler.model import HOUR, MINUTE
 
 # A session holds its server's certificates, 12 kB or more.
 MOST_SESSIONS = 2000
-# A resumed connection shows no certificate, so it is trusted only this long after one that did.
-TRUSTED_FOR = DAY
 # Keeping and offering a session costs a little, so a server that forgot one gets none for a while.
 FORGETFUL_FOR = 6 * HOUR
 MOST_FORGETFUL = 20_000
@@ -28,7 +26,8 @@ class Peer(NamedTuple):
 class Kept(NamedTuple):
     context: SSLContext
     session: SSLSession
-    verified_at: float
+    # When the server must show its certificate again.
+    trusted_until: float
     expires_at: float
 
 
@@ -62,10 +61,10 @@ class Sessions:
         return len(self._kept) < self._most
 
     def keep(
-        self, peer: Peer, context: SSLContext, session: SSLSession, verified_at: float, now: float
+        self, peer: Peer, context: SSLContext, session: SSLSession, trusted_until: float, now: float
     ) -> None:
         lifetime = session.ticket_lifetime_hint or session.timeout
-        kept = Kept(context, session, verified_at, min(now + lifetime, verified_at + TRUSTED_FOR))
+        kept = Kept(context, session, trusted_until, min(now + lifetime, trusted_until))
         with self._lock:
             if peer in self._kept or len(self._kept) < self._most:
                 self._kept[peer] = kept
@@ -79,7 +78,7 @@ class Sessions:
         self._forgetful_until.put(peer, now + FORGETFUL_FOR)
 
     def _drop_expired(self, peer: Peer, kept: Kept, now: float) -> None:
-        if kept.expires_at < kept.verified_at + TRUSTED_FOR:
+        if kept.expires_at < kept.trusted_until:
             self.mark_forgetful(peer, now)  # Its sessions do not last from one check to the next.
         else:
             self.drop(peer)

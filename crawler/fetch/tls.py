@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from functools import cached_property, partial
 from pathlib import Path
 from socket import socket
+from typing import Any
 
 import certifi
 
 from crawler.fetch.recent import Recent
 from crawler.fetch.sessions import Peer, Sessions
 from crawler.fetch.sockets import Reconnect, TLSSocket
-from crawler.model import InvalidInput
+from crawler.model import DAY, InvalidInput
 
 # Best first. Python's own list lacks RSA key exchange and SHA-1 MACs, which browsers and curl still accept,
 # and which are all that some old servers have.
@@ -20,6 +21,8 @@ CIPHERS = (
     "@SECLEVEL=2:ECDH+AESGCM:ECDH+CHACHA20:ECDH+AES:DHE+AES:RSA+AESGCM:RSA+AES:!aNULL:!aDSS:!AESCCM:!PSK"
 )
 MOST_INCOMPLETE_HOSTS = 20_000
+# A resumed connection shows no certificate, so it is trusted at most this long after one that did.
+TRUSTED_FOR = DAY
 
 
 class TLS:
@@ -51,8 +54,9 @@ class TLS:
         if kept and not secured.session_reused:
             self._sessions.mark_forgetful(peer, now)
         elif self._sessions.has_use_for(peer, now):
+            trusted_until = kept.trusted_until if kept else min(now + TRUSTED_FOR, _expiry_of(secured))
             # In TLS 1.3 the ticket comes after the handshake, with the first answer.
-            secured.before_close = partial(self._keep_session, peer, kept.verified_at if kept else now)
+            secured.before_close = partial(self._keep_session, peer, trusted_until)
         return secured
 
     def roots(self) -> list[bytes]:
@@ -65,10 +69,10 @@ class TLS:
             self._with_intermediates.load_verify_locations(cadata=certificate)
         self._incomplete_hosts.put(host, True)
 
-    def _keep_session(self, peer: Peer, verified_at: float, secured: ssl.SSLSocket) -> None:
+    def _keep_session(self, peer: Peer, trusted_until: float, secured: ssl.SSLSocket) -> None:
         session = secured.session
         if session and (session.has_ticket or (session.id and secured.version() == "TLSv1.2")):
-            self._sessions.keep(peer, secured.context, session, verified_at, time.time())
+            self._sessions.keep(peer, secured.context, session, trusted_until, time.time())
 
     @cached_property
     def _with_intermediates(self) -> ssl.SSLContext:
@@ -86,6 +90,11 @@ class TLS:
             problem = f"FEEDWRIGHT_CA_BUNDLE: {self._ca_bundle} is not a PEM file of certificates"
             raise InvalidInput(problem) from error
         return context
+
+
+def _expiry_of(secured: ssl.SSLSocket) -> float:
+    certificate: Any = secured.getpeercert()
+    return ssl.cert_time_to_seconds(certificate["notAfter"])
 
 
 def unverified_context() -> ssl.SSLContext:

@@ -147,8 +147,10 @@ class Connections(HTTPAdapter):
 
     def certificate_of(self, url: str) -> bytes:
         """The certificate that the URL's server shows, unverified. No request is sent."""
-        with closing(self._open(url, unverified_context())) as pool, _connected(pool) as connection:
-            return connection.sock.getpeercert(binary_form=True) or b""
+        with closing(self._open(url, unverified_context())) as pool:
+            while True:
+                with suppress(sockets.Reconnect), _connected(pool) as connection:
+                    return connection.sock.getpeercert(binary_form=True) or b""
 
     def _pool_for(self, address: str) -> HTTPConnectionPool:
         url = urlsplit(address)

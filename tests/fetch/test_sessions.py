@@ -62,9 +62,16 @@ def test_a_handshake_that_fails_with_a_session_is_made_again_without(site, resum
     assert (resumes(), len(site.requests)) == (False, 2)
 
 
+def test_a_session_does_not_outlast_its_certificate(site, resumes, tmp_path, clock):
+    site._server.tls = Issued("Site", ROOT, address="127.0.1.1", days=0.02).server_context(tmp_path)
+    assert [resumes() for _ in range(2)] == [False, True]
+    clock(HOUR)
+    assert not resumes()
+
+
 def test_resuming_does_not_put_off_verifying_for_ever():
     sessions = Sessions()
-    sessions.keep(A, None, SESSION, verified_at=0, now=23 * HOUR)
+    sessions.keep(A, None, SESSION, trusted_until=DAY, now=23 * HOUR)
     assert sessions.get(A, DAY - 1)
     assert sessions.get(A, DAY) is None
     assert sessions.has_use_for(A, DAY)
@@ -73,6 +80,6 @@ def test_resuming_does_not_put_off_verifying_for_ever():
 def test_a_full_cache_keeps_what_it_has_until_that_expires():
     sessions = Sessions(most=2)
     for peer in (A, B, C):
-        sessions.keep(peer, None, SESSION, verified_at=0, now=0)
+        sessions.keep(peer, None, SESSION, trusted_until=DAY, now=0)
     assert [bool(sessions.get(peer, HOUR)) for peer in (A, B, C)] == [True, True, False]
     assert [sessions.has_use_for(C, now) for now in (HOUR, DAY)] == [False, True]

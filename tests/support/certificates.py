@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 class Issued:
     """An authority's certificate, or with `address` a server's. Without an issuer it signs itself."""
 
-    def __init__(self, name, issuer=None, *, issuer_at=None, address=None, key=None):
+    def __init__(self, name, issuer=None, *, issuer_at=None, address=None, key=None, days=30):
         self.key = key or ec.generate_private_key(ec.SECP256R1())
         self.name = x509.Name.from_rfc4514_string(f"CN={name}")
         issuer = issuer or self
@@ -23,7 +23,7 @@ class Issued:
                 issuer.name, self.name, self.key.public_key(), x509.random_serial_number()
             )
             .not_valid_before(now - timedelta(days=1))
-            .not_valid_after(now + timedelta(days=30))
+            .not_valid_after(now + timedelta(days=days))
             .add_extension(x509.BasicConstraints(ca=not address, path_length=None), critical=True)
         )
         if address:
