@@ -13,7 +13,7 @@ from crawler.log import log
 from crawler.model import Unavailable
 from crawler.policy.servers import server_at
 from crawler.politeness.claims import Claims
-from crawler.politeness.shares import SHORT_WAIT, Share
+from crawler.politeness.shares import PRIORITY_WAIT, SHORT_WAIT, Share
 from crawler.settings import Settings
 from crawler.store.database import Database
 
@@ -38,11 +38,12 @@ class ServerBudgets:
         self._one_round_at_a_time = threading.Lock()
         self._is_running = False
 
-    def reserve(self, address: str, feeds: int) -> float | None:
+    def reserve(self, address: str, feeds: int, *, goes_first: bool = False) -> float | None:
         """Take a turn for this thread's next request, or else say when to ask again.
 
-        `feeds` is how many the host has waiting. After None, call `cancel_reservation` when done, in
-        case no request was made.
+        `feeds` is how many the host has waiting. A feed that `goes_first` may take a turn that is further
+        off, and so gets it before the others can. After None, call `cancel_reservation` when done, in case
+        no request was made.
         """
         now = time.time()
         with self._changed:
@@ -51,7 +52,11 @@ class ServerBudgets:
                 # The longer that the database takes, the less often we look.
                 return now + min(max((now - share.in_line_since) / 2, BUSY_ROUND / 2), 1)
             start_at = share.next_start(now)
-            if start_at > now + SHORT_WAIT or share.waiting_threads:
+            if goes_first:
+                is_refused = start_at > now + PRIORITY_WAIT
+            else:
+                is_refused = start_at > now + SHORT_WAIT or share.waiting_threads > 0
+            if is_refused:
                 self._ask_for_more(share, now)
                 return share.place_in_queue(now, feeds)
             share.start(start_at)

@@ -17,8 +17,9 @@ from crawler.politeness.queries import Claim
 
 # A share outlasts its last request by this long, so that a host's next feed finds it still there.
 LINGER = 1.5
-# A turn that is this close is waited for in the thread.
+# A turn that is this close is waited for in the thread: by any feed, and by one that goes first.
 SHORT_WAIT = 0.1
+PRIORITY_WAIT = 1.0
 # Feeds wait this long in a worker's memory. Beyond that they wait in the database, holding up nothing.
 LONGEST_QUEUE = 2.5
 LONGEST_DEFERRAL = 3 * MINUTE

@@ -9,7 +9,8 @@ from functools import partial
 from crawler.checking.attempt import Attempt
 from crawler.checking.record import HostRelease
 from crawler.fetch.transport import Connections, Route
-from crawler.model import Fault, Feed, Outcome
+from crawler.model import Fault, Feed, Outcome, Priority
+from crawler.policy import redirects
 from crawler.politeness.budgets import Budgets, HostBudget
 from crawler.politeness.shares import LONGEST_QUEUE
 from crawler.worker.backlog import Backlog
@@ -176,7 +177,9 @@ class Visitor:
         """Take the server's turn first, so that waiting for it costs no thread."""
         servers = self._budgets.servers
         address = self._find_server(visit, feed)
-        if address and (retry_at := servers.reserve(address, visit.waiting_feeds + 1)):
+        # A redirected check is half done, and its host's turn would go unused while it waited.
+        goes_first = redirects.is_queued(feed) or feed.schedule.priority == Priority.URGENT
+        if address and (retry_at := servers.reserve(address, visit.waiting_feeds + 1, goes_first=goes_first)):
             visit.put_back(feed, retry_at)
             return
         visit.refused_since = None

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_network
 
 import pytest
+import time_machine
 from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import event
@@ -84,6 +85,19 @@ def test_a_backlog_is_budget_wait_and_delays_no_other_server(each_crawler, new_o
         # A host that was put off was due long ago, but is not late.
         wait_until(lambda: crawler.status()["budget_wait_seconds"] > crawler.status()["lag_seconds"] + 1)
     assert crawler.status()["due"] == 29
+
+
+def test_a_feed_that_goes_first_takes_a_turn_that_is_too_far_off_for_the_others(crawler):
+    set_budget(crawler, "127.0.1.1", 60)
+    servers = crawler.services.budgets.servers
+    with time_machine.travel(time.time(), tick=False) as clock:
+        wait_until(lambda: servers.reserve("127.0.1.1", 1) is None)
+        servers.cancel_reservation()
+        clock.shift(0.8)
+        assert servers.reserve("127.0.1.1", 1) is not None
+        wait_until(lambda: servers.reserve("127.0.1.1", 1, goes_first=True) is None)
+        servers.cancel_reservation()
+    servers.hand_back()
 
 
 def test_processes_share_one_budget(new_crawler, database_url, origin):
