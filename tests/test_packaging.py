@@ -24,6 +24,7 @@ def test_the_wheel_crawls_outside_the_checkout(processes, origin, tmp_path, monk
     assert sorted(name for name in os.listdir(site) if "-" not in name) == [
         "beat_schedule",
         "crawler",
+        "ops",
         "tasks",
     ]
     assert (site / "crawler/web/templates/base.html").exists()
@@ -36,6 +37,9 @@ def test_the_wheel_crawls_outside_the_checkout(processes, origin, tmp_path, monk
     origin.serve("/feed", rss(1))
     run("-m", "tasks", "add", origin.url("/feed"))
     assert "1 new entry" in run("-m", "tasks", "poll")
+    (tmp_path / "times.json").write_text('{"feed": [1700000000]}')
+    assert (site / "ops/benchmark/replay.py").exists()
+    assert "adaptive" in run("-m", "ops.benchmark.replay", "--times", "times.json")
 
 
 def test_the_lowest_pins_are_the_lower_bounds():

@@ -12,8 +12,8 @@ from crawler.policy.timetable import Limits, place_checks
 SHORTEST_WAIT = 10 * MINUTE
 # However unlikely a post is, the wait is at most this many of the usual intervals.
 _LONGEST_STRETCH = 3
-# A new timetable now and then brings a check forward, and this leaves room for that.
-_BUDGET_SHARE = 0.99
+# A new timetable may bring a check forward, and a month may have more than its share of busy days.
+_BUDGET_SHARE = 0.97
 
 
 def limits_for(feed: Feed, policy: Policy, interval: float, usual_wait: float, now: float) -> Limits | None:
@@ -24,13 +24,13 @@ def limits_for(feed: Feed, policy: Policy, interval: float, usual_wait: float, n
     if feed.health.failures or feed.health.not_before or is_pushed(feed.push, now):
         return None
     shortest, longest = _shortest_wait(feed, policy), _longest_wait(feed, policy, usual_wait)
-    checks = int(_BUDGET_SHARE * WEEK / usual_wait)
-    if not checks or not (shortest < interval < longest and WEEK / checks < longest):
+    limits = Limits(int(_BUDGET_SHARE * WEEK / usual_wait), shortest, longest)
+    if not (shortest < interval < longest and limits.leave_a_choice):
         return None
     listed, oldest = feed.document.listed, feed.document.oldest_listed_at
     if listed >= policy.scroll_entries and oldest is not None and now - oldest < 2 * longest:
         return None  # Entries could scroll out of the feed during a long wait.
-    return Limits(checks, shortest, longest)
+    return limits
 
 
 def timetable_for(feed: Feed, limits: Limits) -> Timetable:

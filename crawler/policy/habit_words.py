@@ -16,12 +16,13 @@ _USUALLY = 0.75
 # A time of day is named if this share of the posts is within an hour around it.
 _NOTABLE = 0.15
 _MOST_TIMES = 3
-_LONGEST_STRETCH = 18 * HOUR
+# Posts round the clock would need 18 hours for that share.
+_LONGEST_STRETCH = 15 * HOUR
 
 
 def describe(times: Sequence[int]) -> str:
     latest = times[-_LATEST_POSTS:]
-    parts = [part for part in (_days(latest), _hours(latest)) if part]
+    parts = [part for part in (_days(latest), _hours(latest) or _minute(latest)) if part]
     return " ".join(["usually posts", *parts]) if parts else "posts more at some times than at others"
 
 
@@ -47,6 +48,15 @@ def _hours(times: Sequence[int]) -> str | None:
     if end - start > _LONGEST_STRETCH:
         return None
     return f"between {_clock(start // HOUR * HOUR)} and {_clock((end // HOUR + 1) * HOUR)} UTC"
+
+
+def _minute(times: Sequence[int]) -> str | None:
+    """For a feed that posts round the clock."""
+    minutes = Counter(round(at / MINUTE / 5) * 5 % 60 for at in times)
+    [(minute, posts)] = minutes.most_common(1)
+    if posts < len(times) / 2:
+        return None
+    return f"at about {minute} minutes past the hour" if minute else "on the hour"
 
 
 def _peaks(of_day: list[int]) -> list[float]:

@@ -14,7 +14,7 @@ EARLIEST_PLAUSIBLE = 788_918_400
 BRIEF_IDLE_SPELL = HOUR
 REMEMBERED_POSTS = 128
 # Posts closer than this are remembered as one, so that a busy feed's history still covers days.
-_SAME_MOMENT = 20 * MINUTE
+SAME_MOMENT = 20 * MINUTE
 
 
 def plausible(published_at: float | None, now: float) -> float | None:
@@ -71,7 +71,7 @@ def _remember_times(feed: Feed, published: Iterable[float | None], now: float, *
         appeared = [date if date is not None and last_look < date < now else guess for date in dates]
     kept: list[int] = []
     for at in sorted([*post_times(feed.posts), *map(int, appeared)]):
-        if not kept or at - kept[-1] >= _SAME_MOMENT:
+        if not kept or at - kept[-1] >= SAME_MOMENT:
             kept.append(at)
     feed.posts.post_times = _pack(kept[-REMEMBERED_POSTS:])
 

@@ -9,8 +9,10 @@ seconds.
 import argparse
 import json
 from bisect import bisect_right
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import repeat
 from math import ceil
 from pathlib import Path
 from random import Random
@@ -54,19 +56,28 @@ def check(feed: Feed, posts: list[float], policy: Policy, now: float) -> list[fl
     return new
 
 
-def replay(feeds: dict[str, list[float]], policy: Policy) -> Result:
+def replay(name: str, posts: list[float], policy: Policy) -> Result:
+    """Follow one feed until a check has found its last post."""
     result = Result()
-    for name, posts in feeds.items():
-        # By name, so that a feed fares the same whichever others are replayed with it.
-        random = Random(name)
-        feed = Feed(random.randrange(1, 10**6), "", "", audience=Audience(READERS))
-        now = posts[0] - random.uniform(0, DAY)
-        while feed.posts.stored < len(posts):
-            result.delays += [now - post for post in check(feed, posts, policy, now)]
-            result.requests += 1
-            assert feed.schedule.next_check_at is not None  # It has readers, and never fails.
-            now = feed.schedule.next_check_at
+    # By name, so that a feed fares the same whichever others are replayed with it.
+    random = Random(name)
+    feed = Feed(random.randrange(1, 10**6), "", "", audience=Audience(READERS))
+    now = posts[0] - random.uniform(0, DAY)
+    while feed.posts.stored < len(posts):
+        result.delays += [now - post for post in check(feed, posts, policy, now)]
+        result.requests += 1
+        assert feed.schedule.next_check_at is not None  # It has readers, and never fails.
+        now = feed.schedule.next_check_at
     return result
+
+
+def replay_all(feeds: dict[str, list[float]], policy: Policy) -> Result:
+    total = Result()
+    with ProcessPoolExecutor() as processes:
+        for result in processes.map(replay, feeds, feeds.values(), repeat(policy)):
+            total.requests += result.requests
+            total.delays += result.delays
+    return total
 
 
 def read_times(path: Path, pattern: str = "*") -> dict[str, list[float]]:
@@ -104,7 +115,7 @@ def main() -> None:
         feeds = read_times(options.times, options.only)
     except (OSError, ValueError) as error:
         parser.error(f"{options.times}: {error}")
-    figures = {name: replay(feeds, POLICIES[name]).figures() for name in COMPARED}
+    figures = {name: replay_all(feeds, POLICIES[name]).figures() for name in COMPARED}
     if options.json:
         print(json.dumps(figures))
     else:

@@ -49,7 +49,8 @@ def test_an_upgrade_fills_the_history_from_stored_entries(database_url, stack):
     daily = [day * DAY + 14 * HOUR for day in range(19_000, 19_200)]
     unknown, midnight, same_moment = 0, 19_200 * DAY, daily[-1] + 60
     new_feed = text(
-        "INSERT INTO feeds (id, url, private, recent_posts, stored, listed) VALUES (:id, '', false, '', 1, 1)"
+        "INSERT INTO feeds (id, url, private, recent_posts, stored, listed)"
+        " VALUES (:id, 'https://site.example/', false, '', 1, 1)"
     )
     new_entry = text(
         "INSERT INTO entries (id, feed_id, first_seen_at, posted_at, fingerprint, details)"

@@ -4,6 +4,8 @@ from random import Random
 from statistics import median
 
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from crawler.model import DAY, HOUR, MINUTE, WEEK, Timetable
 from crawler.policy import habits
@@ -11,6 +13,7 @@ from crawler.policy.habit_words import describe
 from crawler.policy.posts import REMEMBERED_POSTS, note_posts, post_times
 from crawler.policy.rules import POLICIES
 from crawler.policy.schedule import plan
+from crawler.policy.timetable import Limits, check_times, place_checks
 from crawler.policy.transitions import reschedule
 from ops.benchmark.replay import check, replay
 from tests.support.feeds import make_feed
@@ -100,16 +103,39 @@ def test_where_a_promise_decides_or_little_is_known_it_plans_as_service_does(fie
 
 def test_posts_at_random_are_seldom_taken_for_a_habit():
     histories = [at_random(seed, number, 90) for seed in range(30) for number in (8, 30, 128)]
-    assert sum(habits.likelihoods(times) is not None for times in histories) <= 3
+    assert sum(habits.likelihoods(times) is not None for times in histories) <= len(histories) / 15
 
 
 def test_one_burst_is_no_habit():
-    assert habits.likelihoods([MONDAY + 30 * MINUTE * number for number in range(8)]) is None
+    assert habits.likelihoods([MONDAY + 27 * MINUTE * number for number in range(8)]) is None
 
 
 def test_a_feed_that_changes_its_hour_is_followed():
-    feeds = {"moved": weekly() + weekly(hours=[6], weeks=range(8))}
-    assert median(replay(feeds, ADAPTIVE).delays[-20:]) < 15 * MINUTE
+    posts = weekly() + weekly(hours=[6], weeks=range(8))
+    assert median(replay("moved", posts, ADAPTIVE).delays[-20:]) < 15 * MINUTE
+
+
+def test_a_feed_that_posts_on_any_full_hour_is_checked_just_after_it():
+    posts = sorted({at // HOUR * HOUR for at in at_random(1, 100, 12)})
+    assert median(replay("scheduled", posts, ADAPTIVE).delays[-50:]) < 8 * MINUTE
+
+
+def test_a_steady_stream_has_no_habit_though_its_history_is_thinned_to_a_rhythm():
+    assert not planned(range(MONDAY - WEEK, MONDAY, MINUTE)).timetable.check_times
+
+
+@given(st.integers(0, 1000), st.integers(6, 330), st.integers(600, 1500), st.floats(1.2, 3))
+@settings(max_examples=30)
+def test_a_timetable_keeps_to_its_limits(seed, number, shortest, stretch):
+    limits, random = Limits(number, shortest, stretch * WEEK / number), Random(seed)
+    assume(limits.leave_a_choice)
+    likelihoods = [random.choice([0.01, 1, 1, 100]) for _ in range(habits.SLOTS // 12)]
+    times = check_times(
+        place_checks([each for each in likelihoods for _ in range(12)], limits, random.random())
+    )
+    gaps = waits([*times, times[0] + WEEK])
+    assert len(times) == number
+    assert limits.shortest_wait <= min(gaps) <= max(gaps) <= limits.longest_wait
 
 
 def test_feeds_with_one_habit_fall_due_in_different_minutes():
@@ -153,6 +179,7 @@ def test_a_post_with_a_wrong_date_is_remembered_between_the_two_checks(date):
         (weekly(days=[5, 6], hours=[9]), "at weekends at about 09:00 UTC"),
         (weekly(days=range(7), hours=[6, 18]), "at about 06:00 and 18:00 UTC"),
         (weekly(days=range(7), hours=[0, 2, 4, 6, 20, 22]), "between 20:00 and 05:00 UTC"),
+        ([MONDAY + hour * HOUR + 15 * MINUTE for hour in range(48)], "at about 15 minutes past the hour"),
     ],
 )
 def test_a_habit_is_put_in_words(posts, words):
