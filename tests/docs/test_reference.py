@@ -77,7 +77,7 @@ def test_commands_and_their_options():
 
 def test_routes(crawler):
     served = {
-        f"{method.upper()} {re.sub(r'{.*?}', '{id}', path)}"
+        f"{method.upper()} {re.sub(r'{[a-z]+_id}', '{id}', path)}"
         for path, methods in create_app(crawler.services).openapi()["paths"].items()
         for method in methods
     }
