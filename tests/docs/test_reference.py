@@ -75,14 +75,18 @@ def test_commands_and_their_options():
     assert listed == dict(options_of_each_command(get_command(app)))
 
 
+def without_parameter_names(text):
+    return re.sub(r"{\w+}", "{}", text)
+
+
 def test_routes(crawler):
     served = {
-        f"{method.upper()} {re.sub(r'{[a-z]+_id}', '{id}', path)}"
+        f"{method.upper()} {without_parameter_names(path)}"
         for path, methods in create_app(crawler.services).openapi()["paths"].items()
         for method in methods
     }
     cells = [routes for page in ("api", "webhooks") for routes, _ in rows(page, "Route")]
-    assert set(re.findall(r"`([A-Z]+ /[^?`]+)", " ".join(cells))) == served
+    assert set(re.findall(r"`([A-Z]+ /[^?`]+)", without_parameter_names(" ".join(cells)))) == served
 
 
 def test_event_types():
