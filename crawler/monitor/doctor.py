@@ -40,12 +40,6 @@ def examine(services: Services) -> Iterator[Finding]:
         yield Finding("schema", problem, fix)
         return
     yield Finding("schema", f"revision {services.db.revision()}")
-    try:
-        services.db.require_writable()
-    except FeedwrightError as error:
-        yield Finding(
-            "writes", str(error), "make FEEDWRIGHT_DATABASE_URL lead to a primary that takes writes"
-        )
     yield from _crawl(services, overview(services, time.time()))
     try:
         _ = services.clients  # They load the CA bundle and the signing key, as a worker does at its start.
@@ -72,6 +66,8 @@ def _crawl(services: Services, view: JSON) -> Iterator[Finding]:
 
 
 def _parts(services: Services, view: JSON) -> Iterator[Finding]:
+    if view["database_read_only"]:
+        yield Finding("writes", "they are refused")
     no_redis = "not set: one process does everything, without WebSub"
     yield Finding("Redis", no_redis if view["redis"] == "off" else "it answers")
     if view["clustered"] and view["redis"] == "up":

@@ -10,6 +10,7 @@ from enum import StrEnum
 
 from crawler.model import MINUTE
 from crawler.policy.words import duration
+from crawler.scheduling.fleet import DEAD_AFTER
 from crawler.store.views import JSON
 
 BEHIND_AFTER = 5 * MINUTE
@@ -55,7 +56,7 @@ class Problem:
 
 def judge(view: JSON, fetch_timeout: float, *, serving: bool) -> JSON:
     """The `verdict` and the `problems`, worst first, of an overview."""
-    problems = [*_redis(view), *_beat(view), *_egresses(view)]
+    problems = [*_database(view), *_redis(view), *_beat(view), *_egresses(view)]
     if not any(problem.effect is Effect.STALLED for problem in problems):
         problems += _schedule(view, fetch_timeout)
     problems.sort(key=lambda problem: list(Effect).index(problem.effect))
@@ -81,13 +82,21 @@ def _all_paused(view: JSON) -> bool:
     return all(egress["health"] in ("paused", "retired") for egress in view["egresses"])
 
 
+def _database(view: JSON) -> Iterator[Problem]:
+    if view["database_read_only"]:
+        found = "The database is read-only, so nothing can be stored"
+        fix = "make FEEDWRIGHT_DATABASE_URL lead to a primary that takes writes"
+        yield Problem(Effect.STALLED, "database", "writes", found, fix)
+
+
 def _redis(view: JSON) -> Iterator[Problem]:
     if view["redis"] != "down":
         return
     effect = Effect.STALLED if view["clustered"] else Effect.WARNING
     loss = "nothing is being dispatched" if view["clustered"] else "WebSub is not working"
-    found = f"Redis does not answer, so {loss}: {view['redis_error']}"
-    yield Problem(effect, "redis", "Redis", found, "start Redis, or correct FEEDWRIGHT_REDIS_URL")
+    found = f"Redis cannot be used, so {loss}: {view['redis_error']}"
+    fix = "start Redis, give it more memory if it is full, or correct FEEDWRIGHT_REDIS_URL"
+    yield Problem(effect, "redis", "Redis", found, fix)
 
 
 def _beat(view: JSON) -> Iterator[Problem]:
@@ -98,7 +107,8 @@ def _beat(view: JSON) -> Iterator[Problem]:
     for beat in troubled:
         yield _reported(effect, "beat", f"Beat {beat['beat']}", beat["trouble"])
     age = view["tick_age_seconds"]
-    has_stopped = not view["beats"] or age is None or age > SILENT_AFTER
+    # A beat that still sends heartbeats is given longer. After a wipe of Redis, its tick may come first.
+    has_stopped = age is None or age > (SILENT_AFTER if view["beats"] else DEAD_AFTER)
     if has_stopped and not troubled:
         last = "no tick yet" if age is None else f"last tick {duration(age)} ago"
         found = f"Beat is silent, so no worker is given feeds ({last})"

@@ -29,6 +29,7 @@ def overview(services: Services, now: float, *, serving: bool = False) -> JSON:
     """
     view = _cluster(services, now)
     with services.db.read() as tx:
+        view["database_read_only"] = services.db.is_read_only(tx)
         paused = pauses.load(tx)
         alone_since = float(installation.get(tx, fleet.ALONE_SINCE) or 0)
         view["clustered"] = _is_cluster(view, services, alone_since, now)
@@ -77,7 +78,7 @@ def _cluster(services: Services, now: float) -> JSON:
 
     try:
         redis = services.redis
-        fleet.require_primary(redis)
+        fleet.require_writable(redis)
         workers = fleet.live_workers(redis, now)
         queues = {fleet.JOBS_QUEUE, *map(fleet.queue_for, services.egresses), *(w.queue for w in workers)}
         age = fleet.tick_age(redis)

@@ -136,9 +136,9 @@ def queue_depths(redis: "Redis", queues: list[str]) -> dict[str, int]:
     return dict(zip(queues, pipeline.execute(), strict=True))
 
 
-def require_primary(redis: "Redis") -> None:
-    """A replica answers every read. This write changes nothing, but a replica refuses it."""
-    redis.hdel(WORKERS, "")
+def require_writable(redis: "Redis") -> None:
+    """A replica, or a Redis that is full, answers every read. This write changes nothing, but is refused."""
+    redis.set("feedwright:never_set", "", xx=True)
 
 
 def note_tick(redis: "Redis") -> None:

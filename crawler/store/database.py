@@ -75,6 +75,12 @@ class Database:
             finally:
                 tx.connection.exec_driver_sql(f"PRAGMA busy_timeout = {SQLITE_BUSY_SECONDS * 1000}")
 
+    def is_read_only(self, tx: Transaction) -> bool:
+        """As a standby is, or a primary that has been demoted."""
+        if self.is_sqlite:
+            return False
+        return tx.connection.exec_driver_sql("SHOW transaction_read_only").scalar() == "on"
+
     def revision(self) -> str | None:
         with self.read() as tx:
             if not self.engine.dialect.has_table(tx.connection, "alembic_version"):

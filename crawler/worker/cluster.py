@@ -121,7 +121,7 @@ class ClusterWorker:
             try:
                 depths = fleet.queue_depths(self.services.redis, self.queues)
             except RedisError:
-                continue
+                depths = {}  # No task can arrive, and that is not this worker's fault.
             now = time.monotonic()
             if not any(depths.values()):
                 self._caught_up_at = now

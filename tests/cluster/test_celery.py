@@ -48,6 +48,7 @@ def test_options_meant_for_another_app_change_no_reply(redis_server):
 
 
 def test_a_jobs_error_reaches_its_caller_as_it_would_in_one_process(cluster, origin):
+    cluster.run("migrate")
     cluster.ready(cluster.start("worker"), cluster.start("serve"))
 
     def discover():

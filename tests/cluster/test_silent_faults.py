@@ -197,7 +197,9 @@ def test_a_worker_that_has_lost_the_database_shows_everywhere_with_that_cause(cl
     wait_until(lambda: not prometheus.firing())
     assert liveness(cluster, "worker", "one").returncode == 0
     beat.kill()
-    RedisClient.from_url(cluster.settings["redis_url"]).delete(fleet.BEATS)  # As it would expire.
+    RedisClient.from_url(cluster.settings["redis_url"]).delete(
+        fleet.LAST_TICK
+    )  # Or it would take 10 s to age.
     wait_until(lambda: prometheus.firing() == {("FeedwrightBeatSilent", "beat")})
 
 

@@ -6,6 +6,7 @@ import httpx
 
 from crawler.model import HOUR
 from crawler.monitor.doctor import examine
+from crawler.monitor.overview import overview
 from crawler.scheduling import fleet
 from crawler.services import Services
 from crawler.settings import Settings
@@ -43,6 +44,21 @@ def test_doctor_reports_a_redis_url_with_a_bad_option(new_crawler):
 def test_doctor_reports_a_ca_bundle_that_no_worker_would_start_with(new_crawler, tmp_path):
     (tmp_path / "roots.pem").write_text("not a certificate")
     assert fixes(new_crawler(ca_bundle=tmp_path / "roots.pem").services).keys() == {"settings"}
+
+
+def test_a_full_redis_and_a_read_only_database_are_named_before_any_feed_is_due(
+    new_crawler, postgres_url, redis_server
+):
+    crawler = new_crawler(database_url=postgres_url, redis_url=redis_server.url)
+    crawler.services.redis.config_set("maxmemory", 1)
+    assert fixes(crawler.services).keys() == {"Redis"}
+
+    read_only = Services(
+        Settings(database_url=f"{postgres_url}?options=-cdefault_transaction_read_only%3Don")
+    )
+    assert fixes(read_only).keys() == {"writes"}
+    assert overview(read_only, time.time())["health"]["verdict"] == "stalled"
+    read_only.db.close()
 
 
 def test_doctor_passes_a_fresh_installation(processes):
