@@ -37,8 +37,8 @@ def leaving(editor: Editor, locked: Sequence[Feed], reader_ids: Collection[str])
     if not could_be_public:
         yield
         return
-    theirs = queries.privately_followed(tx, could_be_public, reader_ids)
+    theirs = queries.feed_ids(tx, reader_ids, among=could_be_public, privately=True)
     yield
-    for feed_id in queries.followed(tx, theirs - queries.privately_followed(tx, theirs)):
+    for feed_id in queries.followed(tx, theirs - queries.followed(tx, theirs, privately=True)):
         editor[feed_id].private = False
         ask_for_review(editor[feed_id].push, editor.now)

@@ -89,5 +89,5 @@ def _split(editor: Editor, known: Feed, probe: Feed, moved_to: str | None) -> No
     waiting = probe_queries.take_readers(tx, probe.id)
     with audiences.counting(tx, [known, probe], waiting), private_feeds.leaving(editor, [known], waiting):
         probe_queries.hand_over(tx, waiting, known.id, probe.id)
-    probe.private |= bool(queries.privately_followed(tx, [probe.id]))
+    probe.private |= bool(queries.followed(tx, [probe.id], privately=True))
     tx.events.append(Event("feed.split", probe.id, editor.now, detail={"split_from": known.id}))

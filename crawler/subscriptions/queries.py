@@ -80,10 +80,19 @@ def lock_lapsed(tx: Transaction, before: float, limit: int) -> list[str]:
     return list(tx.execute(stale.with_for_update(skip_locked=True)).scalars())
 
 
-def feed_ids(tx: Transaction, reader_ids: Collection[str], among: Collection[int] | None = None) -> set[int]:
+def feed_ids(
+    tx: Transaction,
+    reader_ids: Collection[str],
+    among: Collection[int] | None = None,
+    *,
+    privately: bool = False,
+) -> set[int]:
+    """The feeds that any of these readers subscribes to."""
     query = select(subscriptions.c.feed_id).where(tx.among(subscriptions.c.reader_id, reader_ids))
     if among is not None:
         query = query.where(tx.among(subscriptions.c.feed_id, among))
+    if privately:
+        query = query.where(subscriptions.c.private)
     return set(tx.execute(query).scalars())
 
 
@@ -121,20 +130,14 @@ def change_subscriptions(
         tx.update(subscriptions, [{"reader_id": reader_id, "feed_id": feed_id, **values} for feed_id in ids])
 
 
-def followed(tx: Transaction, ids: Collection[int], *conditions: Any) -> set[int]:
+def followed(tx: Transaction, ids: Collection[int], *, privately: bool = False) -> set[int]:
     """Those of the feeds that have a subscription, active or not."""
-    has_one = (
-        select(subscriptions.c.feed_id).where(subscriptions.c.feed_id == feeds.c.id, *conditions).exists()
-    )
-    return set(tx.execute(select(feeds.c.id).where(tx.among(feeds.c.id, ids), has_one)).scalars())
-
-
-def privately_followed(
-    tx: Transaction, ids: Collection[int], reader_ids: Collection[str] | None = None
-) -> set[int]:
-    """Those that have a private subscription: of one of these readers, or of anyone."""
-    theirs = [] if reader_ids is None else [tx.among(subscriptions.c.reader_id, reader_ids)]
-    return followed(tx, ids, subscriptions.c.private, *theirs)
+    # Not EXISTS: just after a large import, PostgreSQL would compare each feed with each subscription.
+    first = select(subscriptions.c.feed_id).where(subscriptions.c.feed_id == feeds.c.id).limit(1)
+    if privately:
+        first = first.where(subscriptions.c.private)
+    query = select(feeds.c.id).where(tx.among(feeds.c.id, ids), first.scalar_subquery().is_not(None))
+    return set(tx.execute(query).scalars())
 
 
 def own_feed_at(tx: Transaction, reader_id: str, addresses: Collection[str]) -> int | None:

@@ -1,7 +1,7 @@
 """Moving from SQLite to PostgreSQL."""
 
 import pytest
-from sqlalchemy import Boolean, Double, LargeBinary, Text, select
+from sqlalchemy import Boolean, Double, LargeBinary, Text, select, text
 
 from crawler.maintenance import transfer
 from crawler.maintenance.schema import whole_schema
@@ -30,8 +30,12 @@ def old(processes, origin):
 
 @pytest.fixture
 def move(processes, old, postgres_url):
-    def run(file="feedwright.db"):
-        old.db.close()
+    def run(file="copy.db"):
+        # A copy, since the poll's last threads may still open the original, and it would then be refused.
+        copy = processes.folder / "copy.db"
+        copy.unlink(missing_ok=True)
+        with old.db.read() as tx:
+            tx.execute(text("VACUUM INTO :copy"), {"copy": str(copy)})
         return processes.run("transfer", file, database_url=postgres_url, check=False)
 
     return run
@@ -77,15 +81,15 @@ def test_a_source_that_is_open_elsewhere_is_refused(processes, old, postgres_url
     assert (done.returncode, "stop every process" in done.stderr) == (1, True)
 
 
-def test_a_move_that_is_cut_short_leaves_the_target_empty(old, postgres_url):
+def test_a_move_that_is_cut_short_leaves_the_target_empty(crawler, postgres_url):
     def interrupt(table, rows):
         if table == "schedules":
             raise KeyboardInterrupt
 
     target = Database(postgres_url)
-    old.db.close()  # The poll may have left a second connection open.
+    crawler.add("https://example.com/feed")
     with pytest.raises(KeyboardInterrupt):
-        transfer.transfer(old.db, target, interrupt)
+        transfer.transfer(crawler.db, target, interrupt)
     assert not any(contents(target).values())
 
 
