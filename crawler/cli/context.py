@@ -87,7 +87,7 @@ def require_redis(services: "Services") -> None:
 def _tune_interpreter() -> None:
     # Every thread that waits for the interpreter wakes once in each switch interval.
     sys.setswitchinterval(0.02)
-    gc.set_threshold(20_000, 20, 20)
+    gc.set_threshold(50_000, 20, 20)
     # glibc gives threads heaps of their own, each of which keeps the memory of its largest document.
     if platform.libc_ver()[0] == "glibc":
         import ctypes

@@ -130,6 +130,7 @@ class ServerBudgets:
 
     def _ask_for_more(self, share: Share, now: float) -> None:
         if share.ask_for_more(now) or (share.claim and now >= share.claim.expires_at):
+            share.settled_at = None
             self._round_wanted.set()
 
     def _run_rounds(self) -> None:
@@ -165,7 +166,7 @@ class ServerBudgets:
             unused = [share.server for share in self._shares.values() if share.is_unused(now)]
             for server in unused:
                 del self._shares[server]
-            shares = list(self._shares.values())
+            shares = [share for share in self._shares.values() if share.needs_settling(now)]
         table = self._claims.budget_table()
         budgets = [table.budget_of(share.server) for share in shares]
         process, lasting = self._claims.process, self._claims.lasting

@@ -25,6 +25,8 @@ LONGEST_QUEUE = 2.5
 LONGEST_DEFERRAL = 3 * MINUTE
 # However high the rate, the feeds that wait for a free slot do not try more often than this.
 SHORTEST_RETRY = 0.005
+# Seconds for which a share that is as it should be is not compared with the others' claims again.
+SETTLED_FOR = 0.4
 
 
 @dataclass(slots=True)
@@ -39,6 +41,8 @@ class Share:
     slots: int = 0
     due_slots: int | None = None
     served_since: float = 0.0
+    # When it was last found to be as it should be. None while it is changing.
+    settled_at: float | None = None
     # It has been too small lately, so it asks for all that it can get.
     wants_more_until: float = 0.0
     in_flight: int = 0
@@ -98,6 +102,16 @@ class Share:
             return False
         return not self.slots or now >= self.paced_until
 
+    def needs_settling(self, now: float) -> bool:
+        """Most servers get one request, and their shares then linger at no cost to the database."""
+        if self.settled_at is None:
+            return True
+        if now < self.settled_at + SETTLED_FOR:
+            return False
+        is_idle = not self.in_flight and not self.waiting_threads and self.needed_at < now - SETTLED_FOR
+        is_modest = self.budget is not None and self.slots <= self.budget.first_slots
+        return not (is_idle and is_modest and now >= self.paced_until)
+
     def next_claim(self, budget: ServerBudget, process: int, now: float, lasting: float) -> Claim | None:
         """What to tell the other processes, if they need telling."""
         wanted = budget.concurrency if now < self.wants_more_until else budget.first_slots
@@ -120,8 +134,13 @@ class Share:
 
     def settle(self, budget: ServerBudget, rivals: Sequence[Claim], now: float) -> bool:
         """Take what the rivals' claims leave of its due. Returns whether the share is now as it should be."""
-        assert self.claim
         self.budget = budget
+        is_settled = self._take_due(budget, rivals, now)
+        self.settled_at = now if is_settled else None
+        return is_settled
+
+    def _take_due(self, budget: ServerBudget, rivals: Sequence[Claim], now: float) -> bool:
+        assert self.claim
         if not rivals:
             self.due_slots = min(self.claim.wanted, budget.concurrency)
             self.slots = min(self.due_slots, self.claim.slots)

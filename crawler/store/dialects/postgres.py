@@ -13,17 +13,21 @@ from sqlalchemy import (
     Table,
     any_,
     bindparam,
+    cast,
     func,
     make_url,
     select,
     true,
 )
+from sqlalchemy.types import NullType
 
 from crawler.store import tables
 from crawler.store.dialects import ADD_TO_COUNTER, ID_EPOCH, Row, Transaction
 
 # As many transactions as this can add to the counters at one moment, none waiting for another.
 COUNTER_SHARDS = 64
+
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class PostgresTransaction(Transaction):
@@ -127,7 +131,16 @@ class PostgresTransaction(Transaction):
 def _array(column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[Any]:
     from sqlalchemy.dialects.postgresql import ARRAY
 
-    return bindparam(None, list(values), ARRAY(column.type))
+    literal = _array_literal(list(values))
+    # JSON escapes some characters otherwise than PostgreSQL does, so such text is left to the driver.
+    if "\\" in literal:
+        return bindparam(None, list(values), ARRAY(column.type))
+    return cast(bindparam(None, literal, NullType()), ARRAY(column.type))
+
+
+def _array_literal(values: list[Any]) -> str:
+    """JSON's numbers, booleans, null and plain strings are also PostgreSQL's, and are written far faster."""
+    return "{" + _to_json(values)[1:-1] + "}"
 
 
 def _unnest(table: Table, rows: Sequence[Row]) -> tuple[str, tuple[Any, ...]]:
@@ -139,8 +152,7 @@ def _unnest(table: Table, rows: Sequence[Row]) -> tuple[str, tuple[Any, ...]]:
             # An array of only nulls has no type that the driver could send; unnest pads with nulls.
             arrays.append(values if values.count(None) < len(values) else None)
         else:
-            # JSON's numbers, booleans and null are also PostgreSQL's, and are written far faster.
-            arrays.append("{" + json.dumps(values)[1:-1] + "}")
+            arrays.append(_array_literal(values))
     return source, tuple(arrays)
 
 
