@@ -76,7 +76,9 @@ def test_after_a_merge_old_ids_resolve_and_nobody_sees_a_post_twice(
 ):
     origin.serve("/old", rss(2, 1))
     origin.serve("/new", rss(3, 2))
-    old, new = each_crawler.add(origin.url("/old"), "ann"), each_crawler.add(origin.url("/new"), "bob")
+    old = each_crawler.add(origin.url("/old"), "ann")
+    each_crawler.poll()  # Entries are listed in the order in which they were found.
+    new = each_crawler.add(origin.url("/new"), "bob")
     each_crawler.poll()
     before = walk(each_api, reader="ann")
     origin.serve("/old", status=301, headers={"Location": "/new"})

@@ -28,7 +28,9 @@ def test_a_show_moves_to_the_address_that_it_names(crawler, hosts, names_itself)
     for _ in range(2):
         crawler.check()
     assert crawler.feed(old.url("/show"))["url"] == new.url("/show")
-    assert crawler.event_types() == ["entry.created", "feed.moved", "entry.created"]
+    # Naming itself is the feed's first `itunes:` element, which makes it a show.
+    becomes_a_show = ["feed.updated"] * names_itself
+    assert crawler.event_types() == ["entry.created", "feed.moved", "entry.created", *becomes_a_show]
     assert (len(old.requests), len(new.requests)) == (2, 2)
 
 

@@ -1,50 +1,15 @@
-"""Identity on real feeds, where a copy of them lies beside the repository."""
+"""Identity on real feeds."""
 
-import json
-import re
 from collections import Counter
 from dataclasses import replace
-from hashlib import sha256
-from urllib.parse import urlsplit
-
-import pytest
 
 from crawler.entries.documents import Document
 from crawler.entries.ingest import ingest
 from crawler.entries.queries import load_snapshot
+from tests.entries.corpus import FILES, moved, needs_corpus, served
 from tests.formats.samples import read
-from tests.support.processes import ROOT
 
-FILES = sorted((ROOT.parent / "shared" / "corpus").glob("feeds/*/*"))
-pytestmark = [
-    pytest.mark.skipif(not FILES, reason="the corpus of real feeds is not beside the repository"),
-    pytest.mark.slow,
-]
-
-
-def served(file):
-    """Without the tag that would send the crawler to a real host."""
-    return file.read_bytes().replace(b"new-feed-url", b"old-feed-url")
-
-
-def token(match):
-    return sha256(match).hexdigest()[:12].encode()
-
-
-def moved(body):
-    """The feed with a new name for each site that its entries link to, new paths and new guids."""
-    if body.lstrip().startswith(b"{"):
-        body = json.dumps(json.loads(body, strict=False)).encode()
-    links = [entry.url for entry in read(body).entries.values() if entry.url]
-    if sites := {urlsplit(link).hostname.removeprefix("www.").encode() for link in links}:
-        names = b"|".join(map(re.escape, sorted(sites, key=len, reverse=True)))
-        body = re.sub(
-            rb"(%s)(/[\w/.%%-]*)?" % names,
-            lambda found: token(found[1]) + b".example" + (b"/p/" + token(found[2]) if found[2] else b""),
-            body,
-        )
-    body = re.sub(rb"(\]\]>)?\s*</(guid|id)>", rb"-2\1</\2>", body)
-    return re.sub(rb'"id": "', rb'"id": "2-', body)
+pytestmark = needs_corpus
 
 
 def created_by_file(crawler):

@@ -104,6 +104,7 @@ def test_a_reader_lapses_only_after_reported_activity_and_returns_to_a_backfill(
     crawler.check()
     assert len(origin.hits("/feed")) == 1
 
+    clock(DAY)
     update_reader(crawler.services, "app", active_at=time.time())
     for posts in ([2], [3]):
         origin.serve("/feed", rss(*posts))
