@@ -56,6 +56,7 @@ def _revise_known(document: Document, writes: Writes) -> None:
         if match.stored:
             _place(document, match, match.stored.id, writes.revise(document, match, match.stored))
         elif entry_id := match.decision.entry_id:  # Retention removed it, and it stays removed.
+            writes.remember_expired(document, match, entry_id)
             last = document.last_placed.get(entry_id)
             _place(document, match, entry_id, last.posted_at if last else 0)
 

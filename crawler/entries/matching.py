@@ -73,7 +73,7 @@ def _load_histories(tx: Transaction, documents: dict[int, Document], now: float)
         feed_id: [match.item for match in _undecided(document) if match.item.keys.exact not in keys[feed_id]]
         for feed_id, document in documents.items()
     }
-    same_date = entries_of_the_same_date(tx, unsettled)
+    same_date = _entries_of_the_same_date(tx, unsettled)
     expired = queries.known_keys(tx, _lasting_keys(unsettled, now))
     candidates = {
         feed_id: [*_no_longer_listed(document, unsettled[feed_id]), *same_date[feed_id]]
@@ -106,7 +106,7 @@ def _no_longer_listed(document: Document, unsettled: Sequence[Item]) -> list[int
     return [placed.entry_id for placed in left]
 
 
-def entries_of_the_same_date(tx: Transaction, items: dict[int, list[Item]]) -> defaultdict[int, list[int]]:
+def _entries_of_the_same_date(tx: Transaction, items: dict[int, list[Item]]) -> defaultdict[int, list[int]]:
     """For each feed, the ids of the entries that were published at the same moment as one of its items."""
     titles = defaultdict[tuple[int, float], set[str | None]](set)
     for feed_id, its_items in items.items():

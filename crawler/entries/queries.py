@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, delete, func, select, update
 from crawler.entries.documents import Placed, Snapshot
 from crawler.entries.stored import StoredEntry
 from crawler.policy.identity.traits import Traits
+from crawler.policy.removals import Times
 from crawler.store.dialects import Event, Row, Transaction
 from crawler.store.tables import ENTRY_DATE, entries, entry_keys, feeds, snapshots
 
@@ -95,9 +96,9 @@ def published_at(tx: Transaction, moments: Collection[tuple[int, float]]) -> Seq
     return tx.execute(query.join_from(wanted, entries, same)).all()
 
 
-def publication_dates(tx: Transaction, ids: Collection[int]) -> dict[int, float | None]:
-    query = select(entries.c.id, entries.c.published_at).where(tx.among(entries.c.id, ids))
-    return {row.id: row.published_at for row in tx.execute(query)}
+def entry_times(tx: Transaction, ids: Collection[int]) -> dict[int, Times]:
+    query = select(*entries.c["id", "published_at", "first_seen_at"]).where(tx.among(entries.c.id, ids))
+    return {row.id: Times(row.published_at, row.first_seen_at) for row in tx.execute(query)}
 
 
 def newest_found_since(tx: Transaction, feed_id: int, since: float) -> int | None:

@@ -68,8 +68,8 @@ def _missing_from_between(tx: Transaction, document: Document) -> list[int]:
     in_order = list(dict.fromkeys(placed.entry_id for placed in document.placed.values()))
     if not missing or not document.reading.complete or UNREADABLE in in_order:
         return []
-    dates = queries.publication_dates(tx, listed | posted_at.keys() | missing.keys())
-    verdict = judge_missing(list(missing), list(posted_at), in_order, dates)
+    times = queries.entry_times(tx, listed | posted_at.keys() | missing.keys())
+    verdict = judge_missing(list(missing), list(posted_at), in_order, times)
     document.undecided = {entry_id: missing[entry_id] for entry_id in verdict.undecided}
     return verdict.pulled
 

@@ -66,6 +66,11 @@ class Writes:
             self._changed[tuple(changes)].append({"id": stored.id, **changes})
         return int(changes.get("posted_at", row.posted_at))
 
+    def remember_expired(self, document: Document, match: Match, entry_id: int) -> None:
+        """Version 1.0's retention left no key by which an entry is known after its site has moved."""
+        if match.decision.reason is Reason.SAME_BYTES and (key := match.item.traits.lasting_key):
+            self._keys.setdefault((document.feed.id, key), entry_id)
+
     def save(self, *, first_of_their_feeds: bool) -> None:
         self._tx.insert(tables.entries, self._created)
         self._tx.counters["entries"] += len(self._created)

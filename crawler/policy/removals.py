@@ -10,6 +10,11 @@ PINNED_DISTANCE = 3
 MOST_UNDECIDED = 50
 
 
+class Times(NamedTuple):
+    published_at: float | None
+    first_seen_at: float
+
+
 class Verdict(NamedTuple):
     pulled: list[int]
     # Those that are missing from the top. They were pulled if a newer post appears without them.
@@ -17,20 +22,23 @@ class Verdict(NamedTuple):
 
 
 def judge_missing(
-    missing: Sequence[int], before: Sequence[int], after: Sequence[int], dates: Mapping[int, float | None]
+    missing: Sequence[int], before: Sequence[int], after: Sequence[int], times: Mapping[int, Times]
 ) -> Verdict:
-    """`before` and `after` are the entry ids of two whole documents in a row. `dates` lacks expired ones."""
+    """`before` and `after` are the entry ids of two whole documents in a row. `times` lacks expired ones."""
+    dates = {entry_id: each.published_at for entry_id, each in times.items()}
     verdict = Verdict([], [])
     listed = _ordered_dates(after, dates)
     still_listed = _ordered_dates(_kept(before, after), dates)
     if not listed or not still_listed or not _ordered_dates(before, dates):
         return verdict
-    latest_found, has_shrunk = max(after), len(after) < len(before)
+    latest_found = max(times[entry_id].first_seen_at for entry_id in after if entry_id in times)
+    has_shrunk = len(after) < len(before)
     for entry_id in missing:
         date = dates.get(entry_id)
         if date is None or date <= still_listed[0]:
             continue
-        if date >= listed[-1] or entry_id > latest_found:
+        # A server that lags lacks the latest post, whatever date that bears.
+        if date >= listed[-1] or times[entry_id].first_seen_at > latest_found:
             verdict.undecided.append(entry_id)
         elif has_shrunk or not _is_above_pinned_post(date, listed):
             verdict.pulled.append(entry_id)

@@ -232,6 +232,31 @@ SEVERAL_POSTS = {
         [NEW, NEW],
     ),
     "an hourly bulletin": ([[bulletin(hour)] for hour in (23, 24, 25)], [NEW] * 3),
+    "a bulletin that is new amid a move": (
+        [
+            [on_site(site, n) for n in (1, 2)]
+            + [
+                bulletin(hour).replace("example.com", site).replace("<guid>", f"<guid>{site}")
+                for hour in hours
+            ]
+            for site, hours in (("a.example", (2, 1)), ("b.example", (3, 2)))
+        ],
+        [(4, 0), (1, 3)],
+    ),
+    "pictures with one caption, and dates without a time": (
+        [
+            [post(1, f"https://a.example/{n}", date=MIDNIGHT, description=f'{LONG} <img src="/{n}.jpg">')]
+            for n in (1, 2)
+        ],
+        [NEW, NEW],
+    ),
+    "a status page that words each notice alike": (
+        [
+            [status(n, "Status", f"The database in London is {state}.")]
+            for n, state in enumerate(("down", "up"))
+        ],
+        [NEW, NEW],
+    ),
     "an hourly bulletin with no guid": (
         [[bulletin(hour).replace(f"<guid>{hour}</guid>", "")] for hour in (1, 2, 3)],
         [NEW] * 3,

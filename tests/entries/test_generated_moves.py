@@ -49,18 +49,18 @@ class Site:
         )
 
 
-def test_each_post_is_created_exactly_once(each_crawler, origin):
+def test_each_post_is_created_exactly_once(crawler, origin):
     rng = random.Random(13)
     sites = {
-        each_crawler.add(origin.url(f"/{number}")): Site(rng, rng.randint(1, 6), number % 2, number % 4 > 1)
+        crawler.add(origin.url(f"/{number}")): Site(rng, rng.randint(1, 6), number % 2, number % 4 > 1)
         for number in range(24)
     }
     for _ in range(10):
         for number, site in enumerate(sites.values()):
             site.go_on()
             origin.serve(f"/{number}", site.document())
-        each_crawler.check()
-    created = Counter(event["feed_id"] for event in each_crawler.events("entry.created"))
+        crawler.check()
+    created = Counter(event["feed_id"] for event in crawler.events("entry.created"))
     for feed_id, site in sites.items():
-        dates = {entry["published_at"] for entry in each_crawler.entries(feed_id=feed_id)}
+        dates = {entry["published_at"] for entry in crawler.entries(feed_id=feed_id)}
         assert created[feed_id] == len(dates) == len(site.shown), site

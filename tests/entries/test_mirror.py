@@ -3,8 +3,6 @@
 import re
 from collections import Counter
 
-import pytest
-
 from tests.entries.corpus import FILES, moved, needs_corpus, served
 from tests.support.web import serving
 

@@ -24,6 +24,7 @@ def removed(crawler):
 PULLED = {
     "from between two": [dated(3, 2, 1), dated(3, 1), dated(4, 3, 1)],
     "as another is added": [dated(3, 2, 1), dated(4, 3, 1)],
+    "from among old posts that were listed late": [dated(4, 3), dated(4, 3, 2, 1), dated(4, 3, 1)],
     "from a feed that runs oldest first": [dated(1, 2, 3), dated(1, 3)],
     "from the top, which shows at the next post": [dated(2, 1), dated(1), dated(3, 1)],
     "behind a server that lags": [dated(3, 2, 1), dated(4, 3, 1), dated(3, 2, 1), dated(4, 3, 1)],

@@ -7,12 +7,14 @@ import sys
 from dataclasses import replace
 
 import pytest
+from sqlalchemy import delete
 
 from crawler.checking import check, rereads
 from crawler.formats.document import PARSER_VERSION
 from crawler.model import HOUR
 from crawler.policy.identity.keys import fingerprint, keys_of, unstamped_hash
 from crawler.policy.identity.traits import Traits
+from crawler.store import tables
 from tests.formats import samples
 from tests.support.documents import item, rss
 from tests.support.processes import ROOT
@@ -198,3 +200,14 @@ def test_a_database_of_version_1_0_is_reread_in_silence(
     assert {"5 €", "Use <script src=x> well"} <= set(crawler.titles())
     assert all(entry["published_at"] for entry in crawler.entries() if entry["title"].startswith("At "))
     assert crawler.feed(origin.url("/json"))["title"] == "Tom &amp; Jerry"
+
+
+def test_a_reread_lets_what_expired_under_version_1_0_be_known_after_a_move(crawler, publish, use_parser):
+    def posts(site):
+        return [item(1, guid=site, link=f"https://{site}.example/1", date=DATE)]
+
+    publish(posts("old"))
+    with crawler.db.write() as tx:
+        tx.execute(delete(tables.entries))
+    use_parser(PARSER_VERSION + 1)
+    assert publish(posts("old"), posts("new")) == [SAME, SAME]

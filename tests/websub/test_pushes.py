@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from crawler.model import HOUR, MINUTE, Unavailable
+from crawler.model import DAY, HOUR, MINUTE, Unavailable
 from crawler.websub import inbox, keys, polls
 from crawler.websub.pushes import take_push
 from tests.support.documents import item, rss
@@ -261,3 +261,13 @@ def test_while_redis_is_down_a_push_is_answered_and_arrives_by_a_poll(site, redi
     with pytest.raises(Unavailable, match="cannot reach Redis"):
         site.review()
     assert not site.is_stretched
+
+
+def test_a_pushed_fix_to_an_old_post_that_is_no_longer_listed_is_not_news(site):
+    site.subscribe()
+    now = time.time()
+    site.publish(item(2, date=now - HOUR), item(3, date=now - 20 * DAY))
+    site.crawler.check()
+    for number, age in ((4, 425 * DAY), (5, 4 * DAY)):
+        site.hub.push(rss(item(number, date=now - age)))
+    assert [event["backfill"] for event in site.crawler.events("entry.created")[-2:]] == [True, False]

@@ -33,7 +33,7 @@ def _is_another_under_one_link(item: Traits, stored: Traits, listed: int) -> boo
         return False
     if _has_new_recording(item, stored):
         return True
-    if item.title != stored.title:
+    if item.title != stored.title or (item.text and not item.path):
         return _has_another_text(item, stored)
     # A page that always shows the latest, such as a status page, rather than one post's own page.
     is_standing_page = bool(item.guid) or not item.path or listed == 1
@@ -47,7 +47,7 @@ def _has_new_recording(item: Traits, stored: Traits) -> bool:
 
 
 def _has_another_text(item: Traits, stored: Traits) -> bool:
-    """Of an item with a new title and date: is its text no evidence that it is the stored post?"""
+    """Of an item with a new date: is its text no evidence that it is the stored post?"""
     if item.text == stored.text:
         return not item.text
     # A short text has too few words to compare, so any change makes it new.
