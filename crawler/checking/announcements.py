@@ -25,21 +25,30 @@ def follow_announcement(first: Attempt, attempt_at: Callable[[str], Attempt]) ->
         return first
     if any(moves.is_same_address(url, each) for each in passed):
         return first
+    return _end_of_chain(first, url, passed, attempt_at)
 
-    first.answer.tried_announcement = True
+
+def _end_of_chain(
+    first: Attempt, url: str, passed: list[str], attempt_at: Callable[[str], Attempt]
+) -> Attempt:
+    """The last feed that works, where one names the next. A circle or an endless chain gives `first`."""
+    last_working = first
     for _ in range(MOST_ANNOUNCEMENTS):
+        last_working.answer.tried_announcement = True
         attempt = attempt_at(url)
         way = attempt.answer.visited
-        if not attempt.answer.outcome.succeeded or not set(way).isdisjoint(passed):
+        if not set(way).isdisjoint(passed):
             break
+        if not attempt.answer.outcome.succeeded:
+            return last_working
+        attempt.answer.moved_to = attempt.answer.moved_to or url
         onward = attempt.answer.announced_url = _named_by(attempt)
         if onward is None or any(moves.is_same_address(onward, each) for each in way):
-            attempt.answer.moved_to = attempt.answer.moved_to or url
             return attempt
-        passed += way
+        passed = passed + way
         if onward in passed:
             break
-        url = onward
+        last_working, url = attempt, onward
     return first
 
 

@@ -96,3 +96,11 @@ def test_a_private_feed_never_follows(crawler, new_origin):
     crawler.add(old.url("/show"), private=True)
     crawler.poll()
     assert (crawler.feed()["url"], new.requests) == (old.url("/show"), [])
+
+
+def test_a_chain_that_ends_at_a_dead_address_stops_at_the_last_that_works(crawler, hosts):
+    old, new = hosts
+    old.serve("/show", show(1, moved_to=new.url("/a")))
+    new.serve("/a", show(2, 1, moved_to=new.url("/dead")))
+    crawler.check()
+    assert (crawler.feed()["url"], len(crawler.entries())) == (new.url("/a"), 2)
