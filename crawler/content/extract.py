@@ -7,7 +7,7 @@ from lxml import etree
 from lxml.html import Element, HtmlElement, HTMLParser, tostring
 from w3lib.encoding import html_to_unicode
 
-from crawler.content.article_text.body import find_body
+from crawler.content.article_text.body import add_footnotes, find_body
 from crawler.content.article_text.boilerplate import remove_boilerplate, remove_headline
 from crawler.content.article_text.prose import find_prose
 from crawler.content.article_text.teasers import remove_teasers
@@ -104,6 +104,7 @@ def _cut_out_article(page: HtmlElement, url: str) -> HtmlElement:
         for paragraph in prose.paragraphs:
             etree.SubElement(body, "p").text = paragraph
         return body
+    add_footnotes(body)
     remove_boilerplate(body, prose.lengths, url)
     remove_teasers(body, url)
     remove_headline(body)

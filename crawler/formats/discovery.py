@@ -18,7 +18,8 @@ from crawler.policy.words import printable
 # Comments and scripts are matched only to be passed over.
 _TAG = re.compile(
     r"""<(?:!--.*?(?:-->|\Z)|(script|style|textarea)\b.*?(?:</\1|\Z)|(?P<noscript>/?noscript)\b"""
-    r"""|(?P<name>link|base|meta|a)(?P<rest>\s(?:[^<>"]+|"[^"]{0,2000}"|"){0,100}>?)(?P<text>[^<]{0,80}))""",
+    r"""|(?P<name>link|base|meta|a)(?P<rest>\s(?:[^<>"]+|"[^"]{0,2000}"|"){0,100}>?)"""
+    r"""(?=(?P<content>(?:[^<]{1,80}+|<(?!/?a[\s>])){0,12}+)))""",
     re.IGNORECASE | re.DOTALL,
 )
 _FEED_ROOT = re.compile(r"\s*(?:<\?[^<>]*>\s*)*<(?:rss|feed|rdf:RDF)[\s>]|\s*\{")
@@ -36,6 +37,7 @@ _FEED_ADDRESS = re.compile(
     re.IGNORECASE,
 )
 _FEED_LABEL = re.compile(r"(?:subscribe (?:via|by|with) )?(?:rss|atom)(?:[ -]feed)?", re.IGNORECASE)
+_INNER_TAG = re.compile(r"<[^<>]*>?")
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _LONGEST_HEADER = 8192
 
@@ -147,6 +149,13 @@ def _link(tag: str, found: dict[str, str], base: str) -> _Link | None:
     return _Link(tag, url, found.get("rel", "").lower().split(), media_type, one_line(found.get("title", "")))
 
 
+def _labelled(anchor: dict[str, str], content: str) -> dict[str, str]:
+    """With a `title` from its words, or else from what stands for its icon."""
+    words = unescape(_INNER_TAG.sub("", content)).strip()
+    label = words or anchor.get("aria-label") or attributes(content).get("alt", "")
+    return {"title": label} | anchor
+
+
 class _Page:
     """The few tags that point elsewhere, found without building the page's tree."""
 
@@ -171,8 +180,8 @@ class _Page:
                 in_noscript = not tag["noscript"].startswith("/")
             elif name in ("link", "base"):
                 self._tags.append((name, attributes(tag["rest"])))
-            elif name == "a" and _FEED_WORD.search(tag[0]):
-                self._tags.append((name, {"title": unescape(tag["text"])} | attributes(tag["rest"])))
+            elif name == "a" and _FEED_WORD.search(tag[0] + tag["content"]):
+                self._tags.append((name, _labelled(attributes(tag["rest"]), tag["content"])))
             # In `noscript`, a refresh leads to the site's page about turning scripts on.
             elif name == "meta" and not in_noscript and not self.refresh:
                 found = attributes(tag["rest"])

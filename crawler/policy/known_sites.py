@@ -63,6 +63,7 @@ SITES = (
                 (_ON_GITHUB + "/releases.atom", _ON_GITHUB + "/commits.atom", _ON_GITHUB + "/tags.atom"),
             ),
             Rule(_REPOSITORY + r"/(?P<list>releases|commits|tags)", (_ON_GITHUB + "/{list}.atom",)),
+            Rule(_REPOSITORY + r"/releases/(?:latest|tag/[^?]+)", (_ON_GITHUB + "/releases.atom",)),
             Rule(
                 _REPOSITORY + r"/(?:commits|tree)/(?P<branch>[\w./-]*[\w-])(?<!\.atom)",
                 (_ON_GITHUB + "/commits/{branch}.atom",),

@@ -148,3 +148,26 @@ def test_real_articles_match_the_marked_text():
     pages = benchmark.free_pages(CORPUS)
     scores = [benchmark.score(benchmark.with_feedwright(each), each.marked_text) for each in pages]
     assert benchmark.average(scores).f1 >= 0.97
+
+
+def test_short_parts_are_joined_without_the_theme():
+    texts = [f"One. {TEXT * 3}", f"Two. {TEXT * 3}", f"Three. {TEXT * 3}", "End."]
+    parts = (f'<div class="article-body part-{n}"><p>{text}</p></div>' for n, text in enumerate(texts))
+    assert plain_text(extracted(themed(ADVERT.join(parts)))) == plain_text(" ".join(texts))
+
+
+def test_a_short_post_is_told_from_the_other_posts_that_its_theme_lists():
+    other = f'<li><h3><a href="/b">Other</a></h3><div class="entry-content"><p>{TEXT * 8}</p></div></li>'
+    post = f'<main><div class="entry-content"><p>{SENTENCE}</p></div><ul>{other}</ul></main>'
+    assert plain_text(extracted(themed(post))) == SENTENCE
+
+
+def test_a_short_post_is_found_in_a_theme_that_names_only_its_column():
+    assert plain_text(extracted(themed(f'<div id="content"><p>{SENTENCE}</p></div>'))) == SENTENCE
+
+
+def test_footnotes_that_follow_the_text_come_with_it():
+    text = f'<div class="entry-content"><p>{TEXT * 9}<a href="#n1">1</a></p></div>'
+    article = extracted(themed(f'{text}<section class="footnotes"><p id="n1">The note.</p></section>'))
+    assert 'href="#fw-' in article
+    assert plain_text(article).endswith("The note.")

@@ -79,3 +79,15 @@ def test_a_mastodon_server_is_known_by_its_page():
     page, url = b'<div class="app-holder" id="mastodon"></div>', "https://boats.example/tags/rope"
     assert feed_links(page, url) == [Listed(url + ".rss")]
     assert feed_links(b'<a id="mastodon" href="/me">Mastodon</a>', url) == []
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        '<a href="/b"><span>RSS</span></a>',
+        '<a href="/b" aria-label="RSS feed"><i class="icon"></i></a>',
+        '<a href="/b"><img alt="RSS" src="icon.png"></a>',
+    ],
+)
+def test_a_link_is_known_by_the_label_of_its_icon(link):
+    assert [feed.url for feed in feed_links(link.encode(), URL)] == ["https://site.example/b"]

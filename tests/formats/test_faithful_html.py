@@ -323,3 +323,10 @@ def test_text_that_a_format_calls_plain_stays_as_written(text):
 
 def test_whole_paragraphs_in_untyped_atom_are_html_all_the_same():
     assert only(atom("<content>&lt;p&gt;One&lt;/p&gt;</content>")).content_html == "<p>One</p>"
+
+
+def test_a_sentence_that_was_wrapped_to_indent_the_feed_stays_one_line():
+    assert (
+        only(in_rss("Mark it on your\n        calendar.\nNext")).content_html
+        == "Mark it on your calendar.<br>Next"
+    )

@@ -66,3 +66,8 @@ def test_soup_is_reported_tag_by_tag():
 
     adapter.parse_soup('<x:Item a="1&amp;2">b&lt;&#65;<c d="e"/></x:Item>', Listener())
     assert events == [("x:Item", {"a": "1&2"}), "b", "<", "A", ("c", {"d": "e"}), "c", "x:item"]
+
+
+def test_a_name_that_was_encoded_twice_is_mended():
+    [entry] = read(rss("<guid>1</guid><author>JosÃ©</author><category>VidÃ©o</category>")).entries.values()
+    assert (entry.authors[0].name, entry.categories) == ("José", ("Vidéo",))

@@ -17,6 +17,7 @@ PAGES = {
     "github.com/ann?tab=repositories": "github.com/ann.atom",
     "github.com/ann/boat.js": "github.com/ann/boat.js/releases.atom",
     "github.com/ann/boat.git": "github.com/ann/boat/releases.atom",
+    "github.com/ann/boat/releases/tag/v1.2": "github.com/ann/boat/releases.atom",
     "github.com/ann/boat/tags": "github.com/ann/boat/tags.atom",
     "github.com/ann/boat/commits/v1.2/": "github.com/ann/boat/commits/v1.2.atom",
     "mastodon.social/@ann": "mastodon.social/@ann.rss",

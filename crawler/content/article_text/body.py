@@ -22,13 +22,26 @@ def find_body(page: HtmlElement, prose: Counter[HtmlElement]) -> HtmlElement | N
     surroundings = _surroundings(page, prose)
     named = [each for each in page.iter("div", "section", "article", "main") if names.body_name(each)]
     named = [each for each in named if each not in surroundings]
-    body = _short_post(page, named or _posts(page, surroundings), prose, surroundings)
-    if body is None and prose[page]:
-        body = _narrowest_holder(page, prose)
-    if body is None:
-        return None
-    parts = _parts(body, named, surroundings)
-    return _joined(parts, surroundings) if len(parts) > 1 else body
+    posts = named or _posts(page, surroundings)
+    parts = _parts(posts[0], named, surroundings) if named else posts[:1]
+    if not parts or not _is_short_post(page, parts, prose, surroundings):
+        if not prose[page]:
+            return None
+        parts = _parts(_narrowest_holder(page, prose), named, surroundings)
+    return _joined(parts, surroundings) if len(parts) > 1 else parts[0]
+
+
+def add_footnotes(body: HtmlElement) -> None:
+    """Some themes put them after the element that holds the text."""
+    wanted = {link[1:] for link in body.xpath(".//a/@href[starts-with(., '#')]")}
+    wanted -= set(body.xpath(".//@id"))
+    if not wanted:
+        return
+    lists = [each for each in body.xpath("following::*[@class or @role]") if names.is_note(each)]
+    found = next((each for each in lists if not wanted.isdisjoint(each.xpath(".//@id"))), None)
+    if found is not None:
+        found.tail = None
+        body.append(found)
 
 
 def _surroundings(page: HtmlElement, prose: Counter[HtmlElement]) -> set[HtmlElement]:
@@ -45,33 +58,37 @@ def _surroundings(page: HtmlElement, prose: Counter[HtmlElement]) -> set[HtmlEle
 
 def _is_around(element: HtmlElement) -> bool:
     called = names.class_words(element) | names.words(element.get("id", ""))
-    return element.tag in _AROUND_THE_ARTICLE or not called.isdisjoint(names.BOILERPLATE)
+    if element.tag in _AROUND_THE_ARTICLE or not called.isdisjoint(names.BOILERPLATE):
+        return True
+    return element.tag == "li" and _is_another_post(element)
+
+
+def _is_another_post(item: HtmlElement) -> bool:
+    """Themes list other posts in the same markup as the page's own, but each under a linked title."""
+    titles = (link for heading in item.iterchildren(*_HEADINGS) for link in heading.iterchildren("a"))
+    return next(titles, None) is not None and any(map(names.body_name, item.iterchildren("div")))
 
 
 def _posts(page: HtmlElement, surroundings: set[HtmlElement]) -> list[HtmlElement]:
     """Where a post is if nothing is named as its text, from the narrowest sign to the widest."""
     entries = [each for each in page.iter("div") if "entry" in each.get("class", "").split()]
-    found = [*entries, *page.iter("article"), *page.iter("main")]
+    columns = page.xpath("//div[@role='main' or @id='content' or @id='main']")
+    found = [*entries, *page.iter("article"), *page.iter("main"), *reversed(columns)]
     return [each for each in found if each not in surroundings]
 
 
-def _short_post(
-    page: HtmlElement, named: list[HtmlElement], prose: Counter[HtmlElement], surroundings: set[HtmlElement]
-) -> HtmlElement | None:
+def _is_short_post(
+    page: HtmlElement, parts: list[HtmlElement], prose: Counter[HtmlElement], surroundings: set[HtmlElement]
+) -> bool:
     """A post of a sentence or a picture is outweighed by its theme, so only the markup can point to it."""
-    if not named:
-        return None
-    post = named[0]
-    length = _text_length(post)
-    if length > _SHORT_POST or not (
-        length or post.xpath("boolean(.//img | .//video | .//audio | .//iframe)")
-    ):
-        return None
+    length = _text_length(parts[0])
+    has_media = parts[0].xpath("boolean(.//img | .//video | .//audio | .//iframe)")
+    if length > _SHORT_POST or not (length or has_media):
+        return False
     # With a longer text elsewhere on the page, this is only a summary or a teaser.
     around = sum(prose[each] for each in surroundings if each.getparent() not in surroundings)
     links = sum(prose[each] for each in page.iter("a") if each not in surroundings)
-    elsewhere = prose[page] - around - links - prose[post]
-    return post if elsewhere <= _SHORT_POST else None
+    return prose[page] - around - links - sum(prose[part] for part in parts) <= _SHORT_POST
 
 
 def _narrowest_holder(page: HtmlElement, prose: Counter[HtmlElement]) -> HtmlElement:

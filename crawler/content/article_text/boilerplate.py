@@ -87,7 +87,7 @@ def _is_in_a_sentence(element: HtmlElement) -> bool:
 
 def _is_box(element: HtmlElement) -> bool:
     """A part of the site's design, such as a date line, a player or a slide show."""
-    if element.tag != "div" or not element.get("class"):
+    if element.tag != "div" or not element.get("class") or names.body_name(element):
         return False
     if not _AUTHORS_OWN.isdisjoint(names.class_words(element)):
         return False

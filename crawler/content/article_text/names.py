@@ -19,7 +19,8 @@ ADVERTS |= {"subscription", "donate", "cookie", "consent"}
 ELSEWHERE = {"related", "relatedposts", "recommended", "recirculation", "recirc", "trending", "popular"}
 ELSEWHERE |= {"nav", "navigation", "navbar", "menu", "breadcrumb", "breadcrumbs", "pagination", "pager"}
 ELSEWHERE |= {"sidebar", "footer"}
-ABOUT_THE_POST = {"byline", "author", "authors", "bio", "meta", "postmeta", "timestamp", "tags", "categories"}
+ABOUT_THE_POST = {"byline", "author", "authors", "bio", "meta", "postmeta", "postmetadata", "timestamp"}
+ABOUT_THE_POST |= {"tags", "categories"}
 READERS = {"share", "sharing", "sharedaddy", "social", "likes", "comment", "comments", "disqus", "respond"}
 BOILERPLATE = ADVERTS | ELSEWHERE | ABOUT_THE_POST | READERS
 

@@ -27,6 +27,8 @@ _OTHER_THAN_INLINE = re.compile(
 _INLINE_TAG = re.compile(rf"(</?(?:{_INLINE})(?:[\s/][^<>]*)?>)", re.IGNORECASE)
 # A blank line, or a line that starts with a time or a bullet, is not there by the accident of wrapping.
 _DELIBERATE_LINES = re.compile(r"\n[ \t\r]*(?:\n|[(\[]?[0-9]{1,2}:[0-9]{2}|[-*•] )")
+# A program that indents its XML has wrapped the text in the middle of a sentence.
+_WRAPPED = re.compile(r"\n(?<=[a-z,]\n)[ \t]{4,}(?=[a-z])")
 _BLANK_LINES = re.compile(r"\n{3,}")
 
 
@@ -65,8 +67,7 @@ def keep_line_breaks(markup: str, *, declared_html: bool) -> str:
     lines must look deliberate.
     """
     markup = markup.strip()
-    is_one_line = "\n" not in markup
-    if (is_one_line and "</" in markup) or _OTHER_THAN_INLINE.search(markup):
+    if ("\n" not in markup and ("<" not in markup or "</" in markup)) or _OTHER_THAN_INLINE.search(markup):
         return markup
     parts = _INLINE_TAG.split(markup)  # Text and tags in turn.
     if (declared_html or len(parts) > 1) and not _DELIBERATE_LINES.search(markup):
@@ -76,7 +77,7 @@ def keep_line_breaks(markup: str, *, declared_html: bool) -> str:
 
 
 def _with_breaks(text: str) -> str:
-    lines = text.replace("<", "&lt;").split("\n")
+    lines = _WRAPPED.sub(" ", text).replace("<", "&lt;").split("\n")
     lines[1:] = (line.lstrip(" \t") for line in lines[1:])
     lines[:-1] = (line.rstrip(" \t\r") for line in lines[:-1])
     return _BLANK_LINES.sub("\n\n", "\n".join(lines)).replace("\n", "<br>")

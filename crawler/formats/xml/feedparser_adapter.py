@@ -28,11 +28,18 @@ _TAG_NAME = re.compile(r"<([^\s/>]+)")
 Findings = dict[str, Any]
 
 
+class _EntryFindings(Findings):
+    """Quicker than a FeedParserDict. The handlers use it as a key too."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+
 class Handlers(StrictFeedParser):  # type: ignore[misc]
     """Is told of the HANDLED elements, in document order."""
 
     def __init__(self) -> None:
         super().__init__("", None, "utf-8")
+        self.resolve_relative_uris = self.sanitize_html = False
 
     def declare(self, prefix: str | None, uri: str) -> None:
         self.track_namespace(prefix, uri)
@@ -55,14 +62,14 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
     def start_entry(self, attrs: dict[str, str]) -> Findings:
         """The findings fill up until `end_entry`."""
         self.insource = self.inimage = self.intextinput = 0  # One that was never closed ends here.
-        findings = {"id": attrs.get("rdf:about", "")}
+        findings = _EntryFindings(id=attrs.get("rdf:about", ""))
         self.entries.append(findings)
         self.inentry = 1
         return findings
 
     def end_entry(self) -> None:
         """Leaves nothing of the entry behind, to be mixed up with the next or to fill memory."""
-        self.entries.pop()
+        self.property_depth_map.pop(self.entries.pop(), None)
         self.inentry = self.inauthor = 0
 
     def feed_findings(self) -> Findings:
@@ -73,17 +80,19 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
         return str(self.version)
 
     def pop(self, element: str, strip_whitespace: int = 1) -> str:
-        # feedparser's own guesses at the text's type and encoding, which is a tenth of an entry's cost.
-        if not self.elementstack or self.elementstack[-1][0] != element:
-            return ""
-        _, is_stored, pieces = self.elementstack.pop()
-        text = "".join(pieces)
-        if is_stored and not self.inentry:
-            self._get_context()[element] = text
-        return text
+        # feedparser's own is a tenth of an entry's cost. It mends doubly encoded names, which ASCII is not.
+        if self.inentry and self.elementstack:
+            name, _, pieces = self.elementstack[-1]
+            if name == element and (text := "".join(pieces)).isascii():
+                self.elementstack.pop()
+                return text
+        return str(super().pop(element, strip_whitespace) or "")
 
     def _cdf_common(self, attrs: dict[str, str]) -> None:
         """Ignore the attributes of a format that is long dead."""
+
+    def resolve_uri(self, uri: str) -> str:
+        return uri
 
     def _add_tag(self, term: str | None, scheme: str | None, label: str | None) -> None:
         # feedparser's own looks for a repeat each time, which is quadratic.
@@ -95,7 +104,7 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
     def _start_author(self, attrs: dict[str, str]) -> None:
         # feedparser's own makes a FeedParserDict, which is slow.
         self.inauthor = 1
-        self.push("author", False)
+        self.push("author", True)
         self._get_context().setdefault("authors", []).append({})
 
     def _end_author(self) -> None:
