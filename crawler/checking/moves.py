@@ -39,7 +39,7 @@ def follow_move(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
 
 
 def _ordered_target(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
-    """The other feed at the URL that the app gave this one, unless things have changed since."""
+    """The other feed that this one's URL names, unless things have changed since."""
     owner = feeds.ids_by_url(editor.tx, [feed.url]).get(feed.url, feed.id)
     other = editor.lock_named(owner)
     if other is feed:

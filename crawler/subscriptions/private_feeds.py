@@ -5,7 +5,9 @@ from contextlib import contextmanager
 
 from crawler.model import Feed
 from crawler.policy import urls
+from crawler.policy.moves import order_merge
 from crawler.policy.push import ask_for_review
+from crawler.store import feeds
 from crawler.store.feeds import Editor
 from crawler.subscriptions import queries
 
@@ -39,6 +41,16 @@ def leaving(editor: Editor, locked: Sequence[Feed], reader_ids: Collection[str])
         return
     theirs = queries.feed_ids(tx, reader_ids, among=could_be_public, privately=True)
     yield
-    for feed_id in queries.followed(tx, theirs - queries.followed(tx, theirs, privately=True)):
-        editor[feed_id].private = False
-        ask_for_review(editor[feed_id].push, editor.now)
+    no_longer_private = theirs - queries.followed(tx, theirs, privately=True)
+    _make_public(editor, editor.lock(queries.followed(tx, no_longer_private)))
+
+
+def _make_public(editor: Editor, locked: Sequence[Feed]) -> None:
+    """While it was private, a feed may have moved to a URL that names no feed, or another."""
+    feeds.add_urls(editor.tx, {feed.url: feed.id for feed in locked})
+    owners = feeds.ids_by_url(editor.tx, [feed.url for feed in locked])
+    for feed in locked:
+        feed.private = False
+        ask_for_review(feed.push, editor.now)
+        if (owner := owners.get(feed.url, feed.id)) != feed.id:
+            order_merge(feed, owner)

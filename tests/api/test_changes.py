@@ -62,6 +62,19 @@ def test_a_feed_is_public_again_when_its_last_private_subscriber_leaves(crawler,
     assert leave("fay", 2)
 
 
+def test_a_feed_that_is_public_again_merges_with_the_one_at_its_url(crawler, api, origin, new_origin):
+    elsewhere = new_origin()
+    origin.serve("/feed", status=301, headers={"Location": elsewhere.url("/feed")})
+    elsewhere.serve("/feed", rss(1))
+    crawler.add(origin.url("/feed"), "ann")
+    crawler.add(origin.url("/feed"), "bob", private=True)
+    crawler.poll()
+    assert crawler.add(elsewhere.url("/feed"), "cy") == 2
+    api.delete("/v1/subscriptions?reader=bob&feed=1")
+    crawler.check()
+    assert [(feed["id"], feed["subscribers"]) for feed in crawler.feeds()] == [(2, 2)]
+
+
 def test_a_private_feed_that_nobody_follows_stays_private(crawler, api):
     crawler.add("https://example.com/secret", "ann", private=True)
     api.delete("/v1/subscriptions?reader=ann&feed=1")
