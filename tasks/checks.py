@@ -41,5 +41,6 @@ def send_batch(batch: Batch) -> None:
         kwargs={"lease": batch.lease, "feeds": len(batch.feed_ids)},
         # The id of each of its checks starts with this, which leads from a feed's page to Flower's.
         task_id=f"{batch.lease:x}",
+        kwargsrepr=repr({"lease": f"{batch.lease:x}", "feeds": len(batch.feed_ids)}),
         queue=queue_for(batch.egress, browser=batch.browser),
     )

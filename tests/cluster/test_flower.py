@@ -30,7 +30,7 @@ def test_a_check_can_be_found_and_opened_among_the_tasks_of_a_worker_that_starte
         page.wait_for_selector(f"a[title='{lease}']")
         page.click(f"a[title='{lease}']")
         page.wait_for_url(f"**/task/{lease}")
-        assert f"'lease': {int(lease, 16)}" in page.inner_text("body")
+        assert f"'lease': '{lease}'" in page.inner_text("body")
 
     process.terminate()
     assert process.wait(30) == 0
