@@ -175,6 +175,10 @@ class Postgres(Server):
             connection.execute(f"CREATE DATABASE {name}")
         return self._url_of(name)
 
+    def drop_database(self, url: str) -> None:
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE IF EXISTS {url.rpartition('/')[2]} (FORCE)")
+
     def _url_of(self, database: str) -> str:
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 

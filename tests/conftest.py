@@ -15,6 +15,9 @@ from tests.support.offline import sitecustomize  # noqa: F401 - name lookups sta
 from tests.support.origin import Origin
 from tests.support.processes import Processes
 
+# With this set, each process that a test starts would compile the whole product again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -66,9 +69,19 @@ def sqlite_url(tmp_path):
     return f"sqlite:///{tmp_path}/feedwright.db"
 
 
+@pytest.fixture(autouse=True)
+def last_of_all():
+    """Runs its callbacks once the test's other fixtures have ended."""
+    with ExitStack() as callbacks:
+        yield callbacks
+
+
 @pytest.fixture
-def postgres_url(postgres):
-    return postgres.create_database()
+def postgres_url(postgres, last_of_all):
+    url = postgres.create_database()
+    # Deleting its files is over ten times as quick while they have not reached the disk.
+    last_of_all.callback(postgres.drop_database, url)
+    return url
 
 
 @pytest.fixture(params=["sqlite_url", "postgres_url"], ids=["sqlite", "postgres"])

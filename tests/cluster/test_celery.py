@@ -66,14 +66,14 @@ def test_celerys_own_commands_run_a_cluster_whatever_broker_they_inherit(cluster
     environment = cluster.environment() | {"CELERY_BROKER_URL": f"redis://127.0.0.1:{free_port()}/0"}
     celery = [sys.executable, "-m", "celery", "-A", "tasks.app"]
     web = Web(cluster, new_origin)
-    for command in (["worker", "--egress", "default", "--without-mingle"], ["beat"]):
+    for command in (["worker", "--egress", "default", "--without-mingle", "--hostname", "w@here"], ["beat"]):
         process = stack.enter_context(
             subprocess.Popen([*celery, *command], env=environment, cwd=cluster.folder)
         )
         stack.callback(process.kill)
     web.publish()
     assert web.settles()
-    asked = [*celery, "inspect", "registered", "--json", "--timeout", "3"]
+    asked = [*celery, "inspect", "registered", "--json", "--timeout", "60", "--destination", "w@here"]
     [registered] = json.loads(subprocess.check_output(asked, env=environment)).values()
     assert set(registered) == {f"feedwright.{name}" for name in (*JOBS, "check_feeds")}
 
@@ -99,4 +99,4 @@ def test_a_rolling_upgrade_leaves_no_gap_and_repeats_nothing(cluster, new_origin
     old_beat.terminate()
     assert old_beat.wait(30) == 0
     assert web.settles()
-    assert cluster.crawler.status()["health"] == {"verdict": "keeping up", "problems": []}
+    wait_until(lambda: cluster.crawler.status()["health"] == {"verdict": "keeping up", "problems": []})

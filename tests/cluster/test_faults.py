@@ -66,7 +66,7 @@ def test_a_worker_frozen_past_its_lease_writes_nothing_when_resumed(cluster, web
 
 def test_sigterm_hands_back_what_is_in_flight_and_a_long_absence_builds_no_queue(cluster, web):
     cluster.settings["lease_seconds"] = 300
-    cluster.constants |= DEAD_SOON | {"tasks.worker.GRACE": 0.5}
+    cluster.constants |= DEAD_SOON | {"tasks.worker.GRACE": 1}
     redis = RedisClient.from_url(cluster.settings["redis_url"])
     beat, first = cluster.ready(cluster.start("beat"), worker(cluster))
     web.stall_mid_batch()
@@ -158,7 +158,7 @@ def test_a_feed_that_kills_or_hangs_its_worker_is_isolated_and_backs_off(
     cluster, new_origin, monkeypatch, poison
 ):
     monkeypatch.setenv("PYTHONSTARTUP_FOR_TESTS", str(Path(__file__).with_name("poison.py")))
-    cluster.settings |= {"lease_seconds": 2, "egresses": "a=", "parse_timeout": 1.5, "fetch_timeout": 1.5}
+    cluster.settings |= {"lease_seconds": 2, "egresses": "a=", "parse_timeout": 2, "fetch_timeout": 2}
     origin, crawler = new_origin(), cluster.crawler
     origin.serve("/feed", rss(title=poison))
     cluster.ready(cluster.start("beat"))

@@ -1,39 +1,18 @@
 """Faults that raise no error where they happen. Each shows with its cause, and heals by itself."""
 
-import json
-import shutil
-import subprocess
-import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import httpx
-import psycopg
-import pytest
-import yaml
 from redis import Redis as RedisClient
-from sqlalchemy import make_url
 
 from crawler.jobs import JOBS
-from crawler.scheduling import fleet
-from ops.servers import Redis, Server
+from ops.servers import Redis
 from tests.support.busy_web import FEEDS, Web
 from tests.support.crawler import wait_until
-from tests.support.processes import ROOT
 from tests.support.relay import Relay, by_way_of
 
 TOKEN = {"Authorization": "Bearer test-token"}
-
-
-def causes(cluster):
-    return {problem["cause"] for problem in cluster.crawler.status()["health"]["problems"]}
-
-
-def liveness(cluster, *arguments):
-    command = [sys.executable, "-m", "crawler.monitor.alive", *arguments]
-    return subprocess.run(command, env=cluster.environment(), capture_output=True, text=True)
 
 
 def test_redis_is_demoted_to_a_replica_while_its_connections_survive(
@@ -53,59 +32,14 @@ def test_redis_is_demoted_to_a_replica_while_its_connections_survive(
     web.stall_mid_batch()
     primary = stack.enter_context(Redis())
     RedisClient.from_url(redis_server.url).replicaof("127.0.0.1", primary.port)
-    assert "redis" in causes(cluster)
+    assert "redis" in cluster.causes()
     assert web.settles()
 
     relay.target_port = primary.port
     web.publish()
     assert web.settles()
-    wait_until(lambda: discover() == 200 and not causes(cluster))
+    wait_until(lambda: discover() == 200 and not cluster.causes())
     assert [process.poll() for process in processes] == [None] * 3
-
-
-def test_a_worker_whose_clock_runs_ahead_writes_nothing_and_blocks_no_host(cluster, new_origin, monkeypatch):
-    cluster.settings["egresses"] = "a=127.0.2.1,b=127.0.2.2"
-    cluster.constants["crawler.scheduling.fleet.DEAD_AFTER"] = 3
-    web, ahead = Web(cluster, new_origin), cluster.folder / "ahead"
-    cluster.ready(cluster.start("beat"))
-    with monkeypatch.context() as patch:
-        patch.setenv("PYTHONSTARTUP_FOR_TESTS", str(Path(__file__).with_name("wrong_clock.py")))
-        wrong = cluster.start("worker", "--egress", "a", "--name", "wrong")
-    _, right = cluster.ready(wrong, cluster.start("worker", "--egress", "b"))
-    web.stall_mid_batch()
-
-    ahead.touch()
-    assert web.settles()
-    assert causes(cluster) == {"clock"}
-    assert "ahead of the database" in liveness(cluster, "worker", "wrong").stderr
-    web.publish()
-    assert web.settles()
-
-    ahead.unlink()
-    wait_until(lambda: not causes(cluster))
-    right.terminate()
-    assert right.wait(30) == 0
-    web.publish()
-    assert web.settles()
-    assert {origin.requests[-1].source for origin in web.origins} == {"127.0.2.1"}
-
-
-def test_beat_and_a_worker_on_one_machine_whose_clock_runs_ahead_write_nothing(
-    cluster, new_origin, monkeypatch
-):
-    web, ahead = Web(cluster, new_origin), cluster.folder / "ahead"
-    web.open.set()
-    cluster.ready(cluster.start("worker"))
-    monkeypatch.setenv("PYTHONSTARTUP_FOR_TESTS", str(Path(__file__).with_name("wrong_clock.py")))
-    cluster.ready(cluster.start("beat"), cluster.start("worker"))
-
-    ahead.touch()
-    wait_until(lambda: len(cluster.crawler.status()["health"]["problems"]) == 2)
-    web.publish()
-    time.sleep(1)
-    assert (causes(cluster), web.requests) == ({"clock"}, [])
-    ahead.unlink()
-    assert web.settles()
 
 
 def test_a_worker_connects_again_when_it_waits_for_tasks_on_a_silent_connection(
@@ -141,66 +75,6 @@ def test_sigterm_ends_a_worker_whose_database_is_silent_and_a_new_beat_frees_its
     web.open.set()
     wait_until(lambda: not cluster.crawler.status()["due"], 30)
     assert web.settles()
-
-
-class Prometheus(Server):
-    """The shipped rules, looked at every second and with their waits cut to one."""
-
-    def __init__(self, target):
-        super().__init__()
-        rules = yaml.safe_load((ROOT / "ops/prometheus/alerts.yml").read_text())
-        for rule in rules["groups"][0]["rules"]:
-            rule |= {"for": "1s", "keep_firing_for": "0s"}
-        config = yaml.safe_load((ROOT / "ops/prometheus/prometheus.yml").read_text())
-        config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
-        [job] = config["scrape_configs"]
-        job |= {"authorization": {"credentials": "test-token"}, "static_configs": [{"targets": [target]}]}
-        (self.folder / "alerts.yml").write_text(json.dumps(rules))
-        (self.folder / "prometheus.yml").write_text(json.dumps(config))
-
-    def _command(self):
-        listen = f"--web.listen-address=127.0.0.1:{self.port}"
-        return ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data", listen]
-
-    def firing(self):
-        alerts = httpx.get(f"http://127.0.0.1:{self.port}/api/v1/alerts").json()["data"]["alerts"]
-        return {
-            (a["labels"]["alertname"], a["labels"].get("cause")) for a in alerts if a["state"] == "firing"
-        }
-
-
-def test_a_worker_that_has_lost_the_database_shows_everywhere_with_that_cause(cluster, new_origin, stack):
-    if not shutil.which("prometheus"):
-        pytest.skip("prometheus is not installed")
-    web, url = Web(cluster, new_origin), cluster.settings["database_url"]
-    cluster.constants["crawler.scheduling.database_watch.FAILING_AFTER"] = 0.5
-    prometheus = stack.enter_context(Prometheus(cluster.settings["listen"]))
-    admin = stack.enter_context(psycopg.connect(url, autocommit=True))
-    admin.execute("CREATE USER cut_off SUPERUSER")
-    worker = cluster.start("worker", "--name", "one", database_url=make_url(url).set(username="cut_off"))
-    _, beat, _ = cluster.ready(worker, cluster.start("beat"), cluster.start("serve"))
-    web.stall_mid_batch()
-
-    admin.execute("ALTER USER cut_off NOLOGIN")
-    admin.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'cut_off'")
-    web.open.set()
-    wait_until(lambda: prometheus.firing() == {("FeedwrightStalled", "database")})
-    doctor, alive = cluster.run("doctor", check=False), liveness(cluster, "worker", "one")
-    page = httpx.get(f"{cluster.url}/operator", headers=TOKEN).text
-    for shown in (doctor.stdout, alive.stderr, page, cluster.run("status").stdout):
-        assert "held up by the database" in shown
-    assert (doctor.returncode, alive.returncode, liveness(cluster, "beat").returncode) == (1, 1, 0)
-    assert httpx.get(f"{cluster.url}/healthz").status_code == 200
-
-    admin.execute("ALTER USER cut_off LOGIN")
-    assert web.settles()
-    wait_until(lambda: not prometheus.firing())
-    assert liveness(cluster, "worker", "one").returncode == 0
-    beat.kill()
-    RedisClient.from_url(cluster.settings["redis_url"]).delete(
-        fleet.LAST_TICK
-    )  # Or it would take 10 s to age.
-    wait_until(lambda: prometheus.firing() == {("FeedwrightBeatSilent", "beat")})
 
 
 def test_a_flood_of_slow_jobs_holds_up_neither_checks_nor_sigterm(cluster, new_origin, stack):

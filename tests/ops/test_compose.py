@@ -125,7 +125,8 @@ def test_the_files_own_commands_make_a_cluster_that_crawls_and_can_be_watched(
     assert not any(compose.is_healthy(name) for name in ("beat", "worker-a", "web"))
     processes = [compose.start(name) for name in RUNNING]
     for name in RUNNING:
-        wait_until(lambda name=name: compose.is_healthy(name))
+        # Seldom, because each look starts Python, and takes the CPU from those that are starting.
+        wait_until(lambda name=name: compose.is_healthy(name), 120, every=1)
 
     token = SECRETS["FEEDWRIGHT_API_TOKEN"]
     web = httpx.Client(base_url=compose.web, headers={"Authorization": f"Bearer {token}"}, trust_env=False)

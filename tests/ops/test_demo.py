@@ -26,9 +26,9 @@ def test_the_demo_has_feeds_that_fail_move_and_are_pushed_and_leaves_nothing(sta
     ).groups()
 
     web = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, trust_env=False)
-    wait_until(lambda: "3 of 3 subscriptions verified" in web.get("/operator").text)
-    wait_until(lambda: 'feedwright_failing_feeds{cause="not_found"}' in web.get("/metrics").text)
-    wait_until(lambda: "feed.moved" in web.get("/v1/events", params={"limit": 1000}).text)
+    wait_until(lambda: "3 of 3 subscriptions verified" in web.get("/operator").text, every=0.5)
+    wait_until(lambda: 'feedwright_failing_feeds{cause="not_found"}' in web.get("/metrics").text, every=0.5)
+    wait_until(lambda: "feed.moved" in web.get("/v1/events", params={"limit": 1000}).text, every=0.5)
     demo.terminate()
     assert demo.wait() == 0
     assert not Path(log).parent.exists()

@@ -1,10 +1,12 @@
 """Many feeds on several hosts, for the tests of faults on real processes."""
 
 import threading
+import time
 from collections import Counter
 
 from crawler.model import Listed
 from crawler.scheduling.refreshes import refresh_all
+from crawler.store import progress
 from crawler.subscriptions.subscribing import subscribe
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
@@ -39,6 +41,10 @@ class Web:
             self.open.wait(120)
         return 200, {}, rss(*range(self.posts))
 
+    def _count_due(self):
+        with self.crawler.db.read() as tx:
+            return progress.count_due(tx, time.time())
+
     def publish(self):
         self.posts += 1
         urls = [origin.url(f"/feed?{n}") for origin in self.origins for n in range(FEEDS_A_HOST)]
@@ -54,7 +60,7 @@ class Web:
 
     def settles(self):
         self.open.set()
-        wait_until(lambda: self.crawler.status()["due"] == 0)
+        wait_until(lambda: not self._count_due())
         expected = Counter((feed, f"Post {n}") for feed in range(1, FEEDS + 1) for n in range(self.posts))
         assert Counter((entry["feed_id"], entry["title"]) for entry in self.crawler.entries()) == expected
         assert self.crawler.event_types() == ["entry.created"] * len(expected)

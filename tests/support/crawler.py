@@ -3,6 +3,9 @@
 import threading
 import time
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from crawler.jobs import LocalJobs
 from crawler.model import Listed
@@ -11,6 +14,7 @@ from crawler.scheduling import refreshes
 from crawler.services import Services
 from crawler.settings import Settings
 from crawler.store import events, feeds, views
+from crawler.store.database import Database
 from crawler.subscriptions import subscribing
 from crawler.worker.local import crawl
 
@@ -25,12 +29,25 @@ SETTINGS = {
 }
 
 
+@cache
+def _migrated_file():
+    """An empty SQLite database. Migrating one for each test would cost more than most tests do."""
+    with TemporaryDirectory() as folder:
+        db = Database(f"sqlite:///{folder}/empty.db")
+        db.migrate()
+        db.close()
+        return Path(folder, "empty.db").read_bytes()
+
+
 class Crawler:
     def __init__(self, **settings):
         self.services = Services(Settings(**SETTINGS | {"listen": "127.0.0.1:0"} | settings))
         self.services.jobs = LocalJobs(self.services)
         self.db = self.services.db
-        self.db.migrate()
+        if self.db.is_sqlite and not (file := Path(self.db.url.database).expanduser()).stat().st_size:
+            file.write_bytes(_migrated_file())
+        else:
+            self.db.migrate()
 
     def __enter__(self):
         return self
@@ -114,10 +131,10 @@ class Crawler:
         return overview(self.services, time.time())
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, *, every=0.05):
     """The condition's first true value. The limit is patience, not a measure of speed."""
     give_up_at = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < give_up_at, "the condition never came true"
-        time.sleep(0.05)
+        time.sleep(every)
     return value

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -54,7 +55,7 @@ class Processes:
         path = os.pathsep.join([str(ROOT), str(Path(__file__).with_name("offline"))])
         return (
             os.environ
-            | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""}
+            | {"PYTHONPATH": path}
             | {f"FEEDWRIGHT_{name.upper()}": str(value) for name, value in chosen.items()}
         )
 
@@ -85,6 +86,15 @@ class Processes:
         for process in processes:
             wait_until(lambda process=process: _has_started(process))
         return processes
+
+    def causes(self):
+        """What the judgement of health finds wrong."""
+        return {problem["cause"] for problem in self.crawler.status()["health"]["problems"]}
+
+    def liveness(self, *arguments):
+        """Run a container's health check."""
+        command = [sys.executable, "-m", "crawler.monitor.alive", *arguments]
+        return subprocess.run(command, env=self.environment(), capture_output=True, text=True)
 
     def _new_file(self, name):
         return self.folder / f"{next(_file_numbers)}-{name}.log"
