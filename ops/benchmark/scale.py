@@ -41,6 +41,8 @@ INSERT INTO schedules (id, host, state, priority, next_check_at, interval_second
     md5(n::text), $now - 28800, $now - 28800, (n % 97 = 0)::int, CASE WHEN n % 97 = 0 THEN 'timeout' END,
     false, 0, 0, 0, false FROM $numbers;
 INSERT INTO feed_urls (key, feed_id) SELECT md5(n::text), n FROM $numbers;
+INSERT INTO search_terms (feed_id, term)
+  SELECT id, 'example.' || split_part(host, '.', 1) || '.' FROM schedules;
 INSERT INTO hosts (name, bucket, due_2)
   SELECT host, abs(hashtext(host) % 256), min(next_check_at) FROM schedules GROUP BY host;
 INSERT INTO readers SELECT 'reader' || n, 'free', true FROM generate_series(0, $feeds / 100) n;
