@@ -37,7 +37,7 @@ def check_feeds(self: "Task[Any, Any]", /, lease: int, feeds: int, **from_newer_
 
 
 def send_batch(batch: Batch) -> None:
-    check_feeds.apply_async(
+    check_feeds.apply_async(  # type: ignore[call-arg]  # The stubs lack `kwargsrepr`.
         kwargs={"lease": batch.lease, "feeds": len(batch.feed_ids)},
         # The id of each of its checks starts with this, which leads from a feed's page to Flower's.
         task_id=f"{batch.lease:x}",

@@ -45,7 +45,7 @@ def _end_of_chain(
         onward = attempt.answer.announced_url = _named_by(attempt)
         if onward is None or any(moves.is_same_address(onward, each) for each in way):
             return attempt
-        passed = passed + way
+        passed = [*passed, *way]
         if onward in passed:
             break
         last_working, url = attempt, onward
