@@ -66,7 +66,7 @@ def add(
         except InvalidInput as error:
             cause = privacy.conceal(str(error), address) if private else error
             raise InvalidInput(f"{cause}. Nothing was added") from error
-    update_reader(services, reader, plan=plan)
+    update_reader(services.feeds, reader, plan=plan)
     add_feeds(
         services,
         reader,
@@ -202,11 +202,11 @@ def refresh(
         raise InvalidInput("name some feeds, or give --all")
     services = open_services()
     if everything:
-        print(f"Refreshing {count(refreshes.refresh_all(services), 'feed')}")
+        print(f"Refreshing {count(refreshes.refresh_all(services.feeds), 'feed')}")
         return
     with services.db.read() as tx:
         ids = {feeds.find(tx, name) for name in names or ()}
-    refreshes.refresh(services, ids)
+    refreshes.refresh(services.feeds, ids)
     with services.db.read() as tx:
         for feed in feeds.load(tx, ids):
             if feed.publisher.opted_out:

@@ -24,7 +24,7 @@ def keep_house(services: Services) -> dict[str, int]:
     settings, now = services.settings, time.time()
     checks_before = now - settings.check_retention_days * DAY
     steps: dict[str, Callable[[Transaction], int]] = {
-        "readers_lapsed": partial(lapse_readers, services, now),
+        "readers_lapsed": partial(lapse_readers, services.policy, now),
         "edits_announced": lambda tx: entry_queries.announce_held_edits(tx, now, retention.BATCH),
         "checks_expired": lambda tx: retention.expire_checks(tx, checks_before),
         "events_expired": lambda tx: retention.expire_events(tx, now - settings.event_retention_days * DAY),

@@ -5,42 +5,42 @@ from collections.abc import Collection
 
 from crawler.model import FEW, CheckReason, Outcome
 from crawler.policy.check_requests import request_refresh
-from crawler.services import Services
+from crawler.settings import Networks
 from crawler.store import feeds, installation
-from crawler.store.feeds import CHUNK, editing
+from crawler.store.feeds import CHUNK, FeedStore
 
 
 def refresh(
-    services: Services, feed_ids: Collection[int], *, once_within: float = 0, bulk: bool = False
+    store: FeedStore, feed_ids: Collection[int], *, once_within: float = 0, bulk: bool = False
 ) -> None:
     """Make feeds due now. Asking again within `once_within` seconds adds no second fetch."""
     now = time.time()
     reason = CheckReason.BULK if bulk or len(feed_ids) > FEW else CheckReason.REFRESH
-    with services.db.write() as tx, editing(tx, services.policy, now) as editor:
+    with store.edit(now) as editor:
         for feed in editor.lock(feed_ids):
             request_refresh(feed, reason, now, once_within=once_within)
 
 
-def refresh_all(services: Services) -> int:
+def refresh_all(store: FeedStore) -> int:
     """Refresh every feed that is being checked, and say how many that was."""
     refreshed, after = 0, 0
     while True:
-        with services.db.read() as tx:
+        with store.db.read() as tx:
             ids = feeds.checked_ids(tx, after, CHUNK)
         if not ids:
             return refreshed
-        refresh(services, ids, bulk=True)
+        refresh(store, ids, bulk=True)
         refreshed, after = refreshed + len(ids), ids[-1]
 
 
-def retry_refused(services: Services) -> None:
+def retry_refused(store: FeedStore, allow_networks: Networks) -> None:
     """When the operator has opened a range, feeds that the guard refused need not wait out their back-off."""
-    if not (allowed := " ".join(map(str, services.settings.allow_networks))):
+    if not (allowed := " ".join(map(str, allow_networks))):
         return
-    with services.db.write() as tx:
+    with store.db.write() as tx:
         if installation.get(tx, "allow_networks") == allowed:
             return
         installation.put(tx, "allow_networks", allowed)
         ids = feeds.failing_ids(tx, Outcome.REFUSED_ADDRESS)
     for start in range(0, len(ids), CHUNK):
-        refresh(services, ids[start : start + CHUNK], bulk=True)
+        refresh(store, ids[start : start + CHUNK], bulk=True)

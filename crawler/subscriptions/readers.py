@@ -5,9 +5,9 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 
 from crawler.model import LOCAL_READER, PLANS, Feed, InvalidInput, NotFound
-from crawler.services import Services
+from crawler.policy.rules import Policy
 from crawler.store.dialects import Transaction
-from crawler.store.feeds import Editor, editing
+from crawler.store.feeds import Editor, FeedStore, editing
 from crawler.subscriptions import audiences, private_feeds, queries
 
 
@@ -23,20 +23,20 @@ def require_reader(tx: Transaction, reader: str) -> None:
 
 
 def update_reader(
-    services: Services, reader: str, *, plan: str | None = None, active_at: float | None = None
+    store: FeedStore, reader: str, *, plan: str | None = None, active_at: float | None = None
 ) -> None:
     """Create a reader, change their plan, or report their activity."""
     check_reader(reader)
     if plan is not None and plan not in PLANS:
         raise InvalidInput(f"{plan!r} is not a plan: choose {', '.join(PLANS)}")
     now = time.time()
-    with services.db.write() as tx, editing(tx, services.policy, now) as editor:
-        old = queries.lock(tx, reader)
+    with store.edit(now) as editor:
+        old = queries.lock(editor.tx, reader)
         plan = plan or old.plan
         last = old.last_active_at if active_at is None else max(min(active_at, now), old.last_active_at or 0)
-        active = last is None or now - last <= services.policy.inactive_after
+        active = last is None or now - last <= store.policy.inactive_after
         with nullcontext() if (plan, active) == (old.plan, old.active) else _counting(editor, [reader]):
-            queries.change(tx, reader, plan=plan, active=active, last_active_at=last)
+            queries.change(editor.tx, reader, plan=plan, active=active, last_active_at=last)
 
 
 def check_may_boost(reader: str, plan: str) -> None:
@@ -52,10 +52,10 @@ def remove_reader(editor: Editor, reader: str) -> list[Feed]:
     return locked
 
 
-def lapse_readers(services: Services, now: float, tx: Transaction) -> int:
+def lapse_readers(policy: Policy, now: float, tx: Transaction) -> int:
     """Make a few of the readers who have stayed away inactive, and say how many."""
-    if lapsed := queries.lock_lapsed(tx, now - services.policy.inactive_after, limit=20):
-        with editing(tx, services.policy, now) as editor, _counting(editor, lapsed):
+    if lapsed := queries.lock_lapsed(tx, now - policy.inactive_after, limit=20):
+        with editing(tx, policy, now) as editor, _counting(editor, lapsed):
             for reader in lapsed:
                 queries.change(tx, reader, active=False)
     return len(lapsed)

@@ -33,7 +33,7 @@ class ClusterWorker:
             raise InvalidInput(f"FEEDWRIGHT_EGRESSES has no egress {egress!r}: it has {known}")
         services.egresses = {egress: services.egresses[egress]}
         check_egress(services.egresses[egress])
-        retry_refused(services)
+        retry_refused(services.feeds, services.settings.allow_networks)
 
         self.name = name
         self.services = services

@@ -39,7 +39,7 @@ def crawl(
     """Check feeds as they come due, until stopped or, if asked, until none is left that could start soon."""
     for egress in services.egresses.values():
         check_egress(egress)
-    retry_refused(services)
+    retry_refused(services.feeds, services.settings.allow_networks)
     checker = Checker(
         services.db, services.settings, services.clients, services.budgets, exit_when_stuck=exit_when_stuck
     )

@@ -147,7 +147,7 @@ def test_410_stops_checks_until_a_reader_asks_again(crawler, origin):
     crawler.add(origin.url("/feed"))
     crawler.poll()
     assert (crawler.feed()["state"], crawler.feed()["next_check_at"]) == ("gone", None)
-    assert refresh_all(crawler.services) == 0
+    assert refresh_all(crawler.services.feeds) == 0
     crawler.check(1)
     assert crawler.event_types() == ["feed.gone"]
 
@@ -184,7 +184,7 @@ def test_retry_after_holds_against_a_manual_refresh(crawler, origin, clock, stat
 def test_a_refresh_during_a_check_is_not_lost(crawler, origin):
     def answer(_):
         if len(origin.requests) == 1:
-            refresh(crawler.services, [1])
+            refresh(crawler.services.feeds, [1])
         return 200, {}, rss(len(origin.requests))
 
     origin.route("/feed", answer)

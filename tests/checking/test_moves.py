@@ -68,7 +68,7 @@ def test_feeds_with_entries_merge_after_three_checks_and_a_day(each_crawler, ori
     crawler = each_crawler
     origin.serve("/a", rss(2, 1))
     origin.serve("/b", rss(2, 0), headers={"ETag": "first"})
-    update_reader(crawler.services, "ann", plan="pro")
+    update_reader(crawler.services.feeds, "ann", plan="pro")
     a, b = crawler.add(origin.url("/a"), "ann", boost=True), crawler.add(origin.url("/b"), "bob")
     crawler.poll()
     redirect(origin, "/a", 301, "/b")

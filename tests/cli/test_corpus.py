@@ -40,7 +40,7 @@ def test_no_entry_is_lost_and_a_second_round_adds_none(request, origin, mode):
         subscribe(
             crawler.services, "local", [Listed(origin.url(f"/{number}")) for number in range(len(files))]
         )
-        refresh_all(crawler.services)
+        refresh_all(crawler.services.feeds)
         if mode == "processes":
             product.run("poll")
         wait_until(lambda: crawler.status()["due"] == 0, 120)

@@ -170,7 +170,7 @@ def test_a_feed_that_kills_or_hangs_its_worker_is_isolated_and_backs_off(
     assert (crawler.feed(feed)["cause"], crawler.feed(feed)["interval_seconds"]) == ("crashed", 900)
 
     origin.serve("/feed", rss(1))
-    refresh_all(crawler.services)
+    refresh_all(crawler.services.feeds)
     wait_until(lambda: crawler.feed(feed)["state"] == "active")
     assert (survivor.poll(), crawler.titles(), crawler.record(feed).health.lost_leases) == (
         None,

@@ -88,7 +88,7 @@ def test_a_failure_is_kept_for_a_while_only(new_crawler, origin, clock, answer, 
 
 def test_a_busy_host_is_not_a_failure_and_the_entry_still_opens(crawler, origin, monkeypatch, clock):
     publish(crawler, origin, full_text=True)
-    update_reader(crawler.services, "local", plan="pro")
+    update_reader(crawler.services.feeds, "local", plan="pro")
     monkeypatch.setattr(budgets, "PATIENCE", 0)
     with crawler.db.write() as tx:
         hosts.borrow(tx, origin.host, time.time() + 1, time.time() + 60)
@@ -206,18 +206,18 @@ def test_a_named_reader_needs_a_paid_plan_even_for_a_stored_article(crawler, new
         article(crawler.services, 1, "nobody")
     lenient = new_crawler(policy_overrides={"articles_need_paid_plan": False})
     assert article(lenient.services, 1, "ann")["status"] == "ok"
-    update_reader(crawler.services, "ann", plan="team")
+    update_reader(crawler.services.feeds, "ann", plan="team")
     assert article(crawler.services, 1, "ann")["status"] == "ok"
 
 
 def test_always_full_text_fetches_only_when_its_paying_reader_opens_the_entry(crawler, origin):
     publish(crawler, origin, reader="ann", full_text=True)
     crawler.add(origin.url("/feed"), "bob")
-    update_reader(crawler.services, "bob", plan="pro")
+    update_reader(crawler.services.feeds, "bob", plan="pro")
     assert [open_entry(crawler.services, 1, reader)["article"] for reader in ("ann", "bob", None)] == [
         None
     ] * 3
-    update_reader(crawler.services, "ann", plan="pro")
+    update_reader(crawler.services.feeds, "ann", plan="pro")
     crawler.check()
     crawler.entries(reader="ann")
     assert origin.hits("/post") == []

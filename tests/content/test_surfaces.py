@@ -24,7 +24,7 @@ def test_the_api_opens_entries_and_gives_articles(crawler, origin):
         assert api.get("/v1/entries/2").status_code == 404
         assert origin.requests == []
 
-        update_reader(crawler.services, "ann", plan="pro")
+        update_reader(crawler.services.feeds, "ann", plan="pro")
         opened = api.get("/v1/entries/1?reader=ann").json()
         assert TEXT in opened["article"]["content_html"]
         assert api.get("/v1/entries/1/article").json() == opened["article"]

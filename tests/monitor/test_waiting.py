@@ -29,7 +29,7 @@ def test_a_paused_host_is_explained_everywhere(processes, origin):
     assert waiting(crawler) is None
     with crawler.db.write() as tx:
         hosts.Changes(throttled=[(origin.host, 7, 60), (origin.host, 8, 600)]).save(tx, time.time())
-    refreshes.refresh(crawler.services, [1])
+    refreshes.refresh(crawler.services.feeds, [1])
     with serving(crawler) as client:
         found, page = client.get("/v1/feeds/1").json()["waiting"], client.get("/operator/feeds/1").text
     assert found["cause"] == "host_paused"

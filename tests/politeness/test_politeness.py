@@ -159,7 +159,7 @@ def test_under_overload_urgent_feeds_go_first_and_then_paid_ones(each_crawler, n
     normal, boosted, asked = (crawler.add(o.url(), boost=n == 1) for n, o in enumerate(origins))
     crawler.poll()
     clock(10 * HOUR)
-    refresh(crawler.services, [asked])
+    refresh(crawler.services.feeds, [asked])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("random.random", lambda: 1)
         claims = [
@@ -221,9 +221,9 @@ def test_failures_that_came_one_by_one_are_taken_back_once_they_prove_to_be_ours
     named.clear()
     with crawler.running():
         for feed_id in (1, 2):
-            refresh(crawler.services, [feed_id])
+            refresh(crawler.services.feeds, [feed_id])
             wait_until(lambda feed_id=feed_id: crawler.feed(feed_id)["failures"])
-        refresh(crawler.services, [3])
+        refresh(crawler.services.feeds, [3])
         wait_until(lambda: not any(feed["failures"] for feed in crawler.feeds()))
         assert crawler.status()["due"] == 3
         named.update(saved)

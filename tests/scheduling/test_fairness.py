@@ -27,7 +27,7 @@ def test_a_subscriber_goes_before_the_backlog_of_their_host(crawler, origin, bac
     subscribe(crawler.services, "local", [Listed(origin.url(f"/feed?{n}")) for n in range(30)])
     if backlog == "refresh":
         crawler.poll()
-        refresh_all(crawler.services)
+        refresh_all(crawler.services.feeds)
     awaited = crawler.add(origin.url(path), reader="ann")
     assert first_claimed(crawler) == awaited
 

@@ -21,7 +21,7 @@ def test_a_feed_takes_the_shortest_interval_that_an_active_reader_is_due(each_cr
     crawler.add(url, "cy", interval_seconds=MINUTE)
     assert crawler.feed()["interval_seconds"] == MINUTE
 
-    update_reader(crawler.services, "cy", active_at=time.time() - 60 * DAY)
+    update_reader(crawler.services.feeds, "cy", active_at=time.time() - 60 * DAY)
     assert crawler.feed()["interval_seconds"] == 5 * MINUTE
     crawler.add(url, "bob", full_text=True)
     assert crawler.feed()["interval_seconds"] == 5 * MINUTE

@@ -31,9 +31,9 @@ def test_any_change_of_readers_reschedules_at_once(each_crawler, url):
     for change, interval in [
         (lambda: crawler.add(url, "b"), 8 * HOUR),
         (lambda: crawler.add(url, "c"), 4 * HOUR),
-        (lambda: update_reader(services, "c", plan="team"), HOUR),
+        (lambda: update_reader(services.feeds, "c", plan="team"), HOUR),
         (lambda: crawler.add(url, "c", boost=True), 10 * MINUTE),
-        (lambda: update_reader(services, "c", plan="free"), 4 * HOUR),
+        (lambda: update_reader(services.feeds, "c", plan="free"), 4 * HOUR),
         (lambda: unsubscribe(services, "a", url), 8 * HOUR),
         (lambda: forget_reader(services, "c"), 8 * HOUR),
         (lambda: unsubscribe(services, "b", 1), None),
@@ -67,8 +67,8 @@ def test_counts_of_readers_stay_true_through_concurrent_changes_and_merges(new_c
                     lambda: crawler.add(url, reader),
                     lambda: crawler.add(url, reader, boost=luck.random() < 0.7),
                     lambda: unsubscribe(services, reader, url),
-                    lambda: update_reader(services, reader, plan=luck.choice(PLANS)),
-                    lambda: update_reader(services, reader, active_at=luck.choice([1, time.time()])),
+                    lambda: update_reader(services.feeds, reader, plan=luck.choice(PLANS)),
+                    lambda: update_reader(services.feeds, reader, active_at=luck.choice([1, time.time()])),
                     lambda: seed % 5 or forget_reader(services, reader),
                 ]
             )()
@@ -96,7 +96,7 @@ def test_a_reader_lapses_only_after_reported_activity_and_returns_to_a_backfill(
     crawler = each_crawler
     crawler.add(url, "app")
     crawler.add(origin.url("/other"))
-    update_reader(crawler.services, "app", active_at=time.time())
+    update_reader(crawler.services.feeds, "app", active_at=time.time())
     crawler.poll()
     clock(31 * DAY)
     keep_house(crawler.services)
@@ -105,7 +105,7 @@ def test_a_reader_lapses_only_after_reported_activity_and_returns_to_a_backfill(
     assert len(origin.hits("/feed")) == 1
 
     clock(DAY)
-    update_reader(crawler.services, "app", active_at=time.time())
+    update_reader(crawler.services.feeds, "app", active_at=time.time())
     for posts in ([2], [3]):
         origin.serve("/feed", rss(*posts))
         crawler.check(1)
@@ -144,7 +144,7 @@ def test_refreshes_within_a_minute_are_one_fetch(crawler, origin, url, clock):
     crawler.add(url)
     crawler.poll()
     for _ in range(3):
-        refresh(crawler.services, [1], once_within=60)
+        refresh(crawler.services.feeds, [1], once_within=60)
         crawler.poll()
         clock(35)
     assert len(origin.requests) == 3

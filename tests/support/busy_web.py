@@ -50,7 +50,7 @@ class Web:
         urls = [origin.url(f"/feed?{n}") for origin in self.origins for n in range(FEEDS_A_HOST)]
         subscribe(self.crawler.services, "local", list(map(Listed, urls)))
         if self.posts > 1:
-            refresh_all(self.crawler.services)
+            refresh_all(self.crawler.services.feeds)
 
     def stall_mid_batch(self):
         self.open.clear()

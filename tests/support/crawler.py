@@ -91,9 +91,9 @@ class Crawler:
     def check(self, *feed_ids):
         """Check the given feeds, or all, now."""
         if feed_ids:
-            refreshes.refresh(self.services, feed_ids)
+            refreshes.refresh(self.services.feeds, feed_ids)
         else:
-            refreshes.refresh_all(self.services)
+            refreshes.refresh_all(self.services.feeds)
         self.poll()
 
     def feed(self, name=1):

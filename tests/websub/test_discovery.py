@@ -52,10 +52,10 @@ def test_a_check_that_a_push_and_a_person_both_asked_for_does_not_blame_the_hub(
     site = each_site.subscribe()
     site.publish(2, 1)
     if refresh_first:
-        refresh(site.services, [1])
+        refresh(site.services.feeds, [1])
     site.hub.push("", None)
     if not refresh_first:
-        refresh(site.services, [1])
+        refresh(site.services.feeds, [1])
     assert site.crawler.record().request.requested_by is CheckReason.PUSH
     site.crawler.poll()
     assert site.crawler.titles() == ["Post 1", "Post 2"]

@@ -67,7 +67,7 @@ def refresh_feed(services: ServicesDep, feed_id: FeedId) -> Response:
     """Make a feed due now, even one that is gone. Requests within a minute become one fetch."""
     with services.db.read() as tx:
         live = feeds.find(tx, feed_id)
-    refresh(services, [live], once_within=REFRESH_LIMIT)
+    refresh(services.feeds, [live], once_within=REFRESH_LIMIT)
     response = get_feed(services, feed_id)
     response.status_code = 202
     return response

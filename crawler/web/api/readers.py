@@ -55,7 +55,7 @@ def list_feed_readers(
 def put_reader(services: ServicesDep, reader: ReaderId, change: ReaderChange) -> Response:
     """Create a reader, change their plan, or report their activity. What is left out stays as it is."""
     active_at = change.active_at.timestamp() if change.active_at else None
-    readers.update_reader(services, reader, plan=change.plan, active_at=active_at)
+    readers.update_reader(services.feeds, reader, plan=change.plan, active_at=active_at)
     return get_reader(services, reader)
 
 
