@@ -11,6 +11,7 @@ from typing import Any
 from crawler.log import log
 from crawler.model import FeedwrightError, Unavailable
 from crawler.services import Services
+from crawler.worker.threads import other_work
 
 # A job that has had no turn after this many seconds is refused.
 LONGEST_WAIT = 60.0
@@ -79,7 +80,7 @@ class LocalJobs:
         self._threads = ThreadPoolExecutor(JOB_THREADS, thread_name_prefix="job")
 
     def run(self, name: str, payload: Mapping[str, Any]) -> Any:
-        with self._limits[name].turn():
+        with self._limits[name].turn(), other_work.counted():
             return resolve_name(JOBS[name].function)(self._services, **payload)
 
     def call(self, name: str, *, near: str | None = None, **payload: Any) -> Any:

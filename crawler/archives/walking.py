@@ -27,9 +27,7 @@ SECONDS_A_PAGE = 2.0
 def request_walk(store: FeedStore, name: int | str) -> int:
     """Returns the feed's id. Asking again while it is under way changes nothing."""
     with store.edit() as editor:
-        while not (locked := editor.lock([feeds.find(editor.tx, name)])):
-            pass  # It was merged just now, and its name leads elsewhere.
-        [feed] = locked
+        feed = editor.lock_named(name)
         if feed.publisher.opted_out:
             raise InvalidInput(f"the publisher of feed {feed.id} has opted out")
         if queries.load(editor.tx, feed.id) is None:

@@ -1,6 +1,5 @@
 """Feeds that have moved for good: a new URL, or a merge with the feed that is already there."""
 
-import re
 from urllib.parse import urlsplit
 
 from crawler.checking.redirects import apply_choices
@@ -9,14 +8,12 @@ from crawler.model import Answer, CheckReason, Feed, Reading
 from crawler.policy import urls
 from crawler.policy.check_requests import request_check
 from crawler.policy.moves import agrees_to_merge, call_off_merge, leads_to
+from crawler.policy.privacy import surely_has_secret
 from crawler.store import feeds
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
 from crawler.subscriptions import audiences
 from crawler.subscriptions import queries as subscription_queries
-
-# Query parameters that are taken to hold a feed's secret, unlike `format=rss`.
-_SECRET_PARAMETER = re.compile(r"(token|key|auth|secret|pass|sig|access)[^&=]*=", re.IGNORECASE)
 
 
 def follow_move(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
@@ -72,10 +69,6 @@ def relocate(editor: Editor, feed: Feed, url: str) -> None:
     apply_choices(editor, [feed])
 
 
-def has_secret(url: str) -> bool:
-    return urls.has_credentials(url) or _SECRET_PARAMETER.search(urlsplit(url).query) is not None
-
-
 def _keeps_secret(feed: Feed, new: str) -> bool:
     """Does the secret seem to go along? If not, remembering the move would lose it for good."""
     old = feed.url
@@ -86,7 +79,7 @@ def _keeps_secret(feed: Feed, new: str) -> bool:
     before, after = urlsplit(old), urlsplit(new)
     if before.query != after.query:
         return False
-    return before.path == after.path or _SECRET_PARAMETER.search(before.query) is not None
+    return before.path == after.path or surely_has_secret(old)
 
 
 def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> None:

@@ -1,11 +1,12 @@
 """Giving a feed another URL or other headers at the app's word, with no redirect."""
 
-from crawler.checking.moves import has_secret, relocate
+from crawler.checking.moves import relocate
 from crawler.model import CheckReason, Feed
 from crawler.policy import moves, redirects, urls
 from crawler.policy.check_requests import request_check, set_second_try
 from crawler.policy.headers import Headers, OriginHeaders, feed_name
 from crawler.policy.health import forget_retry_after
+from crawler.policy.privacy import surely_has_secret
 from crawler.services import Services
 from crawler.store import feeds, views
 from crawler.store.feeds import Editor
@@ -33,6 +34,8 @@ def _repoint(editor: Editor, feed: Feed, spellings: list[str]) -> None:
     url = next((url for url in spellings if url in owners), spellings[0])
     if url != feed.url:
         other = editor.lock_named(owners[url]) if owners.get(url, feed.id) != feed.id else None
+        if other and not feed.private and _gives_up(editor, other, url):
+            other = None
         old_host = urls.budget_host_of(feed.url)
         moves.forget_pending_moves(feed)
         redirects.forget(feed)
@@ -50,6 +53,11 @@ def _repoint(editor: Editor, feed: Feed, spellings: list[str]) -> None:
     request_check(feed, CheckReason.REFRESH, editor.now)
 
 
+def _gives_up(editor: Editor, owner: Feed, url: str) -> bool:
+    """A private feed yields its current URL if that admits nobody to it, as it would to a subscriber."""
+    return owner.private and owner.url == url and bool(feeds.release_restricted_urls(editor.tx, [url]))
+
+
 def _rename_private_feed(editor: Editor, feed: Feed, url: str) -> None:
     """A private feed is never merged: if the URL names another feed, it goes on doing so."""
     tx = editor.tx
@@ -59,7 +67,7 @@ def _rename_private_feed(editor: Editor, feed: Feed, url: str) -> None:
         feeds.restrict_urls(tx, feed.id)
         if feeds.ids_by_url(tx, [url]).get(url) == feed.id:
             feeds.release_urls(tx, [url])
-        feeds.add_urls(tx, {url: feed.id}, restricted=not has_secret(url))
+        feeds.add_urls(tx, {url: feed.id}, restricted=not surely_has_secret(url))
         return
     feeds.forget_urls(tx, feed.id)
     feeds.add_urls(tx, {url: feed.id}, restricted=True)

@@ -17,7 +17,7 @@ from sqlalchemy import (
     update,
 )
 
-from crawler.store import former_entries
+from crawler.store import former_entries, tables
 from crawler.store.dialects import Row, Transaction
 from crawler.store.feeds import LARGEST_ID, storable_id
 from crawler.store.retention import BATCH
@@ -102,9 +102,10 @@ def wants_full_text(tx: Transaction, reader: str, feed_id: int) -> bool:
 
 
 def erase(tx: Transaction, feed_ids: Collection[int], icon_keys: Collection[str]) -> None:
-    """Remove these icons, and the articles of these feeds' entries."""
-    theirs = select(entries.c.id).where(tx.among(entries.c.feed_id, feed_ids))
-    tx.execute(delete(articles).where(articles.c.key.in_(theirs)))
+    """Remove these icons, and the articles of these feeds' entries, including those that a merge replaced."""
+    for table in (entries, tables.former_entries):
+        theirs = select(table.c.id).where(tx.among(table.c.feed_id, feed_ids))
+        tx.execute(delete(articles).where(articles.c.key.in_(theirs)))
     tx.execute(delete(icons).where(tx.among(icons.c.key, icon_keys)))
 
 

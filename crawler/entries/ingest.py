@@ -100,7 +100,9 @@ def _sum_up(document: Document) -> None:
     placed = [each for each in document.placed.values() if each.entry_id != UNREADABLE]
     last.parser = PARSER_VERSION
     if reading.info:
-        last.head_hash, last.inherited_hash = reading.head_hash, reading.inherited_hash
+        # The feed's own fields are not stored from a document that was cut short, so must be read again.
+        last.head_hash = reading.head_hash if reading.complete else None
+        last.inherited_hash = reading.inherited_hash
         last.suggested_interval = reading.info.suggested_interval
     last.listed = len(placed)
     last.oldest_listed_at = min((each.posted_at for each in placed), default=0) or None

@@ -2,6 +2,7 @@
 
 import html
 import re
+from urllib.parse import parse_qsl, urlsplit
 
 from crawler.model import Feed
 from crawler.policy import urls
@@ -18,7 +19,12 @@ _SELECTS_CONTENT = re.compile(
 )
 # Not a URL, which could have secrets of its own.
 _PLAIN_VALUE = re.compile(r"(?:[\w.,+-]|%20){0,64}")
-_NAMES_A_SECRET = re.compile(r"token|key|auth|secret|pass|pw|sig|access|pin|code|session", re.IGNORECASE)
+# Hiding a value errs towards a secret. Admitting a reader errs the other way, so `author` and `keyword` fail.
+_MAY_NAME_A_SECRET = re.compile(r"token|key|auth|secret|pass|pw|sig|access|pin|code|session", re.IGNORECASE)
+_NAMES_A_SECRET = re.compile(
+    r".*(token|secret|password|signature)|(.+[_.-]|api|access|auth|feed|rss|user)?(key|auth|pass|sig)",
+    re.IGNORECASE,
+)
 _SHORTEST_SECRET = 5
 
 
@@ -29,6 +35,12 @@ def origin_only(url: str) -> str:
 
 def origin_of(url: str) -> str:
     return _split(urls.without_credentials(url))[0]
+
+
+def surely_has_secret(url: str) -> bool:
+    """Does it take more than knowing the site to know this URL?"""
+    names = (name for name, _ in parse_qsl(urlsplit(url).query))
+    return urls.has_credentials(url) or any(map(_NAMES_A_SECRET.fullmatch, names))
 
 
 def shown_url(url: str, *, private: bool) -> str:
@@ -47,7 +59,7 @@ def _shown_parameter(parameter: str) -> str:
     if not equals:
         return parameter if len(parameter) < _SHORTEST_SECRET else "…"
     is_plain = _SELECTS_CONTENT.fullmatch(name) and _PLAIN_VALUE.fullmatch(value)
-    is_too_short = len(value) < _SHORTEST_SECRET and not _NAMES_A_SECRET.search(name)
+    is_too_short = len(value) < _SHORTEST_SECRET and not _MAY_NAME_A_SECRET.search(name)
     return parameter if is_plain or is_too_short else f"{name}=…"
 
 
@@ -72,11 +84,12 @@ def without_feed_address(text: str, url: str) -> str:
     has it for `#x`. An address that only starts the same way, such as an enclosure's, is another.
     """
     origin, path = _split(urls.without_credentials(url))
-    host = origin.partition("://")[2]
-    if host + path.partition("?")[0] not in text:
+    if path.partition("&")[0] not in text:
         return text
+    # With its query, the path is the feed's on any host, such as the one that it has moved from.
+    host = r'://[^/\s"<]+' if "?" in path else re.escape(origin.partition("://")[2])
     spellings = "|".join(map(re.escape, (path, html.escape(path))))
-    return re.sub(rf'(?<={re.escape(host)})(?:{spellings})(?=[#"<\\\s]|$)', "/", text)
+    return re.sub(rf'({host})(?:{spellings})(?=[#"<\\\s]|$)', r"\1/", text)
 
 
 def without_secrets(error: str, feed: Feed) -> str:

@@ -138,17 +138,18 @@ class Budgets:
 
     @contextmanager
     def admit(self, name: str, *, for_proof: bool, wait: bool) -> Iterator[HostTurn]:
-        """Wrap one request to the host `name`. Only a proof of ownership passes an opt-out or a pause."""
-        if not for_proof:
-            self._refuse_if_opted_out(name)
-        host = urls.budget_host(name)
-        if self.pauses.current().stopping(host=host):
-            raise paused_by_operator(host)
-        turn = HostTurn(self.servers, host, for_proof=for_proof, wait=wait)
+        """Wrap one request to the host `name`. Only a proof of ownership passes an opt-out or a 429."""
+        turn = HostTurn(self.servers, urls.budget_host(name), for_proof=for_proof, wait=wait)
+        self._refuse_if_stopped(name, turn)
         with self._taken(turn):
-            if not for_proof:  # Again, because the turn may have been long in coming.
-                self._refuse_if_opted_out(name)
+            self._refuse_if_stopped(name, turn)  # Again, because the turn may have been long in coming.
             yield turn
+
+    def _refuse_if_stopped(self, name: str, turn: HostTurn) -> None:
+        if not turn.for_proof:
+            self._refuse_if_opted_out(name)
+        if self.pauses.current().stopping(host=turn.host):
+            raise paused_by_operator(turn.host)
 
     @contextmanager
     def _taken(self, turn: HostTurn) -> Iterator[None]:

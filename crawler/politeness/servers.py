@@ -58,7 +58,7 @@ class ServerBudgets:
                 is_refused = start_at > now + SHORT_WAIT or share.waiting_threads > 0
             if is_refused:
                 self._ask_for_more(share, now)
-                return share.place_in_queue(now, feeds)
+                return share.place_in_queue(now, feeds, goes_first=goes_first)
             share.start(start_at)
         self._reservation.share = share
         if start_at > now:

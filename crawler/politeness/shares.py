@@ -7,7 +7,7 @@ slots, at least one sees the other, and neither needs a lock.
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 
 from crawler.model import MINUTE
@@ -27,6 +27,14 @@ LONGEST_DEFERRAL = 3 * MINUTE
 SHORTEST_RETRY = 0.005
 # Seconds for which a share that is as it should be is not compared with the others' claims again.
 SETTLED_FOR = 0.4
+
+
+@dataclass(slots=True)
+class Queue:
+    """The latest times that refused hosts were given: to wait in memory, and in the database."""
+
+    last_retry_at: float = 0.0
+    last_deferred_to: float = 0.0
 
 
 @dataclass(slots=True)
@@ -50,8 +58,9 @@ class Share:
     not_before: float = 0.0
     # Threads that are waiting for a turn. They go before the feeds, which wait without one.
     waiting_threads: int = 0
-    last_retry_at: float = 0.0
-    last_deferred_to: float = 0.0
+    # Feeds that go first queue apart, so that a backlog of bulk work is never ahead of them.
+    queue: Queue = field(default_factory=Queue)
+    priority_queue: Queue = field(default_factory=Queue)
 
     def next_start(self, now: float) -> float:
         """When a request could start. Never, if that depends on something other than the time."""
@@ -80,25 +89,30 @@ class Share:
         self.wants_more_until = now + TURN_SECONDS
         return is_news
 
-    def place_in_queue(self, now: float, feeds: int) -> float:
+    def place_in_queue(self, now: float, feeds: int, *, goes_first: bool) -> float:
         """When a host that was refused should try again. Each gets its own time, at the server's pace."""
+        queue = self.priority_queue if goes_first else self.queue
         step = max(self.budget.spacing if self.budget else 0, SHORTEST_RETRY)
         has_expired = not self.claim or now >= self.claim.expires_at
-        retry_at = max(self.last_retry_at + step, now + SHORT_WAIT / 2)
+        retry_at = max(queue.last_retry_at + step, now + SHORT_WAIT / 2)
         if self.slots and not has_expired:
             retry_at = max(retry_at, min(self.paced_until, self.last_start + step))
         if retry_at <= now + LONGEST_QUEUE:
-            self.last_retry_at = retry_at
+            queue.last_retry_at = retry_at
             self.needed_at = max(self.needed_at, retry_at)
             return retry_at
-        deferred_to = max(self.last_deferred_to + step * feeds, now + LONGEST_QUEUE + SHORT_WAIT)
+        deferred_to = max(queue.last_deferred_to + step * feeds, now + LONGEST_QUEUE + SHORT_WAIT)
         if deferred_to > now + LONGEST_DEFERRAL:
             return now + LONGEST_DEFERRAL * random.uniform(0.5, 1)
-        self.last_deferred_to = deferred_to
+        queue.last_deferred_to = deferred_to
         return deferred_to
 
     def is_unused(self, now: float) -> bool:
-        if self.in_flight or self.waiting_threads or now < self.needed_at + LINGER:
+        if self.in_flight or self.waiting_threads:
+            return False
+        if max(self.needed_at, self.last_start) > now + MINUTE:
+            return True  # The clock has been set back, and the share's times would block the server.
+        if now < self.needed_at + LINGER:
             return False
         return not self.slots or now >= self.paced_until
 

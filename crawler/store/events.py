@@ -13,7 +13,7 @@ from crawler.store.dialects import Transaction
 from crawler.store.event_filters import EVERY_EVENT, EventFilter
 from crawler.store.tables import events
 
-# The note that holds the cursor of the last event that retention removed.
+# The name under which the installation keeps the cursor of the last event that retention removed.
 FLOOR = "event_floor"
 START = "0-00000000"
 # An erased event keeps only its place, since a cursor may point at it.

@@ -13,6 +13,8 @@ from crawler.store.tables import hosts, schedules
 # Seconds: how long a due feed lets other requests go first, and how long dispatch then has to take its host.
 CHECKS_GIVE_WAY_FOR = 5.0
 CHECKS_TURN = 2.5
+# A request that waits for a host keeps dispatch from it for this long, each time that it asks.
+BORROWER_HOLD = 1.0
 
 COLUMNS = [hosts.c[column.name] for column in fields(Host)]
 
@@ -84,6 +86,15 @@ class Changes:
                 }
             )
         tx.update(hosts, rows)
+        urgent = {row["name"] for row in rows if row["due_0"] is not None} - self.released.keys()
+        _cut_deferrals_short(tx, urgent, now)
+
+
+def _cut_deferrals_short(tx: Transaction, names: set[str], now: float) -> None:
+    """Someone is now waiting for a feed of these hosts, which may have been put off with their bulk work."""
+    if names:
+        put_off = tx.among(hosts.c.name, names) & (hosts.c.wanted_until > now + BORROWER_HOLD)
+        tx.execute(update(hosts).where(put_off).values(wanted_until=now))
 
 
 def ensure(tx: Transaction, names: set[str]) -> None:
@@ -103,7 +114,7 @@ def borrow(
         return host, False
     free = host.lease is None and host.ready_at <= now and (despite_pause or host.paused_until <= now)
     if free or wait:
-        change = {"ready_at": until, "wanted_until": 0} if free else {"wanted_until": now + 1}
+        change = {"ready_at": until, "wanted_until": 0} if free else {"wanted_until": now + BORROWER_HOLD}
         tx.execute(update(hosts).where(hosts.c.name == name).values(checks_first_until=0, **change))
     return host, free
 
@@ -161,6 +172,7 @@ def limit_waits(tx: Transaction, default_rate: float, now: float) -> None:
         .where(hosts.c.ready_at > next_turn)
         .values(ready_at=next_turn, wanted_until=0, checks_first_until=0)
     )
+    tx.execute(update(hosts).where(hosts.c.wanted_until > now + MINUTE).values(wanted_until=now))
     too_long = hosts.c.paused_until > now + HOUR
     tx.execute(update(hosts).where(too_long).values(paused_until=now + MINUTE))
 

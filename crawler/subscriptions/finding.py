@@ -27,9 +27,14 @@ def _find_or_create(editor: Editor, reader: str, wanted: list[list[str]]) -> lis
     """A locked feed for each list of spellings."""
     tx = editor.tx
     known = feeds.ids_by_url(tx, (url for spellings in wanted for url in spellings))
-    if len(editor.lock(set(known.values()))) < len(set(known.values())):
+    # A private feed may have moved to a URL that names another feed. To its readers it still means theirs.
+    own = queries.private_feeds_at(tx, reader, known)
+    found = {*known.values(), *own.values()}
+    if len(editor.lock(found)) < len(found):
         raise Raced
-    secret_urls = _withhold_private_feeds(editor, reader, known)
+    shared = {url: feed_id for url, feed_id in known.items() if url not in own}
+    secret_urls = _withhold_private_feeds(editor, reader, shared)
+    known = shared | own
     claimed, unknown = set(known), []
     for spellings in wanted:
         if claimed.isdisjoint(spellings):

@@ -8,8 +8,18 @@ from unicodedata import normalize
 from sqlalchemy import Boolean, Index, Table, Text, delete, func, insert, literal, select, update
 
 from crawler.model import Listed
+from crawler.policy import urls
 from crawler.store.dialects import Transaction
-from crawler.store.tables import feeds, former_subscriptions, key, metadata, readers, required, subscriptions
+from crawler.store.tables import (
+    feeds,
+    former_subscriptions,
+    key,
+    metadata,
+    readers,
+    required,
+    schedules,
+    subscriptions,
+)
 from crawler.store.views import JSON, rfc3339
 
 # Readers who wait for a probe, whose id is `feed_id`. See `probes.py`.
@@ -148,6 +158,22 @@ def own_feed_at(tx: Transaction, reader_id: str, addresses: Collection[str]) -> 
         .where(subscriptions.c.reader_id == reader_id, tx.among(feeds.c.url, addresses))
     )
     return tx.execute(query.order_by(feeds.c.id).limit(1)).scalar()
+
+
+def private_feeds_at(tx: Transaction, reader_id: str, addresses: Collection[str]) -> dict[str, int]:
+    """The reader's private feeds, of those without headers, that are now at these URLs."""
+    if not addresses:
+        return {}
+    query = (
+        select(feeds.c.url, feeds.c.id)
+        .join_from(subscriptions, feeds, subscriptions.c.feed_id == feeds.c.id)
+        .join(schedules, schedules.c.id == feeds.c.id)
+        .where(subscriptions.c.reader_id == reader_id, feeds.c.private, feeds.c.headers.is_(None))
+        # URLs have no index, but hosts do.
+        .where(tx.among(schedules.c.host, set(map(urls.budget_host_of, addresses))))
+        .where(tx.among(feeds.c.url, addresses))
+    )
+    return {row.url: row.id for row in tx.execute(query)}
 
 
 def mark_all_private(tx: Transaction, feed_id: int) -> None:

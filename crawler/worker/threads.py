@@ -4,7 +4,8 @@ import heapq
 import itertools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 
 from crawler.log import log
@@ -18,6 +19,26 @@ GROW_BELOW_LOAD = 0.6
 SHRINK_ABOVE_LOAD = 0.9
 # A thread that has had no job for this many seconds ends.
 IDLE_TIMEOUT = 30.0
+
+
+class OtherWork:
+    """The CPU spent on jobs other than checks. The pool does not shrink to make way for those."""
+
+    def __init__(self) -> None:
+        self.cpu_seconds = 0.0
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def counted(self) -> Iterator[None]:
+        before = time.thread_time()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self.cpu_seconds += time.thread_time() - before
+
+
+other_work = OtherWork()
 
 
 def threads_to_start(*, threads: int, ready_jobs: int, load: float, fewest: int, most: int) -> int:
@@ -51,7 +72,7 @@ class ElasticThreadPool:
         self._surplus = 0
         self._lock = threading.Lock()
         self._measured_at = time.monotonic()
-        self._cpu_seconds = time.process_time()
+        self._cpu_seconds = time.process_time() - other_work.cpu_seconds
 
     def submit(self, job: Job, *, at: float = 0) -> None:
         """Run a job when a thread is free, and not before the time `at`."""
@@ -81,9 +102,10 @@ class ElasticThreadPool:
             threading.Thread(target=self._run_jobs, name="fetch", daemon=True).start()
 
     def _measure_load(self) -> float:
-        """The share of one core that the process has used since the last call."""
+        """The share of one core that checks have used since the last call."""
         now = time.monotonic()
-        cpu_seconds = time.process_time()
+        # Other work is known only once it ends. What was charged to the checks meanwhile is then paid back.
+        cpu_seconds = max(time.process_time() - other_work.cpu_seconds, self._cpu_seconds)
         load = (cpu_seconds - self._cpu_seconds) / max(now - self._measured_at, 1e-6)
         self._measured_at = now
         self._cpu_seconds = cpu_seconds

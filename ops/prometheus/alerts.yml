@@ -11,7 +11,7 @@ groups:
           summary: "Feeds are not being checked. The cause: {{ $labels.cause }}."
 
       - alert: FeedwrightBehind
-        expr: feedwright_lag_seconds > 300
+        expr: feedwright_lag_seconds and on () feedwright_problems{cause=~"lag|no_progress"} > 0
         for: 10m
         labels: {severity: page}
         annotations:

@@ -27,6 +27,7 @@ tests:
     input_series:
       - {series: 'up{job="feedwright"}', values: 0x180}
       - {series: feedwright_lag_seconds, values: 600x180}
+      - {series: 'feedwright_problems{effect="behind",cause="lag",egress="a"}', values: 1x180}
       - {series: 'feedwright_problems{effect="stalled",cause="redis"}', values: 1x180}
       - {series: 'feedwright_problems{effect="stalled",cause="beat"}', values: 1x180}
       - {series: 'feedwright_problems{effect="stalled",cause="database",egress="c"}', values: 1x180}

@@ -205,3 +205,25 @@ def test_the_command_line_changes_and_erases(crawler, processes, origin):
     processes.run("erase", 2)
     processes.run("forget", "ann")
     assert [(feed["id"], feed["subscribers"]) for feed in crawler.feeds()] == [(1, 1)]
+
+
+@pytest.mark.parametrize("query", ["author=annabel", "keyword=boats", "design=plain", "passage=north"])
+def test_a_parameter_that_only_looks_like_a_secret_admits_nobody(crawler, api, query):
+    crawler.add("https://example.com/SECRET/feed", "ann", private=True)
+    api.patch("/v1/feeds/1", json={"url": f"https://example.com/feed?{query}"})
+    assert crawler.add(f"https://example.com/feed?{query}", "bob") == 2
+
+
+def test_a_reader_keeps_their_private_feed_when_its_url_comes_to_name_another(each_crawler, each_api):
+    new = "https://example.com/NEW/feed"
+    each_crawler.add("https://example.com/OLD/feed", "ann", private=True)
+    each_api.patch("/v1/feeds/1", json={"url": new})
+    assert [each_crawler.add(new, reader) for reader in ("bob", "ann", "cy")] == [2, 1, 2]
+
+
+def test_a_public_feed_stays_public_at_a_url_that_someone_reads_with_headers(crawler, api):
+    url = "https://example.com/feed"
+    api.post("/v1/subscriptions", json={"reader": "ann", "url": url, "headers": {"X-Key": "secret"}})
+    crawler.add("https://example.com/old", "bob")
+    assert api.patch("/v1/feeds/2", json={"url": url}).json()["private"] is False
+    assert crawler.add(url, "cy") == 2

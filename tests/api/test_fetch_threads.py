@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from crawler.jobs import JOBS
 from tests.support.crawler import wait_until
 
 MORE_THAN_THE_DEFAULT_THREADS = 45
@@ -18,8 +19,8 @@ def validate(url):
     return "POST /v1/validate HTTP/1.0", f'{{"url": "{url}"}}'
 
 
-@pytest.mark.parametrize("ask", [discover, validate])
-def test_slow_sites_hold_up_no_ordinary_request(api, new_origin, stack, ask):
+@pytest.mark.parametrize(("ask", "job"), [(discover, "find_feeds"), (validate, "validate")])
+def test_slow_sites_hold_up_no_ordinary_request(api, new_origin, stack, ask, job):
     may_answer = threading.Event()
 
     def slow_page(request):
@@ -37,5 +38,6 @@ def test_slow_sites_hold_up_no_ordinary_request(api, new_origin, stack, ask):
         caller = stack.enter_context(socket.create_connection((api.base_url.host, api.base_url.port)))
         caller.sendall("\r\n".join(lines).encode())
 
-    wait_until(lambda: all(site.requests for site in sites), seconds=30)
+    # The others wait for a turn, and hold a thread just the same.
+    wait_until(lambda: sum(bool(site.requests) for site in sites) == JOBS[job].most_running)
     assert api.get("/v1/feeds").json()["feeds"] == []

@@ -6,9 +6,10 @@ import pytest
 
 from crawler.content import queries as content_queries
 from crawler.content.articles import TRY_AGAIN_AFTER, PaidPlanNeeded, article, open_entry
+from crawler.entries.queries import expire_entries
 from crawler.model import DAY, MINUTE, NotFound, Unavailable
 from crawler.politeness import budgets, choices
-from crawler.store import hosts, retention
+from crawler.store import hosts
 from crawler.subscriptions.readers import update_reader
 from tests.content.pages import TEXT, page, paths, publish
 from tests.support.crawler import wait_until
@@ -234,5 +235,5 @@ def test_articles_expire_with_their_entries(each_crawler, origin, clock):
     with each_crawler.db.write() as tx:
         assert content_queries.expire(tx) == 0
         for before in (time.time() - DAY, time.time() + 1):
-            assert retention.expire_entries(tx, before) == 1
+            assert expire_entries(tx, before, limit=10) == 1
             assert content_queries.expire(tx) == 1

@@ -72,3 +72,13 @@ def test_a_corrected_base_or_author_reaches_stored_entries(crawler, publish):
     assert publish(document("a", "An"), document("b", "An"), document("b", "Ann")) == [NEW, EDIT, EDIT]
     [entry] = crawler.entries()
     assert (entry["url"], entry["authors"][0]["name"]) == ("https://b.example/one", "Ann")
+
+
+def test_a_title_that_first_came_in_a_cut_document_is_stored_from_the_next_whole_one(crawler, publish):
+    def titled(title):
+        items = [{"id": str(n), "content_text": f"Post {n}"} for n in (2, 1)]
+        return json.dumps({"version": "https://jsonfeed.org/version/1.1", "title": title, "items": items})
+
+    for document in (titled("Old"), titled("New")[:-10], titled("New")):
+        publish(document)
+    assert (crawler.feed()["title"], len(crawler.events("feed.updated"))) == ("New", 1)

@@ -45,6 +45,7 @@ def test_nothing_is_left_of_an_erased_feed_and_cursors_still_work(new_crawler, d
         crawler.add(origin.url(path), "ann") for path in ("/doomed-first", "/doomed", "/kept")
     )
     crawler.poll()
+    api.get(f"/v1/entries/{crawler.entries(feed_id=merged)[0]['id']}/article")
     origin.serve("/doomed-old", status=301, headers={"Location": "/doomed"})
     crawler.check()
     crawler.check()

@@ -72,7 +72,7 @@ def test_without_redis_the_web_process_stays_ready_and_says_what_is_wrong(
         assert "Beat is silent" in client.get("/operator").text
         redis_server.stop()
         assert scrape(client)["redis_up"] == 0
-        assert "Redis does not answer" in client.get("/operator").text
+        assert "Redis cannot be used" in client.get("/operator").text
         assert client.get("/readyz").status_code == 200
 
 

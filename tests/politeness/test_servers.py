@@ -9,13 +9,14 @@ import pytest
 import time_machine
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import event
+from sqlalchemy import event, update
 
 from crawler.fetch.messages import Request
 from crawler.model import Listed
 from crawler.policy.servers import BudgetTable, ServerBudget, divide, server_at
 from crawler.politeness import queries
 from crawler.politeness.shares import Share
+from crawler.store import tables
 from crawler.subscriptions.subscribing import subscribe
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
@@ -197,3 +198,32 @@ def test_the_command_tells_servers_from_hosts(processes):
     )
     processes.run("budget", "remove", "--server", "192.0.2.0/24")
     assert "server" not in processes.run("budget", "list").stdout
+
+
+def test_a_feed_that_goes_first_does_not_queue_behind_a_backlog():
+    share = Share("127.0.1.1", in_line_since=0, needed_at=0, budget=ServerBudget(600, 20))
+    backlog = [share.place_in_queue(0, 5, goes_first=False) for _ in range(200)]
+    assert backlog[-1] > 60
+    assert share.place_in_queue(0, 1, goes_first=True) < 1
+
+
+def test_a_new_subscription_ends_the_deferral_of_its_host(each_crawler, origin):
+    crawler = each_crawler
+    origin.serve("/new", rss(1))
+    subscribe(crawler.services, "ann", [Listed(origin.url(f"/bulk?{n}")) for n in range(50)])
+    with crawler.db.write() as tx:
+        tx.execute(update(tables.hosts).values(wanted_until=time.time() + 3600))
+    crawler.add(origin.url("/new"), "bob")
+    with crawler.running():
+        wait_until(crawler.entries)
+    assert origin.requests[0].path == "/new"
+
+
+def test_a_clock_that_is_set_back_leaves_no_server_blocked(crawler):
+    servers = crawler.services.budgets.servers
+    with time_machine.travel(time.time() + 7200):
+        wait_until(lambda: servers.reserve("127.0.1.1", 1) is None)
+        servers.cancel_reservation()
+    wait_until(lambda: servers.reserve("127.0.1.1", 1) is None)
+    servers.cancel_reservation()
+    servers.hand_back()

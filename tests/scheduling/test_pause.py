@@ -6,10 +6,13 @@ import time
 import pytest
 
 from crawler.cli import budgets, pause
+from crawler.delivery.deliver import deliver_webhooks
+from crawler.delivery.manage import register
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
 from crawler.model import HOUR, InvalidInput, Listed, NotFound
 from crawler.scheduling.dispatch import Pool, dispatch
+from crawler.store import hosts
 from crawler.subscriptions.subscribing import subscribe
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
@@ -119,3 +122,24 @@ def test_lifting_a_budget_takes_effect_at_once(crawler, origin, during_a_fetch):
         budgets.remove_budget(origin.host)
         answer.set()
         wait_until(lambda: len(crawler.entries()) == 3)
+
+
+def test_a_request_that_was_waiting_for_its_turn_is_stopped_too(crawler, origin):
+    origin.serve("/page", "")
+    with crawler.db.write() as tx:
+        hosts.set_budget(tx, origin.host, rate=30, concurrency=1)
+    crawler.services.fetch(Request(origin.url("/page")))
+    threading.Timer(0.2, pause.pause, kwargs={"host": origin.host}).start()
+    with pytest.raises(FetchError, match="the operator has paused"):
+        crawler.services.fetch(Request(origin.url("/page")))
+    assert len(origin.requests) == 1
+
+
+def test_webhooks_go_on_during_a_pause(crawler, origins, new_origin):
+    app = new_origin()
+    app.serve("/hook", "")
+    register(crawler.services, app.url("/hook"), None)
+    crawler.poll()
+    pause.pause()
+    deliver_webhooks(crawler.services)
+    wait_until(lambda: app.requests)

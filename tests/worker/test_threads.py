@@ -60,3 +60,18 @@ def test_a_crash_costs_no_thread_and_idle_threads_end(monkeypatch):
     pool.submit(done.set)
     tick_until(pool, done.is_set)
     wait_until(lambda: pool.size == 0)
+
+
+def test_other_work_that_fills_the_core_takes_no_thread_from_the_checks(stack):
+    pool, done = ElasticThreadPool(30), threading.Event()
+    stack.callback(done.set)
+
+    def burn():
+        while not done.is_set():
+            with threads.other_work.counted():
+                sum(number * number for number in range(300_000))
+
+    threading.Thread(target=burn).start()
+    for _ in range(30):
+        pool.submit(done.wait)
+    tick_until(pool, lambda: pool.size == 30)
