@@ -37,6 +37,8 @@ class ServerBudgets:
         self._round_wanted = threading.Event()
         self._one_round_at_a_time = threading.Lock()
         self._is_running = False
+        # The longest that a new share had to wait in the last round that had one.
+        self._claim_seconds = 0.0
 
     def reserve(self, address: str, feeds: int, *, goes_first: bool = False) -> float | None:
         """Take a turn for this thread's next request, or else say when to ask again.
@@ -50,7 +52,8 @@ class ServerBudgets:
             share = self._share_of(address, now)
             if share.budget is None:
                 # The longer that the database takes, the less often we look.
-                return now + min(max((now - share.in_line_since) / 2, BUSY_ROUND / 2), 1)
+                waited = now - share.in_line_since
+                return now + min(max(self._claim_seconds - waited, waited / 2, BUSY_ROUND / 2), 1)
             start_at = share.next_start(now)
             if goes_first:
                 is_refused = start_at > now + PRIORITY_WAIT
@@ -180,6 +183,8 @@ class ServerBudgets:
         rivals = self._claims.rivals([share.server for share in shares])
         now = time.time()
         with self._changed:
+            if waits := [now - share.in_line_since for share in shares if share.budget is None]:
+                self._claim_seconds = max(waits)
             for share, claim in claims:
                 share.keep_claim(claim, now)
             settled = [

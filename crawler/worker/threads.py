@@ -17,6 +17,8 @@ TICK = 0.025
 # Shares of one core.
 GROW_BELOW_LOAD = 0.6
 SHRINK_ABOVE_LOAD = 0.9
+# Threads that each finish this many jobs in a tick are not waiting on the network.
+JOBS_A_TICK_WITHOUT_WAITING = 10
 # A thread that has had no job for this many seconds ends.
 IDLE_TIMEOUT = 30.0
 
@@ -70,6 +72,8 @@ class ElasticThreadPool:
         self._sequence = itertools.count()
         # How many threads are to end once they have finished their job.
         self._surplus = 0
+        # Since the last tick. It is counted without the lock, as a rough figure will do.
+        self._jobs_finished = 0
         self._lock = threading.Lock()
         self._measured_at = time.monotonic()
         self._cpu_seconds = time.process_time() - other_work.cpu_seconds
@@ -88,6 +92,9 @@ class ElasticThreadPool:
         Call it every TICK while there is work.
         """
         load = self._measure_load()
+        finished, self._jobs_finished = self._jobs_finished, 0
+        if finished > JOBS_A_TICK_WITHOUT_WAITING * self.size:
+            load = 1.0  # Other processes have the rest of the core, and more threads would not win it.
         due_by = float("inf") if flush else time.time() + TICK
         with self._lock:
             while self._delayed and self._delayed[0][0] <= due_by:
@@ -115,6 +122,7 @@ class ElasticThreadPool:
         while True:
             try:
                 self._ready.get(timeout=IDLE_TIMEOUT)()
+                self._jobs_finished += 1
             except Empty:
                 with self._lock:
                     self._surplus += 1

@@ -75,3 +75,18 @@ def test_other_work_that_fills_the_core_takes_no_thread_from_the_checks(stack):
     for _ in range(30):
         pool.submit(done.wait)
     tick_until(pool, lambda: pool.size == 30)
+
+
+def test_it_does_not_grow_for_jobs_that_never_wait_however_little_cpu_the_process_gets(monkeypatch):
+    pool, done, go_on = ElasticThreadPool(100), [], threading.Event()
+    monkeypatch.setattr(pool, "_measure_load", lambda: 0.3)
+    for number in range(50):
+        pool.submit(lambda number=number: done.append(number))
+    for _ in range(3):
+        pool.submit(go_on.wait)
+    pool.tick(1)
+    wait_until(lambda: len(done) == 50)
+    pool.tick(1)
+    assert pool.size == 1
+    tick_until(pool, lambda: pool.size >= 3)
+    go_on.set()
