@@ -33,6 +33,12 @@ def podcast(episodes: int, sentences: int = 25) -> bytes:
     return f"{start}<title>Show</title>{''.join(items)}</channel></rss>".encode()
 
 
+def moved(document: bytes) -> bytes:
+    """With every guid, link and enclosure changed."""
+    renamed = document.replace(b"https://show.example/", b"https://host.example/media/")
+    return renamed.replace(b"<guid>episode-", b"<guid>urn:host:")
+
+
 def hostile() -> dict[str, bytes]:
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
     feed = "<rss><channel><item><title>{}</title></item></channel></rss>"
@@ -79,6 +85,9 @@ def main() -> None:
             web.publish("/feed", podcast(episodes + 1))
             product.run("refresh", "--all")
             poll(product, "  and one more")
+            web.publish("/feed", moved(podcast(episodes + 1)))
+            product.run("refresh", "--all")
+            poll(product, "  and all moved to another host")
         for title, body in hostile().items():
             web.publish("/feed", body)
             poll(install(1), title)
