@@ -195,9 +195,14 @@ class Budgets:
             raise FetchError(Outcome.OPTED_OUT, f"the publisher of {name} has opted out")
 
     def _is_blocked(self, name: str, stale_after: float) -> bool:
-        with self._optouts_lock:
-            if time.monotonic() - self._optouts_checked_at >= stale_after:
-                self._refresh_optouts()
+        age = time.monotonic() - self._optouts_checked_at
+        # One thread renews the copy early, so that hundreds of others need not queue behind it.
+        if age >= stale_after / 2 and self._optouts_lock.acquire(blocking=age >= stale_after):
+            try:
+                if time.monotonic() - self._optouts_checked_at >= stale_after / 2:
+                    self._refresh_optouts()
+            finally:
+                self._optouts_lock.release()
         return bool(self._optouts) and not self._optouts.isdisjoint(urls.covering_domains(name))
 
     def _refresh_optouts(self) -> None:
