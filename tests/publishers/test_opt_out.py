@@ -137,7 +137,7 @@ def test_the_form_says_what_holds_now_and_what_a_proof_would_change(publisher):
         result = words(publisher.ask("blog.example.com", wish))
         assert "In effect" not in result and "but example.com is opted out" in result
 
-    assert "This replaces the opt-out" in words(publisher.ask("example.com", "1d"))
+    assert "of its own. This replaces the opt-out" in words(publisher.ask("example.com", "1d"))
     assert "overruled: blog.example.com has a minimum interval of 6 hours" in form("blog.example.com", "6h")
     assert "In effect" in words(publisher.ask("blog.example.com", "7d"))
 
