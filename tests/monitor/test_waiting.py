@@ -8,6 +8,7 @@ import pytest
 from crawler.monitor.waiting import waiting_of
 from crawler.policy.pauses import Scope
 from crawler.scheduling import fleet, refreshes
+from crawler.scheduling.dispatch import Pool, dispatch
 from crawler.store import hosts, pauses
 from tests.support.documents import rss
 from tests.support.web import serving
@@ -57,10 +58,13 @@ def test_a_budget_puts_each_feed_after_those_ahead_of_it(new_crawler, database_u
 
 def test_a_server_without_budget_puts_its_hosts_off(crawler):
     crawler.add("https://shared.test/feed")
+    now = time.time()
+    [batch] = dispatch(crawler.db, crawler.services.settings, [Pool("default", capacity=1)], now)
+    handed_back = hosts.Changes(
+        released={"shared.test": (batch.lease, now)}, deferred={"shared.test": now + 600}
+    )
     with crawler.db.write() as tx:
-        hosts.Changes(touched={"shared.test"}, deferred={"shared.test": time.time() + 600}).save(
-            tx, time.time()
-        )
+        handed_back.save(tx, now)
     assert "server's budget" in waiting(crawler)["reason"]
     assert seconds_until(waiting(crawler)["expected_at"]) == pytest.approx(600, abs=60)
 

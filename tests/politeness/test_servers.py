@@ -212,7 +212,8 @@ def test_a_new_subscription_ends_the_deferral_of_its_host(each_crawler, origin):
     origin.serve("/new", rss(1))
     subscribe(crawler.services, "ann", [Listed(origin.url(f"/bulk?{n}")) for n in range(50)])
     with crawler.db.write() as tx:
-        tx.execute(update(tables.hosts).values(wanted_until=time.time() + 3600))
+        # One request at a time, or the first two would race to the server.
+        tx.execute(update(tables.hosts).values(wanted_until=time.time() + 3600, concurrency=1))
     crawler.add(origin.url("/new"), "bob")
     with crawler.running():
         wait_until(crawler.entries)
