@@ -177,7 +177,7 @@ def test_an_open_overview_notices_that_a_worker_has_stopped(cluster, monkeypatch
         page = browser.new_page(http_credentials={"username": "feedwright", "password": "test-token"})
         page.set_viewport_size({"width": 340, "height": 700})
         complaints = []
-        page.on("console", complaints.append)
+        page.on("console", lambda message: complaints.append(message))
         page.clock.install()
         page.goto(f"{client.base_url}/operator")
         page.get_by_role("searchbox").fill("half typed")
