@@ -97,5 +97,7 @@ def _describe(event: JSON, feed: JSON | None) -> str | None:
     if "feed" in event:
         what = event["type"].removeprefix("feed.").replace("_", " ")
         url = privacy.shown_url(feed["url"], private=feed["private"])
-        return plain(f"Feed {event['feed_id']} {what}: {url}  {feed['error'] or ''}")
+        # Beside any other event, the feed's last error would read as its cause.
+        error = feed["error"] if event["type"] in ("feed.failing", "feed.gone") else None
+        return plain(f"Feed {event['feed_id']} {what}: {url}  {error or ''}")
     return None
