@@ -7,7 +7,7 @@ from sqlalchemy import Table, delete, func, literal, select, text
 from crawler.maintenance.schema import whole_schema
 from crawler.model import InvalidInput, Unavailable
 from crawler.store import progress, tables
-from crawler.store.database import Database
+from crawler.store.database import REVISION, Database
 from crawler.store.dialects import Transaction
 
 BATCH = 500
@@ -20,6 +20,9 @@ def transfer(source: Database, target: Database, on_copied: Callable[[str, int],
     _take_exclusively(source)
     source.require_schema()
     target.migrate()
+    if source.revision() != REVISION or target.revision() != REVISION:
+        # This code would leave behind the tables and columns that it does not know.
+        raise InvalidInput("a newer Feedwright has migrated one of the databases: transfer with that one")
     everything = whole_schema().sorted_tables
     with source.read() as old, target.write() as new, new.without_timeout():
         new.execute(text(f"LOCK TABLE {', '.join(table.name for table in everything)} IN EXCLUSIVE MODE"))

@@ -7,15 +7,18 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
+from sqlalchemy import URL, Engine, create_engine, event, exc, make_url, select
 
 from crawler.model import InvalidInput, Unavailable
 from crawler.store.dialects import Transaction
 from crawler.store.dialects.postgres import PostgresTransaction
 from crawler.store.dialects.sqlite import SQLiteTransaction
+from crawler.store.tables import installation
 
 # The newest migration. Knowing it here saves every command from importing Alembic.
 REVISION = "0018"
+# Names the row of `installation` that holds the oldest revision whose code can run on this database.
+OLDEST_CODE = "oldest_code_revision"
 # How long a statement waits for another process that is writing.
 SQLITE_BUSY_SECONDS = 60
 
@@ -83,29 +86,39 @@ class Database:
 
     def revision(self) -> str | None:
         with self.read() as tx:
-            if not self.engine.dialect.has_table(tx.connection, "alembic_version"):
-                return None
-            return tx.connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+            return self._revision(tx)
 
     def require_schema(self) -> None:
-        revision = self.revision()
-        if revision == REVISION:
-            return
-        if not self.is_sqlite and (revision or "") < REVISION:
+        """Raises unless this code can run on the schema. SQLite's is brought up to date instead."""
+        with self.read() as tx:
+            revision = self._revision(tx)
+            if revision and revision >= REVISION:
+                _require_compatible(tx, revision)
+                return
+        if not self.is_sqlite:
             raise Unavailable(
                 f"the database's schema is {'old' if revision else 'missing'}: run `feedwright migrate`"
             )
         self.migrate()
 
     def migrate(self) -> None:
+        """A newer schema is left as it is, so that the `migrate` step of a rollback succeeds."""
         from crawler.store.migrations import upgrade
 
-        if (self.revision() or "") > REVISION:
-            raise InvalidInput("the database was written by a newer Feedwright: upgrade this one")
         with self.write() as tx, tx.without_timeout():
             if not self.is_sqlite:
                 tx.connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('feedwright migrate'))")
-            upgrade(tx.connection)
+            revision = self._revision(tx)
+            if revision and revision > REVISION:
+                _require_compatible(tx, revision)
+                return
+            oldest_code = upgrade(tx.connection)
+            tx.upsert(installation, [{"name": OLDEST_CODE, "value": oldest_code}])
+
+    def _revision(self, tx: Transaction) -> str | None:
+        if not self.engine.dialect.has_table(tx.connection, "alembic_version"):
+            return None
+        return tx.connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
     def close(self) -> None:
         self.engine.dispose()
@@ -172,4 +185,16 @@ class Database:
             max_overflow=for_peaks,
             pool_use_lifo=True,
             hide_parameters=True,
+        )
+
+
+def _require_compatible(tx: Transaction, revision: str) -> None:
+    """Older code cannot read a newer migration's file, so `migrate` leaves the verdict in the database."""
+    if revision == REVISION:
+        return
+    oldest_code = tx.execute(select(installation.c.value).where(installation.c.name == OLDEST_CODE)).scalar()
+    if (oldest_code or revision) > REVISION:
+        raise InvalidInput(
+            f"a newer Feedwright has migrated the database to revision {revision}, which code for {REVISION} "
+            "cannot run on: start the newer one, or restore a backup"
         )

@@ -6,7 +6,6 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from crawler.maintenance.schema import whole_schema
-from crawler.model import InvalidInput
 from crawler.store.database import REVISION
 from crawler.store.migrations import configure
 
@@ -23,13 +22,6 @@ def test_the_migrations_make_the_tables_that_the_code_expects(each_crawler):
         assert ScriptDirectory.from_config(configure(tx.connection)).get_current_head() == REVISION
         options = {"include_name": is_ours, "compare_server_default": True}
         assert compare_metadata(MigrationContext.configure(tx.connection, opts=options), whole_schema()) == []
-
-
-def test_a_database_from_a_newer_version_is_left_alone(each_crawler):
-    with each_crawler.db.write() as tx:
-        tx.connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
-    with pytest.raises(InvalidInput, match="newer Feedwright"):
-        each_crawler.db.require_schema()
 
 
 def test_a_transaction_that_fails_writes_nothing(each_crawler):

@@ -90,7 +90,7 @@ def test_a_move_that_is_cut_short_leaves_the_target_empty(crawler, postgres_url)
     crawler.add("https://example.com/feed")
     with pytest.raises(KeyboardInterrupt):
         transfer.transfer(crawler.db, target, interrupt)
-    assert not any(contents(target).values())
+    assert {table for table, rows in contents(target).items() if rows} == {"installation"}
 
 
 def test_a_file_that_is_not_ours_is_refused_in_one_line(move, tmp_path):
