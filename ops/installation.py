@@ -15,10 +15,16 @@ COMMAND = [sys.executable, "-m", "tasks"]
 class Installation:
     """Settings are named in lower case. What it starts goes on `stack`, and logs to a file in `folder`."""
 
-    def __init__(self, stack: ExitStack, folder: Path, **settings: object) -> None:
+    def __init__(
+        self, stack: ExitStack, folder: Path, checkout: Path = CHECKOUT, /, **settings: object
+    ) -> None:
         self._stack, self.folder, self.log = stack, folder, folder / "feedwright.log"
         self.environment = {name: value for name, value in os.environ.items() if "FEEDWRIGHT_" not in name}
-        self.environment |= {"PYTHONPATH": str(CHECKOUT), "FEEDWRIGHT_ALLOW_NETWORKS": "127.0.0.0/8"}
+        self.environment |= {
+            "PYTHONPATH": str(checkout),
+            "PYTHONSAFEPATH": "1",
+        }  # Not the current folder's code.
+        self.environment |= {"FEEDWRIGHT_ALLOW_NETWORKS": "127.0.0.0/8"}
         self.environment |= {"FEEDWRIGHT_PUBLIC_FORM_NETWORKS": "127.0.0.0/8"}
         self.environment |= {f"FEEDWRIGHT_{name.upper()}": str(value) for name, value in settings.items()}
         self.run("migrate")

@@ -36,6 +36,7 @@ def parse_options() -> argparse.Namespace:
     option("--rounds", type=int, default=3, help="of each kind; the median counts (default: 3)")
     option("--only", type=lambda text: text.split(","), default=CONTENDERS, help=",".join(CONTENDERS))
     option("--miniflux", metavar="PATH", default="miniflux", help="its program (default: from PATH)")
+    option("--against", metavar="COMMIT", help="also run Feedwright as it was at this commit, and compare")
     option("--names", action="store_true", help="give the hosts names that need DNS (needs root)")
     option("--resume", action="store_true", help="let servers resume TLS sessions from one round to the next")
     option("--corpus", metavar="DIR", type=Path, help="repeat the real feeds in this folder (needs root)")
@@ -68,10 +69,11 @@ def prepare_workload(options: argparse.Namespace, stack: ExitStack) -> Workload:
 
 def start_contenders(options: argparse.Namespace, workload: Workload, stack: ExitStack) -> list[Contender]:
     contenders: list[Contender] = []
+    commits = [None, options.against] if options.against else [None]
     if "feedwright" in options.only:
-        contenders.append(Cluster(workload, stack))
+        contenders += [Cluster(workload, stack, commit) for commit in commits]
     if "poll" in options.only:
-        contenders.append(Poll(workload, stack))
+        contenders += [Poll(workload, stack, commit) for commit in commits]
     if "miniflux" in options.only:
         if program := shutil.which(options.miniflux):
             contenders.append(Miniflux(workload, stack, program))
@@ -133,6 +135,7 @@ def describe(options: argparse.Namespace, workload: Workload, contenders: list[C
 
 def main() -> None:
     options = parse_options()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or a commit's code would be compiled at every start.
     os.environ["NO_PROXY"] = os.environ["no_proxy"] = "*"
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop the servers, as on Ctrl-C.
     try:

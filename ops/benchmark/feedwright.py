@@ -1,8 +1,10 @@
-"""Feedwright from this checkout, driven through its command line: as a cluster, and with `poll`."""
+"""Feedwright as it is here or at a commit, driven through its commands: as a cluster, and with `poll`."""
 
+import os
 import sqlite3
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import psutil
 
@@ -13,12 +15,13 @@ from ops.benchmark.contender import (
     ask,
     postgres_size,
     postgres_version,
+    run,
     sqlite_size,
     temporary_folder,
     wait_until,
 )
 from ops.benchmark.workload import SHARED_HOSTS, Workload
-from ops.installation import Installation
+from ops.installation import CHECKOUT, Installation
 from ops.servers import Postgres, Redis
 
 COUNT_ENTRIES = "SELECT count(*) FROM entries"
@@ -28,11 +31,27 @@ WARM_UP_FEED = b"""<rss version="2.0"><channel><title>Warm-up</title><item><guid
 <description>&lt;p>Text</description></item></channel></rss>"""
 
 
+def unpack_commit(commit: str, stack: ExitStack) -> Path:
+    """A temporary folder with the commit's files. The repository is left as it is."""
+    folder = temporary_folder(stack)
+    archive = str(folder / "commit.tar")
+    run(
+        ["git", "-C", str(CHECKOUT), "archive", "--output", archive, "--end-of-options", commit],
+        dict(os.environ),
+    )
+    run(["tar", "--extract", "--file", archive, "--directory", str(folder)], dict(os.environ))
+    return folder
+
+
 class Feedwright(Contender):
-    def __init__(self, workload: Workload, stack: ExitStack, **settings: str) -> None:
+    def __init__(self, workload: Workload, stack: ExitStack, commit: str | None, **settings: str) -> None:
         super().__init__(workload, stack)
+        checkout = CHECKOUT
+        if commit:
+            checkout = unpack_commit(commit, stack)
+            self.name = f"{self.name} at {commit}"
         self.product = Installation(
-            stack, self.folder, ca_bundle=workload.web.ca_file, host_rate=10**6, **settings
+            stack, self.folder, checkout, ca_bundle=workload.web.ca_file, host_rate=10**6, **settings
         )
 
     def _make_due(self, first: bool) -> None:
@@ -45,10 +64,10 @@ class Feedwright(Contender):
 class Poll(Feedwright):
     name = "poll"
 
-    def __init__(self, workload: Workload, stack: ExitStack) -> None:
+    def __init__(self, workload: Workload, stack: ExitStack, commit: str | None = None) -> None:
         self._traffic: list[int] = []
         self._database = temporary_folder(stack) / "feedwright.sqlite"
-        super().__init__(workload, stack, database_url=f"sqlite:///{self._database}")
+        super().__init__(workload, stack, commit, database_url=f"sqlite:///{self._database}")
 
     def check_all(self, first: bool) -> cpu.Cost:
         self._make_due(first)
@@ -75,11 +94,11 @@ class Poll(Feedwright):
 class Cluster(Feedwright):
     name = "feedwright"
 
-    def __init__(self, workload: Workload, stack: ExitStack) -> None:
+    def __init__(self, workload: Workload, stack: ExitStack, commit: str | None = None) -> None:
         postgres = stack.enter_context(Postgres(durable=True))
         redis = stack.enter_context(Redis())
         self._database = postgres.create_database()
-        super().__init__(workload, stack, database_url=self._database, redis_url=redis.url)
+        super().__init__(workload, stack, commit, database_url=self._database, redis_url=redis.url)
         self.versions = [postgres_version(self._database)]
         self._processes = {
             "worker": self.product.start("worker", "--egress", "default"),

@@ -20,7 +20,7 @@ def median(costs: list[Cost]) -> Cost:
 
 
 def render(results: Results, feeds: int) -> str:
-    return "\n\n".join(filter(None, [_costs(results, feeds), _ratios(results), NOTES]))
+    return "\n\n".join(filter(None, [_costs(results, feeds), _ratios(results), _changes(results), NOTES]))
 
 
 def disk(sizes: dict[str, int], entries: int) -> str:
@@ -53,6 +53,17 @@ def _ratios(results: Results) -> str:
             for rival, seconds in rivals.items()
         ]
     return _table(["Round", "Fetcher", "Against", "Times less CPU"], rows) if rows else ""
+
+
+def _changes(results: Results) -> str:
+    """This checkout against another commit, whose contenders have names such as "poll at main"."""
+    rows = []
+    for phase, costs in results.items():
+        for name, before in costs.items():
+            ours, _, commit = name.partition(" at ")
+            if commit:
+                rows.append([phase, ours, commit, f"{total(costs[ours]) / total(before) - 1:+.1%}"])
+    return _table(["Round", "Fetcher", "Against", "Change in CPU"], rows) if rows else ""
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:
