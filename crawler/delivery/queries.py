@@ -41,6 +41,8 @@ webhooks = Table(
     Column("types", Text),
     Column("feed_id", BigInteger),
     Column("reader_id", Text),
+    Column("folder", Text),
+    Column("backfill", Boolean),
 )
 
 NOT_FAILING = {"failures": 0, "failing_since": None, "retry_at": 0}

@@ -53,6 +53,8 @@ class PostHistory:
     stored: int = 0
     # The next document may hold posts from before anyone was reading.
     backfill: bool = True
+    # In that document, posts dated after this are news all the same: a subscriber's old fetcher missed them.
+    news_since: float | None = None
     # Since when it has had no active reader.
     idle_since: float | None = None
 

@@ -80,6 +80,19 @@ def mark_caught_up(posts: PostHistory, now: float) -> None:
     """The feed has been read, so whatever appears from here on was posted since."""
     posts.last_post_at = posts.last_post_at or now
     posts.backfill = False
+    posts.news_since = None
+
+
+def ask_for_news_since(posts: PostHistory, since: float) -> None:
+    """The earliest time that any subscriber gives counts. A feed that is being followed has no use for it."""
+    if posts.backfill or posts.idle_since is not None:
+        posts.news_since = since if posts.news_since is None else min(since, posts.news_since)
+
+
+def is_handed_over(posts: PostHistory, published_at: float | None, now: float) -> bool:
+    """Is a post news although it is in a first fetch, because it is dated after `news_since`?"""
+    date = plausible(published_at, now)
+    return posts.news_since is not None and date is not None and date > posts.news_since
 
 
 def track_idle_spell(posts: PostHistory, now: float, *, is_idle: bool) -> None:

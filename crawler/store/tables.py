@@ -60,6 +60,7 @@ feeds = Table(
     Column("check_times", LargeBinary),
     Column("habit", Text),
     Column("last_post_at", Double),
+    Column("news_since", Double),
     required("stored", Integer),
     required("listed", Integer),
     required("parser", SmallInteger, "1"),
@@ -269,6 +270,10 @@ entries = Table(
     Column("announced_at", Double),
     Column("announce_at", Double),
     Column("removed_at", Double),
+    # Whether it was already old when it was found. Null for an entry from version 2.0 or earlier.
+    Column("backfill", Boolean),
+    # Its first guid or else link, if `guid` and `url` no longer tell. See `policy/first_guids.py`.
+    Column("first_guid", Text),
     Column("guid", Text),
     Column("url", Text),
     Column("title", Text),
