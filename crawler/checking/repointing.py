@@ -8,13 +8,14 @@ from crawler.policy.headers import Headers, OriginHeaders, feed_name
 from crawler.policy.health import forget_retry_after
 from crawler.policy.privacy import surely_has_secret
 from crawler.services import Services
-from crawler.store import feeds, views
+from crawler.store import feeds, shapes, views
 from crawler.store.feeds import Editor
-from crawler.store.views import JSON
 from crawler.subscriptions import headers, private_feeds
 
 
-def change_feed(services: Services, name: int | str, *, url: str | None, new_headers: Headers | None) -> JSON:
+def change_feed(
+    services: Services, name: int | str, *, url: str | None, new_headers: Headers | None
+) -> shapes.Feed:
     """Change what is given, for all its readers. It keeps its id and entries, and is fetched at once."""
     spellings = None if url is None else urls.spellings(url, services.settings.max_url_bytes)
     with services.db.write() as tx:

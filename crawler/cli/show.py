@@ -1,7 +1,7 @@
 """Commands that show feeds, entries and events."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any
@@ -14,7 +14,7 @@ from crawler.cli.output import AsJSON, note, print_fields, print_json, print_tab
 from crawler.model import STATES, InvalidInput, Order
 from crawler.policy.words import count
 
-JSON = dict[str, Any]
+JSON = Mapping[str, Any]
 Limit = Annotated[
     int | None, Option(min=0, max=10**15, help="At most this many. A table shows 50; JSON, all.")
 ]
@@ -27,7 +27,7 @@ PAGE = 500
 
 
 def show_pages(
-    page: Callable[[JSON | None, int], list[JSON]],
+    page: Callable[[JSON | None, int], Sequence[JSON]],
     limit: int | None,
     as_json: bool,
     header: Sequence[str],
@@ -113,9 +113,9 @@ def feed(
         found = views.feed(tx, feeds.find(tx, name))
         checks = views.recent_checks(tx, found["id"], limit=10)
     websub = describe_feed(services, found)
-    waiting = found["waiting"] = waiting_of(services, [found["id"]], time.time()).get(found["id"])
+    waiting = waiting_of(services, [found["id"]], time.time()).get(found["id"])
     if as_json:
-        print_json([found | {"websub": websub, "checks": checks}])
+        print_json([{**found, "waiting": waiting, "websub": websub, "checks": checks}])
         return
     print_fields(
         {
@@ -126,7 +126,7 @@ def feed(
             "State": found["state"] + (", private" if found["private"] else ""),
             "Readers": found["subscribers"],
             "Schedule": found["reason"],
-            "Next check": _next_check(found),
+            "Next check": _next_check(found["next_check_at"], waiting),
             "Waiting": waiting and waiting["reason"],
             "Error": found["error"],
             "Warning": found["warning"],
@@ -141,7 +141,7 @@ def feed(
         print()
         columns = ("at", "outcome", "status", "new_entries", "bytes", "milliseconds", "egress", "error")
         header = ("CHECKED", "OUTCOME", "HTTP", "NEW", "BYTES", "MS", "EGRESS", "ERROR")
-        print_table(header, ([check[column] for column in columns] for check in checks))
+        print_table(header, ([check.get(column) for column in columns] for check in checks))
 
 
 def _about_backfill(progress: JSON | None) -> str | None:
@@ -151,8 +151,7 @@ def _about_backfill(progress: JSON | None) -> str | None:
     return "; ".join(filter(None, [f"{progress['state']}: {so_far}", progress["reason"]]))
 
 
-def _next_check(feed: JSON) -> str | None:
-    due_at, waiting = feed["next_check_at"], feed["waiting"]
+def _next_check(due_at: str | None, waiting: JSON | None) -> str | None:
     if waiting is None:
         return due_at and f"{relative(due_at)} ({due_at})"
     expected_at = waiting["expected_at"]

@@ -14,9 +14,8 @@ from crawler.model import FeedwrightError, Outcome
 from crawler.policy import privacy
 from crawler.policy.words import count
 from crawler.services import Services
-from crawler.store import events, progress, views
+from crawler.store import events, progress, shapes, views
 from crawler.store.dialects import Transaction
-from crawler.store.views import JSON
 
 
 class Watch:
@@ -85,7 +84,7 @@ def _totals(tx: Transaction) -> tuple[int, int, int]:
     return sum(checks.values()), failed, tx.counter("entries")
 
 
-def _describe(event: JSON, feed: JSON | None) -> str | None:
+def _describe(event: shapes.Event, feed: shapes.Feed | None) -> str | None:
     if feed is None:
         return None
     if event["type"] == "entry.created" and (entry := event["entry"]):

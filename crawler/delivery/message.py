@@ -13,7 +13,7 @@ from crawler.fetch.messages import Request
 from crawler.model import Outcome
 from crawler.policy.answers import retry_after
 from crawler.services import Services
-from crawler.store.views import JSON
+from crawler.store.shapes import Event
 
 MOST_EVENTS = 100
 # Half of what nginx accepts by default. An event that is larger by itself goes alone.
@@ -35,7 +35,7 @@ class Failure:
     retry_after: float = 0
 
 
-def pack(events: list[JSON]) -> Message:
+def pack(events: list[Event]) -> Message:
     """As many of the events as fit."""
     parts: list[bytes] = []
     length = 0

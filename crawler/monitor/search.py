@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from crawler.model import NotFound
 from crawler.policy import urls
-from crawler.store import feeds, search_terms, views
+from crawler.store import feeds, search_terms, shapes, views
 from crawler.store.dialects import Transaction
 
 MOST_FOUND = 100
@@ -15,7 +15,7 @@ _TERMS_A_FEED = 4
 
 
 class Found(NamedTuple):
-    feeds: list[views.JSON]
+    feeds: list[shapes.Feed]
     # Set if nothing matches. Any feeds are then only the nearest, and none may be taken for the one wanted.
     miss: str | None = None
 
@@ -41,17 +41,17 @@ def search(tx: Transaction, text: str, max_length: int) -> Found:
     return Found([], miss)
 
 
-def _named(tx: Transaction, name: str) -> list[views.JSON]:
+def _named(tx: Transaction, name: str) -> list[shapes.Feed]:
     with suppress(NotFound):
         return [views.feed(tx, feeds.find(tx, name))]
     return []
 
 
-def _under(tx: Transaction, domain: str) -> list[views.JSON]:
+def _under(tx: Transaction, domain: str) -> list[shapes.Feed]:
     return _live(tx, search_terms.under_domain(tx, domain, MOST_FOUND * _TERMS_A_FEED))
 
 
-def _live(tx: Transaction, ids: list[int]) -> list[views.JSON]:
+def _live(tx: Transaction, ids: list[int]) -> list[shapes.Feed]:
     """In the order given, with merged feeds as what they became, and each once."""
     found = views.feeds_by_id(tx, set(ids))
     distinct = {found[feed_id]["id"]: found[feed_id] for feed_id in ids if feed_id in found}

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from math import inf
+from typing import Annotated
 
 from sqlalchemy import func, select
+from typing_extensions import TypedDict
 
 from crawler.model import MINUTE, Feed, Host
 from crawler.monitor.health import Effect
@@ -18,7 +20,8 @@ from crawler.services import Services
 from crawler.store import feeds, hosts, pauses, tables
 from crawler.store.dialects import Transaction
 from crawler.store.progress import MOST_DUE_COUNTED
-from crawler.store.views import JSON, rfc3339
+from crawler.store.shapes import JSON, Time, about
+from crawler.store.views import rfc3339
 
 
 class WaitCause(StrEnum):
@@ -29,6 +32,12 @@ class WaitCause(StrEnum):
     QUEUED = "queued"  # Nothing is in its way.
 
 
+class Waiting(TypedDict):
+    cause: WaitCause
+    reason: str
+    expected_at: Annotated[Time | None, about("About when it will be tried. Null until the operator acts.")]
+
+
 @dataclass(frozen=True, slots=True)
 class _Obstacle:
     cause: WaitCause
@@ -37,8 +46,8 @@ class _Obstacle:
     ends_at: float | None = None
 
 
-def waiting_of(services: Services, feed_ids: Collection[int], now: float) -> dict[int, JSON]:
-    """`cause`, `reason` and `expected_at`, for those of the feeds that are due or will be late."""
+def waiting_of(services: Services, feed_ids: Collection[int], now: float) -> dict[int, Waiting]:
+    """For those of the feeds that are due or will be late."""
     with services.db.read() as tx:
         loaded = feeds.load(tx, feed_ids)
         waits = _Waits(services, tx, loaded, now)
@@ -54,7 +63,7 @@ class _Waits:
         self._hosts = _hosts_of(tx, loaded)
         self._feeds_ahead = _count_feeds_ahead(tx, loaded, now)
 
-    def of(self, feed: Feed) -> JSON | None:
+    def of(self, feed: Feed) -> Waiting | None:
         due_at = feed.schedule.next_check_at
         if due_at is None:
             return None

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Iterable
 from urllib.parse import parse_qsl, urlsplit
 
 from crawler.model import Feed
@@ -10,6 +11,7 @@ from crawler.policy.headers import OriginHeaders
 
 HIDDEN = "/…"
 _PATH_AFTER_ORIGIN = re.compile(r"(https?://[^/\s]+)/[^\s\"]*[^\s\"':,;.)]", re.IGNORECASE)
+_ADDRESS = re.compile(r"(?P<origin>https?://[^/?#\s\"<>]+)(?P<rest>[^\s\"<>]*)", re.IGNORECASE)
 _ORIGIN = re.compile(r"(?:\w+://)?[^/?#]*")
 # Query parameters that say which feed is wanted. Any other may be a secret, unless its value is very short.
 _SELECTS_CONTENT = re.compile(
@@ -41,6 +43,24 @@ def surely_has_secret(url: str) -> bool:
     """Does it take more than knowing the site to know this URL?"""
     names = (name for name, _ in parse_qsl(urlsplit(url).query))
     return urls.has_credentials(url) or any(map(_NAMES_A_SECRET.fullmatch, names))
+
+
+def without_sure_secret(url: str) -> str:
+    return origin_only(url) if surely_has_secret(url) else url
+
+
+class Secret:
+    """The parts of a private feed's addresses that an address in one of its entries may have taken in."""
+
+    def __init__(self, addresses: Iterable[str]) -> None:
+        parts = [urlsplit(url) for url in addresses]
+        self._folders = tuple({part.path.rpartition("/")[0] + "/" for part in parts} - {"/"})
+
+    def cut_from(self, text: str) -> str:
+        return _ADDRESS.sub(self._cut, text)
+
+    def _cut(self, address: re.Match[str]) -> str:
+        return address["origin"] + HIDDEN if address["rest"].startswith(self._folders) else address[0]
 
 
 def shown_url(url: str, *, private: bool) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import select, update
 
 from crawler.model import FeedwrightError, InvalidInput
-from crawler.store import installation, views
+from crawler.store import installation, shapes, views
 from crawler.store.dialects import Transaction
 from crawler.store.event_filters import EVERY_EVENT, EventFilter
 from crawler.store.tables import events
@@ -75,7 +75,7 @@ def time_after(tx: Transaction, number: int) -> float | None:
 
 def read(
     tx: Transaction, after: str | None, limit: int, wanted: EventFilter = EVERY_EVENT
-) -> tuple[list[views.JSON], str]:
+) -> tuple[list[shapes.Event], str]:
     """The next events, and the cursor to resume from. A limit of 0 only checks the cursor."""
     cursor = floor(tx) if after is None else Cursor.parse(after)
     in_reach = events.c.id.between(cursor.number, cursor.number + MOST_SCANNED)
@@ -112,21 +112,28 @@ def _check_cursor(tx: Transaction, cursor: Cursor) -> None:
         )
 
 
-def _views(tx: Transaction, rows: Sequence[Any]) -> list[views.JSON]:
+def _views(tx: Transaction, rows: Sequence[Any]) -> list[shapes.Event]:
     entries = views.entries_by_id(tx, {row.entry_id for row in rows} - {None})
     feeds = views.feeds_by_id(tx, {row.feed_id for row in rows if row.entry_id is None})
-    found = []
+    found: list[shapes.Event] = []
     for number, at, feed_id, entry_id, tag, backfill, kind, detail in rows:
-        event = {
-            "cursor": str(Cursor(number, tag)),
-            "type": kind,
-            "at": views.rfc3339(at),
-            "feed_id": feed_id,
-        }
-        if entry_id is None:
-            event["feed"] = feeds.get(feed_id)
+        cursor, when = str(Cursor(number, tag)), views.rfc3339(at)
+        event: shapes.Event
+        if entry_id is not None:
+            event = {
+                "cursor": cursor,
+                "type": kind,
+                "at": when,
+                "feed_id": feed_id,
+                "entry_id": entry_id,
+                "backfill": backfill,
+                "entry": entries.get(entry_id),
+            }
+        elif feed_id in feeds:
+            event = {"cursor": cursor, "type": kind, "at": when, "feed_id": feed_id, "feed": feeds[feed_id]}
         else:
-            # The entry is null once entry retention has removed it.
-            event |= {"entry_id": entry_id, "backfill": backfill, "entry": entries.get(entry_id)}
-        found.append(event | json.loads(detail) if detail else event)
+            continue  # Its feed was erased just now, and so was this event.
+        if detail:
+            event.update(json.loads(detail))
+        found.append(event)
     return found

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 
 from crawler.model import Feed, FeedInfo, InvalidInput, NotFound
 from crawler.policy import privacy, urls
@@ -63,6 +63,19 @@ def find(tx: Transaction, name: int | str, *, follow_merge: bool = True) -> int:
         if url in found:
             return found[url]
     raise NotFound(f"there is no feed {privacy.without_paths(spellings[0])}")
+
+
+def secrets_of(tx: Transaction, ids: Collection[int]) -> dict[int, privacy.Secret | None]:
+    """What must be hidden of each feed that exists: None for a public one."""
+    target = feeds.alias()
+    query = (
+        select(feeds.c.id, feeds.c.url, feeds.c.private | func.coalesce(target.c.private, False))
+        .outerjoin_from(feeds, target, feeds.c.merged_into == target.c.id)
+        .where(tx.among(feeds.c.id, ids))
+    )
+    return {
+        feed_id: privacy.Secret([url]) if private else None for feed_id, url, private in tx.execute(query)
+    }
 
 
 def checked_ids(tx: Transaction, after: int, limit: int) -> list[int]:

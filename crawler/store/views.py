@@ -1,10 +1,10 @@
-"""Feeds, entries and checks in their public JSON shape, for the command line, the API and webhooks."""
+"""Reading feeds, entries and checks in the shapes of `shapes.py`."""
 
 import json
 import time
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast, overload
 
 from sqlalchemy import func, select
 
@@ -12,14 +12,13 @@ from crawler.model import NotFound, PushState
 from crawler.policy import privacy, urls
 from crawler.policy.headers import OriginHeaders
 from crawler.policy.push import is_pushed
-from crawler.store import former_entries, timelines
+from crawler.store import former_entries, shapes, timelines
 from crawler.store.dialects import Transaction
 from crawler.store.entry_fields import read_details
 from crawler.store.feeds import storable_id
 from crawler.store.listing import Listing, Place
+from crawler.store.shapes import JSON as JSON
 from crawler.store.tables import NOT_ACTIVE, checks, entries, feeds, schedules, subscriptions
-
-JSON = dict[str, Any]
 
 _FEEDS = select(feeds, *(column for column in schedules.c if column.name != "id")).join_from(
     schedules, feeds, schedules.c.id == feeds.c.id
@@ -30,18 +29,22 @@ _ENTRIES = select(
 )
 
 
+@overload
+def rfc3339(at: float) -> str: ...
+@overload
+def rfc3339(at: None) -> None: ...
 def rfc3339(at: float | None) -> str | None:
     return None if at is None else datetime.fromtimestamp(at // 1, UTC).isoformat().replace("+00:00", "Z")
 
 
-def feed(tx: Transaction, feed_id: int) -> JSON:
+def feed(tx: Transaction, feed_id: int) -> shapes.Feed:
     """One live feed. Resolve other names with `feeds.find` first."""
     for found in feeds_by_id(tx, [feed_id]).values():
         return found
     raise NotFound(f"there is no feed {feed_id}")
 
 
-def feeds_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
+def feeds_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, shapes.Feed]:
     """Each id's feed; for one that was merged away, the feed that it became."""
     if not ids:
         return {}
@@ -56,7 +59,7 @@ def feeds_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
 
 def feed_page(
     tx: Transaction, *, after: int = 0, limit: int, state: str | None = None, reader: str | None = None
-) -> list[JSON]:
+) -> list[shapes.Feed]:
     # Each table is given the bound, or a merge join reads the others from their first row.
     query = _FEEDS.where(schedules.c.id > after, feeds.c.id > after).order_by(schedules.c.id).limit(limit)
     query = query.where(feeds.c.probe_for.is_(None))
@@ -71,7 +74,7 @@ def feed_page(
     return [_feed(row) for row in tx.execute(query)]
 
 
-def subscription_page(tx: Transaction, reader: str, *, after: int, limit: int) -> list[JSON]:
+def subscription_page(tx: Transaction, reader: str, *, after: int, limit: int) -> list[shapes.Subscription]:
     query = select(subscriptions).where(subscriptions.c.reader_id == reader, subscriptions.c.feed_id > after)
     rows = tx.execute(query.order_by(subscriptions.c.feed_id).limit(limit)).all()
     found = feeds_by_id(tx, [row.feed_id for row in rows])
@@ -91,31 +94,43 @@ def subscription_page(tx: Transaction, reader: str, *, after: int, limit: int) -
     ]
 
 
-def subscription(tx: Transaction, reader: str, feed_id: int) -> JSON:
+def subscription(tx: Transaction, reader: str, feed_id: int) -> shapes.Subscription:
     """One that exists."""
     return subscription_page(tx, reader, after=feed_id - 1, limit=1)[0]
 
 
-def _feed(stored: Any) -> JSON:
+def _feed(stored: Any) -> shapes.Feed:
     row = stored._mapping
+    push = PushState(push_until=row["push_until"], push_missed=row["push_missed"])
     return {
         "id": row["id"],
         "url": urls.masked(row["url"]),
-        **{name: row[name] for name in ("title", "state", "subscribers", "interval_seconds", "reason")},
+        "title": row["title"],
+        "state": row["state"],
+        "subscribers": row["subscribers"],
+        "interval_seconds": row["interval_seconds"],
+        "reason": row["reason"],
         "next_check_at": rfc3339(row["next_check_at"]),
         "failures": row["failures"],
         "error": _remark(row["error"], row["url"], row["private"]),
         "header_names": OriginHeaders.parse(row["headers"]).names if row["headers"] else [],
         "warning": _remark(row["warning"], row["url"], row["private"]),
-        "push": is_pushed(
-            PushState(push_until=row["push_until"], push_missed=row["push_missed"]), time.time()
-        ),
-        **{name: row[name] for name in ("cause", "private", "format", "site_url", "description")},
-        **{name: row[name] for name in ("language", "image", "hub_url")},
+        "push": is_pushed(push, time.time()),
+        "cause": row["cause"],
+        "private": row["private"],
+        "format": row["format"],
+        "site_url": row["site_url"],
+        "description": row["description"],
+        "language": row["language"],
+        "image": row["image"],
+        "hub_url": row["hub_url"],
         "podcast": json.loads(row["podcast"]) if row["podcast"] else None,
         "backfill": json.loads(row["archive_progress"]) if row["archive_progress"] else None,
         "extensions": json.loads(row["extensions"]) if row["extensions"] else [],
-        **{name: rfc3339(row[name]) for name in ("checked_at", "succeeded_at", "push_until", "pushed_at")},
+        "checked_at": rfc3339(row["checked_at"]),
+        "succeeded_at": rfc3339(row["succeeded_at"]),
+        "push_until": rfc3339(row["push_until"]),
+        "pushed_at": rfc3339(row["pushed_at"]),
         "merging_into": row["merge_target"],
         "last_post_at": rfc3339(row["last_post_at"]) if row["stored"] else None,
     }
@@ -126,7 +141,7 @@ def _remark(text: str | None, url: str, private: bool) -> str | None:
     return privacy.conceal(text, url) if text and private else text
 
 
-def entries_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
+def entries_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, shapes.Entry]:
     """Each id's entry; for one that a merge replaced, the entry that it became."""
     found = _stored_entries(tx, ids)
     successors = former_entries.successors(tx, set(ids) - found.keys())
@@ -134,15 +149,15 @@ def entries_by_id(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
     return found | {old: later[new] for old, new in successors.items() if new in later}
 
 
-def _stored_entries(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
+def _stored_entries(tx: Transaction, ids: Collection[int]) -> dict[int, shapes.Entry]:
     if not ids:
         return {}
     rows = tx.execute(_ENTRIES.where(tx.among(entries.c.id, ids))).all()
     query = select(*feeds.c["id", "title", "site_url", "url", "private"])
     origins = tx.execute(query.where(tx.among(feeds.c.id, {row[1] for row in rows}))).all()
-    sources = {origin.id: {"title": origin.title, "url": _site_of(origin)} for origin in origins}
+    sources = {origin.id: shapes.Source(title=origin.title, url=_site_of(origin)) for origin in origins}
     secret_urls = {origin.id: origin.url for origin in origins if origin.private}
-    found = {}
+    found: dict[int, shapes.Entry] = {}
     for row in rows:
         entry_id, feed_id, guid, url, title, content, summary, published, updated, seen, removed, details = (
             _without_feed_address(row, secret_urls[row[1]]) if row[1] in secret_urls else row
@@ -159,7 +174,7 @@ def _stored_entries(tx: Transaction, ids: Collection[int]) -> dict[int, JSON]:
             "updated_at": rfc3339(updated),
             "first_seen_at": rfc3339(seen),
             "removed_at": rfc3339(removed),
-            **read_details(details),
+            **cast(shapes.EntryDetails, read_details(details)),
             "source": sources[feed_id],
         }
     return found
@@ -174,7 +189,7 @@ def _without_feed_address(row: Iterable[Any], url: str) -> list[Any]:
     return [privacy.without_feed_address(value, url) if isinstance(value, str) else value for value in row]
 
 
-def entry(tx: Transaction, entry_id: int) -> JSON:
+def entry(tx: Transaction, entry_id: int) -> shapes.Entry:
     for found in entries_by_id(tx, [storable_id(entry_id)]).values():
         return found
     raise NotFound(f"there is no entry {entry_id}")
@@ -187,7 +202,7 @@ def entry_page(
     feed_id: int | None = None,
     reader: str | None = None,
     listing: Listing | None = None,
-) -> tuple[list[JSON], Place | None]:
+) -> tuple[list[shapes.Entry], Place | None]:
     """Entries, newest first, and the `before` of the next page if there is one."""
     listing = listing or Listing()
     if feed_id is not None:
@@ -202,7 +217,7 @@ def entry_page(
     return [found[entry_id] for entry_id in ids if entry_id in found], following
 
 
-def recent_checks(tx: Transaction, feed_id: int, *, limit: int) -> list[JSON]:
+def recent_checks(tx: Transaction, feed_id: int, *, limit: int) -> list[shapes.Check]:
     query = (
         select(checks, feeds.c.url, feeds.c.private)
         .join_from(checks, feeds, checks.c.feed_id == feeds.c.id)
@@ -212,7 +227,10 @@ def recent_checks(tx: Transaction, feed_id: int, *, limit: int) -> list[JSON]:
         {
             "id": check_id(row.lease, feed_id),
             "at": rfc3339(row.at),
-            **{name: getattr(row, name) for name in ("outcome", "status", "egress", "second_try")},
+            "outcome": row.outcome,
+            "status": row.status,
+            "egress": row.egress,
+            "second_try": row.second_try,
             "error": _remark(row.error, row.url, row.private),
             "bytes": row.size,
             "milliseconds": row.milliseconds,

@@ -5,15 +5,16 @@ from typing import Any
 
 from crawler.formats.text import one_line
 from crawler.model import Feed, InvalidInput
-from crawler.store import views
+from crawler.store import shapes, views
 from crawler.store.feeds import Editor, FeedStore
-from crawler.store.views import JSON
 from crawler.subscriptions import audiences, headers, private_feeds, queries
 from crawler.subscriptions.readers import check_may_boost, check_reader
 from crawler.subscriptions.subscribing import NO_INTERVAL, asked_interval, lock_subscribed_feed
 
 
-def change_subscription(store: FeedStore, reader: str, name: int | str, changes: Mapping[str, Any]) -> JSON:
+def change_subscription(
+    store: FeedStore, reader: str, name: int | str, changes: Mapping[str, Any]
+) -> shapes.Subscription:
     """`changes` holds new values by the names of the subscription's fields. Returns it as it now is."""
     check_reader(reader)
     with store.db.write() as tx:

@@ -9,6 +9,7 @@ from sqlalchemy import Boolean, Index, Table, Text, delete, func, insert, litera
 
 from crawler.model import Listed
 from crawler.policy import urls
+from crawler.store import shapes
 from crawler.store.dialects import Transaction
 from crawler.store.tables import (
     feeds,
@@ -20,7 +21,7 @@ from crawler.store.tables import (
     schedules,
     subscriptions,
 )
-from crawler.store.views import JSON, rfc3339
+from crawler.store.views import rfc3339
 
 # Readers who wait for a probe, whose id is `feed_id`. See `probes.py`.
 probe_readers = Table(
@@ -56,11 +57,13 @@ def get(tx: Transaction, reader_id: str) -> Any:
     return tx.execute(select(readers).where(readers.c.id == reader_id)).first()
 
 
-def reader_view(row: Any) -> JSON:
+def reader_view(row: Any) -> shapes.Reader:
     return {"id": row.id, "plan": row.plan, "active": row.active, "active_at": rfc3339(row.last_active_at)}
 
 
-def reader_page(tx: Transaction, *, after: str, limit: int, feed_id: int | None = None) -> list[JSON]:
+def reader_page(
+    tx: Transaction, *, after: str, limit: int, feed_id: int | None = None
+) -> list[shapes.Reader]:
     """Every reader, or a feed's, by id. Inactive ones are included."""
     query = select(readers).where(readers.c.id > after).order_by(readers.c.id).limit(limit)
     if feed_id is not None:

@@ -1,10 +1,12 @@
 """The stored tokens. Only a hash of each is kept."""
 
 from sqlalchemy import Double, Index, Table, Text, delete, select
+from typing_extensions import TypedDict
 
 from crawler.store.dialects import Transaction
+from crawler.store.shapes import Time
 from crawler.store.tables import key, metadata, required
-from crawler.store.views import JSON, rfc3339
+from crawler.store.views import rfc3339
 from crawler.tokens.scopes import Scope
 
 tokens = Table(
@@ -19,6 +21,12 @@ tokens = Table(
 )
 
 
+class Token(TypedDict):
+    name: str
+    scopes: list[Scope]
+    created_at: Time
+
+
 def add(tx: Transaction, name: str, hashed: str, scopes: list[Scope], now: float) -> None:
     """Store a token, unless its name is taken."""
     row = {"name": name, "hash": hashed, "scopes": " ".join(scopes), "created_at": now}
@@ -30,7 +38,7 @@ def scopes_of(tx: Transaction, hashed: str) -> frozenset[Scope]:
     return frozenset(map(Scope, (stored or "").split()))
 
 
-def listed(tx: Transaction) -> list[JSON]:
+def listed(tx: Transaction) -> list[Token]:
     return [
         {"name": row.name, "scopes": row.scopes.split(), "created_at": rfc3339(row.created_at)}
         for row in tx.execute(select(tokens).order_by(tokens.c.name))

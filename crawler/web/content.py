@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from anyio import to_thread
 from fastapi import HTTPException, Query, Response
-from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
 
 from crawler.content import articles, discovery, icons
-from crawler.store.views import JSON
-from crawler.web.api.shapes import Entry
-from crawler.web.api.wire import BYTES
+from crawler.store import views
+from crawler.store.shapes import Entry, Public, about
+from crawler.web.api.wire import BYTES, answer
 from crawler.web.deps import FetchThreads, ServicesDep, api_router
 
 Reader = Annotated[str | None, Query(description="On whose behalf. With none, no plan is checked.")]
@@ -24,42 +24,49 @@ _ICON_HEADERS = {
 }
 
 
-class Article(BaseModel):
+class Article(TypedDict):
     status: Literal["ok", "not_free", "failed"]
-    url: str | None = Field(description="The entry's own link.")
-    content_html: str | None = Field(description="Sanitised. Only with `ok`.")
-    error: str | None = Field(description="Only with `failed`.")
+    url: Annotated[str | None, about("The entry's own link.")]
+    content_html: Annotated[str | None, about("Sanitised. Only with `ok`.")]
+    error: Annotated[str | None, about("Only with `failed`.")]
 
 
 class OpenedEntry(Entry):
-    article: Article | None = Field(description="Only for a reader whose subscription is always full text.")
+    article: Annotated[Article | None, about("Only for a reader whose subscription is always full text.")]
 
 
-class Candidate(BaseModel):
+class Candidate(TypedDict):
     url: str
     title: str | None
 
 
-class Candidates(BaseModel):
-    url: str = Field(description="The page that was read, after redirects.")
-    feeds: list[Candidate]
+class Candidates(TypedDict):
+    # They come from the page that the caller named, and from nothing that is stored.
+    url: Annotated[str, Public(), about("The page that was read, after redirects.")]
+    feeds: Annotated[list[Candidate], Public()]
 
 
 @router.get("/entries/{entry_id}", response_model=OpenedEntry)
 async def open_entry(
     services: ServicesDep, threads: FetchThreads, entry_id: int, reader: Reader = None
-) -> JSON:
+) -> Response:
     """One entry. If the reader's subscription is always full text, this fetches its article."""
-    return await to_thread.run_sync(articles.open_entry, services, entry_id, reader, limiter=threads)
+    return answer(await to_thread.run_sync(articles.open_entry, services, entry_id, reader, limiter=threads))
 
 
 @router.get("/entries/{entry_id}/article", response_model=Article)
 async def get_article(
     services: ServicesDep, threads: FetchThreads, entry_id: int, reader: Reader = None
-) -> JSON:
+) -> Response:
     """The full article, fetched the first time that anyone asks."""
+
+    def read() -> Response:
+        article = articles.article(services, entry_id, reader)
+        with services.db.read() as tx:
+            return answer(article, about_feed=views.entry(tx, entry_id)["feed_id"])
+
     try:
-        return await to_thread.run_sync(articles.article, services, entry_id, reader, limiter=threads)
+        return await to_thread.run_sync(read, limiter=threads)
     except articles.PaidPlanNeeded as error:
         raise HTTPException(402, str(error)) from error
 
@@ -74,12 +81,12 @@ async def get_icon(services: ServicesDep, threads: FetchThreads, feed_id: int) -
 
 
 @router.get("/discover", response_model=Candidates)
-async def discover(services: ServicesDep, threads: FetchThreads, url: str) -> JSON:
+async def discover(services: ServicesDep, threads: FetchThreads, url: str) -> Response:
     """The feeds that a page links to, likeliest first."""
-    return await to_thread.run_sync(discovery.discover, services, url, limiter=threads)
+    return answer(await to_thread.run_sync(discovery.discover, services, url, limiter=threads))
 
 
 @router.post("/feeds/{feed_id}/rediscover", response_model=Candidates)
-async def rediscover(services: ServicesDep, threads: FetchThreads, feed_id: int) -> JSON:
+async def rediscover(services: ServicesDep, threads: FetchThreads, feed_id: int) -> Response:
     """Look at a broken feed's site for its new address. The feed is left as it is."""
-    return await to_thread.run_sync(discovery.rediscover, services, feed_id, limiter=threads)
+    return answer(await to_thread.run_sync(discovery.rediscover, services, feed_id, limiter=threads))

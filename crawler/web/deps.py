@@ -5,9 +5,11 @@ from typing import Annotated, Any
 
 from anyio import CapacityLimiter
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
+from pydantic_core import to_json
 from starlette.types import Message, Receive
 
 from crawler.model import InvalidInput
@@ -15,7 +17,11 @@ from crawler.services import Services
 from crawler.tokens.scopes import Scope
 from crawler.web.access import authorise_api
 from crawler.web.errors import ERRORS
-from crawler.web.masking import mask_credentials
+from crawler.web.masking import masked
+
+# What a `read` token may have although it is no `Answer`. A picture holds no address, and the stream passes
+# each page of events through `shown_to`.
+_READABLE_WITHOUT_ANSWER = {"/v1/feeds/{feed_id}/icon", "/v1/events/stream"}
 
 _bearer = HTTPBearer(auto_error=False, description="`feedwright token` prints the token.")
 
@@ -50,6 +56,23 @@ def api_router(tag: str) -> APIRouter:
     )
 
 
+class Answer(Response):
+    """A view as JSON. mypy has checked its shape, and checking that again would cost more than the queries.
+
+    `_GuardedRoute` fills in the body, once it has hidden what the token may not see.
+    """
+
+    media_type = "application/json"
+
+    def __init__(self, view: Any, status_code: int, about_feed: int | None) -> None:
+        super().__init__(status_code=status_code)
+        self.view, self.about_feed = view, about_feed
+
+    def write(self, shown: Any) -> None:
+        self.body = to_json(shown)
+        self.headers["Content-Length"] = str(len(self.body))
+
+
 class _GuardedRoute(APIRoute):
     """FastAPI reads and parses a whole body before any dependency runs, so these checks come earlier."""
 
@@ -59,13 +82,27 @@ class _GuardedRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             services = await _services(request)
             scopes = await authorise_api(request, self.path)
+            request.state.sees_secrets = Scope.WRITE in scopes
             _check_parameters(request, known)
             response = await handle(
                 Request(request.scope, _bounded(request, services.settings.max_request_bytes))
             )
-            return response if Scope.WRITE in scopes else mask_credentials(response, self.path)
+            if isinstance(response, Answer):
+                response.write(
+                    await shown_to(request, self.response_model, response.view, response.about_feed)
+                )
+            elif not request.state.sees_secrets and self.path not in _READABLE_WITHOUT_ANSWER:
+                raise HTTPException(403, "this needs the scope write")
+            return response
 
         return guarded
+
+
+async def shown_to(request: Request, kind: Any, view: Any, about_feed: int | None = None) -> Any:
+    """A view of the type `kind`, without what the request's token may not see."""
+    if request.state.sees_secrets:
+        return view
+    return await run_in_threadpool(masked, request.app.state.services.db, kind, view, about_feed=about_feed)
 
 
 def _check_parameters(request: Request, known: set[str]) -> None:

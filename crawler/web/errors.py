@@ -57,20 +57,20 @@ class Cause(BaseModel):
     message: str
 
 
-class Error(BaseModel):
+class ErrorAnswer(BaseModel):
     error: Cause
 
 
 # A router's `responses`. They replace FastAPI's own description of a 422.
 ERRORS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Error, "description": "The request was refused."},
-    "5XX": {"model": Error, "description": "The request could not be carried out just now."},
+    "4XX": {"model": ErrorAnswer, "description": "The request was refused."},
+    "5XX": {"model": ErrorAnswer, "description": "The request could not be carried out just now."},
 }
 # For a route that does not answer in JSON. FastAPI would describe its errors in the route's own media type.
 JSON_ERRORS: dict[int | str, dict[str, Any]] = {
     status: {
         "description": about["description"],
-        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
+        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/ErrorAnswer"}}},
     }
     for status, about in ERRORS.items()
 }

@@ -16,8 +16,8 @@ from crawler.policy import privacy, urls
 from crawler.policy.week import week_of
 from crawler.politeness import optouts
 from crawler.services import Services
-from crawler.store import feeds, progress, views
-from crawler.store.views import JSON
+from crawler.store import feeds, progress, shapes, views
+from crawler.store.shapes import JSON
 from crawler.tokens.scopes import Scope
 from crawler.web.access import signed_in_for
 from crawler.web.deps import ServicesDep
@@ -86,9 +86,9 @@ def feed_page(request: Request, services: ServicesDep, feed_id: str) -> Response
             entries, _ = views.entry_page(tx, feed_id=feed["id"], limit=ENTRIES_SHOWN)
     except (NotFound, InvalidInput):
         return _list_page(request, services, Found([], "No feed has this id."), 404)
-    _add_hindrances(services, [feed])
+    [shown] = _with_hindrances(services, [feed])
     websub = describe_feed(services, feed)["summary"]
-    return _page(request, "feed", feed=feed, checks=checks, entries=entries, websub=websub, week=week)
+    return _page(request, "feed", feed=shown, checks=checks, entries=entries, websub=websub, week=week)
 
 
 @router.get("/operator/opt-outs")
@@ -114,21 +114,30 @@ def _search_page(request: Request, services: Services, text: str) -> Response:
 def _list_page(
     request: Request, services: Services, found: Found, status: int = 200, **chosen: Any
 ) -> Response:
-    _add_hindrances(services, found.feeds)
     with services.db.read() as tx:
         counts = dict.fromkeys(STATES, 0) | progress.totals(tx, "state")
     context = {"q": "", "cause": "", "state": "", "searched": False} | chosen
-    return _page(request, "feeds", status, found=found, counts=counts, most=MOST_FOUND, **context)
+    return _page(
+        request,
+        "feeds",
+        status,
+        feeds=_with_hindrances(services, found.feeds),
+        miss=found.miss,
+        counts=counts,
+        most=MOST_FOUND,
+        **context,
+    )
 
 
-def _add_hindrances(services: Services, shown: list[JSON]) -> None:
-    """Give each feed its `waiting`, and the publishers' `choices` that cover it."""
+def _with_hindrances(services: Services, shown: list[shapes.Feed]) -> list[JSON]:
+    """Each feed with its `waiting`, and the publishers' `choices` that cover it."""
     ids = [feed["id"] for feed in shown]
     waiting = waiting_of(services, ids, time.time())
     with services.db.read() as tx:
         choices = optouts.covering(tx, feeds.load(tx, ids))
-    for feed in shown:
-        feed |= {"waiting": waiting.get(feed["id"]), "choices": choices.get(feed["id"], [])}
+    return [
+        {**feed, "waiting": waiting.get(feed["id"]), "choices": choices.get(feed["id"], [])} for feed in shown
+    ]
 
 
 def _safe_text(feed: JSON, text: str) -> str:

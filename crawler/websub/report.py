@@ -6,7 +6,7 @@ from typing import Any
 from crawler.policy.words import count, duration
 from crawler.services import Services
 from crawler.settings import Settings
-from crawler.store import feeds
+from crawler.store import feeds, shapes
 from crawler.store.views import JSON
 from crawler.websub import keys, records
 from crawler.websub.choice import Record, in_use, why_not
@@ -24,7 +24,7 @@ def why_off(settings: Settings) -> str | None:
     return f"off: set {' and '.join(missing)}" if missing else None
 
 
-def describe_feed(services: Services, feed: JSON) -> JSON:
+def describe_feed(services: Services, feed: shapes.Feed) -> JSON:
     if off := why_off(services.settings):
         return {"summary": off}
     from redis import RedisError

@@ -2,9 +2,11 @@
 
 import re
 
+from pydantic import TypeAdapter
+
 from crawler.store import views
 from crawler.web.api import shapes
-from crawler.web.errors import Error
+from crawler.web.errors import ErrorAnswer
 from tests.support.chromium import chromium
 from tests.support.documents import item, rss
 from tests.support.web import serving
@@ -26,7 +28,9 @@ def test_every_route_needs_the_token_and_documents_the_one_error(api):
             answer = api.request(method, path, headers={"Authorization": header})
             assert (answer.status_code, answer.json()["error"]["code"]) == (401, "unauthorized"), path
         assert about["security"], path
-        assert about["responses"]["4XX"]["content"]["application/json"]["schema"]["$ref"].endswith("/Error")
+        assert about["responses"]["4XX"]["content"]["application/json"]["schema"]["$ref"].endswith(
+            "/ErrorAnswer"
+        )
 
 
 def test_every_error_has_the_one_shape_and_names_its_cause(api):
@@ -51,7 +55,7 @@ def test_every_error_has_the_one_shape_and_names_its_cause(api):
         (subscribe('{"reader": "a", "url": "ftp://a.example/"}'), 422, "invalid_input", "http://"),
     ]:
         assert (answer.status_code, list(answer.json())) == (status, ["error"]), answer.text
-        error = Error.model_validate(answer.json()).error
+        error = ErrorAnswer.model_validate(answer.json()).error
         assert error.code == code and cause in error.message, answer.text
 
 
@@ -88,21 +92,25 @@ def test_answers_have_exactly_the_documented_fields(crawler, api, origin):
     crawler.poll()
     for shape, answer in [
         (shapes.NewWebhook, api.post("/v1/webhooks", json={"url": origin.url("/hook")})),
-        (shapes.Webhooks, api.get("/v1/webhooks")),
+        (shapes.WebhookList, api.get("/v1/webhooks")),
         (shapes.SubscribedFeed, api.post("/v1/subscriptions", json=wanted | {"wait": 1})),
         (shapes.Imported, api.post("/v1/opml?reader=ann", content=wanted["url"])),
         (shapes.SubscriptionPage, api.get("/v1/subscriptions?reader=ann")),
         (shapes.Reader, api.get("/v1/readers/ann")),
         (shapes.FeedPage, api.get("/v1/feeds")),
-        (shapes.Checks, api.get("/v1/feeds/1/checks")),
+        (shapes.CheckList, api.get("/v1/feeds/1/checks")),
         (shapes.EntryPage, api.get("/v1/entries")),
         (shapes.EventPage, api.get("/v1/events")),
     ]:
-        assert (
-            shape.model_validate_json(answer.text).model_dump(mode="json", exclude_unset=True)
-            == answer.json()
-        )
+        adapter = TypeAdapter(shape)
+        assert adapter.dump_python(adapter.validate_json(answer.text), mode="json") == answer.json()
     assert crawler.event_types() == ["feed.moved", "entry.created"]
+
+
+def test_no_schema_has_a_field_of_its_own_name(api):
+    """A generated Python client would use one variable for both, and fail its user's type check."""
+    for name, schema in api.get("/openapi.json").json()["components"]["schemas"].items():
+        assert name.lower() not in {field.replace("_", "") for field in schema.get("properties", ())}
 
 
 def test_the_docs_page_loads_from_this_server_alone(api):

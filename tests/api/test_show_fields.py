@@ -1,6 +1,8 @@
 """What a podcast app reads: a show's and an episode's fields, in the shapes that the API documents."""
 
-from crawler.web.api import shapes
+from pydantic import TypeAdapter
+
+from crawler.store import shapes
 from tests.formats.samples import rss
 from tests.formats.test_podcasts import SHOW
 
@@ -15,8 +17,8 @@ def test_show_fields_media_and_extensions_are_stored_and_shown(each_crawler, ori
     each_crawler.add(origin.url("/feed"))
     each_crawler.poll()
     feed, [event] = each_crawler.feed(), each_crawler.events()
-    shapes.Feed.model_validate(feed)
-    entry = shapes.Entry.model_validate(event["entry"])
+    TypeAdapter(shapes.Feed).validate_python(feed)
+    entry = TypeAdapter(shapes.Entry).validate_python(event["entry"])
     assert feed["podcast"]["categories"][0] == {
         "name": "Arts",
         "subcategories": [{"name": "Books", "subcategories": []}],
@@ -24,8 +26,12 @@ def test_show_fields_media_and_extensions_are_stored_and_shown(each_crawler, ori
     assert feed["extensions"] == [
         {"namespace": None, "name": "copyright", "text": "Ann", "attributes": {}, "children": []}
     ]
-    assert (entry.podcast.episode, entry.podcast.persons[0].name, entry.media[0].size) == (315.5, "Bo", 7)
-    assert entry.extensions[0].attributes == {"geo": "geo:1,2"}
+    assert (entry["podcast"].episode, entry["podcast"].persons[0].name, entry["media"][0].size) == (
+        315.5,
+        "Bo",
+        7,
+    )
+    assert entry["extensions"][0].attributes == {"geo": "geo:1,2"}
 
     origin.serve("/feed", rss(EPISODE))
     each_crawler.check()

@@ -10,8 +10,8 @@ from crawler.formats.opml import MAX_FOLDER_DEPTH
 from crawler.maintenance import erasing
 from crawler.model import MINUTE, WEEK, InvalidInput
 from crawler.policy.headers import checked
+from crawler.store import shapes
 from crawler.subscriptions import changes
-from crawler.web.api import shapes
 from crawler.web.api.wire import Body, FeedId, FeedName, Name, ReaderId, answer
 from crawler.web.deps import ServicesDep, api_router
 

@@ -14,13 +14,13 @@ from crawler.model import EVENT_TYPES, FeedwrightError, Unavailable
 from crawler.services import Services
 from crawler.store import events
 from crawler.store.event_filters import EVERY_EVENT, EventFilter
-from crawler.store.views import JSON
+from crawler.store.shapes import Event
 from crawler.subscriptions.filters import event_filter
 from crawler.web.access import authorise_api
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
 from crawler.web.api.wire import LONGEST_WAIT, Limit, OfFeed, OfReader, answer
-from crawler.web.deps import ServicesDep, api_router
+from crawler.web.deps import ServicesDep, api_router, shown_to
 from crawler.web.errors import JSON_ERRORS, RETRY_SECONDS, classify, error_body
 
 router = api_router("Events")
@@ -98,7 +98,8 @@ async def stream_events(
         last_sent = cursor
         try:
             await _authorise_again(request)
-            found, cursor = await _read(services, cursor, STREAM_PAGE, wanted)
+            found, read_to = await _read(services, cursor, STREAM_PAGE, wanted)
+            found, cursor = await shown_to(request, Event, found), read_to
         except HTTPException:
             yield ServerSentEvent(event="error", data=error_body("unauthorized", "the token was revoked"))
             return
@@ -127,8 +128,8 @@ async def _authorise_again(request: Request) -> None:
 
 async def _read(
     services: Services, after: str | None, limit: int, wanted: EventFilter = EVERY_EVENT
-) -> tuple[list[JSON], str]:
-    def read() -> tuple[list[JSON], str]:
+) -> tuple[list[Event], str]:
+    def read() -> tuple[list[Event], str]:
         with services.db.read() as tx:
             return events.read(tx, after or None, limit, wanted)
 

@@ -39,27 +39,26 @@ def list_feeds(
 @router.get("/feeds/lookup", response_model=shapes.FeedInDetail)
 def look_up_feed(services: ServicesDep, url: str) -> Response:
     """The feed that has, or once had, this URL."""
-    return _in_detail(services, url)
+    return answer(_in_detail(services, url))
 
 
 @router.get("/feeds/{feed_id}", response_model=shapes.FeedInDetail)
 def get_feed(services: ServicesDep, feed_id: FeedId) -> Response:
-    return _in_detail(services, feed_id)
+    return answer(_in_detail(services, feed_id))
 
 
-@router.get("/feeds/{feed_id}/checks", response_model=shapes.Checks)
+@router.get("/feeds/{feed_id}/checks", response_model=shapes.CheckList)
 def list_checks(services: ServicesDep, feed_id: FeedId, limit: Limit = 100) -> Response:
     """Recent checks, newest first."""
     with services.db.read() as tx:
-        return answer({"checks": views.recent_checks(tx, feeds.find(tx, feed_id), limit=limit)})
+        live = feeds.find(tx, feed_id)
+        return answer({"checks": views.recent_checks(tx, live, limit=limit)}, about_feed=live)
 
 
 @router.post("/feeds/{feed_id}/backfill", response_model=shapes.FeedInDetail, status_code=202)
 def backfill_feed(services: ServicesDep, feed_id: FeedId) -> Response:
     """Fetch the older posts in the feed's archive. The feed's `backfill` shows the progress."""
-    response = get_feed(services, request_walk(services.feeds, feed_id))
-    response.status_code = 202
-    return response
+    return answer(_in_detail(services, request_walk(services.feeds, feed_id)), 202)
 
 
 @router.post("/feeds/{feed_id}/refresh", response_model=shapes.FeedInDetail, status_code=202)
@@ -68,9 +67,7 @@ def refresh_feed(services: ServicesDep, feed_id: FeedId) -> Response:
     with services.db.read() as tx:
         live = feeds.find(tx, feed_id)
     refresh(services.feeds, [live], once_within=REFRESH_LIMIT)
-    response = get_feed(services, feed_id)
-    response.status_code = 202
-    return response
+    return answer(_in_detail(services, feed_id), 202)
 
 
 @router.get("/entries", response_model=shapes.EntryPage)
@@ -98,8 +95,8 @@ def list_entries(
     return answer(entry_page(rows, following) | {"cursor": cursor})
 
 
-def _in_detail(services: Services, name: int | str) -> Response:
+def _in_detail(services: Services, name: int | str) -> shapes.FeedInDetail:
     with services.db.read() as tx:
         feed = views.feed(tx, feeds.find(tx, name))
     waiting = waiting_of(services, [feed["id"]], time.time())
-    return answer(feed | {"waiting": waiting.get(feed["id"])})
+    return {**feed, "waiting": waiting.get(feed["id"])}

@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, BeforeValidator, Field
 from crawler.maintenance.erasing import forget_reader
 from crawler.model import NotFound, Plan
 from crawler.store import feeds
+from crawler.store.shapes import Reader
 from crawler.subscriptions import queries as subscription_queries
 from crawler.subscriptions import readers
 from crawler.web.api import shapes
@@ -51,7 +52,7 @@ def list_feed_readers(
     return answer(page("readers", rows, limit))
 
 
-@router.put(PATH, response_model=shapes.Reader)
+@router.put(PATH, response_model=Reader)
 def put_reader(services: ServicesDep, reader: ReaderId, change: ReaderChange) -> Response:
     """Create a reader, change their plan, or report their activity. What is left out stays as it is."""
     active_at = change.active_at.timestamp() if change.active_at else None
@@ -59,7 +60,7 @@ def put_reader(services: ServicesDep, reader: ReaderId, change: ReaderChange) ->
     return get_reader(services, reader)
 
 
-@router.get(PATH, response_model=shapes.Reader)
+@router.get(PATH, response_model=Reader)
 def get_reader(services: ServicesDep, reader: ReaderId) -> Response:
     readers.check_reader(reader)
     with services.db.read() as tx:

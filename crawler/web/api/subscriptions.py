@@ -173,7 +173,7 @@ def _subscribe_one(services: Services, asked: OneSubscription) -> JSON:
     if result.result == "present" and labels:
         change_subscription(services.feeds, asked.reader, result.feed_id, labels)
     with services.db.read() as tx:
-        return views.feed(tx, result.feed_id) | {"cursor": cursor}
+        return {**views.feed(tx, result.feed_id), "cursor": cursor}
 
 
 def _with_entries(services: Services, wait: Wait) -> JSON:
@@ -181,7 +181,7 @@ def _with_entries(services: Services, wait: Wait) -> JSON:
         cursor = events.freeze(tx)
         feed_id = wait.current_feed(tx)
         rows, following = views.entry_page(tx, feed_id=feed_id, limit=LARGEST_PAGE)
-        return views.feed(tx, feed_id) | entry_page(rows, following) | {"cursor": cursor}
+        return {**views.feed(tx, feed_id), **entry_page(rows, following), "cursor": cursor}
 
 
 def _file_in(body: bytes, content_type: str) -> bytes:

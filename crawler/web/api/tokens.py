@@ -26,7 +26,7 @@ def create_token(services: ServicesDep, wanted: TokenWanted) -> Response:
     return answer({"name": wanted.name, "token": token})
 
 
-@router.get("/tokens", response_model=shapes.Tokens)
+@router.get("/tokens", response_model=shapes.TokenList)
 def list_tokens(services: ServicesDep) -> Response:
     """It needs the main token."""
     with services.db.read() as tx:

@@ -43,7 +43,7 @@ def create_webhook(services: ServicesDep, wanted: WebhookWanted) -> Response:
     return answer(manage.register(services, wanted.url, wanted.after, only))
 
 
-@router.get("/webhooks", response_model=shapes.Webhooks)
+@router.get("/webhooks", response_model=shapes.WebhookList)
 def list_webhooks(services: ServicesDep) -> Response:
     with services.db.read() as tx:
         return answer({"webhooks": webhook_queries.every(tx)})

@@ -1,15 +1,17 @@
 """What the routes share: parameters on the way in, and pages of JSON on the way out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
 from fastapi import Path, Query, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
-from pydantic_core import to_json
 
 from crawler.store import listing
 from crawler.store.feeds import LARGEST_ID
-from crawler.store.views import JSON
+from crawler.store.shapes import JSON, Entry
+from crawler.web.deps import Answer
+
+Row = Mapping[str, Any]
 
 LARGEST_PAGE = 1000
 LONGEST_WAIT = 300
@@ -39,17 +41,17 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
-def answer(content: Any) -> Response:
-    """The views already have the public shape, and checking it again would cost more than the queries."""
-    return Response(to_json(content), media_type="application/json")
+def answer(view: Any, status_code: int = 200, *, about_feed: int | None = None) -> Response:
+    """`view` has the route's `response_model`. Give `about_feed` if that shape has no `Owner` field."""
+    return Answer(view, status_code, about_feed)
 
 
 def page(
-    name: str, rows: list[JSON], limit: int, place: Callable[[JSON], int | str] = lambda row: row["id"]
+    name: str, rows: Sequence[Row], limit: int, place: Callable[[Row], int | str] = lambda row: row["id"]
 ) -> JSON:
     """`rows` were read with a limit one higher, which tells whether another page follows."""
     return {name: rows[:limit], "next": place(rows[limit - 1]) if len(rows) > limit else None}
 
 
-def entry_page(rows: list[JSON], following: listing.Place | None) -> JSON:
+def entry_page(rows: list[Entry], following: listing.Place | None) -> JSON:
     return {"entries": rows, "next": following.token if following else None}

@@ -1,0 +1,201 @@
+"""Feeds, entries and events as apps see them, in the API, in `--json` and in webhooks.
+
+A shape is a `TypedDict`, so a view is a plain dict that costs nothing to check or convert. mypy holds the
+code in `views.py` to these shapes, and the OpenAPI document is made from them.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import Field, GetPydanticSchema, WithJsonSchema
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot read the one in `typing`.
+
+from crawler.model import (
+    Author,
+    Enclosure,
+    EntryEventType,
+    Extension,
+    FeedEventType,
+    Media,
+    Outcome,
+    Plan,
+    Podcast,
+    Show,
+    State,
+)
+
+JSON = dict[str, Any]
+Time = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
+
+
+@dataclass(frozen=True, slots=True)
+class Owner:
+    """Marks the field that says which feed a view is about: the feed's id, or its view.
+
+    A `read` token sees the view whole if that feed is public. In any other view, and so in one that has no
+    such field, it sees each address only up to its origin. `web/masking.py` does the cutting.
+    """
+
+    # Cut only the addresses that may hold the private feed's secret. An entry is of no use without its link.
+    spares_other_addresses: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Public:
+    """Marks a field that every token sees whole, even if it looks like an address."""
+
+
+@dataclass(frozen=True, slots=True)
+class FormerAddress:
+    """Marks an address that a feed has had. It may hold a secret even if the feed is public today."""
+
+
+OwnerId = Annotated[int, Owner()]
+
+
+def about(description: str) -> Any:
+    """A field's description in the OpenAPI document."""
+    return Field(description=description)
+
+
+def stored_from(records: Any) -> GetPydanticSchema:
+    """For JSON that was written from these records of the model, and is shown as it was stored."""
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(records))
+
+
+class Backfill(TypedDict):
+    """How far the walk of a feed's archive has come."""
+
+    state: Literal["running", "done", "failed"]
+    pages: Annotated[int, about("Read so far, counting the feed itself.")]
+    entries: Annotated[int, about("Added so far.")]
+    reason: Annotated[str | None, about("Why it ended, or why it is waiting to try a page again.")]
+
+
+class Feed(TypedDict):
+    id: OwnerId
+    url: Annotated[str, about("Any user and password are masked.")]
+    title: str | None
+    state: State
+    subscribers: Annotated[int, about("Active readers.")]
+    interval_seconds: int | None
+    reason: Annotated[str, about("Why it is checked when it is.")]
+    next_check_at: Time | None
+    failures: Annotated[int, about("Failed checks in a row.")]
+    error: str | None
+    push: Annotated[bool, about("Whether a WebSub hub is pushing it.")]
+    cause: Annotated[Outcome | None, about("The kind of `error`.")]
+    warning: str | None
+    private: bool
+    header_names: Annotated[
+        list[str], about("Of the headers sent with its requests. No answer has their values.")
+    ]
+    format: str | None
+    site_url: str | None
+    description: str | None
+    language: str | None
+    image: str | None
+    hub_url: str | None
+    backfill: Annotated[Backfill | None, about("Null unless its archive was asked for.")]
+    podcast: Annotated[JSON | None, stored_from(Show | None)]
+    extensions: Annotated[list[JSON], stored_from(list[Extension])]
+    checked_at: Time | None
+    succeeded_at: Time | None
+    push_until: Time | None
+    pushed_at: Time | None
+    merging_into: Annotated[int | None, about("The feed that it redirects to, while a merge is pending.")]
+    last_post_at: Time | None
+
+
+class Check(TypedDict):
+    id: str
+    at: Time
+    outcome: Outcome
+    status: int | None
+    error: str | None
+    egress: str
+    second_try: bool
+    bytes: int
+    milliseconds: int
+    new_entries: int
+
+
+class Source(TypedDict):
+    title: str | None
+    url: str
+
+
+class EntryDetails(TypedDict):
+    """The fields of `model.Entry` that have no column of their own."""
+
+    authors: Annotated[list[JSON], stored_from(list[Author])]
+    categories: list[str]
+    image: str | None
+    enclosures: Annotated[list[JSON], stored_from(list[Enclosure])]
+    media: Annotated[list[JSON], stored_from(list[Media])]
+    podcast: Annotated[JSON | None, stored_from(Podcast | None)]
+    extensions: Annotated[list[JSON], stored_from(list[Extension])]
+
+
+class Entry(EntryDetails):
+    id: int
+    feed_id: Annotated[int, Owner(spares_other_addresses=True)]
+    guid: str | None
+    url: str | None
+    title: Annotated[str | None, about("Plain text.")]
+    content_html: Annotated[str | None, about("Sanitised.")]
+    summary_html: Annotated[str | None, about("Sanitised.")]
+    published_at: Time | None
+    updated_at: Time | None
+    first_seen_at: Time
+    removed_at: Annotated[Time | None, about("When its publisher was found to have pulled it.")]
+    source: Source
+
+
+class _Event(TypedDict):
+    cursor: str
+    at: Time
+    feed_id: OwnerId
+
+
+class EntryEvent(_Event):
+    type: EntryEventType
+    entry_id: int
+    backfill: Annotated[bool, about("The post is old, so do not notify for it.")]
+    entry: Annotated[Entry | None, about("As it is now; null once retention has removed it.")]
+
+
+class FeedEvent(_Event):
+    type: FeedEventType
+    feed: Annotated[Feed, about("As it is now; after a merge, the feed that it became.")]
+    old_url: NotRequired[Annotated[str | None, FormerAddress(), about("With `feed.moved`.")]]
+    new_url: NotRequired[Annotated[str | None, FormerAddress(), about("With `feed.moved`.")]]
+    merged_into: NotRequired[Annotated[int | None, about("With `feed.merged`.")]]
+    entry_map: NotRequired[
+        Annotated[
+            dict[str, int] | None,
+            about("With `feed.merged`: the target's entry id for each post that both feeds had."),
+        ]
+    ]
+    split_from: NotRequired[Annotated[int | None, about("With `feed.split`.")]]
+
+
+Event = EntryEvent | FeedEvent
+
+
+class Reader(TypedDict):
+    id: Annotated[str, Public()]
+    plan: Plan
+    active: bool
+    active_at: Time | None
+
+
+class Subscription(TypedDict):
+    feed: Annotated[Feed, Owner()]
+    title: str | None
+    folder: list[str]
+    boost: bool
+    interval_seconds: int | None
+    full_text: bool
+    private: bool
+    created_at: Time
