@@ -65,6 +65,7 @@ class Server(ABC):
     def __init__(self) -> None:
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix=f"feedwright-{type(self).__name__.lower()}-"))
+        self.log = self.folder / "server.log"
         self.account: dict[str, Any] = {}
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -88,8 +89,7 @@ class Server(ABC):
     def start(self) -> None:
         if self._process:
             return
-        log = self.folder / "server.log"
-        with log.open("ab") as output:
+        with self.log.open("ab") as output:
             self._process = subprocess.Popen(
                 self._command(), cwd=self.folder, stdout=output, stderr=output, **self.account
             )
@@ -97,7 +97,7 @@ class Server(ABC):
         while not self._is_ready():
             if self._process.poll() is not None or time.monotonic() > deadline:
                 self.stop()
-                raise RuntimeError(f"{type(self).__name__} did not start:\n{log.read_text()}")
+                raise RuntimeError(f"{type(self).__name__} did not start:\n{self.log.read_text()}")
             time.sleep(0.02)
 
     def stop(self) -> None:

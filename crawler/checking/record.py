@@ -17,7 +17,7 @@ from crawler.policy.transitions import finish_check
 from crawler.store import leases
 from crawler.store.database import Database
 from crawler.store.dialects import Event
-from crawler.store.feeds import Editor, editing
+from crawler.store.feeds import Editor, FeedStore, editing
 from crawler.subscriptions import probes
 
 
@@ -39,10 +39,10 @@ def record(
     ended: Collection[int],
     now: float,
 ) -> None:
-    with db.write() as tx, editing(tx, policy, now) as editor:
+    def commit(editor: Editor) -> None:
+        tx = editor.tx
         ours = leases.hold(tx, {attempt.lease for attempt in attempts})
         checked = [attempt.feed for attempt in attempts if attempt.lease in ours]
-        # A probe's feed is locked before it, as when subscribing.
         editor.lock([feed.id for feed in checked] + [feed.probe_for for feed in checked if feed.probe_for])
         finished = []
         for attempt in attempts:
@@ -62,6 +62,8 @@ def record(
         editor.hosts.released |= {each.host: (each.lease, each.ready_at) for each in releases}
         editor.hosts.deferred |= {each.host: each.deferred_to for each in releases if each.deferred_to}
         leases.end(tx, ended)
+
+    FeedStore(db, policy).change(commit, now)
 
 
 def retract_failures(db: Database, policy: Policy, feed_ids: Collection[int], now: float) -> None:

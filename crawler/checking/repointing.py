@@ -18,16 +18,19 @@ def change_feed(
 ) -> shapes.Feed:
     """Change what is given, for all its readers. It keeps its id and entries, and is fetched at once."""
     spellings = None if url is None else urls.spellings(url, services.settings.max_url_bytes)
-    with services.db.write() as tx:
-        with services.feeds.editing(tx) as editor:
-            feed = editor.lock_named(name)
-            if new_headers:  # First, because a private feed is not merged with the one at its new URL.
-                private_feeds.make_private_for_all(editor, feed)
-            if spellings:
-                _repoint(editor, feed, spellings)
-            if new_headers is not None:
-                headers.replace(editor, feed, new_headers, for_all_readers=True)
-        return views.feed(tx, feed.id)
+
+    def change(editor: Editor) -> JSON:
+        feed = editor.lock_named(name)
+        if new_headers:  # First, because a private feed is not merged with the one at its new URL.
+            private_feeds.make_private_for_all(editor, feed)
+        if spellings:
+            _repoint(editor, feed, spellings)
+        if new_headers is not None:
+            headers.replace(editor, feed, new_headers, for_all_readers=True)
+        editor.save()
+        return views.feed(editor.tx, feed.id)
+
+    return services.feeds.change(change)
 
 
 def _repoint(editor: Editor, feed: Feed, spellings: list[str]) -> None:

@@ -25,32 +25,36 @@ from crawler.websub.review import BATCH, review
 
 def erase_feed(services: Services, name: int | str) -> int:
     """Erase a feed for all its readers, with the feeds that were merged into it. Returns its id."""
-    with services.feeds.edit() as editor:
-        feed = editor.lock_named(name)
-        erased = _erase_feeds(editor, [feed])
+    erased = services.feeds.change(lambda editor: _erase_feeds(editor, [editor.lock_named(name)]))
     services.db.purge_log()
     _leave_hubs(services, erased)
-    return feed.id
+    return erased[0]
 
 
 def forget_reader(services: Services, reader: str) -> None:
     """Erase a reader, their subscriptions, and the private feeds that nobody else reads."""
     readers.check_reader(reader)
-    with services.feeds.edit() as editor:
-        tx = editor.tx
-        if subscription_queries.lock(tx, reader, create=False) is None:
-            raise NotFound(f"there is no reader {reader}")
-        left_earlier = editor.lock(subscription_queries.left_private_feeds(tx, reader))
-        theirs = {feed.id for feed in readers.remove_reader(editor, reader) + left_earlier if feed.private}
-        erased = _erase_feeds(editor, editor.lock(theirs - subscription_queries.followed(tx, theirs)))
-        for table in _tables_with("reader_id"):
-            tx.execute(delete(table).where(table.c.reader_id == reader))
+    erased = services.feeds.change(lambda editor: _forget(editor, reader))
     services.db.purge_log()
     _leave_hubs(services, erased)
 
 
+def _forget(editor: Editor, reader: str) -> list[int]:
+    """Returns every id of the feeds that were erased with the reader."""
+    tx = editor.tx
+    if subscription_queries.lock(tx, reader, create=False) is None:
+        raise NotFound(f"there is no reader {reader}")
+    had = readers.remove_reader(editor, reader)
+    had += editor.lock(subscription_queries.left_private_feeds(tx, reader))
+    theirs = {feed.id for feed in had if feed.private}
+    erased = _erase_feeds(editor, editor.lock(theirs - subscription_queries.followed(tx, theirs)))
+    for table in _tables_with("reader_id"):
+        tx.execute(delete(table).where(table.c.reader_id == reader))
+    return erased
+
+
 def _erase_feeds(editor: Editor, locked: list[Feed]) -> list[int]:
-    """Returns every id that the feeds have had."""
+    """Returns the feeds' ids, and then every other id that they have had."""
     tx = editor.tx
     ids = feeds.with_former_ids(tx, [feed.id for feed in locked])
     probes = editor.lock(probe_queries.probe_ids(tx, ids))

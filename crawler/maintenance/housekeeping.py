@@ -7,7 +7,7 @@ from functools import partial
 
 from crawler.content import queries as content_queries
 from crawler.entries import queries as entry_queries
-from crawler.model import DAY, Unavailable
+from crawler.model import DAY, Raced, Unavailable
 from crawler.services import Services
 from crawler.store import retention
 from crawler.store.dialects import Transaction
@@ -39,8 +39,11 @@ def keep_house(services: Services) -> dict[str, int]:
     for name, step in steps.items():
         stop_at = time.monotonic() + SECONDS_A_STEP
         while time.monotonic() < stop_at:
-            with services.db.write() as tx:
-                count = step(tx)
+            try:
+                with services.db.write() as tx:
+                    count = step(tx)
+            except Raced:
+                continue
             done[name] += count
             if not count:
                 break

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, event, exc, make_url, select
 
-from crawler.model import InvalidInput, Unavailable
+from crawler.model import InvalidInput, Raced, Unavailable
 from crawler.store.dialects import Transaction
 from crawler.store.dialects.postgres import PostgresTransaction
 from crawler.store.dialects.sqlite import SQLiteTransaction
@@ -21,6 +21,7 @@ REVISION = "0019"
 OLDEST_CODE = "oldest_code_revision"
 # How long a statement waits for another process that is writing.
 SQLITE_BUSY_SECONDS = 60
+DEADLOCK_DETECTED = "40P01"
 
 
 class Database:
@@ -130,6 +131,8 @@ class Database:
         except exc.TimeoutError as error:
             raise Unavailable("the database is too busy: no connection came free") from error
         except exc.DBAPIError as error:
+            if getattr(error.orig, "sqlstate", None) == DEADLOCK_DETECTED:
+                raise Raced from error
             unusable = (
                 isinstance(error, exc.OperationalError | exc.InterfaceError) or error.connection_invalidated
             )

@@ -1,13 +1,14 @@
 """Finding, loading and changing feeds."""
 
 import time
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from sqlalchemy import delete, func, select, update
 
-from crawler.model import Feed, FeedInfo, InvalidInput, NotFound
+from crawler.model import Feed, FeedInfo, InvalidInput, NotFound, Raced
 from crawler.policy import privacy, urls
 from crawler.policy.rules import Policy
 from crawler.policy.schedule import UNCHECKED
@@ -25,6 +26,8 @@ CHUNK = 2500
 # The `demand` counter is the checks a second that the schedule asks for, times this.
 DEMAND_SCALE = 10**9
 LARGEST_ID = 2**63 - 1
+
+T = TypeVar("T")
 
 
 def storable_id(number: int) -> int:
@@ -144,10 +147,20 @@ def info_columns(info: FeedInfo) -> dict[str, str | None]:
 
 
 class Editor:
-    """Feeds locked for changing. Saving plans each one afresh, so no change can leave a stale schedule."""
+    """Feeds locked for changing. Saving plans each one afresh, so no change can leave a stale schedule.
 
-    def __init__(self, tx: Transaction, policy: Policy, now: float) -> None:
+    Only an editor that holds no feed yet waits for a lock, and it takes the feeds in the order of their ids.
+    Later calls of `lock` raise `Raced` rather than wait. So two editors never wait for each other.
+    """
+
+    def __init__(self, tx: Transaction, policy: Policy, now: float, expected: Collection[int] = ()) -> None:
+        """The first call of `lock` also takes the `expected` feeds, which a later one will want."""
         self.tx, self.policy, self.now = tx, policy, now
+        self._expected = expected
+        self._may_wait = True
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
         self.hosts = hosts.Changes()
         self._feeds: dict[int, Feed] = {}
         self._new_urls: list[tuple[int, str]] = []
@@ -162,16 +175,24 @@ class Editor:
 
     def lock(self, ids: Collection[int]) -> list[Feed]:
         """The feeds that exist and were not merged away."""
-        if wanted := [feed_id for feed_id in ids if feed_id not in self._feeds]:
-            # Both rows are locked, so that after waiting for another writer both are read again.
-            query = SELECT_FEEDS.where(self.tx.among(schedules.c.id, wanted)).order_by(schedules.c.id)
-            for row in self.tx.execute(query.with_for_update(key_share=True)).all():
-                feed = self._feeds[row[0]] = feed_from(row)
-                for table, before in self._before.items():
-                    before[feed.id] = table.values(feed)
-                self.hosts.touched.add(feed.host)
-                self._count(feed, -1)
+        if wanted := {*ids, *self._expected} - self._feeds.keys():
+            self._expected = ()
+            self._take(wanted)
         return [self._feeds[feed_id] for feed_id in ids if feed_id in self._feeds]
+
+    def _take(self, ids: set[int]) -> None:
+        waits = self._may_wait
+        # Both rows are locked, so that after waiting for another writer both are read again.
+        query = SELECT_FEEDS.where(self.tx.among(schedules.c.id, ids)).order_by(schedules.c.id)
+        for row in self.tx.execute(query.with_for_update(key_share=True, skip_locked=not waits)).all():
+            feed = self._feeds[row[0]] = feed_from(row)
+            for table, before in self._before.items():
+                before[feed.id] = table.values(feed)
+            self.hosts.touched.add(feed.host)
+            self._count(feed, -1)
+            self._may_wait = False
+        if not waits and (skipped := ids - self._feeds.keys()) and load(self.tx, skipped):
+            raise Raced(ids)
 
     def lock_named(self, name: int | str) -> Feed:
         """The live feed that an id or a URL names."""
@@ -181,6 +202,7 @@ class Editor:
 
     def create(self, feed_id: int, url: str) -> Feed:
         feed = self._feeds[feed_id] = Feed(feed_id, url, "")
+        self._may_wait = False
         self.relocate(feed, url)
         return feed
 
@@ -209,6 +231,7 @@ class Editor:
         self._new_urls = [(feed_id, url) for feed_id, url in self._new_urls if feed_id not in ids]
 
     def save(self) -> None:
+        """The transaction does this as it ends. Call it sooner to read back what was changed."""
         for feed in self._feeds.values():
             reschedule(feed, self.policy, self.now)
             self._count(feed, 1)
@@ -220,6 +243,7 @@ class Editor:
             )
         search_terms.add_addresses(self.tx, self._new_urls)
         self.hosts.save(self.tx, self.now)
+        self._start_afresh()
 
     def _count(self, feed: Feed, sign: int) -> None:
         if feed.probe_for is not None:
@@ -233,8 +257,8 @@ class Editor:
 
 
 @contextmanager
-def editing(tx: Transaction, policy: Policy, now: float) -> Iterator[Editor]:
-    editor = Editor(tx, policy, now)
+def editing(tx: Transaction, policy: Policy, now: float, expected: Collection[int] = ()) -> Iterator[Editor]:
+    editor = Editor(tx, policy, now, expected)
     yield editor
     editor.save()
 
@@ -247,11 +271,23 @@ class FeedStore:
     policy: Policy
 
     @contextmanager
-    def edit(self, now: float | None = None) -> Iterator[Editor]:
-        """One transaction, which plans and saves every feed that was locked in it."""
-        with self.db.write() as tx, editing(tx, self.policy, time.time() if now is None else now) as editor:
+    def edit(self, now: float | None = None, *, expected: Collection[int] = ()) -> Iterator[Editor]:
+        """One transaction, for work that locks all its feeds in one call. It plans and saves them."""
+        with (
+            self.db.write() as tx,
+            editing(tx, self.policy, time.time() if now is None else now, expected) as editor,
+        ):
             yield editor
 
-    def editing(self, tx: Transaction) -> AbstractContextManager[Editor]:
-        """For a transaction that goes on to read what it saved."""
-        return editing(tx, self.policy, time.time())
+    def change(self, work: Callable[[Editor], T], now: float | None = None) -> T:
+        """Like `edit`, for work that finds more feeds to lock as it goes, such as a merge's target.
+
+        If one of those is taken, the work is rolled back and run again, and waits for that feed at its start.
+        """
+        expected: set[int] = set()
+        while True:
+            try:
+                with self.edit(now, expected=expected) as editor:
+                    return work(editor)
+            except Raced as raced:
+                expected.update(raced.feed_ids)

@@ -17,15 +17,19 @@ def change_subscription(
 ) -> shapes.Subscription:
     """`changes` holds new values by the names of the subscription's fields. Returns it as it now is."""
     check_reader(reader)
-    with store.db.write() as tx:
-        with store.editing(tx) as editor:
-            row = queries.lock(tx, reader, create=False)
-            feed = lock_subscribed_feed(editor, reader, name)
-            if changes.get("boost"):
-                check_may_boost(reader, row.plan)
-            with audiences.counting(tx, [feed], [reader]):
-                _apply(editor, reader, feed, changes)
+
+    def change(editor: Editor) -> JSON:
+        tx = editor.tx
+        row = queries.lock(tx, reader, create=False)
+        feed = lock_subscribed_feed(editor, reader, name)
+        if changes.get("boost"):
+            check_may_boost(reader, row.plan)
+        with audiences.counting(tx, [feed], [reader]):
+            _apply(editor, reader, feed, changes)
+        editor.save()
         return views.subscription(tx, reader, feed.id)
+
+    return store.change(change)
 
 
 def _apply(editor: Editor, reader: str, feed: Feed, changes: Mapping[str, Any]) -> None:

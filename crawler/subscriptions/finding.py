@@ -1,15 +1,11 @@
 """Which feed a subscriber's URL names. One is made if there is none that they may join."""
 
-from crawler.model import CheckReason, Listed
+from crawler.model import CheckReason, Listed, Raced
 from crawler.policy.check_requests import request_check
 from crawler.politeness import optouts
 from crawler.store import feeds, tables
 from crawler.store.feeds import Editor
 from crawler.subscriptions import headers, queries
-
-
-class Raced(Exception):
-    """Another transaction made or merged one of the feeds first."""
 
 
 def lock_feeds(editor: Editor, reader: str, wanted: list[tuple[Listed, list[str]]]) -> list[int]:

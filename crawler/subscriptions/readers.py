@@ -30,13 +30,17 @@ def update_reader(
     if plan is not None and plan not in PLANS:
         raise InvalidInput(f"{plan!r} is not a plan: choose {', '.join(PLANS)}")
     now = time.time()
-    with store.edit(now) as editor:
+
+    def change(editor: Editor) -> None:
         old = queries.lock(editor.tx, reader)
-        plan = plan or old.plan
+        new_plan = plan or old.plan
         last = old.last_active_at if active_at is None else max(min(active_at, now), old.last_active_at or 0)
         active = last is None or now - last <= store.policy.inactive_after
-        with nullcontext() if (plan, active) == (old.plan, old.active) else _counting(editor, [reader]):
-            queries.change(editor.tx, reader, plan=plan, active=active, last_active_at=last)
+        is_unchanged = (new_plan, active) == (old.plan, old.active)
+        with nullcontext() if is_unchanged else _counting(editor, [reader]):
+            queries.change(editor.tx, reader, plan=new_plan, active=active, last_active_at=last)
+
+    store.change(change, now)
 
 
 def check_may_boost(reader: str, plan: str) -> None:

@@ -1,8 +1,8 @@
 """Subscribing and unsubscribing, for the API and the command line."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from crawler.model import FEW, MINUTE, WEEK, CheckReason, Feed, InvalidInput, Listed, NotFound
@@ -10,7 +10,7 @@ from crawler.policy import privacy, urls
 from crawler.policy.check_requests import request_check
 from crawler.policy.schedule import NOBODY_WAITS
 from crawler.services import Services
-from crawler.store.feeds import CHUNK, Editor, editing
+from crawler.store.feeds import CHUNK, Editor
 from crawler.subscriptions import audiences, finding, private_feeds, probes, queries
 from crawler.subscriptions.readers import check_may_boost, check_reader, require_reader
 
@@ -50,17 +50,16 @@ def subscribe(
     }
     if interval_seconds is not None:
         flags["interval_seconds"] = asked_interval(interval_seconds)
+
+    def subscribe_to(chunk: Sequence[Listed], editor: Editor) -> list[Subscribed]:
+        done = _subscribe(services, editor, reader, chunk, flags, private=private, revive=revive)
+        if len(wanted) <= FEW:
+            _put_first(editor, done)
+        return done
+
     results: list[Subscribed] = []
-    while len(results) < len(wanted):
-        chunk = wanted[len(results) : len(results) + CHUNK]
-        try:
-            with services.db.write() as tx, editing(tx, services.policy, time.time()) as editor:
-                done = _subscribe(services, editor, reader, chunk, flags, private=private, revive=revive)
-                if len(wanted) <= FEW:
-                    _put_first(editor, done)
-        except finding.Raced:
-            continue
-        results += done
+    for start in range(0, len(wanted), CHUNK):
+        results += services.feeds.change(partial(subscribe_to, wanted[start : start + CHUNK]))
         if progress:
             progress(len(results))
     return results
@@ -170,7 +169,8 @@ def lock_subscribed_feed(editor: Editor, reader: str, name: int | str) -> Feed:
 
 def unsubscribe(services: Services, reader: str, name: int | str) -> int:
     check_reader(reader)
-    with services.feeds.edit() as editor:
+
+    def leave(editor: Editor) -> int:
         tx = editor.tx
         queries.lock(tx, reader, create=False)
         feed = lock_subscribed_feed(editor, reader, name)
@@ -178,7 +178,9 @@ def unsubscribe(services: Services, reader: str, name: int | str) -> int:
             queries.remove_subscription(tx, reader, feed.id)
         if feed.private:
             queries.remember_private_feed(tx, reader, feed.id)
-    return feed.id
+        return feed.id
+
+    return services.feeds.change(leave)
 
 
 def subscription_list(services: Services, reader: str | None) -> list[Listed]:
