@@ -25,6 +25,7 @@ from crawler.log import log
 from crawler.model import Answer, Feed, LastDocument, Outcome, Unavailable
 from crawler.policy import answers, privacy, urls
 from crawler.policy.hub_discovery import header_hash
+from crawler.policy.secrets import gains_secret
 from crawler.policy.validators import conditional_headers
 from crawler.settings import Settings
 from crawler.store.database import Database
@@ -180,7 +181,7 @@ class _Check:
             attempt.reading = read_document(
                 body,
                 url,
-                private=feed.private,
+                private=feed.private or gains_secret(feed.url, url),
                 content_type=response.headers.get("content-type"),
                 seen=seen,
                 known_head=None if needs_head else last.head_hash,

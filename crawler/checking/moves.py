@@ -8,11 +8,12 @@ from crawler.model import Answer, CheckReason, Feed, Reading
 from crawler.policy import urls
 from crawler.policy.check_requests import request_check
 from crawler.policy.moves import agrees_to_merge, call_off_merge, leads_to
-from crawler.policy.privacy import surely_has_secret
+from crawler.policy.redirects import remember_secret_address
+from crawler.policy.secrets import gains_secret, surely_has_secret
 from crawler.store import feeds
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
-from crawler.subscriptions import audiences
+from crawler.subscriptions import audiences, private_feeds
 from crawler.subscriptions import queries as subscription_queries
 
 
@@ -65,7 +66,12 @@ def _move_private_feed(editor: Editor, feed: Feed, url: str) -> None:
 def relocate(editor: Editor, feed: Feed, url: str) -> None:
     detail = {"old_url": urls.masked(feed.url), "new_url": urls.masked(url)}
     editor.tx.events.append(Event("feed.moved", feed.id, editor.now, detail=detail))
+    old_url = feed.url
     editor.relocate(feed, url)
+    if gains_secret(old_url, url):
+        private_feeds.presume(editor, [feed])
+    if feed.private and feed.posts.stored:
+        remember_secret_address(feed, old_url)
     apply_choices(editor, [feed])
 
 

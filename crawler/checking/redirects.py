@@ -38,6 +38,8 @@ def remember_hosts(editor: Editor, attempts: Sequence[Attempt]) -> None:
         # A failure may have come before a redirect that is still there.
         if redirects.remember_hosts(feed, answer.visited, is_whole_way=answer.outcome.succeeded):
             changed.append(feed)
+        if feed.private and attempt.reading and answer.visited:
+            redirects.remember_secret_address(feed, answer.visited[-1])
     apply_choices(editor, changed)
 
 

@@ -6,7 +6,7 @@ from crawler.policy import moves, redirects, urls
 from crawler.policy.check_requests import request_check, set_second_try
 from crawler.policy.headers import Headers, OriginHeaders, feed_name
 from crawler.policy.health import forget_retry_after
-from crawler.policy.privacy import surely_has_secret
+from crawler.policy.secrets import gains_secret, surely_has_secret
 from crawler.services import Services
 from crawler.store import feeds, shapes, views
 from crawler.store.feeds import Editor
@@ -19,7 +19,7 @@ def change_feed(
     """Change what is given, for all its readers. It keeps its id and entries, and is fetched at once."""
     spellings = None if url is None else urls.spellings(url, services.settings.max_url_bytes)
 
-    def change(editor: Editor) -> JSON:
+    def change(editor: Editor) -> shapes.Feed:
         feed = editor.lock_named(name)
         if new_headers:  # First, because a private feed is not merged with the one at its new URL.
             private_feeds.make_private_for_all(editor, feed)
@@ -43,7 +43,8 @@ def _repoint(editor: Editor, feed: Feed, spellings: list[str]) -> None:
         old_host = urls.budget_host_of(feed.url)
         moves.forget_pending_moves(feed)
         redirects.forget(feed)
-        if feed.private or urls.has_credentials(url) or (other and other.private):
+        has_new_secret = urls.has_credentials(url) or gains_secret(feed.url, url)
+        if feed.private or has_new_secret or (other and other.private):
             _rename_private_feed(editor, feed, url)
         elif other:
             # Merging needs the document, so that the feed's readers miss no post and get none twice.

@@ -44,7 +44,10 @@ def add(
         ),
     ] = None,
     full_text: Annotated[bool | None, Option(help="Opening an entry fetches its full article.")] = None,
-    private: Private = False,
+    private: Annotated[
+        bool | None,
+        Option(help="Never merge, show or give these to a hub. The default for a URL such as ?token=…."),
+    ] = None,
     header: HeaderOptions = None,
     wait: Annotated[
         float,
@@ -57,7 +60,7 @@ def add(
     from crawler.subscriptions.readers import update_reader
 
     services, headers = open_services(), read_headers(header)
-    private = private or bool(headers)
+    private = True if headers else private
     for address in addresses:
         try:
             urls.spellings(address, services.settings.max_url_bytes)
@@ -161,7 +164,11 @@ def import_file(
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Importing", total=len(wanted))
         results = subscribe(
-            services, reader, wanted, private=private, progress=lambda done: bar.update(task, completed=done)
+            services,
+            reader,
+            wanted,
+            private=private or None,
+            progress=lambda done: bar.update(task, completed=done),
         )
     skipped = [why if private else f"{what[:200]}: {why}" for what, why in unread]
     skipped += [result.reason for result in results if result.reason]

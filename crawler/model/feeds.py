@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from crawler.model.checks import CheckReason, Priority, SecondTry
+from crawler.model.checks import CheckReason, Hop, Priority, SecondTry
 
 State = Literal["new", "active", "failing", "gone", "idle", "opted_out"]
 STATES = get_args(State)
@@ -31,14 +31,27 @@ class PublisherChoice:
     min_interval: int | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class QueuedHops:
+    """The redirects that led a check to a busy host, from which it goes on when that host has budget."""
+
+    # The `url_key` of the feed's URL at the time.
+    url_key: str
+    at: float
+    # Empty if the check must start again from the feed's URL.
+    hops: tuple[Hop, ...]
+
+
 @dataclass(slots=True)
 class Redirects:
-    """Redirects that are not moves. Written by `policy.redirects`."""
+    """Where else than at its URL the feed is, or was, asked for. Written by `policy.redirects`."""
 
-    # If checks are sent to other host names: those and the feed's own, with spaces between.
-    redirect_hosts: str | None = None
-    # While a check waits for a host that it was sent to, how it got there. `Feed.host` is then that host.
-    queued_hops: str | None = None
+    # If checks are sent to other host names: those and the feed's own.
+    redirect_hosts: tuple[str, ...] = ()
+    # Set while a check waits for a host that it was sent to. `Feed.host` is then that host.
+    queued_hops: QueuedHops | None = None
+    # Where a private feed's entries have been read from, since their relative addresses took in the path.
+    secret_addresses: tuple[str, ...] = field(default=(), repr=False)
 
 
 @dataclass(slots=True)
@@ -140,9 +153,9 @@ class Announcement:
 class PushState:
     """What the scheduler knows of the feed's WebSub hub. Written by `policy.push`."""
 
-    # The hub in use, and all that the feed names, one a line.
+    # The hub in use, and all that the feed names.
     hub_url: str | None = None
-    hub_urls: str | None = None
+    hub_urls: tuple[str, ...] = ()
     topic_url: str | None = None
     # When the Link header's hubs change, the document is read again for its own.
     link_header_hash: int | None = None

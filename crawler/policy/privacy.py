@@ -2,16 +2,13 @@
 
 import html
 import re
-from collections.abc import Iterable
-from urllib.parse import parse_qsl, urlsplit
 
 from crawler.model import Feed
 from crawler.policy import urls
 from crawler.policy.headers import OriginHeaders
+from crawler.policy.secrets import HIDDEN, surely_has_secret
 
-HIDDEN = "/…"
 _PATH_AFTER_ORIGIN = re.compile(r"(https?://[^/\s]+)/[^\s\"]*[^\s\"':,;.)]", re.IGNORECASE)
-_ADDRESS = re.compile(r"(?P<origin>https?://[^/?#\s\"<>]+)(?P<rest>[^\s\"<>]*)", re.IGNORECASE)
 _ORIGIN = re.compile(r"(?:\w+://)?[^/?#]*")
 # Query parameters that say which feed is wanted. Any other may be a secret, unless its value is very short.
 _SELECTS_CONTENT = re.compile(
@@ -21,12 +18,8 @@ _SELECTS_CONTENT = re.compile(
 )
 # Not a URL, which could have secrets of its own.
 _PLAIN_VALUE = re.compile(r"(?:[\w.,+-]|%20){0,64}")
-# Hiding a value errs towards a secret. Admitting a reader errs the other way, so `author` and `keyword` fail.
+# Hiding a value from a screen costs nothing, so this also matches `author` and `keyword`.
 _MAY_NAME_A_SECRET = re.compile(r"token|key|auth|secret|pass|pw|sig|access|pin|code|session", re.IGNORECASE)
-_NAMES_A_SECRET = re.compile(
-    r".*(token|secret|password|signature)|(.+[_.-]|api|access|auth|feed|rss|user)?(key|auth|pass|sig)",
-    re.IGNORECASE,
-)
 _SHORTEST_SECRET = 5
 
 
@@ -39,28 +32,8 @@ def origin_of(url: str) -> str:
     return _split(urls.without_credentials(url))[0]
 
 
-def surely_has_secret(url: str) -> bool:
-    """Does it take more than knowing the site to know this URL?"""
-    names = (name for name, _ in parse_qsl(urlsplit(url).query))
-    return urls.has_credentials(url) or any(map(_NAMES_A_SECRET.fullmatch, names))
-
-
 def without_sure_secret(url: str) -> str:
     return origin_only(url) if surely_has_secret(url) else url
-
-
-class Secret:
-    """The parts of a private feed's addresses that an address in one of its entries may have taken in."""
-
-    def __init__(self, addresses: Iterable[str]) -> None:
-        parts = [urlsplit(url) for url in addresses]
-        self._folders = tuple({part.path.rpartition("/")[0] + "/" for part in parts} - {"/"})
-
-    def cut_from(self, text: str) -> str:
-        return _ADDRESS.sub(self._cut, text)
-
-    def _cut(self, address: re.Match[str]) -> str:
-        return address["origin"] + HIDDEN if address["rest"].startswith(self._folders) else address[0]
 
 
 def shown_url(url: str, *, private: bool) -> str:

@@ -14,20 +14,16 @@ def ask_for_review(push: PushState, now: float) -> None:
         push.hub_due_at = now
 
 
-def named_hubs(push: PushState) -> list[str]:
-    return push.hub_urls.split("\n") if push.hub_urls else []
-
-
 def name_hubs(push: PushState, links: HubLinks, link_header_hash: int | None, now: float) -> None:
     """Keep what a check found. A hub stays in use for as long as the feed names it."""
     push.link_header_hash = link_header_hash
-    if list(links.hubs) == named_hubs(push) and links.topic == push.topic_url:
+    if links.hubs == push.hub_urls and links.topic == push.topic_url:
         return
     if links.hubs or push.hub_url:
         push.hub_due_at = now
     if push.hub_url not in links.hubs:
         push.hub_url = next(iter(links.hubs), None)
-    push.hub_urls = "\n".join(links.hubs) or None
+    push.hub_urls = links.hubs
     push.topic_url = links.topic
 
 

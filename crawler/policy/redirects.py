@@ -1,19 +1,20 @@
 """What a feed remembers of the redirects that it does not take for a move."""
 
-import json
 from collections.abc import Sequence
 
-from crawler.model import HOUR, Feed, Hop
+from crawler.model import HOUR, Feed, Hop, QueuedHops
 from crawler.policy import urls
 
 # A redirect that has waited longer than this is asked for again.
 RESUME_WITHIN = HOUR
+# A feed that is redirected to a newly signed address at each check keeps its first and its last few.
+SECRET_ADDRESSES_AT_EACH_END = 10
 _REFUSALS = (400, 401, 403, 404, 410)
 
 
 def hostnames_of(feed: Feed) -> list[str]:
     """The feed's own host name, and those that it is redirected to."""
-    return [urls.hostname(feed.url), *(feed.redirects.redirect_hosts or "").split()]
+    return [urls.hostname(feed.url), *feed.redirects.redirect_hosts]
 
 
 def remember_hosts(feed: Feed, visited: Sequence[str], *, is_whole_way: bool) -> bool:
@@ -26,8 +27,16 @@ def remember_hosts(feed: Feed, visited: Sequence[str], *, is_whole_way: bool) ->
     names = {urls.hostname(url) for url in (feed.url, *visited)}
     if not is_whole_way:
         names.update(hostnames_of(feed))
-    feed.redirects.redirect_hosts = " ".join(sorted(names)) if len(names) > 1 else None
+    feed.redirects.redirect_hosts = tuple(sorted(names)) if len(names) > 1 else ()
     return feed.redirects.redirect_hosts != before
+
+
+def remember_secret_address(feed: Feed, url: str) -> None:
+    """Keep an address other than its URL from which a private feed's entries were read."""
+    url, known = urls.without_credentials(url), feed.redirects.secret_addresses
+    if url not in known and url != urls.without_credentials(feed.url):
+        first, later = known[:SECRET_ADDRESSES_AT_EACH_END], known[SECRET_ADDRESSES_AT_EACH_END:]
+        feed.redirects.secret_addresses = (*first, *(*later, url)[-SECRET_ADDRESSES_AT_EACH_END:])
 
 
 def is_queued(feed: Feed) -> bool:
@@ -37,7 +46,7 @@ def is_queued(feed: Feed) -> bool:
 def queue(feed: Feed, host: str, hops: Sequence[Hop], now: float) -> None:
     """The check goes on when `host` has budget: from the last of `hops`, or without any from the start."""
     feed.host = host
-    feed.redirects.queued_hops = json.dumps({"url": urls.url_key(feed.url), "at": now, "hops": hops})
+    feed.redirects.queued_hops = QueuedHops(urls.url_key(feed.url), now, tuple(hops))
 
 
 def leave_queue(feed: Feed) -> None:
@@ -48,16 +57,14 @@ def leave_queue(feed: Feed) -> None:
 def forget(feed: Feed) -> None:
     """For a feed that the app sends elsewhere. The choices of the hosts on its old way no longer cover it."""
     leave_queue(feed)
-    feed.redirects.redirect_hosts = None
+    feed.redirects.redirect_hosts = ()
 
 
 def hops_to_resume(feed: Feed, now: float) -> list[Hop]:
-    if feed.redirects.queued_hops is None:
+    queued = feed.redirects.queued_hops
+    if queued is None or queued.url_key != urls.url_key(feed.url) or now - queued.at > RESUME_WITHIN:
         return []
-    queued = json.loads(feed.redirects.queued_hops)
-    if queued["url"] != urls.url_key(feed.url) or now - queued["at"] > RESUME_WITHIN:
-        return []
-    return [(status, url) for status, url in queued["hops"]]
+    return list(queued.hops)
 
 
 def first_url(feed: Feed, now: float) -> str:

@@ -9,6 +9,7 @@ from crawler.model import Feed
 from crawler.policy import urls
 from crawler.policy.redirects import hostnames_of
 from crawler.store.dialects import Transaction
+from crawler.store.feed_rows import read_column
 from crawler.store.tables import feeds, hosts, optouts, schedules
 
 # A counter that every change raises, so that processes can tell cheaply when their copy is stale.
@@ -72,7 +73,9 @@ def feed_ids_under(tx: Transaction, domain: str) -> list[int]:
         feeds.c.redirect_hosts.contains(domain, autoescape=True),
         feeds.c.merged_into.is_(None),
     )
-    found.update(feed_id for feed_id, way in tx.execute(redirected) if domain in _domains_above(way.split()))
+    for feed_id, stored in tx.execute(redirected):
+        if domain in _domains_above(read_column("redirect_hosts", stored)):
+            found.add(feed_id)
     return sorted(found)
 
 

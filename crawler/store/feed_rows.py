@@ -1,13 +1,14 @@
 """A `Feed` as rows. Each field of its records is the column of that name in `schedules` or `feeds`."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import fields, is_dataclass
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Table, select
 
-from crawler.model import CheckReason, Feed, SecondTry
+from crawler.model import CheckReason, Feed, QueuedHops, SecondTry
 from crawler.store.dialects import Transaction
 from crawler.store.tables import feeds, schedules
 
@@ -26,9 +27,37 @@ for _field in fields(Feed):
         _PATHS[_field.name] = _field.name
 _OWN_FIELDS = slice(_RECORDS[0][1].start)
 
-# Columns that hold a value of a type of ours as its text, and how each is read back.
-_AS_TEXT = {"requested_by": CheckReason, "second_try": SecondTry.parse}
-_PARSERS = [(list(_PATHS).index(name), parse) for name, parse in _AS_TEXT.items()]
+
+class _AsText(NamedTuple):
+    """How a value that SQL has no type for is kept in a column of text. Null stands for `absent`."""
+
+    write: Callable[[Any], str]
+    read: Callable[[str], Any]
+    absent: Any = None
+
+
+def _joined_by(separator: str) -> _AsText:
+    return _AsText(separator.join, lambda text: tuple(text.split(separator)), absent=())
+
+
+def _write_hops(queued: QueuedHops) -> str:
+    return json.dumps({"url": queued.url_key, "at": queued.at, "hops": queued.hops})
+
+
+def _read_hops(text: str) -> QueuedHops:
+    stored = json.loads(text)
+    return QueuedHops(stored["url"], stored["at"], tuple((status, url) for status, url in stored["hops"]))
+
+
+_AS_TEXT = {
+    "requested_by": _AsText(str, CheckReason),
+    "second_try": _AsText(str, SecondTry.parse),
+    "queued_hops": _AsText(_write_hops, _read_hops),
+    "redirect_hosts": _joined_by(" "),
+    "secret_addresses": _joined_by(" "),
+    "hub_urls": _joined_by("\n"),
+}
+_READERS = [(list(_PATHS).index(name), kind.read, kind.absent) for name, kind in _AS_TEXT.items()]
 
 SELECT_FEEDS = select(
     *(schedules.c[name] if name in schedules.c else feeds.c[name] for name in _PATHS)
@@ -38,10 +67,14 @@ SELECT_FEEDS = select(
 def feed_from(row: Sequence[Any]) -> Feed:
     """The feed in a row of `SELECT_FEEDS`."""
     values = list(row)
-    for position, parse in _PARSERS:
-        if values[position] is not None:
-            values[position] = parse(values[position])
+    for position, read, absent in _READERS:
+        values[position] = absent if values[position] is None else read(values[position])
     return Feed(*values[_OWN_FIELDS], *[record(*values[columns]) for record, columns in _RECORDS])
+
+
+def read_column(name: str, stored: str | None) -> Any:
+    """The value that a feed's record would hold, for a query that selects such a column by itself."""
+    return _AS_TEXT[name].absent if stored is None else _AS_TEXT[name].read(stored)
 
 
 class FeedTable:
@@ -79,7 +112,8 @@ class FeedTable:
 
 def _rows(columns: dict[str, Sequence[Any]]) -> list[dict[str, Any]]:
     for name in _AS_TEXT.keys() & columns.keys():
-        columns[name] = [None if value is None else str(value) for value in columns[name]]
+        write, _, absent = _AS_TEXT[name]
+        columns[name] = [None if value == absent else write(value) for value in columns[name]]
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
 

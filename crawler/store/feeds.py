@@ -12,12 +12,13 @@ from crawler.model import Feed, FeedInfo, InvalidInput, NotFound, Raced
 from crawler.policy import privacy, urls
 from crawler.policy.rules import Policy
 from crawler.policy.schedule import UNCHECKED
+from crawler.policy.secrets import Secret
 from crawler.policy.transitions import reschedule
 from crawler.store import hosts, search_terms
 from crawler.store.database import Database
 from crawler.store.dialects import Transaction
 from crawler.store.entry_fields import encode_records
-from crawler.store.feed_rows import FEEDS, SCHEDULES, SELECT_FEEDS, FeedTable, Values, feed_from
+from crawler.store.feed_rows import FEEDS, SCHEDULES, SELECT_FEEDS, FeedTable, Values, feed_from, read_column
 from crawler.store.tables import feed_urls, feeds, schedules
 
 # Feeds a transaction: enough to share its cost, few enough not to hold up the workers.
@@ -68,16 +69,18 @@ def find(tx: Transaction, name: int | str, *, follow_merge: bool = True) -> int:
     raise NotFound(f"there is no feed {privacy.without_paths(spellings[0])}")
 
 
-def secrets_of(tx: Transaction, ids: Collection[int]) -> dict[int, privacy.Secret | None]:
+def secrets_of(tx: Transaction, ids: Collection[int]) -> dict[int, Secret | None]:
     """What must be hidden of each feed that exists: None for a public one."""
     target = feeds.alias()
+    is_private = feeds.c.private | func.coalesce(target.c.private, False)
     query = (
-        select(feeds.c.id, feeds.c.url, feeds.c.private | func.coalesce(target.c.private, False))
+        select(feeds.c.id, is_private, feeds.c.url, feeds.c.secret_addresses)
         .outerjoin_from(feeds, target, feeds.c.merged_into == target.c.id)
         .where(tx.among(feeds.c.id, ids))
     )
     return {
-        feed_id: privacy.Secret([url]) if private else None for feed_id, url, private in tx.execute(query)
+        feed_id: Secret([url, *read_column("secret_addresses", others)]) if private else None
+        for feed_id, private, url, others in tx.execute(query)
     }
 
 

@@ -92,6 +92,7 @@ feeds = Table(
     Column("merged_with", BigInteger),
     Column("merged_after", BigInteger),
     Column("redirect_hosts", Text),
+    Column("secret_addresses", Text),
     Column("probe_for", BigInteger),
     where_set("feeds", "merged_into"),
     where_set("feeds", "redirect_hosts"),
@@ -237,6 +238,8 @@ subscriptions = Table(
     required("after_entry", BigInteger, "0"),
     Column("interval_seconds", Integer),
     required("private", Boolean, "false"),
+    # It is private only because its URL surely holds a secret: nobody asked for that.
+    required("privacy_presumed", Boolean, "false"),
     Index("subscriptions_feed_id", "feed_id", "reader_id"),
     where_set("subscriptions", "feed_id", "interval_seconds"),
     sqlite_with_rowid=False,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from crawler.formats.text import one_line
-from crawler.model import Feed, InvalidInput
+from crawler.model import Feed
 from crawler.store import shapes, views
 from crawler.store.feeds import Editor, FeedStore
 from crawler.subscriptions import audiences, headers, private_feeds, queries
@@ -18,7 +18,7 @@ def change_subscription(
     """`changes` holds new values by the names of the subscription's fields. Returns it as it now is."""
     check_reader(reader)
 
-    def change(editor: Editor) -> JSON:
+    def change(editor: Editor) -> shapes.Subscription:
         tx = editor.tx
         row = queries.lock(tx, reader, create=False)
         feed = lock_subscribed_feed(editor, reader, name)
@@ -33,7 +33,7 @@ def change_subscription(
 
 
 def _apply(editor: Editor, reader: str, feed: Feed, changes: Mapping[str, Any]) -> None:
-    columns = {name: value for name, value in changes.items() if name != "headers"}
+    columns = {name: value for name, value in changes.items() if name not in ("headers", "private")}
     if "title" in changes:
         columns["title"] = one_line(changes["title"] or "")
     if "folder" in changes:
@@ -42,11 +42,8 @@ def _apply(editor: Editor, reader: str, feed: Feed, changes: Mapping[str, Any]) 
         columns["interval_seconds"] = asked_interval(changes["interval_seconds"] or NO_INTERVAL)
     if "headers" in changes:
         headers.replace(editor, feed, changes["headers"], for_all_readers=False)
-    if private_feeds.has_credentials(feed):
-        if changes.get("private") is False:
-            raise InvalidInput(f"feed {feed.id} has credentials, so it stays private")
-        columns["private"] = True
-    if changes.get("private"):
-        private_feeds.make_private(editor, feed)
-    with private_feeds.leaving(editor, [feed], [reader]):
-        queries.change_subscriptions(editor.tx, reader, [feed.id], columns)
+    if changes.get("private") is False:
+        private_feeds.give_up_privacy(editor, reader, feed)
+    elif changes.get("private") or private_feeds.has_credentials(feed):
+        private_feeds.ask_for_privacy(editor, reader, [feed.id])
+    queries.change_subscriptions(editor.tx, reader, [feed.id], columns)

@@ -11,6 +11,7 @@ from crawler.model import FEW, Answer, CheckReason, Feed
 from crawler.policy import urls
 from crawler.policy.check_requests import request_check, set_second_try
 from crawler.policy.moves import leads_to
+from crawler.policy.secrets import surely_has_secret
 from crawler.politeness import optouts
 from crawler.store import feeds, tables
 from crawler.store.dialects import Event
@@ -35,7 +36,7 @@ def start(editor: Editor, reader: str, asked: Sequence[tuple[str, Feed]], held: 
     for url, probe_id in zip(unknown, tx.next_ids(tables.feeds, len(unknown)), strict=True):
         probes[url] = editor.create(probe_id, url)
         probes[url].probe_for = former[url].id
-        probes[url].private |= former[url].private
+        probes[url].private |= former[url].private or surely_has_secret(url)
     optouts.apply(tx, list(probes.values()))
 
     reason = CheckReason.SUBSCRIPTION if len(asked) <= FEW else CheckReason.BULK
@@ -89,5 +90,6 @@ def _split(editor: Editor, known: Feed, probe: Feed, moved_to: str | None) -> No
     waiting = probe_queries.take_readers(tx, probe.id)
     with audiences.counting(tx, [known, probe], waiting), private_feeds.leaving(editor, [known], waiting):
         probe_queries.hand_over(tx, waiting, known.id, probe.id)
+    private_feeds.presume(editor, [probe])
     probe.private |= bool(queries.followed(tx, [probe.id], privately=True))
     tx.events.append(Event("feed.split", probe.id, editor.now, detail={"split_from": known.id}))

@@ -119,7 +119,6 @@ def add_subscriptions(
             "created_at": now,
             "title": item.title,
             "folder": _stored_folder(item.folder),
-            "private": item.private,
             "boost": flags.get("boost", False),
             "full_text": flags.get("full_text", False),
             "interval_seconds": flags.get("interval_seconds"),
@@ -180,7 +179,21 @@ def private_feeds_at(tx: Transaction, reader_id: str, addresses: Collection[str]
 
 
 def mark_all_private(tx: Transaction, feed_id: int) -> None:
-    tx.execute(update(subscriptions).where(subscriptions.c.feed_id == feed_id).values(private=True))
+    theirs = update(subscriptions).where(subscriptions.c.feed_id == feed_id)
+    tx.execute(theirs.values(private=True, privacy_presumed=False))
+
+
+def presume_private(tx: Transaction, ids: Collection[int], reader_id: str | None) -> None:
+    public = update(subscriptions).where(tx.among(subscriptions.c.feed_id, ids), ~subscriptions.c.private)
+    if reader_id is not None:
+        public = public.where(subscriptions.c.reader_id == reader_id)
+    tx.execute(public.values(private=True, privacy_presumed=True))
+
+
+def end_presumption(tx: Transaction, ids: Collection[int], reader_id: str) -> None:
+    theirs = (subscriptions.c.reader_id == reader_id) & tx.among(subscriptions.c.feed_id, ids)
+    presumed = update(subscriptions).where(theirs, subscriptions.c.privacy_presumed)
+    tx.execute(presumed.values(private=False, privacy_presumed=False))
 
 
 def remember_private_feed(tx: Transaction, reader_id: str, feed_id: int) -> None:

@@ -1,7 +1,7 @@
 """Subscribing and unsubscribing, for the API and the command line."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -35,7 +35,7 @@ def subscribe(
     boost: bool | None = None,
     full_text: bool | None = None,
     interval_seconds: int | None = None,
-    private: bool = False,
+    private: bool | None = None,
     revive: bool = False,
     progress: Callable[[int], None] | None = None,
 ) -> list[Subscribed]:
@@ -43,6 +43,7 @@ def subscribe(
 
     A new subscription revives a gone feed and probes a former URL.
     With `revive`, so does asking again for an old one.
+    `private=False` says that a URL such as `?token=…` is no secret. Without a word, it is taken for one.
     """
     check_reader(reader)
     flags: dict[str, int | None] = {
@@ -90,7 +91,7 @@ def _subscribe(
     chunk: Sequence[Listed],
     flags: dict[str, int | None],
     *,
-    private: bool,
+    private: bool | None,
     revive: bool,
 ) -> list[Subscribed]:
     tx, results = editor.tx, [Subscribed(item.url, "skipped") for item in chunk]
@@ -108,7 +109,7 @@ def _subscribe(
     ids = finding.lock_feeds(editor, reader, [(item, spellings) for item, _, spellings in usable])
     present = queries.feed_ids(tx, [reader], among=set(ids))
     with_entries = queries.feeds_with_entries(tx, set(ids))
-    secret = _secret_feeds(editor, ids)
+    secret = private_feeds.private_unasked(editor, set(ids))
     secret |= {feed_id for (item, _, _), feed_id in zip(usable, ids, strict=True) if private or item.private}
 
     added: dict[int, Listed] = {}
@@ -119,7 +120,7 @@ def _subscribe(
         result.result = "added" if is_new else "present"
         result.has_entries = feed_id in with_entries
         if is_new:
-            added[feed_id] = replace(item, private=feed_id in secret)
+            added[feed_id] = item
         feed = editor[feed_id]
         asks_afresh = revive or feed_id in added
         if asks_afresh and feed.health.gone:
@@ -127,26 +128,17 @@ def _subscribe(
         if not item.headers and (asks_afresh or spellings[0] == feed.url):
             asked_by_url.append((spellings[0], feed))
 
-    for feed_id in secret:
-        private_feeds.make_private(editor, editor[feed_id])
     with audiences.counting(tx, editor.lock(set(ids)), [reader]):
         queries.add_subscriptions(tx, reader, added, editor.now, **flags)
         queries.change_subscriptions(tx, reader, present, flags)
-        queries.change_subscriptions(tx, reader, present & secret, {"private": True})
+    private_feeds.ask_for_privacy(editor, reader, secret)
+    # A feed that is private already gets a presumption even so, since ending one is what can make it public.
+    unasked = [feed for feed in editor.lock(added.keys() - secret) if private is None or feed.private]
+    private_feeds.presume(editor, unasked, reader)
+    if private is False:
+        private_feeds.overrule_presumption(editor, reader, editor.lock(set(ids)))
     probes.start(editor, reader, asked_by_url, held=present)
     return results
-
-
-def _secret_feeds(editor: Editor, ids: list[int]) -> set[int]:
-    """The feeds on which a subscription is private without asking.
-
-    Those have credentials, or are private with no reader left whose leaving could make them public.
-    """
-    private = {feed_id for feed_id in ids if editor[feed_id].private}
-    if not private:
-        return set()
-    with_credentials = {feed_id for feed_id in private if private_feeds.has_credentials(editor[feed_id])}
-    return with_credentials | (private - queries.followed(editor.tx, private))
 
 
 def lock_subscribed_feed(editor: Editor, reader: str, name: int | str) -> Feed:

@@ -16,6 +16,7 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
 from crawler.model import FeedwrightError, InvalidInput, NotFound, Unavailable
+from crawler.policy.privacy import without_paths
 from crawler.policy.words import printable
 from crawler.store.events import CursorExpired, CursorUnknown
 from crawler.web import not_found
@@ -90,7 +91,9 @@ def answer_errors(app: FastAPI) -> None:
     async def ours(request: Request, error: FeedwrightError) -> Response:
         if isinstance(error, Unavailable) and _is_for_a_stream(request):
             return _reconnect_later()
-        return _answer(*classify(error), str(error))
+        # An error may quote an address, and has no shape that says whose it is.
+        sees_secrets = getattr(request.state, "sees_secrets", True)
+        return _answer(*classify(error), str(error) if sees_secrets else without_paths(str(error)))
 
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:

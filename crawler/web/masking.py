@@ -12,13 +12,14 @@ from typing import Annotated, Any, get_args, get_origin
 from typing_extensions import get_type_hints, is_typeddict
 
 from crawler.policy import privacy
+from crawler.policy.secrets import Secret
 from crawler.store import feeds
 from crawler.store.database import Database
 from crawler.store.shapes import FormerAddress, Owner, Public
 
 # Gives text without its secrets. It is None where there is nothing to hide.
 Hide = Callable[[str], str]
-Secrets = Mapping[int, privacy.Secret | None]
+Secrets = Mapping[int, Secret | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +86,9 @@ def _hiding_for(feed_id: int | None, owner: Owner, secrets: Secrets) -> Hide | N
         return privacy.without_paths
     if (secret := secrets[feed_id]) is None:
         return None
-    return secret.cut_from if owner.spares_other_addresses else privacy.without_paths
+    if owner.spares_other_addresses:
+        return secret.cut_from
+    return lambda text: secret.cut_from(privacy.without_paths(text))
 
 
 def _owner_of(shape: _Shape, view: dict[str, Any]) -> int | None:

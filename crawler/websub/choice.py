@@ -2,8 +2,8 @@
 
 from crawler.model import HOUR, Feed, InvalidInput
 from crawler.policy import urls
-from crawler.policy.push import named_hubs
 from crawler.policy.schedule import UNCHECKED
+from crawler.policy.secrets import gains_secret
 from crawler.websub.subscription import (
     FIRST_BACKOFF,
     State,
@@ -23,7 +23,7 @@ QUEUE_AGAIN_AFTER = HOUR
 
 
 def usable_hubs(feed: Feed) -> list[str]:
-    return [hub for hub in named_hubs(feed.push) if _is_usable(hub)]
+    return [hub for hub in feed.push.hub_urls if _is_usable(hub)]
 
 
 def why_not(feed: Feed) -> str | None:
@@ -39,7 +39,7 @@ def why_not(feed: Feed) -> str | None:
         return "the feed names a hub, but has no self link"
     if not usable_hubs(feed) or not _is_usable(topic):
         return "the hub or the self link is not a usable URL"
-    if urls.has_credentials(urls.normalise(topic)):
+    if urls.has_credentials(urls.normalise(topic)) or gains_secret(feed.url, topic):
         return "the self link holds credentials"
     return None
 

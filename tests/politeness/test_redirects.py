@@ -54,7 +54,7 @@ def test_a_permanent_redirect_is_remembered_after_its_wait(crawler, source, targ
     follow_many(crawler, source, target, 5)
     crawler.poll()
     records = [crawler.record(feed["id"]) for feed in crawler.feeds()]
-    assert {(feed.host, feed.redirects.redirect_hosts) for feed in records} == {(target.host, None)}
+    assert {(feed.host, feed.redirects.redirect_hosts) for feed in records} == {(target.host, ())}
 
 
 def test_an_address_that_expired_in_the_queue_is_asked_for_again(crawler, source, target):

@@ -57,7 +57,7 @@ def test_entries_do_not_show_the_address_even_if_read_before_the_feed_was_privat
     enclosure = f'<enclosure url="{escape(url)}&amp;episode=1"/>'
     post = item(1, link="#x", description='<a href="#note">Note</a>', extra=enclosure)
     origin.serve("/s3cret/feed", rss(post).replace("https://example.com/<", escape(url) + "<"))
-    crawler.add(url)
+    crawler.add(url, private=False)
     crawler.poll()
     crawler.add(url, private=True)
     [entry] = crawler.entries()

@@ -3,7 +3,6 @@
 from alembic import command
 from sqlalchemy import MetaData, insert
 
-from crawler.policy.push import named_hubs
 from crawler.store import feeds
 from crawler.store.database import Database
 from crawler.store.migrations import configure
@@ -33,6 +32,7 @@ def test_a_hub_is_kept_and_feeds_that_may_have_others_are_read_again(database_ur
     db.migrate()
     with db.read() as tx:
         loaded = {
-            each.id: (named_hubs(each.push), each.push.link_header_hash) for each in feeds.load(tx, [1, 2, 3])
+            each.id: (list(each.push.hub_urls), each.push.link_header_hash)
+            for each in feeds.load(tx, [1, 2, 3])
         }
     assert loaded == {1: ([HUB], 0), 2: ([], 0), 3: ([], None)}

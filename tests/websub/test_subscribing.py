@@ -212,6 +212,13 @@ def test_a_private_feed_is_never_given_to_a_hub(site):
     assert site.summary == "not subscribed: a private feed is never given to a hub"
 
 
+def test_a_self_link_with_a_secret_is_not_given_to_a_hub(site):
+    site.origin.serve("/other", rss(1, head=links(site.hub.url, site.origin.url("/other?token=hunter2"))))
+    site.crawler.add(site.origin.url("/other"))
+    site.subscribe()
+    assert set(site.hub.subscriptions) == {site.url}
+
+
 def test_a_hub_that_misses_an_entry_is_not_relied_on_until_it_delivers_again(site, clock):
     site.hub.lease = 10 * DAY
     site.subscribe().publish(2, 1)

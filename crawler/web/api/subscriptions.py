@@ -73,7 +73,11 @@ class Options(Body):
         description="Check it this often. Null leaves it to the policy again.",
     )
     full_text: bool | None = Field(default=None, description="Opening an entry fetches its full article.")
-    private: bool = Field(default=False, description="Never merge it, show it publicly or give it to a hub.")
+    private: bool | None = Field(
+        default=None,
+        description="Never merge it, show it publicly or give it to a hub. That is the default for a URL such"
+        " as `?token=…`, unless a single subscription says false.",
+    )
 
 
 class OneSubscription(Wanted, Options):
@@ -159,7 +163,9 @@ def _subscribe(
     # Taken first, since a worker may store a new feed's entries before this returns.
     with services.db.read() as tx:
         cursor = events.head(tx)
-    flags = options.model_dump(include={"boost", "full_text", "private"})
+    flags = options.model_dump(include={"boost", "full_text"})
+    # For a whole list, false is what clients send by default, and says nothing of any one URL.
+    flags["private"] = options.private if isinstance(options, OneSubscription) else options.private or None
     if "interval_seconds" in options.model_fields_set:
         flags["interval_seconds"] = options.interval_seconds or subscribing.NO_INTERVAL
     return subscribing.subscribe(services, options.reader, wanted, revive=revive, **flags), cursor
