@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import datetime
+from dataclasses import replace
 from itertools import islice
 from typing import Annotated, Any
 
@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services
+from crawler.cli.options import OfFolder, WithBackfill, parse_time
 from crawler.cli.output import AsJSON, note, print_fields, print_json, print_table, relative
 from crawler.model import STATES, InvalidInput, Order
 from crawler.policy.words import count
@@ -172,20 +173,31 @@ def _about_show(show: JSON | None) -> str | None:
 def entries(
     name: Annotated[str | None, Argument(metavar="[FEED]")] = None,
     reader: OfReader = None,
+    folder: OfFolder = None,
     order: Annotated[Order, Option(help="By when they were found, or by their own dates.")] = "found",
     since: Annotated[str | None, Option(metavar="TIME", help="Only those published then or later.")] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Only those published before then.")] = None,
+    found_since: Annotated[str | None, Option(metavar="TIME", help="Only those found then or later.")] = None,
+    found_until: Annotated[str | None, Option(metavar="TIME", help="Only those found before then.")] = None,
     limit: Limit = None,
     as_json: AsJSON = False,
 ) -> None:
     """List entries, newest first."""
     from crawler.store import feeds, views
-    from crawler.store.listing import Listing, timestamp
+    from crawler.store.listing import Listing
+    from crawler.subscriptions.filters import parse_folder
     from crawler.subscriptions.readers import require_reader
 
     if name is not None and reader is not None:
         raise InvalidInput("name a feed or a reader, not both")
-    dates = timestamp(_parse_time(since)), timestamp(_parse_time(until))
+    wanted = Listing(
+        order,
+        since=parse_time(since),
+        until=parse_time(until),
+        found_since=parse_time(found_since),
+        found_until=parse_time(found_until),
+        folder=parse_folder(folder, reader),
+    )
     with open_services().db.read() as tx:
         feed_id = None if name is None else feeds.find(tx, name, follow_merge=False)
         if reader is not None:
@@ -194,7 +206,7 @@ def entries(
         def rows() -> Iterator[JSON]:
             before = None
             while True:
-                listing = Listing(order, *dates, before)
+                listing = replace(wanted, before=before)
                 found, before = views.entry_page(
                     tx, limit=_page_size(limit), feed_id=feed_id, reader=reader, listing=listing
                 )
@@ -211,19 +223,14 @@ def entries(
         )
 
 
-def _parse_time(text: str | None) -> datetime | None:
-    try:
-        return None if text is None else datetime.fromisoformat(text)
-    except ValueError as error:
-        raise InvalidInput(f"{text!r} is not a time: write 2026-03-01 or 2026-03-01T12:00:00Z") from error
-
-
 @command
 def events(
     after: Annotated[str | None, Option(metavar="CURSOR", help="Resume after this event.")] = None,
     types: OfTypes = None,
     feed: OfFeed = None,
     reader: OfReader = None,
+    folder: OfFolder = None,
+    backfill: WithBackfill = True,
     limit: Limit = None,
     as_json: AsJSON = False,
 ) -> None:
@@ -232,7 +239,7 @@ def events(
     from crawler.subscriptions.filters import event_filter
 
     with open_services().db.read() as tx:
-        wanted = event_filter(tx, types, feed, reader)
+        wanted = event_filter(tx, types, feed, reader, folder, backfill)
 
         def rows() -> Iterator[JSON]:
             cursor = after or None

@@ -6,6 +6,7 @@ from typer import Argument, Option, Typer
 
 from crawler.cli.app import app
 from crawler.cli.context import open_services
+from crawler.cli.options import OfFolder, WithBackfill
 from crawler.cli.output import AsJSON, print_fields, print_json, print_table
 from crawler.cli.show import OfFeed, OfReader, OfTypes
 
@@ -20,6 +21,8 @@ def add_webhook(
     types: OfTypes = None,
     feed: OfFeed = None,
     reader: OfReader = None,
+    folder: OfFolder = None,
+    backfill: WithBackfill = True,
     as_json: AsJSON = False,
 ) -> None:
     """Register a webhook. Its secret is shown only this once."""
@@ -28,7 +31,7 @@ def add_webhook(
 
     services = open_services()
     with services.db.read() as tx:
-        wanted = event_filter(tx, types, feed, reader)
+        wanted = event_filter(tx, types, feed, reader, folder, backfill)
     made = register(services, url, after, wanted)
     if as_json:
         print_json([made])
@@ -46,9 +49,9 @@ def list_webhooks(as_json: AsJSON = False) -> None:
     if as_json:
         print_json(found)
         return
-    columns = ("id", "state", "lag_events", "url", "types", "feed", "reader", "last_error")
-    shown = [each | {"types": ",".join(each["types"])} for each in found]
-    header = ("ID", "STATE", "BEHIND", "URL", "TYPES", "FEED", "READER", "ERROR")
+    columns = ("id", "state", "lag_events", "url", "types", "feed", "reader", "folder", "last_error")
+    shown = [each | {"types": ",".join(each["types"]), "folder": "/".join(each["folder"])} for each in found]
+    header = ("ID", "STATE", "BEHIND", "URL", "TYPES", "FEED", "READER", "FOLDER", "ERROR")
     print_table(header, ([each[column] for column in columns] for each in shown))
 
 

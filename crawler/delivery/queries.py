@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, Table, Text
 
 from crawler.model import NotFound
 from crawler.policy import urls
-from crawler.store import events
+from crawler.store import events, folders
 from crawler.store.dialects import Transaction
 from crawler.store.event_filters import EventFilter, parse_types
 from crawler.store.tables import key, metadata, required
@@ -50,11 +50,13 @@ NOT_FAILING = {"failures": 0, "failing_since": None, "retry_at": 0}
 
 def add(tx: Transaction, wanted: EventFilter, **values: Any) -> None:
     columns = {"types": ",".join(wanted.types), "feed_id": wanted.feed_id, "reader_id": wanted.reader}
+    columns |= {"folder": folders.to_column(wanted.folder), "backfill": wanted.backfill}
     tx.insert(webhooks, [{"enabled": True, **columns, **values}])
 
 
 def filter_of(row: Any) -> EventFilter:
-    return EventFilter(parse_types(row.types), row.feed_id, row.reader_id)
+    folder, backfill = folders.from_column(row.folder), row.backfill is not False
+    return EventFilter(parse_types(row.types), row.feed_id, row.reader_id, folder, backfill)
 
 
 def change(tx: Transaction, webhook_id: str, *, replay: bool = False, **values: Any) -> None:
@@ -123,6 +125,8 @@ def _view(tx: Transaction, row: Any, newest: int) -> JSON:
         "types": list(parse_types(row.types)),
         "feed": row.feed_id,
         "reader": row.reader_id,
+        "folder": list(folders.from_column(row.folder)),
+        "backfill": row.backfill is not False,
         "state": "disabled" if not row.enabled else "failing" if row.failures else "active",
         "cursor": str(events.Cursor(row.number, row.tag)),
         "lag_events": newest - row.number,

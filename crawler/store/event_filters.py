@@ -1,4 +1,4 @@
-"""Which events a consumer wants: of some types, of one feed, or of one reader's feeds."""
+"""Which events a consumer wants: of some types, of one feed, of a reader's feeds or folder, or only news."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Subquery, case, false, select
 from crawler.model import EVENT_TYPES, InvalidInput
 from crawler.store import timelines
 from crawler.store.dialects import Transaction
+from crawler.store.folders import Folder
 from crawler.store.tables import events, former_entries
 
 
@@ -18,16 +19,21 @@ class EventFilter:
     types: tuple[str, ...] = ()
     feed_id: int | None = None
     reader: str | None = None
+    folder: Folder = ()
+    # False leaves out the events of old posts.
+    backfill: bool = True
 
     def conditions(self, tx: Transaction) -> list[ColumnElement[bool]]:
         conditions: list[ColumnElement[bool]] = []
         if self.types:
             conditions.append(events.c.type.in_(self.types))
+        if not self.backfill:
+            conditions.append(~events.c.backfill)
         if self.feed_id is not None:
             held = timelines.held_by_feed(tx, self.feed_id)
             conditions += [events.c.feed_id.in_(select(held.c.feed_id)), _is_no_repeat(held)]
         if self.reader is not None:
-            held = timelines.held_by_reader(self.reader)
+            held = timelines.held_by_reader(self.reader, self.folder)
             is_held = _is_held(held, many=timelines.has_many_feeds(tx, self.reader))
             # CASE fixes the order, so that only the reader's own events pay for the second test.
             conditions.append(case((is_held, _is_no_repeat(held)), else_=false()))

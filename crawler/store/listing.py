@@ -1,4 +1,4 @@
-"""What is asked of a list of entries: their order, a range of dates, and where the page starts."""
+"""What is asked of a list of entries: their order, ranges of times, a folder, and where the page starts."""
 
 import re
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from crawler.model import InvalidInput, Order
 from crawler.store.feeds import storable_id
+from crawler.store.folders import Folder
 
 _PLACE = re.compile(r"(?:(?P<date>-?[0-9]{1,12}\.[0-9]{1,20})_)?(?P<id>[0-9]{1,19})")
 
@@ -32,12 +33,18 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """Entries dated from `since` up to, but not including, `until`."""
+    """Entries dated from `since` up to, but not including, `until`, and likewise by when they were found."""
 
     order: Order = "found"
     since: float | None = None
     until: float | None = None
     before: Place | None = None
+    found_since: float | None = None
+    found_until: float | None = None
+    # Of a reader's entries, only those of the feeds in this folder.
+    folder: Folder = ()
+    # Set by `timelines`: ids between which all that were found in that range lie.
+    id_range: tuple[int, int] | None = None
 
     @property
     def has_range(self) -> bool:

@@ -1,5 +1,7 @@
 """Which entries make a page: of everything, of a feed, or of all that a reader subscribes to."""
 
+from bisect import bisect_left
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import (
@@ -8,6 +10,7 @@ from sqlalchemy import (
     Select,
     Subquery,
     Text,
+    bindparam,
     cast,
     func,
     literal,
@@ -16,6 +19,8 @@ from sqlalchemy import (
     union_all,
 )
 
+from crawler.model import MINUTE
+from crawler.store import folders
 from crawler.store.dialects import Transaction
 from crawler.store.listing import Listing, Place
 from crawler.store.tables import ENTRY_DATE, entries, feeds, former_subscriptions, subscriptions
@@ -24,15 +29,27 @@ from crawler.store.tables import ENTRY_DATE, entries, feeds, former_subscription
 MANY_FEEDS = 2000
 # How many are sifted for each one wanted, before giving that up.
 ENTRIES_SIFTED = 150
+# Ids rise with the time of finding, but one worker may take its ids this much later than another.
+ID_DISORDER = 10 * MINUTE
+
+_FIRST_FOUND_FROM = (
+    select(entries.c.first_seen_at).where(entries.c.id >= bindparam("id")).order_by(entries.c.id).limit(1)
+)
 
 
-def held_by_reader(reader: str) -> Subquery:
+def held_by_reader(reader: str, folder: folders.Folder = ()) -> Subquery:
     """Rows of (feed_id, after_entry): the reader has that feed's entries with ids above `after_entry`."""
-    theirs = (
+    current, former = (
         select(table.c.feed_id, table.c.after_entry).where(table.c.reader_id == reader)
         for table in (subscriptions, former_subscriptions)
     )
-    return union_all(*theirs).subquery()
+    if folder:
+        current = current.where(folders.holds_subscription(folder))
+        # A feed that was merged away is in the folder of the feed that it became.
+        became = select(feeds.c.merged_into).where(feeds.c.id == former_subscriptions.c.feed_id)
+        in_folder = current.with_only_columns(subscriptions.c.feed_id)
+        former = former.where(became.scalar_subquery().in_(in_folder))
+    return union_all(current, former).subquery()
 
 
 def held_by_feed(tx: Transaction, feed_id: int) -> Subquery:
@@ -61,17 +78,41 @@ def has_many_feeds(tx: Transaction, reader: str) -> bool:
 
 
 def of_everything(tx: Transaction, listing: Listing, limit: int) -> list[Place]:
-    return _places(tx, _newest(listing).limit(limit))
+    return _places(tx, _newest(_with_id_range(tx, listing)).limit(limit))
 
 
 def of_feed(tx: Transaction, feed_id: int, listing: Listing, limit: int) -> list[Place]:
-    return _gather(tx, held_by_feed(tx, feed_id), listing, limit)
+    return _gather(tx, held_by_feed(tx, feed_id), _with_id_range(tx, listing), limit)
 
 
 def of_reader(tx: Transaction, reader: str, listing: Listing, limit: int) -> list[Place]:
+    listing = _with_id_range(tx, listing)
     if has_many_feeds(tx, reader) and len(places := _sift(tx, reader, listing, limit)) == limit:
         return places
-    return _gather(tx, held_by_reader(reader), listing, limit)
+    return _gather(tx, held_by_reader(reader, listing.folder), listing, limit)
+
+
+def _with_id_range(tx: Transaction, listing: Listing) -> Listing:
+    """No index holds the time of finding, so a binary search of the ids spares reading all of history."""
+    since, until = listing.found_since, listing.found_until
+    if since is None and until is None:
+        return listing
+    # Two subqueries, since SQLite reads the whole table for a `min` and a `max` in one.
+    ends = (select(end(entries.c.id)).scalar_subquery() for end in (func.min, func.max))
+    lowest, highest = tx.execute(select(*ends)).one()
+    if lowest is None:
+        return listing
+    # The bounds need only be near, so 16 lookups are enough for each.
+    marks = range(lowest, highest + 1, 1 + (highest - lowest) // 2**16)
+
+    def found_at(entry_id: int) -> float:
+        return tx.execute(_FIRST_FOUND_FROM, {"id": entry_id}).scalar() or 0.0
+
+    if since is not None and (too_early := bisect_left(marks, since - ID_DISORDER, key=found_at)):
+        lowest = marks[too_early - 1]
+    if until is not None and (in_time := bisect_left(marks, until + ID_DISORDER, key=found_at)) < len(marks):
+        highest = marks[in_time]
+    return replace(listing, id_range=(lowest, highest))
 
 
 def _sift(tx: Transaction, reader: str, listing: Listing, limit: int) -> list[Place]:
@@ -79,7 +120,7 @@ def _sift(tx: Transaction, reader: str, listing: Listing, limit: int) -> list[Pl
     key = _sort_keys(listing)[0]
     first_left_out = _newest(listing).with_only_columns(key).offset(limit * ENTRIES_SIFTED).limit(1)
     too_old = tx.execute(first_left_out).scalar()
-    is_held = entries.c.id > held_after(held_by_reader(reader), entries.c.feed_id)
+    is_held = entries.c.id > held_after(held_by_reader(reader, listing.folder), entries.c.feed_id)
     query = _newest(listing).where(is_held).limit(limit)
     return _places(tx, query if too_old is None else query.where(key > too_old))
 
@@ -141,7 +182,13 @@ def _sort_keys(listing: Listing) -> list[ColumnElement[Any]]:
 
 
 def _conditions(listing: Listing) -> list[ColumnElement[bool]]:
-    conditions = []
+    conditions: list[ColumnElement[bool]] = []
+    if listing.id_range:
+        conditions.append(entries.c.id.between(*listing.id_range))
+    if listing.found_since is not None:
+        conditions.append(entries.c.first_seen_at >= listing.found_since)
+    if listing.found_until is not None:
+        conditions.append(entries.c.first_seen_at < listing.found_until)
     if listing.since is not None:
         conditions.append(listing.since <= ENTRY_DATE)
     until, before = listing.until, listing.before

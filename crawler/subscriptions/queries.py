@@ -1,15 +1,13 @@
 """Readers and their subscriptions."""
 
-import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
-from unicodedata import normalize
 
 from sqlalchemy import Boolean, Index, Table, Text, delete, func, insert, literal, select, update
 
 from crawler.model import Listed
 from crawler.policy import urls
-from crawler.store import shapes
+from crawler.store import folders, shapes
 from crawler.store.dialects import Transaction
 from crawler.store.tables import (
     feeds,
@@ -118,7 +116,7 @@ def add_subscriptions(
             "feed_id": feed_id,
             "created_at": now,
             "title": item.title,
-            "folder": _stored_folder(item.folder),
+            "folder": folders.to_column(item.folder),
             "boost": flags.get("boost", False),
             "full_text": flags.get("full_text", False),
             "interval_seconds": flags.get("interval_seconds"),
@@ -128,16 +126,11 @@ def add_subscriptions(
     tx.insert(subscriptions, rows)
 
 
-def _stored_folder(folder: Collection[str]) -> str | None:
-    # macOS writes accents apart from their letters, which would make two folders of one name.
-    return json.dumps([normalize("NFC", name) for name in folder]) if folder else None
-
-
 def change_subscriptions(
     tx: Transaction, reader_id: str, ids: Collection[int], values: Mapping[str, Any]
 ) -> None:
     if "folder" in values:
-        values = {**values, "folder": _stored_folder(values["folder"])}
+        values = {**values, "folder": folders.to_column(values["folder"])}
     if values:
         tx.update(subscriptions, [{"reader_id": reader_id, "feed_id": feed_id, **values} for feed_id in ids])
 
@@ -258,5 +251,5 @@ def listed(tx: Transaction, reader_id: str | None) -> Iterator[Listed]:
     last = None
     for url, title, folder, private in tx.execute(query):
         if url != last:
-            yield Listed(url, title, tuple(json.loads(folder or "[]")), private)
+            yield Listed(url, title, folders.from_column(folder), private)
         last = url

@@ -111,7 +111,7 @@ def _check_parameters(request: Request, known: set[str]) -> None:
         if name not in known:
             takes = ", ".join(sorted(known)) or "none"
             raise InvalidInput(f"there is no parameter {name[:40]!r}; this route takes {takes}")
-        if len(set(request.query_params.getlist(name))) > 1:
+        if name != "folder" and len(set(request.query_params.getlist(name))) > 1:
             raise InvalidInput(f"give the parameter {name} only once; several types go in one, with commas")
 
 

@@ -13,13 +13,13 @@ from pydantic_core import to_json
 from crawler.model import EVENT_TYPES, FeedwrightError, Unavailable
 from crawler.services import Services
 from crawler.store import events
-from crawler.store.event_filters import EVERY_EVENT, EventFilter
+from crawler.store.event_filters import EVERY_EVENT, EventFilter, parse_types
 from crawler.store.shapes import Event
-from crawler.subscriptions.filters import event_filter
+from crawler.subscriptions.filters import event_filter, parse_folder
 from crawler.web.access import authorise_api
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
-from crawler.web.api.wire import LONGEST_WAIT, Limit, OfFeed, OfReader, answer
+from crawler.web.api.wire import LONGEST_WAIT, Limit, OfFeed, OfFolder, OfReader, answer
 from crawler.web.deps import ServicesDep, api_router, shown_to
 from crawler.web.errors import JSON_ERRORS, RETRY_SECONDS, classify, error_body
 
@@ -36,13 +36,20 @@ Types = Annotated[
 
 
 async def _filter(
-    services: ServicesDep, types: Types = None, feed: OfFeed = None, reader: OfReader = None
+    services: ServicesDep,
+    types: Types = None,
+    feed: OfFeed = None,
+    reader: OfReader = None,
+    folder: OfFolder = None,
+    backfill: Annotated[bool, Query(description="False leaves out the events of old posts.")] = True,
 ) -> EventFilter:
     def look_up() -> EventFilter:
         with services.db.read() as tx:
-            return event_filter(tx, types, feed, reader)
+            return event_filter(tx, types, feed, reader, folder, backfill)
 
-    return EVERY_EVENT if (types, feed, reader) == (None, None, None) else await run_in_threadpool(look_up)
+    if feed is None and reader is None:  # There is nothing to look up.
+        return EventFilter(parse_types(types), folder=parse_folder(folder, reader), backfill=backfill)
+    return await run_in_threadpool(look_up)
 
 
 Wanted = Annotated[EventFilter, Depends(_filter)]

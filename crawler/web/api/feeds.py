@@ -12,10 +12,11 @@ from crawler.monitor.waiting import waiting_of
 from crawler.scheduling.refreshes import refresh
 from crawler.services import Services
 from crawler.store import events, feeds, listing, views
+from crawler.subscriptions.filters import parse_folder
 from crawler.subscriptions.readers import require_reader
 from crawler.subscriptions.waiting import REFRESH_LIMIT
 from crawler.web.api import shapes
-from crawler.web.api.wire import FeedId, Limit, OfFeed, OfReader, Place, answer, entry_page, page
+from crawler.web.api.wire import FeedId, Limit, OfFeed, OfFolder, OfReader, Place, answer, entry_page, page
 from crawler.web.deps import ServicesDep, api_router
 
 router = api_router("Feeds and entries")
@@ -75,15 +76,26 @@ def list_entries(
     services: ServicesDep,
     feed: OfFeed = None,
     reader: OfReader = None,
+    folder: OfFolder = None,
     order: Annotated[Order, Query(description="By when they were found, or by their own dates.")] = "found",
     since: Annotated[datetime | None, Query(description="Only those published then or later.")] = None,
     until: Annotated[datetime | None, Query(description="Only those published before then.")] = None,
+    found_since: Annotated[datetime | None, Query(description="Only those found then or later.")] = None,
+    found_until: Annotated[datetime | None, Query(description="Only those found before then.")] = None,
     before: Annotated[int | str | None, Query(description="The `next` of the page before.")] = None,
     limit: Limit = 50,
 ) -> Response:
     """Entries, newest first. Follow the event log from the `cursor` of the first page."""
     start = None if before is None else listing.Place.parse(before, order)
-    wanted = listing.Listing(order, listing.timestamp(since), listing.timestamp(until), start)
+    wanted = listing.Listing(
+        order,
+        since=listing.timestamp(since),
+        until=listing.timestamp(until),
+        before=start,
+        found_since=listing.timestamp(found_since),
+        found_until=listing.timestamp(found_until),
+        folder=parse_folder(folder, reader),
+    )
     if feed is not None and reader is not None:
         raise InvalidInput("name a feed or a reader, not both")
     with services.db.read() as tx:

@@ -108,6 +108,8 @@ class Webhook(TypedDict):
     types: Annotated[list[EventType], about("Empty if it takes every type.")]
     feed: int | None
     reader: Annotated[str | None, Public()]
+    folder: Annotated[list[str], about("Empty if it takes all of the reader's feeds.")]
+    backfill: Annotated[bool, about("Whether it is sent the events of old posts.")]
     state: Literal["active", "failing", "disabled"]
     cursor: Annotated[str, about("Events up to this one have been delivered.")]
     lag_events: int

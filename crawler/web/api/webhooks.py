@@ -10,7 +10,7 @@ from crawler.delivery import queries as webhook_queries
 from crawler.model import EventType
 from crawler.subscriptions.filters import event_filter
 from crawler.web.api import shapes
-from crawler.web.api.wire import Body, ReaderId, answer
+from crawler.web.api.wire import Body, Folder, Name, ReaderId, answer
 from crawler.web.deps import ServicesDep, api_router
 
 router = api_router("Webhooks")
@@ -24,6 +24,8 @@ class WebhookWanted(Body):
     types: list[EventType] | str | None = Field(None, description="Only these: a list, or with commas.")
     feed: int | str | None = Field(None, description="Only this feed's: its id or URL.")
     reader: ReaderId | None = Field(None, description="Only those of this reader's feeds.")
+    folder: Folder | Name | None = Field(None, description="Only those in this folder of the reader's.")
+    backfill: bool = Field(True, description="False leaves out the events of old posts.")
 
 
 class WebhookChange(Body):
@@ -39,7 +41,7 @@ class Replay(Body):
 def create_webhook(services: ServicesDep, wanted: WebhookWanted) -> Response:
     """Have `{"events": […]}` posted to a URL, in order and at least once, signed as Standard Webhooks."""
     with services.db.read() as tx:
-        only = event_filter(tx, wanted.types, wanted.feed, wanted.reader)
+        only = event_filter(tx, wanted.types, wanted.feed, wanted.reader, wanted.folder, wanted.backfill)
     return answer(manage.register(services, wanted.url, wanted.after, only))
 
 

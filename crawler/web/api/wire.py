@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from fastapi import Path, Query, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from crawler.formats.opml import MAX_FOLDER_DEPTH
 from crawler.store import listing
 from crawler.store.feeds import LARGEST_ID
 from crawler.store.shapes import JSON, Entry
@@ -30,6 +31,11 @@ ReaderId = Annotated[
 ]
 OfReader = Annotated[ReaderId | None, Query(description="Only this reader's.")]
 Name = Annotated[str, Field(max_length=1000)]
+Folder = Annotated[list[Name], Field(max_length=MAX_FOLDER_DEPTH)]
+OfFolder = Annotated[
+    Folder | None,
+    Query(description="Only those in this folder of the reader's. Repeat it to name an inner one."),
+]
 FeedId = Annotated[int, Path(description="A feed's id, also from before a merge.")]
 FeedName = Annotated[int | str, Field(description="A feed's id or URL, also a former one.")]
 OfFeed = Annotated[FeedName | None, Query(description="Only this feed's: its id or URL, also a former one.")]
