@@ -20,10 +20,8 @@ class Installation:
     ) -> None:
         self._stack, self.folder, self.log = stack, folder, folder / "feedwright.log"
         self.environment = {name: value for name, value in os.environ.items() if "FEEDWRIGHT_" not in name}
-        self.environment |= {
-            "PYTHONPATH": str(checkout),
-            "PYTHONSAFEPATH": "1",
-        }  # Not the current folder's code.
+        # Without PYTHONSAFEPATH, `python -m` would prefer the code in the current folder.
+        self.environment |= {"PYTHONPATH": str(checkout), "PYTHONSAFEPATH": "1"}
         self.environment |= {"FEEDWRIGHT_ALLOW_NETWORKS": "127.0.0.0/8"}
         self.environment |= {"FEEDWRIGHT_PUBLIC_FORM_NETWORKS": "127.0.0.0/8"}
         self.environment |= {f"FEEDWRIGHT_{name.upper()}": str(value) for name, value in settings.items()}

@@ -1,15 +1,22 @@
 """A feed's icon, fetched when first asked for and kept by its address, so that feeds share it."""
 
+import json
 import re
 import time
 from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
+from typing import Any
 from urllib.parse import urljoin
+
+import imagesize
+from w3lib.url import parse_data_uri
 
 from crawler.content import queries
 from crawler.content.once import once
+from crawler.content.svg import harmless_svg
 from crawler.content.visit import public_address, require_success, site_of, visit, was_withheld
 from crawler.model import DAY, FeedwrightError, InvalidInput, NotFound, Unavailable
 from crawler.policy import urls
@@ -20,6 +27,12 @@ from crawler.store.views import JSON
 
 GOOD_FOR = 30 * DAY
 TRY_AGAIN_AFTER = 7 * DAY
+# With the feed's own two images, its site's page and /favicon.ico, that makes seven requests at most.
+MOST_LINKS_TRIED = 3
+# An image whose long side is more than this many times its short one is a banner.
+MOST_OBLONG = 1.5
+
+_NO_IMAGE = "what the site sent is not an image"
 
 # By the bytes, since servers mislabel icons and answer /favicon.ico with their front page.
 _TYPES = {
@@ -42,21 +55,28 @@ class Icon:
 
 
 def icon(services: Services, feed: int | str) -> Icon:
-    """Raises NotFound if the feed has none, and Unavailable if its site could not be asked just now."""
+    """The first candidate that is about square, or else the first banner.
+
+    Raises NotFound if the feed has neither, and Unavailable if its site could not be asked just now.
+    """
     with services.db.read() as tx:
         feed_id = feeds.find(tx, feed)
         known = queries.addresses(tx, feed_id)
-    for written in _candidates(services, known.icon_url or known.image, site_of(known.url, known.site_url)):
-        with suppress(InvalidInput):
-            found = _kept(services, public_address(written))
-            if found["data"]:
-                return Icon(found["url"], found["type"], found["data"])
-    raise NotFound(f"feed {feed_id} has no icon: {found['error']}")
+    banner, error = None, None
+    for candidate in _candidates(services, known):
+        found = _usable(candidate)
+        if found and not _is_banner(found):
+            return found
+        banner = banner or found
+        error = candidate.get("error") or _NO_IMAGE
+    if banner is None:
+        raise NotFound(f"feed {feed_id} has no icon: {error}")
+    return banner
 
 
 def fetch_icon(services: Services, url: str, is_page: bool) -> JSON:
     """The job. It makes one request: for an image, or for a site's page that may link to one."""
-    from crawler.formats.discovery import icon_link
+    from crawler.formats.discovery import icon_links
 
     try:
         response = visit(services, url) if is_page else visit(services, url, "image/*", "max_icon_bytes")
@@ -67,20 +87,55 @@ def fetch_icon(services: Services, url: str, is_page: bool) -> JSON:
     except FeedwrightError as error:
         return {"error": str(error), "withheld": was_withheld(error)}
     if is_page:
-        link = icon_link(body, response.url)
-        return {"link": link if link and len(link) <= services.settings.max_url_bytes else None}
+        links = [link for link in icon_links(body, response.url) if _is_within_limits(services, link)]
+        return {"links": json.dumps(links[:MOST_LINKS_TRIED])}
+    if media_type := _type_of(body):
+        return {"type": media_type, "data": b64encode(body).decode()}
+    return {"error": _NO_IMAGE}
+
+
+def _is_within_limits(services: Services, link: str) -> bool:
+    settings = services.settings
+    return len(link) <= (settings.max_icon_bytes if link.startswith("data:") else settings.max_url_bytes)
+
+
+def _type_of(data: bytes) -> str | None:
     for media_type, start in _TYPES.items():
-        if re.match(start, body[:4096], re.DOTALL | re.IGNORECASE):
-            return {"type": media_type, "data": b64encode(body).decode()}
-    return {"error": "what the site sent is not an image"}
+        if re.match(start, data[:4096], re.DOTALL | re.IGNORECASE):
+            return media_type
+    return None
 
 
-def _candidates(services: Services, own: str | None, site: str) -> Iterator[str]:
-    if own:
-        yield own
-    if link := _kept(services, site, is_page=True)["link"]:
-        yield link
+def _candidates(services: Services, feed: Any) -> Iterator[Row]:
+    """Best first. Each is fetched only when its turn comes."""
+    site = site_of(feed.url, feed.site_url)
+    for link in _links(services, feed, site):
+        with suppress(InvalidInput, ValueError):
+            if link.startswith("data:"):
+                data = parse_data_uri(link).data
+                yield {"url": site, "type": _type_of(data), "data": data}
+            else:
+                yield _kept(services, public_address(link))
+
+
+def _links(services: Services, feed: Any, site: str) -> Iterator[str]:
+    yield from filter(None, (feed.icon_url, feed.image))
+    yield from json.loads(_kept(services, site, is_page=True)["links"] or "[]")
     yield urljoin(site, "/favicon.ico")
+
+
+def _usable(candidate: Row) -> Icon | None:
+    """An SVG is stored as it came and made harmless here, so none gets out otherwise, whoever stored it."""
+    media_type, data = candidate["type"], candidate["data"]
+    if media_type == "image/svg+xml":
+        data = harmless_svg(data)
+    return Icon(candidate["url"], media_type, data) if media_type and data else None
+
+
+def _is_banner(image: Icon) -> bool:
+    """An image whose size cannot be told, such as an ICO file, is taken to be square."""
+    short, long = sorted(imagesize.get(BytesIO(image.data)))
+    return bool(short > 0 and long > MOST_OBLONG * short)
 
 
 def _kept(services: Services, url: str, *, is_page: bool = False) -> Row:
@@ -89,7 +144,7 @@ def _kept(services: Services, url: str, *, is_page: bool = False) -> Row:
         if "data" in found:
             found["data"] = b64decode(found["data"])
         # A site that is down when its icon is due again keeps the one that it had.
-        old = {name: stale[name] if stale else None for name in ("type", "data", "link")}
+        old = {name: stale[name] if stale else None for name in ("type", "data", "links")}
         kept_for = TRY_AGAIN_AFTER if "error" in found else GOOD_FOR
         good_until = 0 if found.pop("withheld", False) else time.time() + kept_for
         return {**old, "error": None, **found, "good_until": good_until}

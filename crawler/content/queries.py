@@ -1,5 +1,6 @@
 """Articles and icons that were asked for, and the claims that let one process fetch each."""
 
+import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -38,10 +39,12 @@ def _kept(name: str, key_type: Any, *columns: Column[Any]) -> Table:
     )
 
 
-# By entry id.
-articles = _kept("articles", Id, Column("status", Text), Column("content_html", Text))
-# By a hash of the address. An image has `type` and `data`; a site's page has the `link` to its image.
-icons = _kept("icons", Text, Column("type", Text), Column("data", LargeBinary), Column("link", Text))
+# By entry id. `details` is a JSON object with the title, the authors and the like.
+articles = _kept(
+    "articles", Id, Column("status", Text), Column("content_html", Text), Column("details", Text)
+)
+# By a hash of the address. An image has `type` and `data`; a site's page has `links` to images, a JSON list.
+icons = _kept("icons", Text, Column("type", Text), Column("data", LargeBinary), Column("links", Text))
 Index("icons_good_until", icons.c.good_until)
 
 # Built once: these are all that a stored answer costs.
@@ -90,8 +93,8 @@ def addresses_of_all(tx: Transaction, feed_ids: Collection[int]) -> Sequence[Any
 
 def icon_links(tx: Transaction, page_keys: Collection[str]) -> set[str]:
     """The images that these pages were found to link to."""
-    query = select(icons.c.link).where(tx.among(icons.c.key, page_keys), icons.c.link.is_not(None))
-    return set(tx.execute(query).scalars())
+    query = select(icons.c.links).where(tx.among(icons.c.key, page_keys), icons.c.links.is_not(None))
+    return {link for links in tx.execute(query).scalars() for link in json.loads(links)}
 
 
 def wants_full_text(tx: Transaction, reader: str, feed_id: int) -> bool:

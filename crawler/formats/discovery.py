@@ -9,7 +9,7 @@ from requests.utils import parse_header_links
 from w3lib.encoding import html_to_unicode
 
 from crawler.formats.links import absolute_url
-from crawler.formats.text import attributes, one_line, unescape
+from crawler.formats.text import attributes, one_line, scrub, unescape
 from crawler.model import InvalidInput, Listed
 from crawler.policy import urls
 from crawler.policy.known_sites import known_feeds
@@ -18,7 +18,8 @@ from crawler.policy.words import printable
 # Comments and scripts are matched only to be passed over.
 _TAG = re.compile(
     r"""<(?:!--.*?(?:-->|\Z)|(script|style|textarea)\b.*?(?:</\1|\Z)|(?P<noscript>/?noscript)\b"""
-    r"""|(?P<name>link|base|meta|a)(?P<rest>\s(?:[^<>"]+|"[^"]{0,2000}"|"){0,100}>?)"""
+    r"""|(?P<name>link|base|meta|a)"""
+    r"""(?P<rest>\s(?:[^<>"=]+|='data:[^']*+'|=|"data:[^"]*+"|"[^"]{0,2000}"|"){0,200}>?)"""
     r"""(?=(?P<content>(?:[^<]{1,80}+|<(?!/?a[\s>])){0,12}+)))""",
     re.IGNORECASE | re.DOTALL,
 )
@@ -27,6 +28,7 @@ _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+x
 # Pages also use these for their APIs, so the link must call itself a feed.
 _VAGUE_TYPES = {"application/json", "application/xml", "text/xml"}
 _FEED_WORD = re.compile(r"feed|rss|atom|index\.xml", re.IGNORECASE)
+_ICON_RELATIONS = {"icon", "apple-touch-icon", "apple-touch-icon-precomposed"}
 _COMMENTS = re.compile(r"\b(?:comments|kommentare?|commentaires|comentarios|commenti)\b", re.IGNORECASE)
 
 # `/tag/rss` is a page about RSS.
@@ -74,14 +76,15 @@ def feed_links(body: bytes, url: str, link_header: str = "") -> list[Listed]:
     return sorted(distinct.values(), key=lambda feed: bool(_COMMENTS.search(f"{feed.title} {feed.url}")))
 
 
-def icon_link(body: bytes, url: str) -> str | None:
-    """The page's icon: a bitmap before an SVG, a favicon before a touch icon."""
-    icons = [
-        ("svg" in link.media_type or ".svg" in link.url, "icon" not in link.relations, link.url)
-        for link in _Page(body, url).links()
-        if {"icon", "apple-touch-icon", "apple-touch-icon-precomposed"}.intersection(link.relations)
-    ]
-    return min(icons, key=lambda icon: icon[:2])[2] if icons else None
+def icon_links(body: bytes, url: str) -> list[str]:
+    """The page's icons, as web or `data:` addresses: bitmaps before SVGs, favicons before touch icons."""
+    icons = [link for link in _Page(body, url).links() if _ICON_RELATIONS.intersection(link.relations)]
+    icons.sort(key=lambda icon: (_is_svg(icon), "icon" not in icon.relations))
+    return list(dict.fromkeys(icon.url for icon in icons))
+
+
+def _is_svg(link: _Link) -> bool:
+    return "svg" in link.media_type or ".svg" in link.url or link.url.startswith("data:image/svg")
 
 
 def refresh_of(body: bytes, url: str, refresh_header: str = "") -> Refresh | None:
@@ -93,6 +96,8 @@ def refresh_of(body: bytes, url: str, refresh_header: str = "") -> Refresh | Non
 
 
 def _is_declared_feed(link: _Link) -> bool:
+    if link.url.startswith("data:"):
+        return False
     if "feed" in link.relations and "html" not in link.media_type:
         return True
     if link.media_type in _VAGUE_TYPES:
@@ -141,12 +146,15 @@ def _header_links(header: str, url: str) -> list[_Link]:
 
 
 def _link(tag: str, found: dict[str, str], base: str) -> _Link | None:
-    # `feed://host` is left relative to the page's own scheme.
-    url = absolute_url(found.get("href", "").removeprefix("feed:"), base)
+    href, relations = found.get("href", "").strip(), found.get("rel", "").lower().split()
+    if tag == "link" and href[:5].lower() == "data:" and _ICON_RELATIONS.intersection(relations):
+        url: str | None = "data:" + scrub(href[5:])
+    else:  # `feed://host` is left relative to the page's own scheme.
+        url = absolute_url(href.removeprefix("feed:"), base)
     if url is None:
         return None
     media_type = found.get("type", "").partition(";")[0].strip().lower()
-    return _Link(tag, url, found.get("rel", "").lower().split(), media_type, one_line(found.get("title", "")))
+    return _Link(tag, url, relations, media_type, one_line(found.get("title", "")))
 
 
 def _labelled(anchor: dict[str, str], content: str) -> dict[str, str]:

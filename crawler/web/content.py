@@ -17,7 +17,7 @@ Reader = Annotated[str | None, Query(description="On whose behalf. With none, no
 router = api_router("Content")
 
 _ICON_HEADERS = {
-    # An SVG can hold scripts, which would run if it were opened as a page.
+    # No icon can run anything. These two are a second line of defence.
     "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "private, max-age=86400",

@@ -1,5 +1,10 @@
-import pytest
+import struct
+from base64 import b64encode
 
+import pytest
+from sqlalchemy import update
+
+from crawler.content import queries
 from crawler.content.icons import GOOD_FOR, icon
 from crawler.maintenance.housekeeping import STALE_ICONS_KEPT, keep_house
 from crawler.model import DAY, NotFound
@@ -88,3 +93,54 @@ def test_icons_that_nobody_asks_for_are_removed(each_crawler, origin, clock):
     for wait, removed in [(GOOD_FOR + DAY, 0), (STALE_ICONS_KEPT, 2)]:
         clock(wait)
         assert keep_house(each_crawler.services)["icons_expired"] == removed
+
+
+def png(width, height):
+    return PNG[:8] + b"\0\0\0\rIHDR" + struct.pack(">II", width, height) + b"\x08\x02" + bytes(20)
+
+
+@pytest.mark.parametrize(
+    "banner", [png(144, 20), b"GIF89a\x14\0\x90\0" + bytes(20), b'<svg viewBox="0 0 144 20"></svg>']
+)
+@pytest.mark.parametrize("has_square", [True, False])
+def test_a_banner_is_the_icon_only_if_there_is_no_square_one(crawler, origin, banner, has_square):
+    add_feed(crawler, origin, head=f"<image><url>{origin.url('/banner')}</url></image>")
+    origin.serve("/banner", banner)
+    origin.serve("/favicon.ico", png(32, 30), 200 if has_square else 404)
+    assert icon(crawler.services, 1).url == origin.url("/favicon.ico" if has_square else "/banner")
+
+
+@pytest.mark.parametrize(
+    ("href", "media_type"),
+    [
+        ('"/second"', "image/x-icon"),
+        (f'"data:image/gif;base64,{b64encode(PNG + bytes(5000)).decode()}"', "image/png"),
+        ('"data:image/svg+xml,<svg viewBox=%220 0 9 9%22><text>⛵</text></svg>"', "image/svg+xml"),
+        ("""'data:image/svg+xml,<svg onload="run()"><text>⛵</text></svg>'""", "image/svg+xml"),
+    ],
+    ids=["address", "base64", "svg", "svg in single quotes"],
+)
+def test_the_first_link_that_works_is_the_icon(crawler, origin, href, media_type):
+    add_feed(crawler, origin)
+    origin.serve("/", f'<link rel=icon href=/dead><link rel=icon href="data:,"><link rel=icon href={href}>')
+    origin.serve("/second", ICO)
+    found = icon(crawler.services, 1)
+    assert (found.type, b"run()" in found.data) == (media_type, False)
+    assert not origin.hits("/favicon.ico")
+
+
+def test_a_page_with_many_dead_links_costs_few_requests(crawler, origin):
+    add_feed(crawler, origin)
+    origin.serve("/", "".join(f"<link rel=icon href=/{number}>" for number in range(50)))
+    origin.serve("/favicon.ico", ICO)
+    assert icon(crawler.services, 1).data == ICO
+    assert paths(origin) == ["/", "/0", "/1", "/2", "/favicon.ico"]
+
+
+def test_an_svg_that_was_stored_with_a_script_is_given_out_without(crawler, origin):
+    add_feed(crawler, origin)
+    origin.serve("/favicon.ico", "<svg></svg>")
+    icon(crawler.services, 1)
+    with crawler.db.write() as tx:
+        tx.execute(update(queries.icons).values(data=b"<svg onload='run()'><script>run()</script><g/></svg>"))
+    assert icon(crawler.services, 1).data == b'<svg xmlns="http://www.w3.org/2000/svg"><g></g></svg>'

@@ -46,7 +46,8 @@ def test_the_api_finds_feeds_and_serves_icons_in_a_sandbox(crawler, origin):
         assert api.get("/v1/discover", params={"url": "file:///"}).status_code == 422
 
         icon = api.get("/v1/feeds/1/icon")
-        assert (icon.text, icon.headers["Content-Type"]) == (svg, "image/svg+xml")
+        assert icon.text == '<svg xmlns="http://www.w3.org/2000/svg"></svg>'
+        assert icon.headers["Content-Type"] == "image/svg+xml"
         assert icon.headers["Content-Security-Policy"].startswith("sandbox; default-src 'none'")
         assert icon.headers["X-Content-Type-Options"] == "nosniff"
 

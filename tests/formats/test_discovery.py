@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.formats.discovery import feed_links, icon_link
+from crawler.formats.discovery import feed_links, icon_links
 from crawler.model import Listed
 from tests.formats.samples import URL, rss
 
@@ -40,8 +40,7 @@ def test_nothing_is_guessed(page):
 def test_the_icon_is_the_pages_favicon():
     page = b"""<link rel="apple-touch-icon" href="/t.png"><link rel="icon" href="/i.svg">
         <link rel="shortcut icon" href="/i.ico">"""
-    assert icon_link(page, URL) == "https://site.example/i.ico"
-    assert icon_link(b'<link rel="icon" href="data:,">', URL) is None
+    assert icon_links(page, URL) == [f"https://site.example/{name}" for name in ("i.ico", "t.png", "i.svg")]
 
 
 @pytest.mark.parametrize(
