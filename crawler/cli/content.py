@@ -28,7 +28,7 @@ def article(
         raise FeedwrightError(f"cannot get the article: {found['error']}")
     elif found["status"] == "not_free":
         note("The publisher marks this article as not free. Read it at:")
-        print(plain(found["url"]))
+        print(plain(found["url"] or ""))
     else:
         print(found["content_html"])
 

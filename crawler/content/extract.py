@@ -1,15 +1,20 @@
 """From a web page to its article, or to the publisher's word that it is not free."""
 
 import re
+from dataclasses import dataclass
 from html import escape
 
 from lxml import etree
 from lxml.html import Element, HtmlElement, HTMLParser, tostring
 from w3lib.encoding import html_to_unicode
 
-from crawler.content.article_text.body import add_footnotes, find_body
+from crawler.content.article_details import Details, details_of
+from crawler.content.article_text import names
+from crawler.content.article_text.body import add_footnotes, find_body, find_surroundings
 from crawler.content.article_text.boilerplate import remove_boilerplate, remove_headline
 from crawler.content.article_text.prose import find_prose
+from crawler.content.article_text.stand_ins import signs_in, stand_in
+from crawler.content.article_text.strip import LONGEST_BESIDE_A_STRIP, SMALL_PRINT, find_strip
 from crawler.content.article_text.teasers import remove_teasers
 from crawler.content.page_limits import refuse_costly_page
 from crawler.formats.errors import Unreadable
@@ -21,6 +26,7 @@ from crawler.formats.text import character, scrub
 MOST_ELEMENTS = 50_000
 # With more characters of text than this, a page is not taken for a challenge, or for an app's empty shell.
 LONGEST_CHALLENGE, LONGEST_SHELL = 1500, 200
+LONGEST_COPYRIGHT_LINE = 120
 
 _FALSE = r"(?:(?:https?:[\\/]+(?:www\.)?schema\.org[\\/]+|schema:)?false|no|0)\b"
 # A pattern, since JSON-LD is often invalid, or escaped inside another script that inserts it.
@@ -33,10 +39,17 @@ _IS_FALSE = re.compile(rf"\s*{_FALSE}", re.IGNORECASE)
 _NUMBERED = re.compile(r"&(#[0-9]{1,10}|#[xX][0-9a-fA-F]{1,8});?")
 _LABELS = etree.XPath("//@itemprop | //@property | //meta/@name")
 _PROSE = etree.XPath("(//article | //p)[normalize-space()][not(ancestor::noscript)]")
-_PLACEHOLDER = re.compile(r"^loading\W*$|\b(?:enable|requires?) javascript", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"^loading\W*$|^redirecting\b|\b(?:enable|requires?) javascript", re.IGNORECASE)
 
 # None of these shows any of an article's text.
 _NEVER_SHOWN = ("style", "svg", "select", "datalist", "textarea", "template")
+
+
+@dataclass(frozen=True, slots=True)
+class Extracted:
+    # The article alone, sanitised, with absolute links.
+    html: str
+    details: Details
 
 
 def read_page(body: bytes, content_type: str) -> HtmlElement | None:
@@ -68,8 +81,10 @@ def is_paywalled(page: HtmlElement) -> bool:
     return False
 
 
-def article_html(page: HtmlElement, url: str, *, like_challenge: bool = False) -> str:
-    """The article alone, sanitised, with absolute links. Raises Unreadable if there is none."""
+def article_in(
+    page: HtmlElement, url: str, *, like_challenge: bool = False, language_header: str = ""
+) -> Extracted:
+    """Raises Unreadable if the page has no article. The page is taken apart."""
     etree.strip_elements(page, *_NEVER_SHOWN, with_tail=False)
     if page.xpath("count(//*)") > MOST_ELEMENTS:
         raise Unreadable(f"the page has more than {MOST_ELEMENTS:,} elements")
@@ -77,17 +92,36 @@ def article_html(page: HtmlElement, url: str, *, like_challenge: bool = False) -
     # Real pages carry the scripts of bot defences too, and real articles can be short.
     like_challenge = like_challenge and page.find(".//article") is None
     like_shell = page.xpath("boolean(//script | //noscript)") and not _has_paragraphs(page)
+    details = details_of(page, base, language_header)
+    signs = signs_in(page)
+    strip = find_strip(page, details.image)
 
     article = _cut_out_article(page, url)
-    length = len(article.xpath("normalize-space()"))
-    has_media = article.xpath("boolean(.//img | .//video | .//audio | .//iframe)")
-    if like_challenge and length <= LONGEST_CHALLENGE:
+    text = article.xpath("normalize-space()")
+    is_post = names.is_post(article)
+    if like_challenge and len(text) <= LONGEST_CHALLENGE:
         raise Unreadable("the site answered with a JavaScript challenge page")
-    if like_shell and length <= LONGEST_SHELL and not has_media:
-        raise Unreadable("no article was found in the page, which gets its text from scripts")
-    if not length and not has_media:
-        raise Unreadable("no article was found in the page")
-    return clean_html(_inner_html(article), base)
+    if other_page := stand_in(signs, article, text, is_post=is_post):
+        raise Unreadable(f"the link leads to {other_page}")
+    is_small_print = not is_post and SMALL_PRINT.search(text) is not None
+    if strip is not None and len(text) <= LONGEST_BESIDE_A_STRIP:
+        article = _with_strip(Element("div") if is_small_print else article, strip)
+
+    if not article.xpath("boolean(.//img | .//video | .//audio | .//iframe)"):
+        if like_shell and len(text) <= LONGEST_SHELL:
+            raise Unreadable("no article was found in the page, which gets its text from scripts")
+        if not text or (is_small_print and len(text) <= LONGEST_COPYRIGHT_LINE):
+            raise Unreadable("no article was found in the page")
+    return Extracted(clean_html(_inner_html(article), base), details)
+
+
+def _with_strip(article: HtmlElement, strip: HtmlElement) -> HtmlElement:
+    if article in strip.iterancestors():
+        return article
+    whole = Element("div")
+    strip.tail = article.tail = None
+    whole.extend([strip, article] if len(article) or article.text else [strip])
+    return whole
 
 
 def _has_paragraphs(page: HtmlElement) -> bool:
@@ -96,9 +130,10 @@ def _has_paragraphs(page: HtmlElement) -> bool:
 
 def _cut_out_article(page: HtmlElement, url: str) -> HtmlElement:
     """An element with the article in it, which is empty if the page has none."""
-    prose = find_prose(page)
+    surroundings = find_surroundings(page)
+    prose = find_prose(page, surroundings)
     etree.strip_elements(page, "script", with_tail=False)
-    body = find_body(page, prose.lengths)
+    body = find_body(page, prose.lengths, surroundings)
     if body is None:
         body = Element("div")
         for paragraph in prose.paragraphs:

@@ -152,6 +152,22 @@ class Entry(EntryDetails):
     source: Source
 
 
+class Article(TypedDict):
+    """The page that an entry links to. Only `ok` has more than `url` and `error`."""
+
+    status: Literal["ok", "not_free", "failed"]
+    url: Annotated[str | None, about("The entry's own link.")]
+    title: str | None
+    authors: Annotated[list[JSON], stored_from(list[Author])]
+    published_at: Time | None
+    language: str | None
+    image: Annotated[str | None, about("The picture that the page gives for sharing.")]
+    canonical_url: Annotated[str | None, about("The address that the page calls its own.")]
+    content_html: Annotated[str | None, about("Sanitised.")]
+    text: Annotated[str | None, about("`content_html` as plain text, with a blank line between paragraphs.")]
+    error: Annotated[str | None, about("Only with `failed`.")]
+
+
 class _Event(TypedDict):
     cursor: str
     at: Time

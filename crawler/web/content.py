@@ -1,6 +1,6 @@
 """What a reader app needs beside entries: articles, icons and discovery."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from anyio import to_thread
 from fastapi import HTTPException, Query, Response
@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from crawler.content import articles, discovery, icons
 from crawler.store import views
-from crawler.store.shapes import Entry, Public, about
+from crawler.store.shapes import Article, Entry, Public, about
 from crawler.web.api.wire import BYTES, answer
 from crawler.web.deps import FetchThreads, ServicesDep, api_router
 
@@ -22,13 +22,6 @@ _ICON_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "private, max-age=86400",
 }
-
-
-class Article(TypedDict):
-    status: Literal["ok", "not_free", "failed"]
-    url: Annotated[str | None, about("The entry's own link.")]
-    content_html: Annotated[str | None, about("Sanitised. Only with `ok`.")]
-    error: Annotated[str | None, about("Only with `failed`.")]
 
 
 class OpenedEntry(Entry):

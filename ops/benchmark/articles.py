@@ -67,7 +67,7 @@ def _is_paid(body: bytes) -> bool:
 def with_feedwright(page: Page) -> str:
     try:
         tree = extract.read_page(page.body, CONTENT_TYPE)
-        return "" if tree is None else plain_text(extract.article_html(tree, page.url))
+        return "" if tree is None else plain_text(extract.article_in(tree, page.url).html)
     except Unreadable:
         return ""
 

@@ -77,7 +77,7 @@ def median_ms(work: Callable[[], object], clock: Callable[[], float], rounds: in
 def _extract(body: bytes) -> None:
     page = extract.read_page(body, "text/html")
     assert not extract.is_paywalled(page)
-    extract.article_html(page, "https://news.example/story")
+    extract.article_in(page, "https://news.example/story")
 
 
 class _Files(SimpleHTTPRequestHandler):

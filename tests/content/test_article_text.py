@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from crawler.content.extract import article_html, read_page
+from crawler.content.extract import article_in, read_page
 from crawler.formats.errors import Unreadable
 from crawler.formats.html import plain_text
 from ops.benchmark import articles as benchmark
@@ -18,7 +18,7 @@ ADVERT = '<div class="ad-slot"><p>Buy our boats today, at a price that will not 
 
 
 def extracted(markup):
-    return article_html(read_page(markup.encode(), "text/html"), "https://site.example/a/post")
+    return article_in(read_page(markup.encode(), "text/html"), "https://site.example/a/post").html
 
 
 def themed(post):

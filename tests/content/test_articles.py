@@ -54,7 +54,8 @@ def test_a_page_that_is_not_free_is_left_alone(crawler, origin, status):
     publish(crawler, origin)
     origin.serve("/post", page(head='<meta itemprop="isAccessibleForFree" content="false">'), status)
     expected = {"status": "not_free", "url": origin.url("/post"), "content_html": None, "error": None}
-    assert [article(crawler.services, 1) for _ in range(2)] == [expected] * 2
+    for _ in range(2):
+        assert article(crawler.services, 1).items() >= expected.items()
     assert paths(origin) == ["/post"]
 
 

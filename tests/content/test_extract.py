@@ -1,12 +1,12 @@
 import pytest
 
-from crawler.content.extract import MOST_ELEMENTS, article_html, is_paywalled, read_page
+from crawler.content.extract import MOST_ELEMENTS, article_in, is_paywalled, read_page
 from crawler.formats.errors import Unreadable
 from tests.content.pages import TEXT, page
 
 
 def extracted(body="", head=""):
-    return article_html(read_page(page(body, head).encode(), "text/html"), "https://site.example/a/post")
+    return article_in(read_page(page(body, head).encode(), "text/html"), "https://site.example/a/post").html
 
 
 def test_the_article_is_kept_without_the_page_around_it():
@@ -58,8 +58,9 @@ def test_nothing_that_runs_is_kept():
 
 def test_the_pages_own_encoding_is_used():
     body = page("<p>Наводнение в городе.</p>").encode("cp1251")
-    assert "Наводнение" in article_html(
-        read_page(body, "text/html; charset=windows-1251"), "https://a.example/"
+    assert (
+        "Наводнение"
+        in article_in(read_page(body, "text/html; charset=windows-1251"), "https://a.example/").html
     )
 
 
@@ -68,7 +69,7 @@ def test_the_pages_own_encoding_is_used():
 )
 def test_empty_and_absurd_pages_are_refused(body):
     with pytest.raises(Unreadable):
-        article_html(read_page(body.encode(), ""), "https://site.example/")
+        article_in(read_page(body.encode(), ""), "https://site.example/")
 
 
 def json_ld(text):

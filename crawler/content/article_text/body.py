@@ -17,9 +17,10 @@ _BETWEEN_PARTS = {"figure", "picture", "img", "math", "pre", "table", "blockquot
 _AROUND_THE_ARTICLE = {"nav", "aside", "footer"}
 
 
-def find_body(page: HtmlElement, prose: Counter[HtmlElement]) -> HtmlElement | None:
+def find_body(
+    page: HtmlElement, prose: Counter[HtmlElement], surroundings: set[HtmlElement]
+) -> HtmlElement | None:
     """`prose` gives the length of the article's text in each element. The result stays in the page."""
-    surroundings = _surroundings(page, prose)
     named = [each for each in page.iter("div", "section", "article", "main") if names.body_name(each)]
     named = [each for each in named if each not in surroundings]
     posts = named or _posts(page, surroundings)
@@ -44,7 +45,7 @@ def add_footnotes(body: HtmlElement) -> None:
         body.append(found)
 
 
-def _surroundings(page: HtmlElement, prose: Counter[HtmlElement]) -> set[HtmlElement]:
+def find_surroundings(page: HtmlElement) -> set[HtmlElement]:
     """Every element in the menus, sidebars, comments and the like."""
     # A wrapper of the whole page may well be called `sidebar-right`.
     wrappers = {ancestor for title in page.iterfind(".//main") for ancestor in title.iterancestors()}

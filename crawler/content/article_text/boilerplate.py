@@ -24,7 +24,7 @@ def remove_boilerplate(body: HtmlElement, prose: Counter[HtmlElement], url: str)
     lengths = text_lengths(body)
     # A body that was joined from parts is a new element, with no count of its own.
     whole = prose[body] or sum(prose[child] for child in body)
-    special = holders(body, *_SPECIAL_CONTENT)
+    special = holders(body.iter(*_SPECIAL_CONTENT))
     # Where each paragraph has a wrapper of its own, that of a very short one holds no prose.
     wrappers = {each.get("class") for each in body.iter("div") if prose[each]}
     waiting = list(body)

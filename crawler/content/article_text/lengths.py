@@ -1,6 +1,7 @@
 """How much text each element of a tree holds, found in one pass."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from lxml import etree
 from lxml.html import HtmlElement
@@ -22,10 +23,10 @@ def add_to_ancestors(counts: Counter[HtmlElement], root: HtmlElement) -> None:
             counts[element.getparent()] += counts[element]
 
 
-def holders(root: HtmlElement, *tags: str) -> set[HtmlElement]:
-    """The elements with one of these tags, and all that contain one."""
+def holders(elements: Iterable[HtmlElement]) -> set[HtmlElement]:
+    """These elements, and all that contain one."""
     found: set[HtmlElement] = set()
-    for element in root.iter(*tags):
+    for element in elements:
         while element is not None and element not in found:
             found.add(element)
             element = element.getparent()

@@ -51,6 +51,11 @@ def body_name(element: HtmlElement) -> str | None:
     return next((name for name in names.split() if _BODY.search(name)), None)
 
 
+def is_post(element: HtmlElement) -> bool:
+    """Does the markup call it, or something around it, a post?"""
+    return any(each.tag == "article" or body_name(each) for each in (element, *element.iterancestors()))
+
+
 def is_note(element: HtmlElement) -> bool:
     called = class_words(element) | words(element.get("role", ""))
     return not NOTE.isdisjoint(called) and BOILERPLATE.isdisjoint(called)

@@ -11,9 +11,13 @@ from trafilatura import bare_extraction
 from trafilatura.settings import Document
 
 from crawler.content.article_text.lengths import add_to_ancestors
+from crawler.content.article_text.strip import SMALL_PRINT
 
 # Shorter pieces of text get no label, which would change the lengths that Trafilatura judges them by.
 _SHORTEST_LABELLED = 20
+# A choice of fewer characters than this gives way to a longer run of at least so many short lines.
+_LONGEST_DOUBTED, _FEWEST_LINES = 1000, 4
+_INLINE = ("br", "span", "font", "b", "strong", "i", "em")
 _LABEL = re.compile(r"⟦([0-9]{1,9})⟧")
 
 
@@ -25,7 +29,7 @@ class Prose:
     """The chosen text. It may come from the page's JSON-LD, and so from no element."""
 
 
-def find_prose(page: HtmlElement) -> Prose:
+def find_prose(page: HtmlElement, surroundings: set[HtmlElement]) -> Prose:
     """Numbers each piece of text in a copy of the page, and sees which numbers Trafilatura gives back."""
     pieces: dict[str, tuple[HtmlElement, int]] = {}
 
@@ -52,5 +56,37 @@ def find_prose(page: HtmlElement) -> Prose:
     for number in pieces.keys() & _LABEL.findall("".join(blocks)):
         holder, length = pieces[number]
         lengths[holder] += length
+    # Trafilatura passes over verse and short Chinese paragraphs, and then takes any longer line instead.
+    lines = _short_lines(page, surroundings) if lengths.total() < _LONGEST_DOUBTED else Counter()
+    if lines.total() > lengths.total():
+        lengths = lines + Counter(
+            {each: length for each, length in lengths.items() if not SMALL_PRINT.search(each.text or "")}
+        )
     add_to_ancestors(lengths, page)
     return Prose(lengths, [_LABEL.sub("", block) for block in blocks])
+
+
+def _short_lines(page: HtmlElement, surroundings: set[HtmlElement]) -> Counter[HtmlElement]:
+    """The longest run of short lines in one element, by the elements that hold them. Links do not count."""
+    longest: Counter[HtmlElement] = Counter()
+    for parent in page.iter("body", "main", "article", "section", "div", "td", "p"):
+        if len(parent) < _FEWEST_LINES - 1 or parent in surroundings:
+            continue
+        pieces = [(parent, parent.text), *((parent, each.tail) for each in parent if each.tag == "br")]
+        pieces += [
+            (each, each.text_content()) for each in parent if _is_line(each) and each not in surroundings
+        ]
+        lines = [(holder, text.strip()) for holder, text in pieces if text]
+        lines = [(holder, text) for holder, text in lines if 0 < len(text) < _SHORTEST_LABELLED]
+        run: Counter[HtmlElement] = Counter()
+        for holder, text in lines:
+            run[holder] += len(text.encode())  # In bytes, since a Chinese character says more than a letter.
+        if len(lines) >= _FEWEST_LINES and run.total() > longest.total():
+            longest = run
+    return longest
+
+
+def _is_line(element: HtmlElement) -> bool:
+    """A paragraph of plain or emphasised words."""
+    is_plain = all(child.tag in _INLINE and len(child) <= 1 for child in element)
+    return element.tag in ("p", "div") and is_plain and element.find(".//a") is None
