@@ -16,7 +16,7 @@ from crawler.store.dialects.sqlite import SQLiteTransaction
 from crawler.store.tables import installation
 
 # The newest migration. Knowing it here saves every command from importing Alembic.
-REVISION = "0020"
+REVISION = "0021"
 # Names the row of `installation` that holds the oldest revision whose code can run on this database.
 OLDEST_CODE = "oldest_code_revision"
 # How long a statement waits for another process that is writing.
