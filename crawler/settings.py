@@ -20,6 +20,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
+from crawler import environment
 from crawler.model import InvalidInput
 from crawler.policy.rules import POLICIES, Policy, is_sensible
 
@@ -94,6 +95,11 @@ class Settings(BaseSettings):
     def uses_websub(self) -> bool:
         return bool(self.redis_url and self.public_url)
 
+    @property
+    def lacks_shared_database(self) -> bool:
+        """Redis suggests a cluster, yet the database is the default: a file that only this machine sees."""
+        return bool(self.redis_url) and "database_url" not in self.model_fields_set
+
     @cached_property
     def rules(self) -> Policy:
         """The named policy, with the operator's overrides."""
@@ -135,8 +141,10 @@ class Settings(BaseSettings):
     @classmethod
     def _redis(cls, url: str | None) -> str | None:
         _require_plain_password(url or "")
-        if url and (urlsplit(url).scheme not in ("redis", "rediss") or urlsplit(url).port == 0):
-            raise ValueError("it must be redis://… or rediss://…")
+        if not url or url.startswith(("redis+sentinel://", "rediss+sentinel://")):
+            return url
+        if urlsplit(url).scheme not in ("redis", "rediss") or urlsplit(url).port == 0:
+            raise ValueError("it must be redis://…, rediss://… or redis+sentinel://…")
         return url
 
     @field_validator("listen")
@@ -183,14 +191,25 @@ class Settings(BaseSettings):
 
 
 def load_settings() -> Settings:
+    secrets: dict[str, Any] = {
+        name.lower(): value for name in environment.SECRETS if (value := environment.secret(name))
+    }
     try:
-        settings = Settings()
+        settings = Settings(**secrets)
     except ValidationError as error:
         raise InvalidInput(_explain(error, "FEEDWRIGHT_")) from error
     except SettingsError as error:
         raise InvalidInput("FEEDWRIGHT_POLICY_OVERRIDES must be a JSON object") from error
     _ = settings.rules  # A wrong override should fail now, not at the first check.
     return settings
+
+
+def unknown_settings() -> dict[str, str]:
+    """Each variable that looks like a setting and is none, with what to do about it."""
+    return {
+        variable: f"rename it, if you meant {meant}" if meant else "remove it, or see docs/settings.md"
+        for variable, meant in environment.unknown_variables(Settings.model_fields).items()
+    }
 
 
 def _explain(error: ValidationError, prefix: str) -> str:

@@ -32,8 +32,6 @@ def _config() -> dict[str, Any]:
         "broker_connection_max_retries": None,
         "broker_connection_retry_on_startup": True,
         "broker_channel_error_retry": True,
-        # Without a timeout, publishing to a Redis that has gone silent blocks for ever.
-        "broker_transport_options": {"socket_timeout": 10, "socket_connect_timeout": 5},
         # With no result backend, this only keeps beat from scheduling a clean-up of results.
         "result_expires": None,
         "task_publish_retry_policy": {"max_retries": 1},

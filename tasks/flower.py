@@ -37,7 +37,7 @@ def run_flower(services: Services, listen: str) -> None:
         logging.getLogger(noisy).setLevel(logging.ERROR)
 
     try:
-        server = FlowerServer(app, options)
+        server = FlowerServer(app, services.redis, options)
     except OSError as error:
         raise InvalidInput(f"cannot listen on {listen} (--listen): {error.strerror}") from error
     log.info("serving", url=f"http://{listen}", user=USER)

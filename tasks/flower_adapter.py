@@ -1,16 +1,21 @@
 """Every use of Flower's internals. `tests/cluster/test_flower.py` holds a new version of Flower to them."""
 
+import asyncio
 import signal
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from celery import Celery
 from flower.app import Flower
 from flower.options import options as flower_options
 from flower.urls import settings
+from flower.views import BaseHandler
 from flower.views.monitor import Metrics
+from redis import Redis
 from tornado.ioloop import PeriodicCallback
 from tornado.web import authenticated
+
+from crawler.scheduling import fleet
 
 # Seconds.
 LOOK_FOR_WORKERS_EVERY = 10
@@ -24,11 +29,23 @@ class _PrivateMetrics(Metrics):  # type: ignore[misc]
         return await super().get()
 
 
+class _Broker:
+    """Queues' lengths by way of our own client. Flower's would ask only the first of the sentinels."""
+
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+
+    async def queues(self, names: Iterable[str]) -> list[dict[str, Any]]:
+        depths = await asyncio.to_thread(fleet.queue_depths, self._redis, list(names))
+        return [{"name": name, "messages": depth} for name, depth in depths.items()]
+
+
 class FlowerServer:
-    def __init__(self, app: Celery, options: Mapping[str, Any]) -> None:
+    def __init__(self, app: Celery, redis: Redis, options: Mapping[str, Any]) -> None:
         """Starts listening, or raises OSError. `options` are those of Flower's command line."""
         for name, value in options.items():
             setattr(flower_options, name, value)
+        BaseHandler.get_broker = lambda _handler: _Broker(redis)
         self._flower = Flower(capp=app, options=flower_options, **settings)
         self._flower.add_handlers(".*", [("/metrics", _PrivateMetrics)])
         self._flower.start_http_server()

@@ -65,11 +65,20 @@ def open_with_jobs() -> "Services":
 @cache
 def start_process(*, cluster: bool = False, quiet: bool = False) -> "Services":
     """For a command that runs for long. Celery's hooks call it again, and get the same services."""
-    from crawler.log import configure_logging
+    gc.disable()  # `open_services` says why, and turns it on again.
+    from crawler.log import configure_logging, log
+    from crawler.settings import load_settings, unknown_settings
 
+    settings = load_settings()
+    stated = "log_level" in settings.model_fields_set
+    configure_logging("warning" if quiet and not stated else settings.log_level)
+    # No refusal: after a rollback, the older version must start with the newer one's settings.
+    for variable, fix in unknown_settings().items():
+        log.warning("unknown setting", name=variable, fix=fix)
+    if cluster:
+        require_shared_database()
     services = open_services()
-    stated = "log_level" in services.settings.model_fields_set
-    configure_logging("warning" if quiet and not stated else services.settings.log_level)
+    services.db.require_owner()
     _ = services.signer  # A bad key stops the process now, not at its first request.
     if cluster:
         require_redis(services)
@@ -77,11 +86,24 @@ def start_process(*, cluster: bool = False, quiet: bool = False) -> "Services":
     return services
 
 
+def require_shared_database() -> None:
+    """Otherwise each process of a cluster would report ready, on an empty SQLite file of its own."""
+    from crawler.model import InvalidInput
+    from crawler.settings import load_settings
+
+    if load_settings().lacks_shared_database:
+        raise InvalidInput(
+            "FEEDWRIGHT_REDIS_URL is set but FEEDWRIGHT_DATABASE_URL is not: "
+            "give every process of a cluster the same database"
+        )
+
+
 def require_redis(services: "Services") -> None:
     from crawler.services import needing_redis
+    from crawler.store.redis_client import require_supported
 
     with needing_redis():
-        services.redis.ping()
+        require_supported(services.redis)
 
 
 def _tune_interpreter() -> None:

@@ -3,6 +3,7 @@
 import signal
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from crawler.cli import context
 from crawler.cli.app import command
 from crawler.cli.output import note
 from crawler.cli.subscribe import add_feeds, import_file, is_file
-from crawler.model import LOCAL_READER
+from crawler.model import LOCAL_READER, Unavailable
 from crawler.policy.words import count
 
 
@@ -77,7 +78,12 @@ def serve() -> None:
     from crawler.jobs import LocalJobs
     from crawler.web.server import Server
 
+    context.require_shared_database()
     services = context.start_process()
+    if services.settings.redis_url:
+        # The API serves while Redis is down, so only a Redis that can never work stops the start.
+        with suppress(Unavailable):
+            context.require_redis(services)
     services.jobs = (
         context.wiring.cluster_jobs(services) if services.settings.redis_url else LocalJobs(services)
     )

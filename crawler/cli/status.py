@@ -144,4 +144,4 @@ def transfer(
         raise InvalidInput(f"there is no file {file}")
     with closing(Database(URL.create("sqlite", database=str(file)).render_as_string())) as source:
         transfer.transfer(source, target, lambda table, rows: note(f"{table}: {count(rows, 'row')}"))
-    print(f"Copied {plain(file)} to {target.url.set(query={})}. Ids, cursors and secrets are the same.")
+    print(f"Copied {plain(file)} to {target.name}. Ids, cursors and secrets are the same.")

@@ -1,6 +1,5 @@
 """Commands for the installation's own token, and for named ones with scopes."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -33,7 +32,7 @@ def _main_token() -> str:
         return settings.api_token
     # A shell without the installation's settings would make a new database, with a token that opens nothing.
     file = Path(settings.database_url.removeprefix("sqlite:///"))
-    if not os.environ.get("FEEDWRIGHT_DATABASE_URL") and not file.exists():
+    if "database_url" not in settings.model_fields_set and not file.exists():
         raise NotFound(
             f"there is no database at {file}: set FEEDWRIGHT_DATABASE_URL as the other processes have it,"
             " or start `feedwright run` first"

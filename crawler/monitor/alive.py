@@ -3,12 +3,12 @@
 It runs all day beside every process, so it loads neither the settings nor the database's driver.
 """
 
-import os
 import socket
 import sys
 import time
 from http.client import HTTPConnection
 
+from crawler import environment
 from crawler.scheduling import fleet
 
 
@@ -31,9 +31,9 @@ def what_is_wrong(kind: str, *details: str) -> str | None:
 
 
 def _reports_from_this_host(kind: str, name: str = "") -> list[fleet.Trouble | None]:
-    from redis import Redis
+    from crawler.store.redis_client import connect
 
-    redis = Redis.from_url(os.environ["FEEDWRIGHT_REDIS_URL"], socket_timeout=5)
+    redis = connect(environment.secret("REDIS_URL") or "")
     here = f"@{socket.gethostname()}"
     if kind == "beat":
         return [each.trouble for each in fleet.live_beats(redis, time.time()) if each.beat.endswith(here)]

@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
+
+from redis import RedisError
 
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
@@ -13,6 +16,8 @@ from crawler.monitor.health import Effect
 from crawler.monitor.overview import RECENT_MINUTES, overview
 from crawler.policy.words import count, duration
 from crawler.services import Services
+from crawler.settings import unknown_settings
+from crawler.store.redis_client import require_supported
 from crawler.store.views import JSON
 
 HEALTHY = b'{"status":"ok"}'
@@ -27,19 +32,30 @@ class Finding(NamedTuple):
 
 def examine(services: Services) -> Iterator[Finding]:
     """Parts that depend on one that has failed are left out."""
+    for variable, fix in unknown_settings().items():
+        yield Finding("settings", f"{variable} is not a setting, and is ignored", fix)
     try:
         services.db.revision()
     except FeedwrightError as error:
         yield Finding("database", str(error), "start the database, or correct FEEDWRIGHT_DATABASE_URL")
         return
-    yield Finding("database", str(services.db.url.set(query={})))
+    try:
+        services.db.require_supported()
+        services.db.require_owner()
+    except FeedwrightError as error:
+        yield _from_error("database", error)
+        return
+    caveat = "; a cluster needs FEEDWRIGHT_DATABASE_URL" if services.settings.lacks_shared_database else ""
+    yield Finding("database", services.db.name + caveat)
     try:
         services.db.require_schema()
     except FeedwrightError as error:
-        problem, _, fix = str(error).rpartition(": ")
-        yield Finding("schema", problem, fix)
+        yield _from_error("schema", error)
         return
     yield Finding("schema", f"revision {services.db.revision()}")
+    if unsupported := _unsupported_redis(services):
+        yield unsupported
+        return
     yield from _crawl(services, overview(services, time.time()))
     try:
         _ = services.clients  # They load the CA bundle and the signing key, as a worker does at its start.
@@ -47,6 +63,26 @@ def examine(services: Services) -> Iterator[Finding]:
         yield Finding("settings", str(error), "correct the setting, or the file that it names")
         return
     yield _public_url(services)
+
+
+def _from_error(part: str, error: FeedwrightError) -> Finding:
+    """For an error whose message is a problem, a colon and the remedy."""
+    problem, _, fix = str(error).rpartition(": ")
+    return Finding(part, problem, fix)
+
+
+def _unsupported_redis(services: Services) -> Finding | None:
+    """A Redis that is not set, or does not answer, is left to the judgement of health."""
+    try:
+        redis = services.redis
+    except FeedwrightError:
+        return None
+    try:
+        with suppress(RedisError):
+            require_supported(redis)
+    except FeedwrightError as error:
+        return _from_error("Redis", error)
+    return None
 
 
 def _crawl(services: Services, view: JSON) -> Iterator[Finding]:

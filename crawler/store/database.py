@@ -10,13 +10,14 @@ from typing import Any
 from sqlalchemy import URL, Engine, create_engine, event, exc, make_url, select
 
 from crawler.model import InvalidInput, Raced, Unavailable
+from crawler.store import requirements
 from crawler.store.dialects import Transaction
 from crawler.store.dialects.postgres import PostgresTransaction
 from crawler.store.dialects.sqlite import SQLiteTransaction
 from crawler.store.tables import installation
 
-# The newest migration. Knowing it here saves every command from importing Alembic.
-REVISION = "0021"
+# The newest migration. Taking it from the files' names saves every command from importing Alembic.
+REVISION = max(file.name[:4] for file in Path(__file__).with_name("migrations").glob("versions/[0-9]*.py"))
 # Names the row of `installation` that holds the oldest revision whose code can run on this database.
 OLDEST_CODE = "oldest_code_revision"
 # How long a statement waits for another process that is writing.
@@ -30,10 +31,9 @@ class Database:
     ) -> None:
         """On PostgreSQL a statement may take `timeout` seconds, and a transaction idle `frozen_after`."""
         self._pool_size = pool_size
+        self.is_sqlite = url.startswith("sqlite")
         try:
-            self.url = make_url(url)
-            self.is_sqlite = self.url.get_backend_name() == "sqlite"
-            self.engine = self._sqlite() if self.is_sqlite else self._postgres(timeout, frozen_after)
+            self.engine = self._sqlite(url) if self.is_sqlite else self._postgres(url, timeout, frozen_after)
         except (exc.ArgumentError, ValueError, RuntimeError) as error:
             raise InvalidInput("FEEDWRIGHT_DATABASE_URL is not a usable database URL") from error
         self._transaction = SQLiteTransaction if self.is_sqlite else PostgresTransaction
@@ -41,6 +41,17 @@ class Database:
         self.before_commit: Callable[[Transaction], None] | None = None
         # SQLite makes a second writer sleep and retry. Threads can queue instead.
         self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+
+    @property
+    def url(self) -> URL:
+        return self.engine.url
+
+    @property
+    def name(self) -> str:
+        """The URL without its password and options, for messages."""
+        hosts = ",".join(self.url.normalized_query.get("host", ()))
+        shown = str(self.url.set(query={}))
+        return f"{shown} on {hosts}" if hosts else shown
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -89,8 +100,17 @@ class Database:
         with self.read() as tx:
             return self._revision(tx)
 
+    def require_supported(self) -> None:
+        with self.read() as tx:
+            requirements.require_supported(tx.connection)
+
+    def require_owner(self) -> None:
+        with self.read() as tx:
+            requirements.require_owner(tx.connection)
+
     def require_schema(self) -> None:
-        """Raises unless this code can run on the schema. SQLite's is brought up to date instead."""
+        """Raises unless this code can run on the database. SQLite's schema is brought up to date instead."""
+        self.require_supported()
         with self.read() as tx:
             revision = self._revision(tx)
             if revision and revision >= REVISION:
@@ -106,6 +126,8 @@ class Database:
         """A newer schema is left as it is, so that the `migrate` step of a rollback succeeds."""
         from crawler.store.migrations import upgrade
 
+        self.require_supported()
+        self.require_owner()
         with self.write() as tx, tx.without_timeout():
             if not self.is_sqlite:
                 tx.connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('feedwright migrate'))")
@@ -136,18 +158,21 @@ class Database:
             unusable = (
                 isinstance(error, exc.OperationalError | exc.InterfaceError) or error.connection_invalidated
             )
+            sqlstate = getattr(error.orig, "sqlstate", None) or ""
             # Class 54 is a limit that the data itself exceeds: trying again would never help.
-            too_large = (getattr(error.orig, "sqlstate", None) or "").startswith("54")
+            too_large = sqlstate.startswith("54")
+            forbidden = sqlstate == "42501"
             cannot_open = error.statement is None or type(error) is exc.DatabaseError
             # `transfer` has two databases open, and the other one's error passes through here.
             foreign = isinstance(error.orig, sqlite3.Error) != self.is_sqlite
-            if too_large or foreign or not (unusable or cannot_open):
+            if too_large or foreign or not (unusable or cannot_open or forbidden):
                 raise
             cause = str(error.orig).strip().splitlines()[0]
-            raise Unavailable(f"cannot use the database {self.url.set(query={})}: {cause}") from error
+            raise Unavailable(f"cannot use the database {self.name}: {cause}") from error
 
-    def _sqlite(self) -> Engine:
-        path = Path(self.url.database or "").expanduser()
+    def _sqlite(self, url: str) -> Engine:
+        parsed = make_url(url)
+        path = Path(parsed.database or "").expanduser()
         try:
             # It holds the API token and private feeds' URLs.
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -155,7 +180,7 @@ class Database:
                 path.touch(mode=0o600)
         except OSError as error:
             raise InvalidInput(f"cannot create the database {path}: {error.strerror}") from error
-        engine = self._engine(self.url.set(database=str(path)), {"timeout": SQLITE_BUSY_SECONDS})
+        engine = self._engine(parsed.set(database=str(path)), {"timeout": SQLITE_BUSY_SECONDS})
 
         @event.listens_for(engine, "connect")
         def configure(connection: sqlite3.Connection, _record: Any) -> None:
@@ -167,10 +192,11 @@ class Database:
 
         return engine
 
-    def _postgres(self, timeout: float, frozen_after: float) -> Engine:
+    def _postgres(self, url: str, timeout: float, frozen_after: float) -> Engine:
         from crawler.store import postgres
 
-        engine = self._engine(self.url, postgres.connect_options(self.url))
+        parsed = postgres.parse_url(url)
+        engine = self._engine(parsed, postgres.connect_options(parsed))
         # A frozen transaction must end before those who wait for its locks give up.
         postgres.guard_connections(
             engine, answer_within=timeout, frozen_after=min(frozen_after, timeout * 0.75)

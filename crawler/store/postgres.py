@@ -3,16 +3,20 @@
 This is the one place that relies on psycopg's undocumented `Connection.wait`.
 """
 
+import re
 import time
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
+from urllib.parse import urlsplit
 
 import psycopg
 from psycopg import errors
-from sqlalchemy import URL, Engine, event, exc
+from sqlalchemy import URL, Engine, event, exc, make_url
 from sqlalchemy.engine import ExceptionContext
 
 APPLICATION_NAME = "feedwright"
+DEFAULT_PORT = 5432
 # Without keepalives, a server that vanishes would hold an idle connection for hours.
 CONNECT_OPTIONS = {
     "application_name": APPLICATION_NAME,
@@ -45,16 +49,35 @@ class Connection(psycopg.Connection[Any]):
             ) from error
 
 
+def parse_url(url: str) -> URL:
+    """Also takes libpq's list of hosts, `postgresql://user@a:5432,b:5432/db`, which SQLAlchemy does not."""
+    listed = re.fullmatch(r"(postgresql://(?:[^/?]*@)?)([^/?@]*,[^/?@]*)(.*)", url)
+    if not listed:
+        return make_url(url)
+    start, hosts, end = listed.groups()
+    addresses = [urlsplit(f"//{host}") for host in hosts.split(",")]
+    return make_url(start + end).update_query_dict(
+        {
+            "host": ",".join(address.hostname or "" for address in addresses),
+            "port": ",".join(str(address.port or DEFAULT_PORT) for address in addresses),
+        }
+    )
+
+
 def connect_options(url: URL) -> dict[str, Any]:
-    return {**CONNECT_OPTIONS, **url.query}
+    """Our defaults, for the options that the URL does not give."""
+    return {name: value for name, value in CONNECT_OPTIONS.items() if name not in url.query}
 
 
 def guard_connections(engine: Engine, *, answer_within: float, frozen_after: float) -> None:
     """PostgreSQL is to end a transaction left open for `frozen_after` seconds, and so free its locks."""
+    primary: tuple[str, str] | None = None
 
     @event.listens_for(engine, "do_connect")
     def connect(_dialect: Any, _record: Any, arguments: list[Any], options: dict[str, Any]) -> Connection:
-        connection = Connection.connect(*arguments, **options, autocommit=True)
+        nonlocal primary
+        connection = Connection.connect(*arguments, **_seeking_primary(options, primary), autocommit=True)
+        primary = (connection.info.host, str(connection.info.port))
         connection.answer_within = answer_within
         _configure(connection, answer_within, frozen_after)
         return connection
@@ -75,6 +98,23 @@ def guard_connections(engine: Engine, *, answer_within: float, frozen_after: flo
     def drop_bad_connections(context: ExceptionContext) -> None:
         if isinstance(context.original_exception, errors.ReadOnlySqlTransaction | errors.QueryCanceled):
             context.is_disconnect = True
+
+
+def _seeking_primary(options: dict[str, Any], last_primary: tuple[str, str] | None) -> dict[str, Any]:
+    """Of several hosts, take the one that accepts writes.
+
+    The last primary is tried first. After a failover, each new connection would else wait for a dead host.
+    """
+    hosts = str(options.get("host", "")).split(",")
+    if len(hosts) == 1:
+        return options
+    ports = str(options.get("port", "")).split(",")
+    servers = [
+        (host, port or str(DEFAULT_PORT)) for host, port in zip_longest(hosts, ports, fillvalue=ports[0])
+    ]
+    servers.sort(key=lambda server: server != last_primary)
+    in_order = {"host": ",".join(host for host, _ in servers), "port": ",".join(port for _, port in servers)}
+    return {"target_session_attrs": "read-write"} | options | in_order
 
 
 def _configure(connection: Connection, answer_within: float, frozen_after: float) -> None:

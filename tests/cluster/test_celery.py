@@ -34,7 +34,7 @@ def test_every_entry_of_the_schedule_names_a_job_and_expires():
     ],
 )
 def test_celery_gets_the_same_redis_without_the_options_that_it_cannot_take(url, broker):
-    assert broker_settings(url) == {"broker_url": broker}
+    assert broker_settings(url)["broker_url"] == broker
 
 
 def test_an_unknown_option_in_the_redis_url_is_refused_by_name():

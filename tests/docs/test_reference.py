@@ -125,5 +125,5 @@ def test_links_and_the_settings_that_a_page_names_exist(page):
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
     assert {
-        name.lower() for name in re.findall(r"FEEDWRIGHT_([A-Z_]+)", text)
+        name.lower().removesuffix("_file") for name in re.findall(r"FEEDWRIGHT_([A-Z_]+)", text)
     } <= Settings.model_fields.keys()

@@ -32,8 +32,6 @@ def next_version(tmp_path, processes):
         for package in ("crawler", "tasks", "beat_schedule"):
             shutil.copytree(ROOT / package, tree / package)
         (tree / f"crawler/store/migrations/versions/{NEXT}_moods.py").write_text(MIGRATION + statement)
-        database = tree / "crawler/store/database.py"
-        database.write_text(database.read_text().replace(f'REVISION = "{REVISION}"', f'REVISION = "{NEXT}"'))
 
         def run(*arguments):
             command = [sys.executable, "-m", "tasks", *arguments]
