@@ -1,5 +1,6 @@
 import os
 import re
+import sys
 import time
 from contextlib import ExitStack
 from itertools import count
@@ -50,6 +51,15 @@ def clean_environment(monkeypatch):
 def small_ids(monkeypatch):
     """Rows made in the test's own process are numbered from 1, so that a test can name them."""
     monkeypatch.setattr("crawler.store.dialects.Transaction.ids_a_second", 0)
+
+
+@pytest.fixture(autouse=True)
+def exits(monkeypatch):
+    """An essential thread that crashes fails its test, and does not end pytest's own process."""
+    exits = []
+    monkeypatch.setattr("crawler.threads.exit_process", lambda: exits.append(sys.exception()))
+    yield exits
+    assert not exits
 
 
 @pytest.fixture(scope="session")

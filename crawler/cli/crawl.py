@@ -20,6 +20,7 @@ from crawler.policy.words import count
 @command
 def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]...")] = None) -> None:
     """Subscribe to what is given, then schedule, fetch and serve in this process, showing new entries."""
+    from crawler import threads
     from crawler.cli.watch import watching
     from crawler.jobs import LocalJobs
     from crawler.scheduling import fleet
@@ -40,8 +41,8 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
             import_file(services, Path(source), LOCAL_READER)
         else:
             add_feeds(services, LOCAL_READER, [source])
-    threading.Thread(target=server.run, daemon=True).start()
-    threading.Thread(target=context.wiring.run_schedule, args=(jobs, stop), daemon=True).start()
+    threads.start("web", server.run, essential=True)
+    threads.start("schedule", lambda: context.wiring.run_schedule(jobs, stop), essential=True)
     note(f"Serving on {server.url}. Ctrl-C stops, and loses nothing.")
     note(f"The API is described at {server.url}/docs, and the operator's pages are at {server.url}/operator.")
     note("To sign in, give any user name, and as the password the token that `feedwright token` prints.")

@@ -1,5 +1,6 @@
 """What the client asks before each request. `crawler.politeness` has the answers."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol
 
@@ -10,6 +11,9 @@ class Turn(Protocol):
     def at_server(self, address: str) -> AbstractContextManager[object]:
         """Waits until the server at that address has budget too, or raises FetchError."""
 
+    def note_answer(self, headers: Mapping[str, str]) -> None:
+        """The answer may say how many more requests the host will take."""
+
 
 class Admit(Protocol):
     def __call__(self, name: str, *, for_proof: bool, wait: bool) -> AbstractContextManager[Turn]:
@@ -19,6 +23,9 @@ class Admit(Protocol):
 class _AnyTime:
     def at_server(self, address: str) -> AbstractContextManager[object]:
         return nullcontext()
+
+    def note_answer(self, headers: Mapping[str, str]) -> None:
+        pass
 
 
 def admit_all(name: str, *, for_proof: bool, wait: bool) -> AbstractContextManager[Turn]:

@@ -7,7 +7,6 @@ import shutil
 import time
 from base64 import b64decode, b64encode
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -19,6 +18,7 @@ from crawler.fetch.messages import Request, Response, user_agent
 from crawler.model import FeedwrightError, InvalidInput, Outcome, Unavailable
 from crawler.policy import answers, urls
 from crawler.settings import Settings
+from crawler.threads import Pool
 
 if TYPE_CHECKING:
     from playwright import async_api as playwright
@@ -108,7 +108,7 @@ class _Visit:
     def __init__(self, client: Client, settings: Settings, request: Request) -> None:
         self._client, self._settings, self._request = client, settings, request
         self._agent = request.headers.get("User-Agent") or user_agent(settings)
-        self._threads = ThreadPoolExecutor(4, thread_name_prefix="browser")
+        self._threads = Pool("browser", 4)
         self._over = asyncio.Event()
         self._result: Response | FeedwrightError | None = None
         self._requests = self._challenges = 0

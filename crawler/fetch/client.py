@@ -14,7 +14,7 @@ from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cook
 from requests.structures import CaseInsensitiveDict
 from urllib3.util.request import ACCEPT_ENCODING
 
-from crawler.fetch.admission import Admit, admit_all
+from crawler.fetch.admission import Admit, Turn, admit_all
 from crawler.fetch.body import Body, read_body, read_start
 from crawler.fetch.errors import FetchError, OwnFault
 from crawler.fetch.failures import NETWORK_ERRORS, lacks_issuer, proxy_symptom, translate
@@ -45,6 +45,7 @@ class _Trip:
     url: str
     seconds_left: float
     hops: list[Hop] = field(default_factory=list)
+    admit: Admit = admit_all
     cookies: RequestsCookieJar | None = None
 
     @property
@@ -79,13 +80,18 @@ class Client:
             "Accept-Encoding": ACCEPT_ENCODING,
         }
 
-    def fetch(self, request: Request, connections: Connections | None = None) -> Response:
-        """Send a request and follow its redirects. Any status is an answer; no answer is a FetchError."""
+    def fetch(
+        self, request: Request, connections: Connections | None = None, admit: Admit | None = None
+    ) -> Response:
+        """Send a request and follow its redirects. Any status is an answer; no answer is a FetchError.
+
+        A visit to a host brings its kept-alive `connections`, and `admit` for the budget that it holds.
+        """
         if connections is None:
             with closing(Connections(self.route)) as connections:
-                return self.fetch(request, connections)
+                return self.fetch(request, connections, admit)
         allowed = request.timeout or self._settings.fetch_timeout
-        trip = _Trip(request, connections, request.url, allowed, list(request.hops))
+        trip = _Trip(request, connections, request.url, allowed, list(request.hops), admit or self._admit)
         try:
             trip.url = trip.hops[-1][1] if trip.hops else urls.normalise(request.url)
             return self._follow(trip)
@@ -136,13 +142,14 @@ class Client:
 
     def _hop(self, trip: _Trip) -> Response:
         host = urls.hostname(trip.url)
-        wait = trip.request.waits_for_other_hosts or not trip.has_left_its_host
-        with self._admit(host, for_proof=trip.request.for_proof, wait=wait) as turn:
+        request = trip.request
+        wait = request.waits_for_budget and (request.waits_for_other_hosts or not trip.has_left_its_host)
+        with trip.admit(host, for_proof=request.for_proof, wait=wait) as turn:
             while True:
                 with _OnTheClock(trip):
                     server = trip.connections.server_of(host)
                 with suppress(Reconnect), turn.at_server(server), _OnTheClock(trip):
-                    return self._send(trip)
+                    return self._send(trip, turn)
 
     def _hop_or_supply_issuers(self, trip: _Trip) -> Response | None:
         """None if the server left certificates out of its chain, which a second try will now have."""
@@ -170,13 +177,13 @@ class Client:
         request = Request(url, limit="max_icon_bytes", cookies=False, may_download_issuers=False)
         request.timeout = min(trip.seconds_left, ISSUER_TIMEOUT)
         try:
-            return self.fetch(request).body.take()
+            return self.fetch(request, admit=trip.admit).body.take()
         except FetchError as error:
             if error.outcome is Outcome.POSTPONED:  # Our own budget, which is no fault of the server's.
                 raise
             return b""
 
-    def _send(self, trip: _Trip) -> Response:
+    def _send(self, trip: _Trip, turn: Turn | None = None) -> Response:
         request = trip.request
         prepared = self._prepare(request, trip.url)
         if trip.cookies and (cookie := get_cookie_header(trip.cookies, prepared)):
@@ -185,6 +192,8 @@ class Client:
             _add_origin_headers(prepared, request.origin_headers)
         raw: Any = trip.connections.send(prepared, stream=True, timeout=deadline.remaining())
         try:
+            if turn:  # Before the body, which may turn out too large or too slow.
+                turn.note_answer(raw.headers)
             if raw.status in REDIRECTS:
                 body = Body()
                 if request.cookies and "set-cookie" in raw.headers:

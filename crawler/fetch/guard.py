@@ -2,13 +2,13 @@
 
 import socket
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from crawler.fetch.errors import FetchError, raise_if_out_of_descriptors
 from crawler.model import Outcome
 from crawler.settings import Networks
+from crawler.threads import Pool
 
 Resolver = Callable[[str], list[str]]
 
@@ -22,7 +22,7 @@ _SPECIAL = tuple(
 _METADATA = frozenset(map(ip_address, ("fd00:ec2::254", "100.100.100.200", "168.63.129.16")))
 
 # getaddrinfo has no timeout, so it runs where a fetch can stop waiting for it.
-_lookups = ThreadPoolExecutor(max_workers=256, thread_name_prefix="dns")
+_lookups = Pool("dns", 256)
 
 
 def system_resolver(name: str) -> list[str]:

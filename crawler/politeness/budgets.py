@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from crawler.fetch.errors import FetchError
@@ -44,14 +44,14 @@ class HostBudget:
             while not self._closed:
                 now = time.time()
                 if self.paused and not despite_pause:
-                    raise _busy(self.visit.host)
+                    raise _busy(self.visit.host, self.next_request_at)
                 too_soon = now < self.next_request_at
                 if not too_soon and self._in_flight < self.visit.concurrency:
                     self._in_flight += 1
                     self.next_request_at = now + self.visit.spacing
                     return True
                 if now >= give_up_at + self.visit.spacing:
-                    raise _busy(self.visit.host)
+                    raise _busy(self.visit.host, self.next_request_at)
                 self._changed.wait(self.next_request_at - now if too_soon else 1)
             return False
 
@@ -99,6 +99,9 @@ class HostTurn:
             yield
         finally:
             self._servers.end_request(share)
+
+    def note_answer(self, headers: Mapping[str, str]) -> None:
+        pass
 
 
 class Budgets:
@@ -179,7 +182,7 @@ class Budgets:
         if not ours:
             free_at = now if turn.for_proof else max(now, host.paused_until)
             if free_at >= turn.give_up_at + min(spacing, MINUTE):
-                raise _busy(turn.host)
+                raise _busy(turn.host, free_at + spacing)
             time.sleep(min(0.25, max(host.ready_at - now, 0.05)))
             yield False
             return
@@ -219,5 +222,6 @@ def paused_by_operator(host: str) -> FetchError:
     return FetchError(Outcome.POSTPONED, f"the operator has paused requests to {host}; try again later")
 
 
-def _busy(host: str) -> FetchError:
-    return FetchError(Outcome.POSTPONED, f"{host} is paused or has no budget left just now; try again later")
+def _busy(host: str, retry_at: float) -> FetchError:
+    problem = f"{host} is paused or has no budget left just now; try again later"
+    return FetchError(Outcome.POSTPONED, problem, retry_at=retry_at)

@@ -2,12 +2,12 @@
 
 import os
 import socket
-import threading
 import time
 from collections.abc import Callable
 
 from redis import RedisError
 
+from crawler import threads
 from crawler.log import log
 from crawler.scheduling import fleet
 from crawler.scheduling.clock import ClockGuard, SetbackDetector, free_hosts_after_setback
@@ -50,7 +50,7 @@ class ClusterDispatcher:
             installation.put(tx, fleet.ALONE_SINCE, "")
             # This beat has never seen the workers that died before it started. Live ones renew in time.
             leases.end_no_later_than(tx, time.time() + GONE_AFTER)
-        threading.Thread(target=self._send_heartbeats, name="heartbeat", daemon=True).start()
+        threads.start("heartbeat", self._send_heartbeats, essential=True)
 
     def tick(self) -> None:
         pools = self._find_pools()

@@ -9,6 +9,7 @@ import time
 from collections.abc import Mapping
 from functools import partial
 
+from crawler import threads
 from crawler.checking.attempt import Attempt
 from crawler.checking.check import Fetch, check
 from crawler.checking.parsing import ParseLimiter, Watchdog
@@ -101,8 +102,8 @@ class Checker:
 
         self._recorder.start(is_idle=lambda: self._visitor.idle)
         renew = partial(renewer.run, self._recorder.is_alive, watchdog)
-        threading.Thread(target=renew, name="leases", daemon=True).start()
-        threading.Thread(target=self._tick_thread_pool, name="pool", daemon=True).start()
+        threads.start("leases", renew, essential=True)
+        threads.start("pool", self._tick_thread_pool, essential=True)
 
     @property
     def capacity(self) -> int:

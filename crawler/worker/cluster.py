@@ -1,12 +1,12 @@
 """A worker's place in a cluster: its checker, and the heartbeat that says how that is doing."""
 
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from redis import RedisError
 
+from crawler import threads
 from crawler.fetch.sockets import check_egress
 from crawler.log import log
 from crawler.model import InvalidInput, Unavailable
@@ -62,9 +62,9 @@ class ClusterWorker:
     def start_heartbeats(self, reconnect: Callable[[], None]) -> None:
         """`reconnect` replaces the connection by which tasks arrive."""
         self._caught_up_at = time.monotonic()
-        threading.Thread(target=self._examine_itself, name="self-check", daemon=True).start()
-        threading.Thread(target=self._watch_queues, args=[reconnect], name="queues", daemon=True).start()
-        threading.Thread(target=self._send_heartbeats, name="heartbeat", daemon=True).start()
+        threads.start("self-check", self._examine_itself, essential=True)
+        threads.start("queues", lambda: self._watch_queues(reconnect), essential=True)
+        threads.start("heartbeat", self._send_heartbeats, essential=True)
 
     def note_task_received(self) -> None:
         self._caught_up_at = time.monotonic()

@@ -7,7 +7,6 @@ them all off. So a network failure is stored only once there is reason to think 
 import re
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from crawler.checking.attempt import Attempt
@@ -16,6 +15,7 @@ from crawler.log import log
 from crawler.model import Answer, Outcome
 from crawler.scheduling.fleet import Trouble
 from crawler.settings import Egress
+from crawler.threads import Pool
 
 NETWORK_FAILURES = frozenset(
     {Outcome.DNS, Outcome.CONNECT, Outcome.TLS, Outcome.CERTIFICATE, Outcome.TIMEOUT}
@@ -52,6 +52,7 @@ class OutageDetector:
         self._egress = egress
         self._reaches = reaches
         self._own_roots = own_roots
+        self._probes = Pool("probe", 2 * SEVERAL_HOSTS)
         # Whether the failures in question are all of certificates. Plain HTTP then proves nothing.
         self._doubts_roots = False
         # What a probe tries: the last URLs that worked, and a few that have just failed.
@@ -168,8 +169,7 @@ class OutageDetector:
         targets = {*self._working_urls, *self._failed_urls}
         if self._doubts_roots:
             targets = set(filter(_is_secure, targets))
-        with ThreadPoolExecutor(len(targets) or 1) as pool:
-            return any(pool.map(self._reaches, targets))
+        return any(self._probes.map(self._reaches, targets))
 
 
 def _may_lack_a_root(answer: Answer) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from queue import SimpleQueue
 
+from crawler import threads
 from crawler.checking.attempt import Attempt
 from crawler.checking.parsing import MEMORY_LIMIT, ParseLimiter
 from crawler.checking.record import HostRelease, record, retract_failures
@@ -49,12 +50,11 @@ class Recorder:
         self._arrived = threading.Event()
         self._commit_now = threading.Event()
         self._stopping = False
-        self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
 
     def start(self, is_idle: Callable[[], bool]) -> None:
         """`is_idle` says that no fetch is under way, and so that there are no more results to wait for."""
         self._is_idle = is_idle
-        self._thread.start()
+        self._thread = threads.start("recorder", self._run, essential=True)
 
     def is_alive(self) -> bool:
         return self._thread.is_alive()

@@ -4,13 +4,11 @@ import heapq
 import itertools
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from queue import Empty, SimpleQueue
 
 from crawler.log import log
-
-Job = Callable[[], None]
+from crawler.threads import Job, Pool, ThreadRefused
 
 # Seconds between adjustments of the pool. A job may start this much before its time.
 TICK = 0.025
@@ -19,8 +17,8 @@ GROW_BELOW_LOAD = 0.6
 SHRINK_ABOVE_LOAD = 0.9
 # Threads that each finish this many jobs in a tick are not waiting on the network.
 JOBS_A_TICK_WITHOUT_WAITING = 10
-# A thread that has had no job for this many seconds ends.
-IDLE_TIMEOUT = 30.0
+# A pool that has had jobs and could get no thread for this many seconds gives up.
+LONGEST_WITHOUT_THREADS = 10.0
 
 
 class OtherWork:
@@ -56,7 +54,7 @@ def threads_to_end(*, threads: int, load: float, fewest: int) -> int:
     return 0
 
 
-class ElasticThreadPool:
+class ElasticThreadPool(Pool):
     """Grows while the core has time to spare, and shrinks when it has none.
 
     Threads that wait on the network are cheap. Threads that wait for the interpreter's lock cost CPU, and
@@ -64,21 +62,18 @@ class ElasticThreadPool:
     """
 
     def __init__(self, most: int) -> None:
-        self.size = 0
-        self.most = most
-        self._ready: SimpleQueue[Job] = SimpleQueue()
+        super().__init__("fetch", most)
         # A heap of start time, sequence number and job. The number breaks ties, as jobs cannot be compared.
         self._delayed: list[tuple[float, int, Job]] = []
         self._sequence = itertools.count()
-        # How many threads are to end once they have finished their job.
-        self._surplus = 0
+        self._shrink_to = most
         # Since the last tick. It is counted without the lock, as a rough figure will do.
         self._jobs_finished = 0
-        self._lock = threading.Lock()
+        self._ticks_without_threads = 0
         self._measured_at = time.monotonic()
         self._cpu_seconds = time.process_time() - other_work.cpu_seconds
 
-    def submit(self, job: Job, *, at: float = 0) -> None:
+    def schedule(self, job: Job, *, at: float = 0) -> None:
         """Run a job when a thread is free, and not before the time `at`."""
         if at <= time.time() + TICK:
             self._ready.put(job)
@@ -89,7 +84,7 @@ class ElasticThreadPool:
     def tick(self, fewest: int, *, flush: bool = False) -> None:
         """Queue the delayed jobs that are due, or with `flush` all of them, and adjust the pool's size.
 
-        Call it every TICK while there is work.
+        Call it every TICK while there is work. It raises if the pool cannot get even one thread.
         """
         load = self._measure_load()
         finished, self._jobs_finished = self._jobs_finished, 0
@@ -103,10 +98,13 @@ class ElasticThreadPool:
             more = threads_to_start(
                 threads=self.size, ready_jobs=self._ready.qsize(), load=load, fewest=fewest, most=self.most
             )
-            self._surplus = threads_to_end(threads=self.size, load=load, fewest=fewest)
-            self.size += more
-        for _ in range(more):
-            threading.Thread(target=self._run_jobs, name="fetch", daemon=True).start()
+            for _ in range(more):
+                if not self._add_thread():
+                    break
+            self._shrink_to = self.size - threads_to_end(threads=self.size, load=load, fewest=fewest)
+            self._ticks_without_threads = self._ticks_without_threads + 1 if more and not self.size else 0
+        if self._ticks_without_threads * TICK > LONGEST_WITHOUT_THREADS:
+            raise ThreadRefused("the system refuses to start any thread for checks")
 
     def _measure_load(self) -> float:
         """The share of one core that checks have used since the last call."""
@@ -118,20 +116,12 @@ class ElasticThreadPool:
         self._cpu_seconds = cpu_seconds
         return load
 
-    def _run_jobs(self) -> None:
-        while True:
-            try:
-                self._ready.get(timeout=IDLE_TIMEOUT)()
-                self._jobs_finished += 1
-            except Empty:
-                with self._lock:
-                    self._surplus += 1
-            except Exception:
-                log.exception("a fetching thread's job crashed")
-            # The first look is without the lock, because there is seldom a surplus.
-            if self._surplus:
-                with self._lock:
-                    if self._surplus:
-                        self._surplus -= 1
-                        self.size -= 1
-                        return
+    def _run(self, job: Job) -> None:
+        try:
+            job()
+        except Exception:
+            log.exception("a fetching thread's job crashed")
+        self._jobs_finished += 1
+
+    def _wanted_size(self) -> int:
+        return min(self._shrink_to, self.most)

@@ -142,7 +142,7 @@ class Visitor:
             self._visits.update(visits)
         for visit in visits:
             for _ in range(visit.active_fetchers):
-                self._threads.submit(partial(self._take_turn, visit), at=visit.plan.ready_at)
+                self._threads.schedule(partial(self._take_turn, visit), at=visit.plan.ready_at)
 
     def abandon_all(self) -> None:
         """Release every host now. The results of fetches that are still in flight will be dropped."""
@@ -162,7 +162,7 @@ class Visitor:
                 self._check_or_put_back(visit, feed)
         finally:
             if visit.has_waiting_feeds:
-                self._threads.submit(partial(self._take_turn, visit), at=visit.next_turn_at)
+                self._threads.schedule(partial(self._take_turn, visit), at=visit.next_turn_at)
             else:
                 still_active = visit.retire_fetcher()
                 if not still_active:

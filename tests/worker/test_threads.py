@@ -2,6 +2,8 @@
 
 import threading
 import time
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -34,7 +36,7 @@ def tick_until(pool, condition, **options):
 def test_jobs_that_wait_run_side_by_side_up_to_the_limit():
     pool, go_on, started = ElasticThreadPool(4), threading.Event(), []
     for number in range(6):
-        pool.submit(lambda number=number: (started.append(number), go_on.wait(60)))
+        pool.schedule(lambda number=number: (started.append(number), go_on.wait(60)))
     tick_until(pool, lambda: len(started) == 4)
     pool.tick(1)
     assert (pool.size, len(started)) == (4, 4)
@@ -44,46 +46,49 @@ def test_jobs_that_wait_run_side_by_side_up_to_the_limit():
 
 def test_a_delayed_job_waits_for_its_time_without_a_thread_unless_it_is_flushed():
     pool, done = ElasticThreadPool(4), []
-    pool.submit(lambda: done.append("later"), at=time.time() + 3600)
+    pool.schedule(lambda: done.append("later"), at=time.time() + 3600)
     pool.tick(1)
     assert pool.size == 0
-    pool.submit(lambda: done.append("soon"), at=time.time() + 0.1)
+    pool.schedule(lambda: done.append("soon"), at=time.time() + 0.1)
     tick_until(pool, lambda: done)
     assert done == ["soon"]
     tick_until(pool, lambda: done == ["soon", "later"], flush=True)
 
 
 def test_a_crash_costs_no_thread_and_idle_threads_end(monkeypatch):
-    monkeypatch.setattr(threads, "IDLE_TIMEOUT", 0.05)
+    monkeypatch.setattr("crawler.threads.IDLE_TIMEOUT", 0.05)
     pool, done = ElasticThreadPool(1), threading.Event()
-    pool.submit(lambda: 1 / 0)
-    pool.submit(done.set)
+    pool.schedule(lambda: 1 / 0)
+    pool.schedule(done.set)
     tick_until(pool, done.is_set)
     wait_until(lambda: pool.size == 0)
 
 
-def test_other_work_that_fills_the_core_takes_no_thread_from_the_checks(stack):
+@pytest.mark.parametrize(("is_other_work", "started"), [(True, 1), (False, 0)])
+def test_only_the_cpu_of_checks_keeps_the_pool_from_growing(monkeypatch, stack, is_other_work, started):
+    cpu = [0.0]
+    clocks = SimpleNamespace(time=time.time, monotonic=time.monotonic)
+    clocks.process_time = clocks.thread_time = lambda: cpu[0]
+    monkeypatch.setattr(threads, "time", clocks)
+    monkeypatch.setattr(threads, "other_work", threads.OtherWork())
     pool, done = ElasticThreadPool(30), threading.Event()
     stack.callback(done.set)
-
-    def burn():
-        while not done.is_set():
-            with threads.other_work.counted():
-                sum(number * number for number in range(300_000))
-
-    threading.Thread(target=burn).start()
     for _ in range(30):
-        pool.submit(done.wait)
-    tick_until(pool, lambda: pool.size == 30)
+        pool.schedule(done.wait)
+    pool.tick(1)
+    with threads.other_work.counted() if is_other_work else nullcontext():
+        cpu[0] += 3600
+    pool.tick(1)
+    assert pool.size == 1 + started
 
 
 def test_it_does_not_grow_for_jobs_that_never_wait_however_little_cpu_the_process_gets(monkeypatch):
     pool, done, go_on = ElasticThreadPool(100), [], threading.Event()
     monkeypatch.setattr(pool, "_measure_load", lambda: 0.3)
     for number in range(50):
-        pool.submit(lambda number=number: done.append(number))
+        pool.schedule(lambda number=number: done.append(number))
     for _ in range(3):
-        pool.submit(go_on.wait)
+        pool.schedule(go_on.wait)
     pool.tick(1)
     wait_until(lambda: len(done) == 50)
     pool.tick(1)
