@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit
 
@@ -11,6 +11,9 @@ from crawler.cli.context import open_services
 from crawler.cli.output import AsJSON, note, plain, print_fields, print_json, print_table, relative
 from crawler.model import InvalidInput
 from crawler.policy.words import count, duration
+
+if TYPE_CHECKING:
+    from crawler.monitor.records import Overview
 
 BARS = "▁▂▃▄▅▆▇█"
 
@@ -22,66 +25,66 @@ def status(as_json: AsJSON = False) -> None:
     from crawler.web.operator_report import report
 
     services, now = open_services(), time.time()
-    view = report(services, now, serving=False) | notable_hosts(services, now)
+    (view, webhooks, websub), hosts = report(services, now, serving=False), notable_hosts(services, now)
     if as_json:
-        print_json([view])
+        print_json([{**view.as_json(), "webhooks": webhooks, "websub": websub, **hosts}])
     else:
         _print_problems(view)
-        _print_summary(view)
-        _print_tables(view)
+        _print_summary(view, webhooks, websub)
+        _print_tables(view, hosts)
 
 
-def _print_problems(view: dict[str, Any]) -> None:
+def _print_problems(view: "Overview") -> None:
     from crawler.monitor import words
 
-    for problem in view["health"]["problems"]:
-        print(f"{problem['effect'].upper()}: {plain(problem['found'])}. Fix: {problem['fix']}.")
-    for pause in view["pauses"]:
+    for problem in view.health.problems:
+        print(f"{problem.effect.upper()}: {plain(problem.found)}. Fix: {problem.fix}.")
+    for pause in view.pauses:
         print(f"PAUSED: {plain(words.pause(pause))}")
-    if view["health"]["problems"] or view["pauses"]:
+    if view.health.problems or view.pauses:
         print()
 
 
-def _print_summary(view: dict[str, Any]) -> None:
+def _print_summary(view: "Overview", webhooks: dict[str, Any], websub: dict[str, Any]) -> None:
     from crawler.monitor import words
 
-    states = ", ".join(f"{number:,} {state}" for state, number in view["states"].items() if number)
-    hour = view["checks_per_minute"]
+    states = ", ".join(f"{number:,} {state}" for state, number in view.schedule.states.items() if number)
+    hour = view.checks_per_minute
     bars = "".join(BARS[-(-checks * (len(BARS) - 1) // max(*hour, 1))] for checks in hour)
     print_fields(
         {
-            "Feeds": f"{view['feeds']:,}" + (f" ({states})" if states else ""),
-            "Entries": f"{view['entries']:,}",
+            "Feeds": f"{view.schedule.feeds:,}" + (f" ({states})" if states else ""),
+            "Entries": f"{view.schedule.entries:,}",
             "Due": words.due(view),
-            "Lag": duration(view["lag_seconds"]),
-            "Budget wait": duration(view["budget_wait_seconds"]),
+            "Lag": duration(view.schedule.lag_seconds),
+            "Budget wait": duration(view.schedule.budget_wait_seconds),
             "Capacity": words.capacity(view),
             "Last hour": f"{bars} {count(sum(hour), 'check')}",
             "Cluster": words.cluster(view),
-            "WebSub": view["websub"]["summary"],
-            "Webhooks": words.webhooks(view["webhooks"]),
-            "Failing": ", ".join(f"{n:,} {cause}" for cause, n in view["causes"].items()) or None,
-            "Paused": count(view["hosts_paused"], "host") if view["hosts_paused"] else None,
+            "WebSub": websub["summary"],
+            "Webhooks": words.webhooks(webhooks),
+            "Failing": ", ".join(f"{n:,} {cause}" for cause, n in view.causes.items()) or None,
+            "Paused": count(view.hosts_paused, "host") if view.hosts_paused else None,
         }
     )
 
 
-def _print_tables(view: dict[str, Any]) -> None:
+def _print_tables(view: "Overview", hosts: dict[str, Any]) -> None:
     from crawler.monitor.overview import RECENT_MINUTES
     from crawler.monitor.words import rate
 
     tables: dict[tuple[str, ...], list[tuple[object, ...]]] = {
         ("EGRESS", "HEALTH", "LAG", "WORKERS", f"ATTEMPTS IN {RECENT_MINUTES} MIN", "SUCCEEDED", "BLOCKED"): [
             (
-                e["name"],
-                e["health"],
-                duration(e["lag_seconds"]),
-                e["workers"],
-                e["attempts"],
-                e["succeeded"],
-                f"{e['block_rate']:.1%}",
+                e.name,
+                e.health,
+                duration(e.lag_seconds),
+                e.workers,
+                e.attempts,
+                e.succeeded,
+                f"{e.block_rate:.1%}",
             )
-            for e in view["egresses"]
+            for e in view.egresses
         ],
         ("BUSIEST HOST", "FEEDS", "CHECKS A MINUTE", "BUDGET"): [
             (
@@ -90,10 +93,10 @@ def _print_tables(view: dict[str, Any]) -> None:
                 rate(h["demand_per_minute"]),
                 f"{h['budget_per_minute']:g}",
             )
-            for h in view["busiest_hosts"]
+            for h in hosts["busiest_hosts"]
         ],
         ("PAUSED HOST", "RESUMES", "FIRST FEED"): [
-            (h["host"], relative(h["until"]), h["feed_id"]) for h in view["paused_hosts"]
+            (h["host"], relative(h["until"]), h["feed_id"]) for h in hosts["paused_hosts"]
         ],
     }
     for header, rows in tables.items():

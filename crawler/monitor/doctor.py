@@ -12,13 +12,12 @@ from crawler.fetch.messages import Request
 from crawler.fetch.sockets import check_egress
 from crawler.model import FeedwrightError
 from crawler.monitor import words
-from crawler.monitor.health import Effect
 from crawler.monitor.overview import RECENT_MINUTES, overview
+from crawler.monitor.records import Effect, EgressState, Overview
 from crawler.policy.words import count, duration
 from crawler.services import Services
 from crawler.settings import unknown_settings
 from crawler.store.redis_client import require_supported
-from crawler.store.views import JSON
 
 HEALTHY = b'{"status":"ok"}'
 
@@ -85,40 +84,40 @@ def _unsupported_redis(services: Services) -> Finding | None:
     return None
 
 
-def _crawl(services: Services, view: JSON) -> Iterator[Finding]:
+def _crawl(services: Services, view: Overview) -> Iterator[Finding]:
     """Each part's problems from the judgement, or else what shows that the part is well."""
-    problems = view["health"]["problems"]
+    problems = view.health.problems
     for finding in _parts(services, view):
-        its_own = [each for each in problems if each["part"] == finding.part]
+        its_own = [each for each in problems if each.part == finding.part]
         if finding.fix or not its_own:
             yield finding
         for problem in its_own:
-            if problem["effect"] == Effect.IDLE:
-                yield Finding(finding.part, f"{problem['found']} just now, and no feed has waited long")
+            if problem.effect == Effect.IDLE:
+                yield Finding(finding.part, f"{problem.found} just now, and no feed has waited long")
             else:
-                yield Finding(finding.part, problem["found"], problem["fix"])
-    for pause in view["pauses"]:
+                yield Finding(finding.part, problem.found, problem.fix)
+    for pause in view.pauses:
         yield Finding("paused", words.pause(pause))
 
 
-def _parts(services: Services, view: JSON) -> Iterator[Finding]:
-    if view["database_read_only"]:
+def _parts(services: Services, view: Overview) -> Iterator[Finding]:
+    if view.database_read_only:
         yield Finding("writes", "they are refused")
     no_redis = "not set: one process does everything, without WebSub"
-    yield Finding("Redis", no_redis if view["redis"] == "off" else "it answers")
-    if view["clustered"] and view["redis"] == "up":
-        yield Finding("beat", f"last tick {duration(view['tick_age_seconds'] or 0)} ago")
-    for egress in view["egresses"]:
-        if egress["health"] not in ("unknown", "retired"):
-            yield _egress(services, egress, clustered=view["clustered"])
-    stalled = any(problem["effect"] == Effect.STALLED for problem in view["health"]["problems"])
-    explained_above = stalled and all(problem["part"] != "schedule" for problem in view["health"]["problems"])
+    yield Finding("Redis", no_redis if view.cluster.redis == "off" else "it answers")
+    if view.clustered and view.cluster.redis == "up":
+        yield Finding("beat", f"last tick {duration(view.cluster.tick_age_seconds or 0)} ago")
+    for egress in view.egresses:
+        if egress.health not in ("unknown", "retired"):
+            yield _egress(services, egress, clustered=view.clustered)
+    stalled = any(problem.effect == Effect.STALLED for problem in view.health.problems)
+    explained_above = stalled and all(problem.part != "schedule" for problem in view.health.problems)
     if not explained_above:
         yield Finding("schedule", words.capacity(view))
 
 
-def _egress(services: Services, egress: JSON, *, clustered: bool) -> Finding:
-    name = egress["name"]
+def _egress(services: Services, egress: EgressState, *, clustered: bool) -> Finding:
+    name = egress.name
     part = f"egress {name}"
     # In a cluster the address may be another machine's, and each worker tries its own as it starts.
     if not clustered and name in services.egresses:
@@ -126,9 +125,9 @@ def _egress(services: Services, egress: JSON, *, clustered: bool) -> Finding:
             check_egress(services.egresses[name])
         except FeedwrightError as error:
             return Finding(part, str(error), "give this machine that address, or start the proxy")
-    attempts = count(egress["attempts"], "attempt")
-    found = f"{egress['succeeded']:,} of {attempts} succeeded in the last {RECENT_MINUTES} minutes"
-    return Finding(part, f"{count(egress['workers'], 'worker')}; {found}" if egress["workers"] else found)
+    attempts = count(egress.attempts, "attempt")
+    found = f"{egress.succeeded:,} of {attempts} succeeded in the last {RECENT_MINUTES} minutes"
+    return Finding(part, f"{count(egress.workers, 'worker')}; {found}" if egress.workers else found)
 
 
 def _public_url(services: Services) -> Finding:

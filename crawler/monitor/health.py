@@ -5,13 +5,11 @@ liveness check reads. This module adds what no process can see of itself. It doe
 """
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from enum import StrEnum
 
 from crawler.model import MINUTE
+from crawler.monitor.records import Effect, EgressState, Judgement, Observed, Problem, Verdict
 from crawler.policy.words import duration
 from crawler.scheduling.fleet import DEAD_AFTER
-from crawler.store.views import JSON
 
 BEHIND_AFTER = 5 * MINUTE
 SILENT_AFTER = 30.0
@@ -33,82 +31,57 @@ ADVICE = {
 }
 
 
-class Effect(StrEnum):
-    """The worst first."""
-
-    STALLED = "stalled"  # Some feeds, or all, are not being checked.
-    BEHIND = "behind"  # They are being checked, but late.
-    WARNING = "warning"  # The crawl goes on without this part.
-    IDLE = "idle"  # Nothing is running, but no feed has had to wait. That is usual between runs of `poll`.
-
-
-@dataclass(frozen=True, slots=True)
-class Problem:
-    effect: Effect
-    # One word, for alerts.
-    cause: str
-    # What `doctor` lists it under, such as "beat" or "egress east".
-    part: str
-    found: str
-    fix: str
-    egress: str = ""
-
-
-def judge(view: JSON, fetch_timeout: float, *, serving: bool) -> JSON:
-    """The `verdict` and the `problems`, worst first, of an overview."""
+def judge(view: Observed, fetch_timeout: float, *, serving: bool) -> Judgement:
     problems = [*_database(view), *_redis(view), *_beat(view), *_egresses(view)]
     if not any(problem.effect is Effect.STALLED for problem in problems):
         problems += _schedule(view, fetch_timeout)
     problems.sort(key=lambda problem: list(Effect).index(problem.effect))
-    return {
-        "verdict": _verdict(view, problems, serving),
-        "problems": [asdict(problem) for problem in problems],
-    }
+    return Judgement(_verdict(view, problems, serving), problems)
 
 
-def _verdict(view: JSON, problems: list[Problem], serving: bool) -> str:
+def _verdict(view: Observed, problems: list[Problem], serving: bool) -> Verdict:
     effects = {problem.effect for problem in problems}
     if Effect.STALLED in effects:
         return "stalled"
     if _all_paused(view):
         return "paused"
     # A web process takes subscriptions, which nothing would check.
-    if Effect.IDLE in effects and (view["due"] or serving):
+    if Effect.IDLE in effects and (view.schedule.due or serving):
         return "stalled"
     return "behind" if Effect.BEHIND in effects else "keeping up"
 
 
-def _all_paused(view: JSON) -> bool:
-    return all(egress["health"] in ("paused", "retired") for egress in view["egresses"])
+def _all_paused(view: Observed) -> bool:
+    return all(egress.health in ("paused", "retired") for egress in view.egresses)
 
 
-def _database(view: JSON) -> Iterator[Problem]:
-    if view["database_read_only"]:
+def _database(view: Observed) -> Iterator[Problem]:
+    if view.database_read_only:
         found = "The database is read-only, so nothing can be stored"
         fix = "make FEEDWRIGHT_DATABASE_URL lead to a primary that takes writes"
         yield Problem(Effect.STALLED, "database", "writes", found, fix)
 
 
-def _redis(view: JSON) -> Iterator[Problem]:
-    if view["redis"] != "down":
+def _redis(view: Observed) -> Iterator[Problem]:
+    if view.cluster.redis != "down":
         return
-    effect = Effect.STALLED if view["clustered"] else Effect.WARNING
-    loss = "nothing is being dispatched" if view["clustered"] else "WebSub is not working"
-    found = f"Redis cannot be used, so {loss}: {view['redis_error']}"
+    effect = Effect.STALLED if view.clustered else Effect.WARNING
+    loss = "nothing is being dispatched" if view.clustered else "WebSub is not working"
+    found = f"Redis cannot be used, so {loss}: {view.cluster.redis_error}"
     fix = "start Redis, give it more memory if it is full, or correct FEEDWRIGHT_REDIS_URL"
     yield Problem(effect, "redis", "Redis", found, fix)
 
 
-def _beat(view: JSON) -> Iterator[Problem]:
-    if not view["clustered"] or view["redis"] != "up":
+def _beat(view: Observed) -> Iterator[Problem]:
+    if not view.clustered or view.cluster.redis != "up":
         return
-    troubled = [beat for beat in view["beats"] if beat["trouble"]]
-    effect = Effect.WARNING if len(troubled) < len(view["beats"]) else Effect.STALLED
-    for beat in troubled:
-        yield _reported(effect, "beat", f"Beat {beat['beat']}", beat["trouble"])
-    age = view["tick_age_seconds"]
+    troubled = [(beat.beat, beat.trouble) for beat in view.cluster.beats if beat.trouble]
+    effect = Effect.WARNING if len(troubled) < len(view.cluster.beats) else Effect.STALLED
+    for name, trouble in troubled:
+        yield _reported(effect, "beat", f"Beat {name}", trouble)
+    age = view.cluster.tick_age_seconds
     # A beat that still sends heartbeats is given longer. After a wipe of Redis, its tick may come first.
-    has_stopped = age is None or age > (SILENT_AFTER if view["beats"] else DEAD_AFTER)
+    has_stopped = age is None or age > (SILENT_AFTER if view.cluster.beats else DEAD_AFTER)
     if has_stopped and not troubled:
         last = "no tick yet" if age is None else f"last tick {duration(age)} ago"
         found = f"Beat is silent, so no worker is given feeds ({last})"
@@ -116,26 +89,26 @@ def _beat(view: JSON) -> Iterator[Problem]:
         yield Problem(Effect.STALLED, "beat", "beat", found, fix)
 
 
-def _egresses(view: JSON) -> Iterator[Problem]:
+def _egresses(view: Observed) -> Iterator[Problem]:
     # The hosts of an egress that cannot work move to the others, if there are any.
-    others_go_on = any(egress["health"] in ("ok", "blocked") for egress in view["egresses"])
+    others_go_on = any(egress.is_working for egress in view.egresses)
     effect = Effect.WARNING if others_go_on or _all_paused(view) else Effect.STALLED
-    for egress in view["egresses"]:
-        name = egress["name"]
+    for egress in view.egresses:
+        name = egress.name
         part = f"egress {name}"
-        if egress["health"] == "no workers":
+        if egress.health == "no workers":
             fix = f"start `feedwright worker --egress {name}`, or take it out of FEEDWRIGHT_EGRESSES"
             yield Problem(effect, "no_workers", part, f"No worker is running for egress {name}", fix, name)
-        if egress["health"] == "blocked":
-            found = f"Sites refuse or throttle {egress['block_rate']:.0%} of the attempts from egress {name}"
+        if egress.health == "blocked":
+            found = f"Sites refuse or throttle {egress.block_rate:.0%} of the attempts from egress {name}"
             fix = "find the hosts in its workers' logs, and lower their budgets"
             yield Problem(Effect.WARNING, "blocked", part, found, fix, name)
-    for worker in (*view["workers"], *view["standalone"]):
-        if trouble := worker["trouble"]:
-            name = worker["egress"]
+    for worker in (*view.cluster.workers, *view.standalone):
+        if trouble := worker.trouble:
+            name = worker.egress
             # The feeds that it holds wait for it, whatever the other workers do.
-            its_effect = Effect.STALLED if worker["held"] or worker["leases"] else effect
-            who = f"Worker {worker['worker']} of egress {name}"
+            its_effect = Effect.STALLED if worker.held or worker.leases else effect
+            who = f"Worker {worker.worker} of egress {name}"
             yield _reported(its_effect, f"egress {name}", who, trouble, name)
 
 
@@ -144,29 +117,29 @@ def _reported(effect: Effect, part: str, who: str, trouble: tuple[str, str], egr
     return Problem(effect, cause, part, f"{who} {detail}", ADVICE.get(cause, "read its log"), egress)
 
 
-def _schedule(view: JSON, fetch_timeout: float) -> Iterator[Problem]:
-    if not view["clustered"] and not view["standalone"]:
-        effect = Effect.STALLED if view["lag_seconds"] > STALLED_AFTER else Effect.IDLE
+def _schedule(view: Observed, fetch_timeout: float) -> Iterator[Problem]:
+    if not view.clustered and not view.standalone:
+        effect = Effect.STALLED if view.schedule.lag_seconds > STALLED_AFTER else Effect.IDLE
         fix = "start `feedwright run`; if it is running, its log says what stops it"
         yield Problem(effect, "no_crawler", "schedule", "No process is checking feeds", fix)
         return
-    for egress in view["egresses"]:
-        name = egress["name"]
-        waited = f"A feed of egress {name} has been due for {duration(egress['lag_seconds'])}"
+    for egress in view.egresses:
+        name = egress.name
+        waited = f"A feed of egress {name} has been due for {duration(egress.lag_seconds)}"
         if _makes_no_progress(view, egress, fetch_timeout):
             fix = "read the logs of beat and the workers, and look for a long transaction in the database"
             found = f"{waited}, and is not being checked"
             yield Problem(Effect.STALLED, "no_progress", "schedule", found, fix, name)
-        elif egress["lag_seconds"] > BEHIND_AFTER:
-            fix = "add workers" if view["clustered"] else "move to a cluster"
+        elif egress.lag_seconds > BEHIND_AFTER:
+            fix = "add workers" if view.clustered else "move to a cluster"
             yield Problem(Effect.BEHIND, "lag", "schedule", waited, f"if the lag does not fall, {fix}", name)
 
 
-def _makes_no_progress(view: JSON, egress: JSON, fetch_timeout: float) -> bool:
+def _makes_no_progress(view: Observed, egress: EgressState, fetch_timeout: float) -> bool:
     """A stall for which no process has given a cause."""
-    if egress["unattended_seconds"] <= STALLED_AFTER:
+    if egress.unattended_seconds <= STALLED_AFTER:
         return False
-    if not egress["in_flight"]:
+    if not egress.in_flight:
         return True
     # One slow fetch is no stall.
-    return egress["unattended_seconds"] > 2 * fetch_timeout and not any(view["checks_per_minute"][-2:])
+    return egress.unattended_seconds > 2 * fetch_timeout and not any(view.checks_per_minute[-2:])

@@ -10,18 +10,18 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from crawler.model import Outcome
+from crawler.monitor.records import Overview
 from crawler.policy.pauses import Scope
 from crawler.services import Services
 from crawler.store import progress
-from crawler.store.views import JSON
+from crawler.store.shapes import JSON
 
 PREFIX = "feedwright_"
 
 
 class Metrics(Collector):
-    def __init__(self, services: Services, view: JSON) -> None:
-        """`view` is the overview, with the `websub` and `webhooks` reports added."""
-        self._services, self._view = services, view
+    def __init__(self, services: Services, view: Overview, *, websub: JSON, webhooks: JSON) -> None:
+        self._services, self._view, self._websub, self._webhooks = services, view, websub, webhooks
 
     def render(self) -> bytes:
         registry = CollectorRegistry()
@@ -33,8 +33,8 @@ class Metrics(Collector):
         yield from _health(self._view)
         yield from self._totals()
         yield from _cluster(self._view)
-        yield from _websub(self._view["websub"])
-        yield from _webhooks(self._view["webhooks"])
+        yield from _websub(self._websub)
+        yield from _webhooks(self._webhooks)
 
     def _totals(self) -> Iterator[Metric]:
         with self._services.db.read() as tx:
@@ -45,9 +45,7 @@ class Metrics(Collector):
         )
         # A series that began at 1 would hide its first increase from `rate`.
         outcomes = [outcome for outcome in Outcome if outcome is not Outcome.POSTPONED]
-        zeros = {
-            f"{egress['name']}:{outcome}": 0 for egress in self._view["egresses"] for outcome in outcomes
-        }
+        zeros = {f"{egress.name}:{outcome}": 0 for egress in self._view.egresses for outcome in outcomes}
         for name, value in (zeros | counted).items():
             checks.add_metric(name.split(":"), value)
         yield checks
@@ -61,50 +59,52 @@ class Metrics(Collector):
         yield CounterMetricFamily(PREFIX + "events", "Events raised.", events)
 
 
-def _schedule(view: JSON) -> Iterator[Metric]:
-    yield _gauge("lag_seconds", "The longest that a due feed has waited.", view["lag_seconds"])
-    lags = {egress["name"]: egress["lag_seconds"] for egress in view["egresses"]}
+def _schedule(view: Overview) -> Iterator[Metric]:
+    yield _gauge("lag_seconds", "The longest that a due feed has waited.", view.schedule.lag_seconds)
+    lags = {egress.name: egress.lag_seconds for egress in view.egresses}
     yield _gauges(
         "egress_lag_seconds", "The longest that a due feed of the egress has waited.", "egress", lags
     )
-    yield _gauge("budget_wait_seconds", "The longest wait for a host's budget.", view["budget_wait_seconds"])
-    yield _gauge("due_feeds", f"Waiting or in flight, up to {progress.MOST_DUE_COUNTED}.", view["due"])
-    yield _gauge("demand_per_second", "Checks that the schedule asks for.", view["demand_per_second"])
-    yield _gauges("feeds", "Feeds in each state.", "state", view["states"])
-    yield _gauges("failing_feeds", "Failing feeds by their last outcome.", "cause", view["causes"])
-    yield _gauge("stored_entries", "Entries in the database.", view["entries"])
-    yield _gauge("paused_hosts", "Hosts that have told us to slow down.", view["hosts_paused"])
+    yield _gauge(
+        "budget_wait_seconds", "The longest wait for a host's budget.", view.schedule.budget_wait_seconds
+    )
+    yield _gauge("due_feeds", f"Waiting or in flight, up to {progress.MOST_DUE_COUNTED}.", view.schedule.due)
+    yield _gauge("demand_per_second", "Checks that the schedule asks for.", view.schedule.demand_per_second)
+    yield _gauges("feeds", "Feeds in each state.", "state", view.schedule.states)
+    yield _gauges("failing_feeds", "Failing feeds by their last outcome.", "cause", view.causes)
+    yield _gauge("stored_entries", "Entries in the database.", view.schedule.entries)
+    yield _gauge("paused_hosts", "Hosts that have told us to slow down.", view.hosts_paused)
 
 
-def _health(view: JSON) -> Iterator[Metric]:
+def _health(view: Overview) -> Iterator[Metric]:
     labels = ["effect", "cause", "egress"]
     problems = GaugeMetricFamily(PREFIX + "problems", "What is wrong, as `doctor` lists it.", labels=labels)
-    found = Counter(tuple(str(problem[label]) for label in labels) for problem in view["health"]["problems"])
+    found = Counter((str(problem.effect), problem.cause, problem.egress) for problem in view.health.problems)
     for values, number in found.items():
         problems.add_metric(values, number)
     yield problems
-    scopes = Counter(str(pause["scope"]) for pause in view["pauses"])
+    scopes = Counter(str(pause.scope) for pause in view.pauses)
     yield _gauges(
         "pauses", "The operator's pauses.", "scope", {scope.value: scopes[scope] for scope in Scope}
     )
 
 
-def _cluster(view: JSON) -> Iterator[Metric]:
-    if view["redis"] != "off":
-        yield _gauge("redis_up", "Whether Redis answered.", view["redis"] == "up")
-    if view["redis"] != "up" or not view["clustered"]:
+def _cluster(view: Overview) -> Iterator[Metric]:
+    if view.cluster.redis != "off":
+        yield _gauge("redis_up", "Whether Redis answered.", view.cluster.redis == "up")
+    if view.cluster.redis != "up" or not view.clustered:
         return
-    age = view["tick_age_seconds"]
+    age = view.cluster.tick_age_seconds
     yield _gauge("tick_age_seconds", "Time since beat last dispatched.", float("inf") if age is None else age)
-    yield _gauges("queued_tasks", "Tasks that no worker has taken.", "queue", view["queues"])
-    egresses = [egress for egress in view["egresses"] if egress["health"] != "retired"]
+    yield _gauges("queued_tasks", "Tasks that no worker has taken.", "queue", view.cluster.queues)
+    egresses = [egress for egress in view.egresses if egress.health != "retired"]
     for name, field, meaning in (
         ("workers", "workers", "Live workers."),
         ("resting_workers", "resting", "Workers that take no feeds just now."),
         ("browser_workers", "browsers", "Live browser workers."),
         ("feeds_in_flight", "in_flight", "Feeds that workers hold."),
     ):
-        yield _gauges(name, meaning, "egress", {egress["name"]: egress[field] for egress in egresses})
+        yield _gauges(name, meaning, "egress", {egress.name: getattr(egress, field) for egress in egresses})
 
 
 def _websub(websub: JSON) -> Iterator[Metric]:

@@ -1,16 +1,18 @@
 """One picture of the whole installation, from the database and the processes' heartbeats."""
 
 from collections import Counter
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from itertools import dropwhile
 
 from crawler.model import MINUTE, InvalidInput, Outcome
 from crawler.monitor.health import judge
+from crawler.monitor.records import Cluster, EgressHealth, EgressState, Observed, Overview
 from crawler.policy.pauses import Pauses
 from crawler.scheduling import fleet, standalone
 from crawler.services import Services
-from crawler.store import installation, pauses, progress, views, waits
-from crawler.store.views import JSON
+from crawler.store import installation, pauses, progress, waits
+from crawler.store.shapes import JSON
 
 # Answers that say the site does not want this address's requests.
 BLOCKED = (Outcome.FORBIDDEN, Outcome.CHALLENGE, Outcome.THROTTLED)
@@ -22,36 +24,41 @@ HIGH_BLOCK_RATE = 0.2
 ENOUGH_ATTEMPTS = 100
 
 
-def overview(services: Services, now: float, *, serving: bool = False) -> JSON:
-    """Everything but the lists of hosts. `health` is the judgement of it all.
+def overview(services: Services, now: float, *, serving: bool = False) -> Overview:
+    """`serving` says that a web process is asking."""
+    seen = _observe(services, now)
+    health = judge(seen, services.settings.fetch_timeout, serving=serving)
+    return Overview(**{each.name: getattr(seen, each.name) for each in fields(seen)}, health=health)
 
-    `serving` says that a web process is asking.
-    """
-    view = _cluster(services, now)
+
+def _observe(services: Services, now: float) -> Observed:
+    cluster = _cluster(services, now)
     with services.db.read() as tx:
-        view["database_read_only"] = services.db.is_read_only(tx)
         paused = pauses.load(tx)
         alone_since = float(installation.get(tx, fleet.ALONE_SINCE) or 0)
-        view["clustered"] = _is_cluster(view, services, alone_since, now)
-        view["standalone"] = [] if view["clustered"] else list(map(asdict, standalone.live(tx, now)))
-        waited = waits.by_egress(tx, _sharing_hosts(view, services, paused), paused, now)
-        view |= progress.summary(tx, now, lag=max((wait.lag for wait in waited.values()), default=0))
-        view["checks_per_minute"] = progress.checks_a_minute(tx, now, HISTORY_MINUTES)
-        view["causes"] = dict((+Counter(progress.totals(tx, "cause"))).most_common())
-        view["hosts_paused"] = progress.count_paused(tx, now)
+        clustered = _is_cluster(cluster, services, alone_since, now)
+        alone = [] if clustered else list(standalone.live(tx, now))
+        crawlers = _Crawlers(services, [*cluster.workers, *alone], paused, cluster if clustered else None)
+        waited = waits.by_egress(tx, crawlers.sharing_hosts(), paused, now)
         outcomes = progress.recent_outcomes(tx, now, RECENT_MINUTES)
-    view["checks_per_second"] = _recent_rate(view["checks_per_minute"], now)
-    view["pauses"] = [asdict(pause) | {"since": views.rfc3339(pause.since)} for pause in paused.in_force]
-
-    view["egresses"] = []
-    for name in sorted(
-        {*services.egresses, *outcomes, *waited, *(each["egress"] for each in view["workers"])}
-    ):
-        egress = _egress(name, view, outcomes.get(name, Counter()), waited.get(name, waits.Wait()))
-        egress["health"] = _egress_health(egress, view, paused, configured=name in services.egresses)
-        view["egresses"].append(egress)
-    view["health"] = judge(view, services.settings.fetch_timeout, serving=serving)
-    return view
+        names = {*services.egresses, *outcomes, *waited, *(worker.egress for worker in cluster.workers)}
+        checks_per_minute = progress.checks_a_minute(tx, now, HISTORY_MINUTES)
+        return Observed(
+            cluster=cluster,
+            clustered=clustered,
+            standalone=alone,
+            database_read_only=services.db.is_read_only(tx),
+            schedule=progress.summary(tx, now, lag=max((wait.lag for wait in waited.values()), default=0)),
+            egresses=[
+                crawlers.egress(name, outcomes.get(name, Counter()), waited.get(name, waits.Wait()))
+                for name in sorted(names)
+            ],
+            pauses=paused.in_force,
+            checks_per_minute=checks_per_minute,
+            checks_per_second=_recent_rate(checks_per_minute, now),
+            causes=dict((+Counter(progress.totals(tx, "cause"))).most_common()),
+            hosts_paused=progress.count_paused(tx, now),
+        )
 
 
 def notable_hosts(services: Services, now: float) -> JSON:
@@ -62,18 +69,9 @@ def notable_hosts(services: Services, now: float) -> JSON:
         }
 
 
-def _cluster(services: Services, now: float) -> JSON:
-    """`redis` is "off", "up" or "down". Only while it is up is anything known of beat and the workers."""
-    unknown: JSON = {
-        "redis": "off",
-        "redis_error": None,
-        "tick_age_seconds": None,
-        "beats": [],
-        "workers": [],
-        "queues": {},
-    }
+def _cluster(services: Services, now: float) -> Cluster:
     if not services.settings.redis_url:
-        return unknown
+        return Cluster("off")
     from redis import RedisError
 
     try:
@@ -82,33 +80,23 @@ def _cluster(services: Services, now: float) -> JSON:
         workers = fleet.live_workers(redis, now)
         queues = {fleet.JOBS_QUEUE, *map(fleet.queue_for, services.egresses), *(w.queue for w in workers)}
         age = fleet.tick_age(redis)
-        return unknown | {
-            "redis": "up",
-            "tick_age_seconds": age and round(age, 1),
-            "beats": [asdict(beat) for beat in fleet.live_beats(redis, now)],
-            "workers": [asdict(worker) for worker in workers],
-            "queues": fleet.queue_depths(redis, sorted(queues)),
-        }
+        return Cluster(
+            "up",
+            tick_age_seconds=age and round(age, 1),
+            beats=fleet.live_beats(redis, now),
+            workers=workers,
+            queues=fleet.queue_depths(redis, sorted(queues)),
+        )
     except (RedisError, InvalidInput) as error:  # The second is a bad option in the URL.
-        return unknown | {"redis": "down", "redis_error": str(error).rstrip(".")}
+        return Cluster("down", redis_error=str(error).rstrip("."))
 
 
-def _is_cluster(view: JSON, services: Services, alone_since: float, now: float) -> bool:
+def _is_cluster(cluster: Cluster, services: Services, alone_since: float, now: float) -> bool:
     """Redis is no proof of a cluster, because `run` uses it for WebSub."""
-    age = view["tick_age_seconds"]
-    if view["workers"] or (age is not None and now - age > alone_since):
+    age = cluster.tick_age_seconds
+    if cluster.workers or (age is not None and now - age > alone_since):
         return True
-    return not (view["redis"] == "off" or services.db.is_sqlite or alone_since)
-
-
-def _sharing_hosts(view: JSON, services: Services, paused: Pauses) -> frozenset[str]:
-    """The egresses among which dispatch shares the hosts. If there are none, those that should."""
-    working = frozenset(
-        worker["egress"]
-        for worker in (*view["workers"], *view["standalone"])
-        if not (worker["browser"] or worker["resting"] or paused.stopping(egress=worker["egress"]))
-    )
-    return working or frozenset(name for name in services.egresses if not paused.stopping(egress=name))
+    return not (cluster.redis == "off" or services.db.is_sqlite or alone_since)
 
 
 def _recent_rate(history: list[int], now: float) -> float:
@@ -118,41 +106,55 @@ def _recent_rate(history: list[int], now: float) -> float:
     return round(sum(recent) / max(seconds, MINUTE), 4)
 
 
-def _egress(name: str, view: JSON, outcomes: Counter[str], wait: waits.Wait) -> JSON:
-    ours = [worker for worker in view["workers"] if worker["egress"] == name]
-    workers = [worker for worker in ours if not worker["browser"]]
-    alone = [process for process in view["standalone"] if process["egress"] == name]
-    attempts = outcomes.total()
-    blocked = sum(outcomes[outcome] for outcome in BLOCKED)
-    return {
-        "name": name,
-        "lag_seconds": round(wait.lag, 1),
-        "unattended_seconds": round(wait.unattended, 1),
-        "workers": len(workers),
-        "resting": sum(worker["resting"] for worker in workers),
-        "browsers": len(ours) - len(workers),
-        "in_flight": sum(worker["held"] for worker in (*ours, *alone)),
-        "attempts": attempts,
-        "succeeded": outcomes[Outcome.OK] + outcomes[Outcome.NOT_MODIFIED],
-        "block_rate": round(blocked / attempts, 4) if attempts else 0,
-    }
+@dataclass(frozen=True, slots=True)
+class _Crawlers:
+    """The live processes that check feeds, and what they mean for each egress."""
 
+    services: Services
+    heartbeats: list[fleet.Heartbeat]
+    paused: Pauses
+    # None if one process does everything.
+    cluster: Cluster | None
 
-def _egress_health(egress: JSON, view: JSON, paused: Pauses, *, configured: bool) -> str:
-    heartbeats = (*view["workers"], *view["standalone"])
-    workers = [each for each in heartbeats if each["egress"] == egress["name"] and not each["browser"]]
-    if view["clustered"] and view["redis"] == "down":
-        return "unknown"
-    if not workers and not configured:
-        return "retired"
-    if paused.stopping(egress=egress["name"]):
-        return "paused"
-    if view["clustered"] and not workers:
-        return "no workers"
-    if workers and all(worker["resting"] for worker in workers):
-        return "resting"
-    if workers and all(worker["trouble"] for worker in workers):
-        return "stalled"
-    if egress["attempts"] >= ENOUGH_ATTEMPTS and egress["block_rate"] > HIGH_BLOCK_RATE:
-        return "blocked"
-    return "ok"
+    def sharing_hosts(self) -> frozenset[str]:
+        """The egresses among which dispatch shares the hosts. If there are none, those that should."""
+        working = {each.egress for each in self.heartbeats if not (each.browser or each.resting)}
+        return self._unpaused(working) or self._unpaused(self.services.egresses)
+
+    def _unpaused(self, names: Iterable[str]) -> frozenset[str]:
+        return frozenset(name for name in names if not self.paused.stopping(egress=name))
+
+    def egress(self, name: str, outcomes: Counter[str], wait: waits.Wait) -> EgressState:
+        ours = [each for each in self.heartbeats if each.egress == name]
+        workers = [each for each in ours if not each.browser]
+        attempts = outcomes.total()
+        block_rate = round(sum(outcomes[outcome] for outcome in BLOCKED) / attempts, 4) if attempts else 0
+        is_blocked = attempts >= ENOUGH_ATTEMPTS and block_rate > HIGH_BLOCK_RATE
+        return EgressState(
+            name,
+            self._hindrance(name, workers) or ("blocked" if is_blocked else "ok"),
+            lag_seconds=round(wait.lag, 1),
+            unattended_seconds=round(wait.unattended, 1),
+            workers=len(workers),
+            resting=sum(worker.resting for worker in workers),
+            browsers=len(ours) - len(workers),
+            in_flight=sum(each.held for each in ours),
+            attempts=attempts,
+            succeeded=outcomes[Outcome.OK] + outcomes[Outcome.NOT_MODIFIED],
+            block_rate=block_rate,
+        )
+
+    def _hindrance(self, name: str, workers: list[fleet.Heartbeat]) -> EgressHealth | None:
+        if self.cluster and self.cluster.redis == "down":
+            return "unknown"
+        if not workers and name not in self.services.egresses:
+            return "retired"
+        if self.paused.stopping(egress=name):
+            return "paused"
+        if self.cluster and not workers:
+            return "no workers"
+        if workers and all(worker.resting for worker in workers):
+            return "resting"
+        if workers and all(worker.trouble for worker in workers):
+            return "stalled"
+        return None

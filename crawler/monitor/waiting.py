@@ -11,16 +11,17 @@ from sqlalchemy import func, select
 from typing_extensions import TypedDict
 
 from crawler.model import MINUTE, Feed, Host
-from crawler.monitor.health import Effect
 from crawler.monitor.overview import overview
+from crawler.monitor.records import Effect, Overview
+from crawler.monitor.words import how_to_resume
 from crawler.policy.hosts import TURN_SECONDS, egress_for, spacing_of
-from crawler.policy.pauses import Pauses
+from crawler.policy.pauses import Pauses, Scope
 from crawler.policy.words import count, utc
 from crawler.services import Services
 from crawler.store import feeds, hosts, pauses, tables
 from crawler.store.dialects import Transaction
 from crawler.store.progress import MOST_DUE_COUNTED
-from crawler.store.shapes import JSON, Time, about
+from crawler.store.shapes import Time, about
 from crawler.store.views import rfc3339
 
 
@@ -68,21 +69,19 @@ class _Waits:
         if due_at is None:
             return None
         obstacles = [*_pause(self._pauses, feed), *self._of_host(feed, due_at)]
-        if due_at <= self._now:
-            obstacles += self._of_crawl(feed)
-            obstacles = obstacles or [self._in_queue(due_at)]
-        if not obstacles:
+        if not obstacles and due_at > self._now:
             return None
-        is_paused = obstacles[0].cause is WaitCause.PAUSED
+        obstacles = [*obstacles, *self._of_crawl(feed)] or [self._in_queue(due_at)]
+        # No time can be promised while any of them lasts until the operator acts.
         ends = [obstacle.ends_at for obstacle in obstacles if obstacle.ends_at is not None]
         return {
             "cause": obstacles[0].cause,
             "reason": " ".join(obstacle.reason for obstacle in obstacles),
-            "expected_at": None if is_paused else rfc3339(max(ends, default=None)),
+            "expected_at": rfc3339(max(ends)) if len(ends) == len(obstacles) else None,
         }
 
     @cached_property
-    def _overview(self) -> JSON:
+    def _overview(self) -> Overview:
         return overview(self._services, self._now)
 
     def _of_host(self, feed: Feed, due_at: float) -> Iterator[_Obstacle]:
@@ -106,25 +105,29 @@ class _Waits:
 
     def _of_crawl(self, feed: Feed) -> Iterator[_Obstacle]:
         view = self._overview
-        working = [each["name"] for each in view["egresses"] if each["health"] in ("ok", "blocked")]
+        working = [each.name for each in view.egresses if each.is_working]
         own_egress = egress_for(feed.host, working) if working else None
-        for problem in view["health"]["problems"]:
-            is_its_own = own_egress is None or problem["egress"] in ("", own_egress)
-            if is_its_own and problem["effect"] in (Effect.STALLED, Effect.IDLE):
-                yield _Obstacle(WaitCause.NO_WORKER, f"{problem['found']}: {problem['fix']}.")
+        for problem in view.health.problems:
+            is_its_own = own_egress is None or problem.egress in ("", own_egress)
+            if is_its_own and problem.effect in (Effect.STALLED, Effect.IDLE):
+                yield _Obstacle(WaitCause.NO_WORKER, f"{problem.found}: {problem.fix}.")
                 return
-        if not working and not any(pause["scope"] == "everything" for pause in view["pauses"]):
-            yield _Obstacle(WaitCause.PAUSED, "Each egress is paused, or has no worker.")
+        if not working and not self._pauses.find(Scope.EVERYTHING):
+            commands = [how_to_resume(pause) for pause in view.pauses if pause.scope is Scope.EGRESS]
+            remedy = f": run {' or '.join(commands)}" if commands else ""
+            yield _Obstacle(WaitCause.PAUSED, f"Each egress is paused, or has no worker{remedy}.")
 
     def _in_queue(self, due_at: float) -> _Obstacle:
         reason = "It is being checked, or is waiting its turn for a worker."
-        return _Obstacle(WaitCause.QUEUED, reason, max(due_at + self._overview["lag_seconds"], self._now))
+        return _Obstacle(
+            WaitCause.QUEUED, reason, max(due_at + self._overview.schedule.lag_seconds, self._now)
+        )
 
 
 def _pause(paused: Pauses, feed: Feed) -> Iterator[_Obstacle]:
     if pause := paused.stopping(host=feed.host):
         why = f" ({pause.reason})" if pause.reason else ""
-        reason = f"The operator has paused {pause.subject}{why}, until `feedwright resume`."
+        reason = f"The operator has paused {pause.subject}{why}, until {how_to_resume(pause)}."
         yield _Obstacle(WaitCause.PAUSED, reason)
 
 

@@ -1,41 +1,48 @@
 """The overview's figures as sentences, the same in a terminal and on a page."""
 
 from crawler.monitor.overview import RATE_MINUTES
+from crawler.monitor.records import Overview
+from crawler.policy.pauses import Pause, Scope
 from crawler.policy.words import count, duration
-from crawler.store.views import JSON
+from crawler.store.shapes import JSON
+from crawler.store.views import rfc3339
 
 
-def capacity(view: JSON) -> str:
-    demand, done = (rate(view[name]) for name in ("demand_per_second", "checks_per_second"))
+def capacity(view: Overview) -> str:
+    demand, done = rate(view.schedule.demand_per_second), rate(view.checks_per_second)
     return (
-        f"{view['health']['verdict']}: the schedule demands {demand} checks a second,"
+        f"{view.health.verdict}: the schedule demands {demand} checks a second,"
         f" and the last {RATE_MINUTES} minutes averaged {done}"
     )
 
 
-def pause(listed: JSON) -> str:
-    """`listed` is one of the overview's `pauses`."""
-    subject = f"{listed['scope']} {listed['name']}".strip()
-    return f"{subject}, since {listed['since']}" + (f": {listed['reason']}" if listed["reason"] else "")
+def pause(paused: Pause) -> str:
+    why = f": {paused.reason}" if paused.reason else ""
+    return f"{paused.subject}, since {rfc3339(paused.since)}{why}"
+
+
+def how_to_resume(paused: Pause) -> str:
+    option = "" if paused.scope is Scope.EVERYTHING else f" --{paused.scope} {paused.name}"
+    return f"`feedwright resume{option}`"
 
 
 def rate(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.2g}" if value < 10 else f"{value:.1f}"
 
 
-def due(view: JSON) -> str:
-    return f"{view['due']:,}{'+' * view['due_capped']}"
+def due(view: Overview) -> str:
+    return f"{view.schedule.due:,}{'+' * view.schedule.due_capped}"
 
 
-def cluster(view: JSON) -> str:
-    if not view["clustered"]:
+def cluster(view: Overview) -> str:
+    if not view.clustered:
         return "none: a single process"
-    if view["redis"] == "down":
+    if view.cluster.redis == "down":
         return "unknown: Redis is down"
-    age = view["tick_age_seconds"]
+    age = view.cluster.tick_age_seconds
     beat = "beat has not ticked" if age is None else f"beat ticked {duration(age)} ago"
-    queued = count(sum(view["queues"].values()), "task")
-    return f"{count(len(view['workers']), 'worker')}, {queued} queued, {beat}"
+    queued = count(sum(view.cluster.queues.values()), "task")
+    return f"{count(len(view.cluster.workers), 'worker')}, {queued} queued, {beat}"
 
 
 def webhooks(health: JSON) -> str:

@@ -1,6 +1,7 @@
 """How the crawl is doing, from running totals and bounded scans, so that it is as quick at any size."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import BigInteger, ColumnElement, GenerativeSelect, Select, cast, func, select, union_all
@@ -9,8 +10,8 @@ from crawler.model import HOUR, MINUTE, STATES, Priority
 from crawler.store import shapes, views, waits
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import DEMAND_SCALE
+from crawler.store.shapes import JSON
 from crawler.store.tables import counters, feed_urls, hosts, schedules
-from crawler.store.views import JSON
 
 # Counting stops here. Past it, lag says more than a count does.
 MOST_DUE_COUNTED = 100_000
@@ -30,6 +31,19 @@ _LOAD_BY_HOST = (
 _TOTALS = select(counters.c.name, cast(func.sum(counters.c.value), BigInteger)).group_by(counters.c.name)
 
 
+@dataclass(frozen=True, slots=True)
+class Summary:
+    feeds: int
+    states: dict[str, int]
+    entries: int
+    # Feeds that are waiting or in flight, and whether there are more than were counted.
+    due: int
+    due_capped: bool
+    lag_seconds: float
+    budget_wait_seconds: float
+    demand_per_second: float
+
+
 def totals(tx: Transaction, prefix: str) -> dict[str, int]:
     """The counters named `prefix:…`, by the rest of their names."""
     # The range is for the index. It ends in a letter, because collations disagree about punctuation.
@@ -38,22 +52,22 @@ def totals(tx: Transaction, prefix: str) -> dict[str, int]:
     return {name[len(prefix) + 1 :]: value for name, value in tx.execute(query)}
 
 
-def summary(tx: Transaction, now: float, *, lag: float) -> JSON:
+def summary(tx: Transaction, now: float, *, lag: float) -> Summary:
     states = dict.fromkeys(STATES, 0) | totals(tx, "state")
     # Each host is a lookup, and in a large database a read from disk. Each has at least one feed due.
     due = _count_due_hosts(tx, now) if sum(states.values()) > MANY_FEEDS else 0
     roughly = due > SAMPLE
     due = due if roughly else count_due(tx, now)
-    return {
-        "feeds": sum(states.values()),
-        "entries": tx.counter("entries"),
-        "due": due,
-        "due_capped": roughly or due >= MOST_DUE_COUNTED,
-        "lag_seconds": round(lag, 1),
-        "budget_wait_seconds": round(waits.for_budget(tx, now), 1),
-        "states": states,
-        "demand_per_second": round(tx.counter("demand") / DEMAND_SCALE, 4),
-    }
+    return Summary(
+        feeds=sum(states.values()),
+        states=states,
+        entries=tx.counter("entries"),
+        due=due,
+        due_capped=roughly or due >= MOST_DUE_COUNTED,
+        lag_seconds=round(lag, 1),
+        budget_wait_seconds=round(waits.for_budget(tx, now), 1),
+        demand_per_second=round(tx.counter("demand") / DEMAND_SCALE, 4),
+    )
 
 
 def count_due(tx: Transaction, now: float) -> int:

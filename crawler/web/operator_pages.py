@@ -56,8 +56,9 @@ router = APIRouter(
 @router.get("/operator")
 def overview_page(request: Request, services: ServicesDep) -> Response:
     now = time.time()
-    view = report(services, now) | overview.notable_hosts(services, now)
-    return _page(request, "overview", view=view, words=words, limits=overview, now=now)
+    view, webhooks, websub = report(services, now)
+    parts = {"view": view, "webhooks": webhooks, "websub": websub, **overview.notable_hosts(services, now)}
+    return _page(request, "overview", words=words, limits=overview, now=now, **parts)
 
 
 @router.get("/operator/feeds")

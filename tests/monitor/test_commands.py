@@ -57,7 +57,7 @@ def test_a_full_redis_and_a_read_only_database_are_named_before_any_feed_is_due(
         Settings(database_url=f"{postgres_url}?options=-cdefault_transaction_read_only%3Don")
     )
     assert fixes(read_only).keys() == {"writes"}
-    assert overview(read_only, time.time())["health"]["verdict"] == "stalled"
+    assert overview(read_only, time.time()).as_json()["health"]["verdict"] == "stalled"
     read_only.db.close()
 
 

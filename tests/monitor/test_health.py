@@ -19,7 +19,7 @@ def look(crawler, at, **heartbeat):
     """The overview, as if `run` had just sent this heartbeat for each egress."""
     with crawler.db.write() as tx:
         standalone.announce(tx, [Heartbeat("run", e, at=at, **heartbeat) for e in crawler.services.egresses])
-    return overview(crawler.services, at)
+    return overview(crawler.services, at).as_json()
 
 
 def causes(view):
@@ -57,7 +57,7 @@ def test_a_process_that_reports_trouble_is_a_stall_with_that_cause(crawler):
 
 def test_a_web_process_with_no_crawler_is_stalled_and_with_one_is_not(crawler):
     def verdict():
-        return overview(crawler.services, time.time(), serving=True)["health"]["verdict"]
+        return overview(crawler.services, time.time(), serving=True).as_json()["health"]["verdict"]
 
     assert verdict() == "stalled"
     with crawler.running():

@@ -17,7 +17,9 @@ def test_the_overview_counts_what_happened(each_crawler, crawl_a_small_web):
     busy = crawl_a_small_web(each_crawler)
     with each_crawler.db.write() as tx:
         hosts.set_budget(tx, busy.host, 5, None)
-    view = overview(each_crawler.services, time.time()) | notable_hosts(each_crawler.services, time.time())
+    view = overview(each_crawler.services, time.time()).as_json() | notable_hosts(
+        each_crawler.services, time.time()
+    )
 
     assert (view["feeds"], view["entries"], view["due"], view["redis"]) == (6, 6, 0, "off")
     assert view["causes"] == {"not_found": 1, "forbidden": 1, "throttled": 1}
@@ -37,13 +39,15 @@ def test_a_block_counts_against_its_egress_even_if_the_second_try_succeeds(new_c
     crawler.add(origin.url("/feed"))
     crawler.poll()
     first, second = ("ab"[request.source == "127.0.0.3"] for request in origin.requests)
-    rates = {e["name"]: e["block_rate"] for e in overview(crawler.services, time.time())["egresses"]}
+    rates = {
+        e["name"]: e["block_rate"] for e in overview(crawler.services, time.time()).as_json()["egresses"]
+    }
     assert rates == {first: 1, second: 0}
 
 
 def test_old_blocks_and_pauses_are_forgotten(crawler, crawl_a_small_web):
     crawl_a_small_web(crawler)
-    view = overview(crawler.services, time.time() + HOUR / 2)
+    view = overview(crawler.services, time.time() + HOUR / 2).as_json()
     assert (view["egresses"][0]["attempts"], view["hosts_paused"], view["checks_per_second"]) == (0, 0, 0)
     assert sum(view["checks_per_minute"]) == 6
 
@@ -55,9 +59,9 @@ def test_a_feed_that_waits_too_long_puts_the_crawl_behind(crawler):
         with crawler.db.write() as tx:
             standalone.announce(tx, [fleet.Heartbeat("run", "default", held=800, at=now)])
             tx.counters[f"minute:{int(now // MINUTE)}"] += 1
-        view = overview(crawler.services, now)
+        view = overview(crawler.services, now).as_json()
         assert view["lag_seconds"] >= later
-        assert words.capacity(view).startswith(verdict)
+        assert words.capacity(overview(crawler.services, now)).startswith(verdict)
 
 
 def test_hosts_in_workers_hands_do_not_hide_the_lag_of_those_behind_them(each_crawler):
@@ -66,7 +70,7 @@ def test_hosts_in_workers_hands_do_not_hide_the_lag_of_those_behind_them(each_cr
     each_crawler.add("https://last.example/")
     later = time.time() + HOUR
     dispatch(services.db, services.settings, [Pool("default", 2100)], later)
-    assert overview(services, later)["lag_seconds"] == pytest.approx(HOUR, abs=MINUTE)
+    assert overview(services, later).as_json()["lag_seconds"] == pytest.approx(HOUR, abs=MINUTE)
 
 
 def test_the_busiest_hosts_are_estimated_once_there_are_too_many_feeds(crawler, monkeypatch):
@@ -91,10 +95,12 @@ def test_each_egress_is_judged_by_its_workers_and_its_answers(new_crawler, postg
     with crawler.db.write() as tx:
         tx.counters.update({f"minute:{int(now // MINUTE)}:d:{end}": 50 for end in ("ok", "challenge")})
 
-    health = [egress["health"] for egress in overview(crawler.services, now)["egresses"]]
+    health = [egress["health"] for egress in overview(crawler.services, now).as_json()["egresses"]]
     assert health == ["ok", "resting", "no workers", "blocked"]
     redis_server.stop()
-    assert {egress["health"] for egress in overview(crawler.services, now)["egresses"]} == {"unknown"}
+    assert {egress["health"] for egress in overview(crawler.services, now).as_json()["egresses"]} == {
+        "unknown"
+    }
 
 
 def test_a_crawl_whose_workers_all_rest_is_stalled_whatever_its_lag(cluster):

@@ -7,7 +7,7 @@ import pytest
 
 from crawler.monitor.waiting import waiting_of
 from crawler.policy.pauses import Scope
-from crawler.scheduling import fleet, refreshes
+from crawler.scheduling import fleet, refreshes, standalone
 from crawler.scheduling.dispatch import Pool, dispatch
 from crawler.store import hosts, pauses
 from tests.support.documents import rss
@@ -16,6 +16,11 @@ from tests.support.web import serving
 
 def waiting(crawler, feed_id=1):
     return waiting_of(crawler.services, [feed_id], time.time()).get(feed_id)
+
+
+def pretend_to_run(crawler):
+    with crawler.db.write() as tx:
+        standalone.announce(tx, [fleet.Heartbeat("run", "default", at=time.time() + 600)])
 
 
 def seconds_until(moment):
@@ -31,6 +36,7 @@ def test_a_paused_host_is_explained_everywhere(processes, origin):
     with crawler.db.write() as tx:
         hosts.Changes(throttled=[(origin.host, 7, 60), (origin.host, 8, 600)]).save(tx, time.time())
     refreshes.refresh(crawler.services.feeds, [1])
+    pretend_to_run(crawler)
     with serving(crawler) as client:
         found, page = client.get("/v1/feeds/1").json()["waiting"], client.get("/operator/feeds/1").text
     assert found["cause"] == "host_paused"
@@ -43,16 +49,15 @@ def test_a_paused_host_is_explained_everywhere(processes, origin):
 def test_a_budget_puts_each_feed_after_those_ahead_of_it(new_crawler, database_url):
     crawler = new_crawler(database_url=database_url, host_rate=0.1)
     ids = [crawler.add(f"https://slow.test/{number}") for number in range(4)]
+    unattended = waiting(crawler, ids[-1])
+    assert (unattended["expected_at"], "No process is checking" in unattended["reason"]) == (None, True)
+    pretend_to_run(crawler)
     last = waiting(crawler, ids[-1])
     assert (last["cause"], "3 feeds ahead" in last["reason"]) == ("budget", True)
     assert seconds_until(last["expected_at"]) == pytest.approx(3 * 600, abs=60)
     elsewhere = crawler.add("https://other.test/feed")
     together = waiting_of(crawler.services, [*ids, elsewhere], time.time())
-    assert [together[each]["cause"] for each in (ids[0], ids[2], elsewhere)] == [
-        "no_worker",
-        "budget",
-        "no_worker",
-    ]
+    assert [together[each]["cause"] for each in (ids[0], ids[2], elsewhere)] == ["queued", "budget", "queued"]
     assert "2 feeds ahead" in together[ids[2]]["reason"]
 
 
@@ -65,6 +70,7 @@ def test_a_server_without_budget_puts_its_hosts_off(crawler):
     )
     with crawler.db.write() as tx:
         handed_back.save(tx, now)
+    pretend_to_run(crawler)
     assert "server's budget" in waiting(crawler)["reason"]
     assert seconds_until(waiting(crawler)["expected_at"]) == pytest.approx(600, abs=60)
 
@@ -85,4 +91,5 @@ def test_in_a_cluster_it_waits_for_a_worker_then_its_turn_then_the_operator(clus
             paused.in_force.clear()
             paused.add(scope, name, "a complaint", time.time())
         assert waiting(crawler)["cause"] == "paused"
+        assert f"`feedwright resume --{scope} {name}`" in waiting(crawler)["reason"]
     assert "a complaint" in waiting(crawler)["reason"]

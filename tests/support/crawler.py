@@ -128,7 +128,7 @@ class Crawler:
         return [event["type"] for event in self.events()]
 
     def status(self):
-        return overview(self.services, time.time())
+        return overview(self.services, time.time()).as_json()
 
 
 def wait_until(condition, seconds=60, *, every=0.05):

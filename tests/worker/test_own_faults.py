@@ -20,7 +20,10 @@ from tests.support.documents import item, rss
 
 
 def causes(crawler):
-    return {problem["cause"] for problem in overview(crawler.services, time.time())["health"]["problems"]}
+    return {
+        problem["cause"]
+        for problem in overview(crawler.services, time.time()).as_json()["health"]["problems"]
+    }
 
 
 def blamed(crawler):
