@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Container
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from itertools import islice
+from typing import Any
 
-from crawler.formats import json_feed, news_sitemap, xml_feed
+from crawler.formats import growth, json_feed, news_sitemap, xml_feed
 from crawler.formats.decoding import decode, unpack
 from crawler.formats.errors import NotAFeed, Unreadable
+from crawler.formats.limits import refuse_if_crowded
 from crawler.formats.links import Base, site_of
 from crawler.formats.protocol import Document, Format, Source
 from crawler.formats.xml.slices import what_it_is
-from crawler.model import Author, FeedInfo, Reading
+from crawler.model import Author, Entry, FeedInfo, Reading
 from crawler.policy.hashing import digest
 
 # Raise this whenever the same bytes would give another Entry, or be sliced another way.
@@ -48,49 +50,78 @@ def read_document(
     Only a deliberate refusal is reported as an unreadable entry. Any other error is a fault of ours, and
     is raised: remembering it would lose the entry until its bytes changed.
     """
-    document = _cut(unpack(body, max_bytes), Base.of(url, private=private), content_type, max_entries)
-    slices = list(document.slices)
-    if not slices and not document.complete:
-        raise NotAFeed("the document is cut short before its first complete entry")
-    skip = seen(digest(repr((PARSER_VERSION, document.head_hash, slices, document.complete)))) if seen else ()
-    if skip is None:
-        return None
+    body = unpack(body, max_bytes)
+    with growth.bounded(len(body)) as allowance:
+        document = _cut(body, Base.of(url, private=private), content_type, max_entries)
+        slices = list(document.slices)
+        if not slices and not document.complete:
+            raise NotAFeed("the document is cut short before its first complete entry")
+        contents = (PARSER_VERSION, document.head_hash, slices, document.complete)
+        skip = seen(digest(repr(contents))) if seen else ()
+        if skip is None:
+            return None
 
-    @cache
-    def info() -> FeedInfo:
-        try:
-            return document.read_info()
-        except Unreadable:  # The entries are worth having without the feed's title.
-            return FeedInfo(document.format)
+        parts = _Parts(document, allowance, len(body))
+        changed_info = inherited_hash = None
+        if document.head_hash != known_head and (document.has_head or known_head is None):
+            changed_info, inherited_hash = parts.info(), parts.inherited_hash()
+            if known_inherited not in (None, inherited_hash):
+                skip = ()
 
-    @cache
-    def inherited_authors() -> tuple[Author, ...]:
-        authors = () if document.format == "rss" else info().authors
-        return authors if len(repr(authors)) <= _MAX_INHERITED else ()
-
-    changed_info = inherited_hash = None
-    if document.head_hash != known_head and (document.has_head or known_head is None):
-        changed_info = info()
-        people = [(author.name, author.email, author.url) for author in inherited_authors()]
-        inherited_hash = digest(document.written_bases, people, site_of(changed_info.site_url))
-        if known_inherited not in (None, inherited_hash):
-            skip = ()
-
-    entries, unreadable = {}, {}
-    for slice_hash, piece in islice(document.slices.items(), most_parsed):
-        if slice_hash in skip:
-            continue
-        try:
-            entry = document.read_entry(piece, info)
-        except Unreadable as error:  # One refused entry must not cost the others.
-            unreadable[slice_hash] = str(error)
-            continue
-        if not entry.authors and inherited_authors():
-            entry = replace(entry, authors=inherited_authors())
-        entries[slice_hash] = entry
+        entries, unreadable = {}, {}
+        for slice_hash, piece in islice(document.slices.items(), most_parsed):
+            if slice_hash in skip:
+                continue
+            try:
+                entries[slice_hash] = parts.entry(piece)
+            except Unreadable as error:  # One refused entry must not cost the others.
+                unreadable[slice_hash] = str(error)
     return Reading(
         slices, entries, document.head_hash, changed_info, unreadable, document.complete, inherited_hash
     )
+
+
+class _Parts:
+    """Reads a document's own fields and its entries, each only when it is asked for."""
+
+    def __init__(self, document: Document, allowance: growth.Allowance, size: int) -> None:
+        self._document, self._allowance, self._size = document, allowance, size
+        self._info: FeedInfo | None = None
+        self._inherited: tuple[tuple[Author, ...], int] | None = None
+
+    def info(self) -> FeedInfo:
+        if self._info is None:
+            try:
+                self._info = self._allowance.read_part(self._size, self._document.read_info)
+            except Unreadable:  # The entries are worth having without the feed's title.
+                self._info = FeedInfo(self._document.format)
+        return self._info
+
+    def inherited_hash(self) -> int:
+        """A hash of all that entries take from the feed's own fields."""
+        people = [(author.name, author.email, author.url) for author in self._inherited_authors()[0]]
+        return digest(self._document.written_bases, people, site_of(self.info().site_url))
+
+    def entry(self, piece: Any) -> Entry:
+        written = self._document.as_written(piece)
+        refuse_if_crowded(written)
+        return self._allowance.read_part(len(written), partial(self._read_entry, piece))
+
+    def _read_entry(self, piece: Any) -> Entry:
+        entry = self._document.read_entry(piece, self.info)
+        if entry.authors:
+            return entry
+        authors, size = self._inherited_authors()
+        growth.spend(size)
+        return replace(entry, authors=authors) if authors else entry
+
+    def _inherited_authors(self) -> tuple[tuple[Author, ...], int]:
+        """The authors of an entry that names none, and about how many bytes they take."""
+        if self._inherited is None:
+            authors = () if self._document.format == "rss" else self.info().authors
+            fits = authors and len(repr(authors)) <= _MAX_INHERITED
+            self._inherited = (authors, growth.size_of(repr(authors))) if fits else ((), 0)
+        return self._inherited
 
 
 def _cut(body: bytes, base: Base, content_type: str | None, max_entries: int) -> Document:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from crawler.formats import growth
 from crawler.formats.text import scrub
 from crawler.formats.xml.names import Name, name_of
 from crawler.formats.xml.tree import Element
@@ -11,7 +12,6 @@ from crawler.model import Extension
 # For one entry, or for the feed itself: roughly the characters that its extensions take as JSON.
 MAX_SIZE = 64 * 1024
 MAX_DEPTH = 20
-_OVERHEAD = 70  # The keys and punctuation of one element.
 
 T = TypeVar("T")
 
@@ -23,9 +23,12 @@ class _TooLarge(Exception):
 class _Budget:
     def __init__(self) -> None:
         self.left = MAX_SIZE
+        # What the publisher did not write out each time, such as a namespace.
+        self.added = 0
 
-    def spend(self, depth: int, characters: int) -> None:
-        self.left -= _OVERHEAD + characters
+    def spend(self, depth: int, written: int, copied: int = 0) -> None:
+        self.left -= growth.PER_VALUE + written + copied
+        self.added += growth.PER_VALUE + copied
         if self.left < 0 or depth > MAX_DEPTH:
             raise _TooLarge
 
@@ -45,23 +48,25 @@ def _those_that_fit(
     """One that does not fit is left out whole: part of a payment's recipients would be worse than none."""
     kept, budget = [], _Budget()
     for part in parts:
-        left_before = budget.left
+        before = budget.left, budget.added
         try:
             kept.append(convert(part, budget, 1))
         except _TooLarge:
-            budget.left = left_before
+            budget.left, budget.added = before
+    growth.spend(budget.added)
     return tuple(kept)
 
 
 def _of_element(element: Element, budget: _Budget, depth: int) -> Extension:
     namespace, name = element.written_name.namespace, _local(element.written_name)
-    size, attributes = len(namespace or "") + len(name) + len(element.text), {}
+    size, copied, attributes = len(name) + len(element.text), len(namespace or ""), {}
     for expanded, value in element.written_attrs.items():
         written = name_of(expanded)
         key = f"{{{written.namespace}}}{written.local}" if written.namespace else _local(written)
         attributes[scrub(key)] = scrub(value)
-        size += len(key) + len(value)
-    budget.spend(depth, size)
+        size += len(value)
+        copied += len(key)
+    budget.spend(depth, size, copied)
     children = tuple([_of_element(child, budget, depth + 1) for child in element.children])
     return Extension(namespace and scrub(namespace), name, scrub(element.text) or None, attributes, children)
 
@@ -73,11 +78,12 @@ def _local(name: Name) -> str:
 
 def _of_member(member: tuple[str, Any], budget: _Budget, depth: int) -> Extension:
     name, value = member
-    text, inner = "", []
+    text = ""
+    inner: Iterable[tuple[str, Any]] = ()
     if isinstance(value, dict):
-        inner = list(value.items())
+        inner = value.items()
     elif isinstance(value, list):
-        inner = [("item", each) for each in value]
+        inner = (("item", each) for each in value)
     elif isinstance(value, bool):
         text = "true" if value else "false"
     elif value is not None:

@@ -7,13 +7,13 @@ from typing import Any
 
 from crawler.formats import extensions, values
 from crawler.formats.dates import parse_date
-from crawler.formats.errors import NotAFeed, TooManyEntries, Unreadable
+from crawler.formats.errors import NotAFeed, TooLarge, TooManyEntries, Unreadable
 from crawler.formats.html import clean_html, keep_line_breaks, text_as_html
 from crawler.formats.links import Base, Place, Post, absolute_url
 from crawler.formats.protocol import Document, LazyInfo, Source
 from crawler.formats.text import one_line
 from crawler.model import Author, Entry, FeedInfo, Podcast
-from crawler.policy.hashing import digest
+from crawler.policy.hashing import digest, hash_bytes
 
 # Numbers stay as written, so the id 7 is the id "7". Not being strict admits raw newlines in strings.
 _decode = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).raw_decode
@@ -27,14 +27,22 @@ _OTHER_DOCUMENT = re.compile(r"<(?:\?xml|rss|feed|rdf|html|script)\b", re.IGNORE
 _LONGEST_NOTICES = 64 * 1024
 _DATE_OR_STAMP = re.compile(r"'(?:[^']{0,30}\d\d:\d\d:\d\d[^']{0,30}|1\d{9}(?:\d{3}|\.\d+)?)'")
 
+# Decoded, `{},` takes twenty times its size. These bound what is in memory at once.
+MAX_VALUES = 500_000
+MAX_HEAD = 4 * 2**20
+# A comma or an opening bracket, outside a string, comes before each value.
+_MOST_VALUES = re.compile(
+    rf"""(?:(?:[^",{{\[]++|"(?:[^"\\]++|\\.)*+")*+[,{{\[]){{{MAX_VALUES}}}+""", re.DOTALL
+)
+
 Object = dict[str, Any]
 
 
 @dataclass(slots=True)
 class JsonFeed:
     head: Object = field(default_factory=dict)
-    # By the hash of each item's own text.
-    items: dict[int, Any] = field(default_factory=dict)
+    # Each item's text, by its hash. Decoded, they could take thirty times the memory.
+    items: dict[int, bytes] = field(default_factory=dict)
     complete: bool = False
 
 
@@ -48,7 +56,7 @@ def cut(source: Source) -> Document | None:
         _head_hash(feed.head),
         feed.items,
         feed.complete,
-        lambda item, info: _read_entry(item, source.base, info),
+        lambda item, info: _read_entry(_decode(item.decode())[0], source.base, info),
         lambda: _read_info(feed.head, source.base),
     )
 
@@ -82,23 +90,55 @@ def _walk(text: str, feed: JsonFeed, max_entries: int) -> None:
         found = _NEXT_TOKEN.search(text, position)
         return found.start() if found else position
 
-    position = skip(text.index("{") + 1)
+    decode = _BoundedDecoder(text).decode
+    position, count, head_size = skip(text.index("{") + 1), 0, 0
     while not text.startswith("}", position):
-        key, position = _decode(text, position)
+        start = position
+        key, position = decode(position)
         position = skip(position)
         if key == "items" and text.startswith("[", position):
-            count, position = 0, skip(position + 1)
+            position = skip(position + 1)
             while not text.startswith("]", position):
-                item, end = _decode(text, position)
-                feed.items[digest(text[position:end])] = item
+                _, end = decode(position)
+                item = text[position:end].encode()
+                feed.items[hash_bytes(item)] = item
                 count, position = count + 1, skip(end)
                 if count > max_entries:
                     raise TooManyEntries(max_entries)
             position += 1
+            head_size += len('"items":[]')
         else:
-            feed.head[str(key)], position = _decode(text, position)
+            feed.head[str(key)], position = decode(position)
+            head_size += position - start
+        if head_size > MAX_HEAD:
+            raise TooLarge(f"the JSON has more than {MAX_HEAD:,} characters outside its items")
         position = skip(position)
     feed.complete = True
+
+
+class _BoundedDecoder:
+    """Shows Python's decoder only a window of the text, which holds at most MAX_VALUES values."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._move_window(0)
+
+    def decode(self, position: int) -> tuple[Any, int]:
+        """The value that starts here, and where it ends."""
+        try:
+            value, end = _decode(self._window, position - self._start)
+        except json.JSONDecodeError as error:
+            if error.pos < len(self._window) or self._start + len(self._window) == len(self._text):
+                raise
+            if position == self._start:
+                raise TooLarge(f"an item or member of the JSON has over {MAX_VALUES:,} values") from None
+            self._move_window(position)
+            return self.decode(position)
+        return value, self._start + end
+
+    def _move_window(self, start: int) -> None:
+        full = len(self._text) - start > MAX_VALUES and _MOST_VALUES.match(self._text, start)
+        self._start, self._window = start, self._text[start : full.end() if full else None]
 
 
 def _head_hash(head: Object) -> int:
@@ -140,7 +180,7 @@ def _read_entry(item: Any, base: Base, info: LazyInfo) -> Entry:
     content_html = content_html or text_as_html(text) or summary_html
     published_at = parse_date(_text(item, "date_published"))
     updated_at = parse_date(_text(item, "date_modified"))
-    tags = [one_line(tag) for tag in _list(item, "tags") if isinstance(tag, str)]
+    tags = [tag for tag in _list(item, "tags") if isinstance(tag, str)]
     files = _objects(item, "attachments")
     seconds = next(
         filter(None, (values.duration(_text(file, "duration_in_seconds")) for file in files)), None
@@ -154,7 +194,7 @@ def _read_entry(item: Any, base: Base, info: LazyInfo) -> Entry:
         published_at=updated_at if published_at is None else published_at,
         updated_at=updated_at,
         authors=_authors(item, base),
-        categories=tuple(dict.fromkeys(filter(None, tags))),
+        categories=values.distinct_categories(tags, one_line),
         image=base.file(_text(item, "image", "banner_image")),
         enclosures=values.distinct_enclosures(
             values.enclosure(_text(file, "url"), _text(file, "mime_type"), _text(file, "size_in_bytes"), base)

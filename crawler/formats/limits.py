@@ -7,6 +7,10 @@ from crawler.formats.errors import Unreadable
 
 MAX_DEPTH = 500
 MAX_TAGS = 100_000
+# For a document that is parsed whole, whose elements are all in memory at once.
+MAX_TAGS_AT_ONCE = 1_000_000
+MAX_WORDS = 2_000_000
+MAX_NAMESPACE = 500
 _MAX_ATTRIBUTES = 2_000
 _MAX_REOPENED_BYTES = 32 * 2**20
 _MAX_RESCANNED_BYTES = 10**10
@@ -35,6 +39,27 @@ _TAG = re.compile(
     r"""<(?:!--.*?(?:-->|\Z)|(/?)([a-zA-Z][^\s/>]*)((?:[^>=]+|=\s*"[^"]*"|=\s*'[^']*'|=){0,4000}))""", re.S
 )
 _QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
+_SEPARATORS = b" \t\r\n,;:&<>=\\"
+_LONG_NAMESPACE = re.compile(
+    rb"""xmlns(?::[^\s=:<>]*+)?\s*+=\s*+(?:"[^"<]{%d}|'[^'<]{%d})""" % (MAX_NAMESPACE + 1, MAX_NAMESPACE + 1)
+)
+_CROWDED_XML_TAG = re.compile(
+    rb"""<[^\s<>]++(?:\s++[^\s=<>]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+')){%d}+""" % (_MAX_ATTRIBUTES + 1)
+)
+
+
+def refuse_if_crowded(written: bytes) -> None:
+    """Raise Unreadable for an entry of millions of small parts, each of which may become an object."""
+    if len(written) > MAX_WORDS and len(written) - len(written.translate(None, _SEPARATORS)) > MAX_WORDS:
+        raise Unreadable(f"it has more than {MAX_WORDS:,} words and signs")
+
+
+def refuse_costly_xml(data: bytes) -> None:
+    """Raise Unreadable before expat sees it: it copies a namespace into the name of each attribute."""
+    if b"xmlns" in data and _LONG_NAMESPACE.search(data):
+        raise Unreadable(f"it has a namespace of more than {MAX_NAMESPACE} characters")
+    if len(data) > 64_000 and _CROWDED_XML_TAG.search(data):
+        raise Unreadable("an XML tag has too many attributes")
 
 
 def refuse_if_costly(markup: str) -> None:

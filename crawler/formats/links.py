@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
+from crawler.formats import growth
 from crawler.formats.text import scrub
 
 _WEB_URL = re.compile(r"(https?://)(?:[^/?#]*@)?([^/?#\s][^/?#]*)([^?#]*)", re.IGNORECASE)
@@ -19,14 +20,21 @@ def absolute_url(link: str, base_url: str) -> str | None:
         link = _LINE_BREAKS.sub("", scrub(link)).strip()
     if not link or _WEB_URL.match(link):
         return link or None
+    url = _joined(base_url, link)
+    if url:
+        growth.spend(growth.size_of(url) - len(link))
+    return url
+
+
+def _joined(base_url: str, link: str) -> str | None:
     is_from_root = link[0] == "/" and link[1:2] != "/" and "/." not in link
     if is_from_root and (origin := origin_of(base_url)):  # The commonest kind, and urljoin is slow.
         return origin + link[1:]
     try:
-        link = urljoin(base_url, link)
+        url = urljoin(base_url, link)
     except ValueError:
         return None
-    return link if _WEB_URL.match(link) else None
+    return url if _WEB_URL.match(url) else None
 
 
 def origin_of(url: str) -> str | None:

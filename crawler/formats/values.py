@@ -1,8 +1,9 @@
 """Small values that XML and JSON feeds write alike."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
+from crawler.formats import growth
 from crawler.formats.errors import Unreadable
 from crawler.formats.html import untyped_as_text
 from crawler.formats.links import Base
@@ -60,8 +61,11 @@ def distinct_authors(authors: Iterable[Author | None]) -> tuple[Author, ...]:
     return tuple(by_name.values())
 
 
-def distinct_categories(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(untyped_as_text, names))))
+def distinct_categories(
+    names: Sequence[str], as_text: Callable[[str], str | None] = untyped_as_text
+) -> tuple[str, ...]:
+    growth.spend(growth.PER_VALUE * len(names))
+    return tuple(dict.fromkeys(filter(None, map(as_text, names))))
 
 
 def enclosure(link: str, media_type: str, length: str, base: Base) -> Enclosure | None:

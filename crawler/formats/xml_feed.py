@@ -7,6 +7,7 @@ from functools import cache
 from crawler.formats import extensions, values
 from crawler.formats.dates import parse_date
 from crawler.formats.errors import NotAFeed, Unreadable
+from crawler.formats.limits import refuse_if_crowded
 from crawler.formats.links import Base, Post, absolute_url
 from crawler.formats.namespaces import feedburner, media_rss, podcasts, tombstones
 from crawler.formats.protocol import Document, LazyInfo, Source
@@ -61,13 +62,17 @@ def cut(source: Source) -> Document | None:
             raise Unreadable("it is not an RSS item or an Atom entry")
         return _read_entry(nodes().entry(element), source.base, info)
 
+    def read_head() -> FeedInfo:
+        refuse_if_crowded(sliced.head)
+        return _read_info(Nodes(), parse_xml(sliced.head, source.base), sliced.family)
+
     return Document(
         sliced.family,
         sliced.head_hash(),
         {hash_bytes(piece): piece for piece in sliced.entries},
         sliced.complete,
         read_slice,
-        lambda: _read_info(Nodes(), parse_xml(sliced.head, source.base), sliced.family),
+        read_head,
         tuple(_XML_BASE.findall(sliced.opening)),
     )
 
@@ -87,7 +92,12 @@ def _parsed_whole(sliced: Sliced, source: Source) -> Document:
         lambda node, lazy_info: _read_entry(node, source.base, lazy_info),
         lambda: info,
         tuple(_XML_BASE.findall(sliced.opening)),
+        as_written=lambda node: _texts_in(node.element),
     )
+
+
+def _texts_in(element: Element) -> bytes:
+    return " ".join(text for each in element.walk() for text in (each.text, *each.attrs.values())).encode()
 
 
 def _hash_of(entry: Element) -> int:

@@ -4,6 +4,7 @@ import re
 
 import nh3
 
+from crawler.formats import growth
 from crawler.formats.limits import refuse_if_costly
 from crawler.formats.text import join_surrogates, scrub
 
@@ -133,4 +134,5 @@ def _is_safe(tag: str, name: str, value: str, ids: frozenset[str]) -> bool:
 
 def _run(cleaner: nh3.Cleaner, markup: str) -> str:
     cleaned = cleaner.clean(markup).strip()
+    growth.spend(len(cleaned) - len(markup))  # A tag that was left open is copied into each later paragraph.
     return scrub(cleaned) if "&#" in markup else cleaned  # A reference may have stood for a control.

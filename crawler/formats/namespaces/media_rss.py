@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crawler.formats import values
+from crawler.formats import growth, values
 from crawler.formats.text import one_line
 from crawler.formats.xml import prose
 from crawler.formats.xml.nodes import Node, target
@@ -79,6 +79,7 @@ def _file(element: Element, medium: str, inherited: _Caption) -> Iterator[Media]
     attrs = element.attrs
     url = element.base.file(target(element)) or _child_file(element, "media:player")
     if url and medium in _MEDIA:
+        growth.spend(growth.size_of(inherited.title or "") + growth.size_of(inherited.description or ""))
         caption = _captioned(inherited, element)
         yield Media(
             url,

@@ -2,7 +2,8 @@
 
 from xml.parsers import expat
 
-from crawler.formats.limits import VOID_TAGS
+from crawler.formats.errors import Unreadable
+from crawler.formats.limits import VOID_TAGS, refuse_costly_xml
 from crawler.formats.links import Base
 from crawler.formats.xml.feedparser_adapter import parse_soup
 from crawler.formats.xml.names import name_of
@@ -16,14 +17,12 @@ def parse_xml(data: bytes, base: Base, max_entries: int | None = None) -> Elemen
     With no DOCTYPE before that tag, there are no entities to expand or to fetch.
     `max_entries` is for a whole document; a slice goes without.
     """
-    try:
-        return _parse_strictly(data, TreeBuilder(base, max_entries))
-    except expat.ExpatError:
-        text = repair(data)
-    try:
-        return _parse_strictly(text, TreeBuilder(base, max_entries))
-    except expat.ExpatError:
-        builder = TreeBuilder(base, max_entries)
+    if document := _parse_strictly(data, TreeBuilder(base, max_entries)):
+        return document
+    text = repair(data)
+    if document := _parse_strictly(text.encode(), TreeBuilder(base, max_entries)):
+        return document
+    builder = TreeBuilder(base, max_entries)
     parse_soup(requote(text), _Balancer(builder))
     if max_entries is not None and builder.entry:  # The document stopped in the middle of this one.
         builder.open[builder.entry.depth - 1][1].children.pop()
@@ -48,8 +47,10 @@ class SliceParser:
     def _parse_next(self, piece: bytes) -> Element | None:
         """A well-formed slice leaves the parser as it found it, so the root tags are parsed only once."""
         running, self._running = self._running, None  # It is of no use after any error.
+        refuse_costly_xml(piece)
         try:
             if running is None:
+                refuse_costly_xml(self._opening)
                 builder = TreeBuilder(self._base, None)
                 running = _expat_parser(builder), builder
                 running[0].Parse(self._opening, False)
@@ -65,13 +66,23 @@ class SliceParser:
         return parent[1].children.pop()
 
 
-def _parse_strictly(data: bytes | str, builder: TreeBuilder) -> Element:
-    _expat_parser(builder).Parse(data, True)
+def _parse_strictly(data: bytes, builder: TreeBuilder) -> Element | None:
+    """None if the XML is not well-formed."""
+    refuse_costly_xml(data)
+    try:
+        _expat_parser(builder).Parse(data, True)
+    except expat.ExpatError:
+        return None
+    except Unreadable:
+        # An entry without its end tag seems to hold all the later ones, and so to be past the limits.
+        if builder.max_entries is None or not builder.entry:
+            raise
+        return None
     return builder.document
 
 
 def _expat_parser(builder: TreeBuilder) -> expat.XMLParserType:
-    parser = expat.ParserCreate("utf-8", " ")
+    parser = expat.ParserCreate("utf-8", " ", intern=None)
     parser.namespace_prefixes = parser.buffer_text = True
     parser.StartNamespaceDeclHandler = builder.declare
     parser.StartElementHandler = builder.start

@@ -3,8 +3,10 @@
 import re
 from html import escape
 
+from crawler.formats.errors import Unreadable
 from crawler.formats.text import REFERENCE, attributes, character, join_surrogates, scrub
 
+_MOST_MENDED = 4_000_000  # Each tag and reference becomes an object.
 _SECTION = re.compile(r"<!\[CDATA\[(.*?)\]\]>|<!--.*?-->|(<!\[CDATA\[|<!--).*", re.DOTALL)
 _AMPERSAND = re.compile(f"{REFERENCE.pattern}|&")
 _STRAY_BRACKET = re.compile(r"<(?!/?[A-Za-z_][\w:.-]*(?:\s[^<>]*)?/?>)")
@@ -14,6 +16,8 @@ _INSTRUCTION = re.compile(r"<(?:\?|!DOCTYPE)[^<>]*>", re.IGNORECASE)
 
 def repair(data: bytes) -> str:
     """Only tags, text and XML's own references are left: no CDATA, comments or controls."""
+    if data.count(b"<") + data.count(b"&") > _MOST_MENDED:
+        raise Unreadable(f"it is not well-formed, and has more than {_MOST_MENDED:,} tags and references")
     text = scrub(data.decode("utf-8", "replace")).replace("\ufffe", "").replace("\uffff", "")
     parts = []
     position = 0

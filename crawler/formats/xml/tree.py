@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 
 from crawler.formats.errors import TooManyEntries, Unreadable
-from crawler.formats.limits import MAX_DEPTH, MAX_TAGS, VOID_TAGS
+from crawler.formats.limits import MAX_DEPTH, MAX_NAMESPACE, MAX_TAGS, MAX_TAGS_AT_ONCE, VOID_TAGS
 from crawler.formats.links import Base
 from crawler.formats.xml.names import Name, name_of
 
@@ -74,12 +74,14 @@ class TreeBuilder:
         self._declared: tuple[tuple[str | None, str], ...] = ()
         # A prefix that the document puts on RSS's own elements, as in `<r:item><r:title>`.
         self._own_prefix: str | None = None
-        self._tags = self._entries = 0
+        self._tags = self._earlier_tags = self._entries = 0
         # The depth and the base of each open tag with an `xml:base`, inside an element's XHTML.
         self._inner_bases: list[tuple[int, Base]] = []
 
     def declare(self, prefix: str | None, uri: str | None) -> None:
         """The next start tag declares this namespace."""
+        if uri and len(uri) > MAX_NAMESPACE:
+            raise Unreadable(f"it has a namespace of more than {MAX_NAMESPACE} characters")
         if uri:
             self._declared += ((prefix, uri),)
 
@@ -154,6 +156,9 @@ class TreeBuilder:
         self._entries += 1
         if self.max_entries is not None and self._entries > self.max_entries:
             raise TooManyEntries(self.max_entries)
+        self._earlier_tags += self._tags if self.max_entries is not None else 0
+        if self._earlier_tags > MAX_TAGS_AT_ONCE:
+            raise Unreadable(f"its entries cannot be told apart, and have over {MAX_TAGS_AT_ONCE:,} tags")
         self.entry, self._tags = element, 0
 
     def _markup(self, prose: Element, name: str, attrs: dict[str, str]) -> str:
