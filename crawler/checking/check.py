@@ -9,7 +9,7 @@ from xxhash import xxh3_64_intdigest
 
 from crawler.checking.announcements import follow_announcement
 from crawler.checking.attempt import Attempt
-from crawler.checking.leads import Lead, first_lead, next_lead
+from crawler.checking.leads import Lead, alternative_to, first_lead, is_dead, next_lead
 from crawler.checking.link_header import hub_links
 from crawler.checking.parsing import ParseLimiter
 from crawler.checking.refusals import bad_status
@@ -143,9 +143,34 @@ class _Check:
             with self.parse_limiter.timed():
                 onward = next_lead(lead, response, body, error)
         del body
+        self._release_memory()
+        if onward.discovered and not lead.discovered:
+            self._follow_first_that_works(onward)
+        else:
+            self._follow(onward)
+
+    def _follow_first_that_works(self, best: Lead) -> None:
+        """Try a page's feeds in turn. If all are dead, the check fails as the best one did."""
+        lead: Lead | None = best
+        failures: list[tuple[FetchError, Answer]] = []
+        way_to_page = self.way.visited
+        while lead:
+            self.way.visited = way_to_page  # The feed owes nothing to the hosts of the dead ones.
+            self.attempt.answer = Answer(Outcome.OK)
+            try:
+                return self._follow(lead)
+            except FetchError as error:
+                if not is_dead(error.outcome, self.attempt.answer.status):
+                    raise
+                failures.append((error, self.attempt.answer))
+            self._release_memory()
+            lead = alternative_to(lead)
+        failure, self.attempt.answer = failures[0]
+        raise failure
+
+    def _release_memory(self) -> None:
         self.parse_limiter.release(self.attempt.reserved_bytes)
         self.attempt.reserved_bytes = 0
-        self._follow(onward)
 
     def _read(self, body: bytes, response: Response) -> None:
         attempt, feed, answer = self.attempt, self.attempt.feed, self.attempt.answer

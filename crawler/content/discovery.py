@@ -33,8 +33,7 @@ def rediscover(services: Services, feed: int | str) -> JSON:
 
 def find_feeds(services: Services, url: str) -> JSON:
     """The job. An address that is itself a feed is its own one candidate."""
-    from crawler.checking.leads import first_lead, follow_refresh
-    from crawler.formats.discovery import feed_links
+    from crawler.checking.leads import feeds_on_page, first_lead, follow_refresh
 
     lead = first_lead(url, discover=False)
     while True:
@@ -44,7 +43,7 @@ def find_feeds(services: Services, url: str) -> JSON:
         # The address as it was given, since a redirect may be temporary.
         if itself := _as_feed(services, urls.without_credentials(url), response, body):
             return _shown(response.url, [itself])
-        found = feed_links(body, response.url, response.headers.get("link", ""))
+        found = feeds_on_page(lead, response, body)
         onward = None if found else follow_refresh(lead, response, body)
         if onward is None:
             return _shown(response.url, found)

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import unquote
 
 from requests.utils import parse_header_links
 from w3lib.encoding import html_to_unicode
@@ -29,7 +29,16 @@ _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+x
 _VAGUE_TYPES = {"application/json", "application/xml", "text/xml"}
 _FEED_WORD = re.compile(r"feed|rss|atom|index\.xml", re.IGNORECASE)
 _ICON_RELATIONS = {"icon", "apple-touch-icon", "apple-touch-icon-precomposed"}
-_COMMENTS = re.compile(r"\b(?:comments|kommentare?|commentaires|comentarios|commenti)\b", re.IGNORECASE)
+_COMMENTS = re.compile(
+    r"\b(?:comments|kommentare?r?|commentaires|coment[aá]rios|commenti|reacties|komentarz\w*)\b"
+    r"|комментари|コメント|评论|評論",
+    re.IGNORECASE,
+)
+# WordPress gives only a post or a page such a link. The feed under that address is its comments.
+_ONE_POST = re.compile(r"/\?p=\d+$|/wp/v2/(?:posts|pages)/\d+$")
+_ADDRESS_WORD = re.compile(r"[^/?&=.]+")
+# These say that an address is a feed's, and nothing of which feed.
+_FORMAT_WORDS = {"feed", "feeds", "rss", "rss2", "atom", "xml", "json", "index", "php", "format", "type"}
 
 # `/tag/rss` is a page about RSS.
 _FEED_ADDRESS = re.compile(
@@ -41,6 +50,12 @@ _FEED_ADDRESS = re.compile(
 _FEED_LABEL = re.compile(r"(?:subscribe (?:via|by|with) )?(?:rss|atom)(?:[ -]feed)?", re.IGNORECASE)
 _INNER_TAG = re.compile(r"<[^<>]*>?")
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+# RSS 2.0's way to move a feed from a server that cannot redirect.
+_NEW_LOCATION = re.compile(
+    r"\s*(?:<[?!][^<>]*>\s*)*<redirect\b[^<>]*>\s*<newLocation>\s*+(?:<!\[CDATA\[)?([^<>]+?)(?:]]>|<)",
+    re.IGNORECASE,
+)
+_TITLE = re.compile(r"<title\b[^<>]{0,200}>([^<]{1,300})", re.IGNORECASE)
 _LONGEST_HEADER = 8192
 
 
@@ -62,7 +77,7 @@ class _Link:
 
 
 def feed_links(body: bytes, url: str, link_header: str = "") -> list[Listed]:
-    """The page's feeds in its own order, but with feeds of comments last. Only the surest kind is given."""
+    """The page's feeds, of the surest kind only: its section's first, comments last, else in its order."""
     links = _Page(body, url).links() + _header_links(link_header, url)
     found = (
         [Listed(link.url, link.title) for link in links if _is_declared_feed(link)]
@@ -73,7 +88,29 @@ def feed_links(body: bytes, url: str, link_header: str = "") -> list[Listed]:
     distinct: dict[str, Listed] = {}
     for feed in found:
         distinct.setdefault(feed.url, feed)
-    return sorted(distinct.values(), key=lambda feed: bool(_COMMENTS.search(f"{feed.title} {feed.url}")))
+    is_one_post = any(link.tag == "link" and _ONE_POST.search(link.url) for link in links)
+    section = set() if is_one_post else _words_of(url)
+    return sorted(distinct.values(), key=lambda feed: (is_for_comments(feed), -_closeness(feed.url, section)))
+
+
+def is_for_comments(feed: Listed) -> bool:
+    return _COMMENTS.search(f"{feed.title} {feed.url}") is not None
+
+
+def _closeness(feed_url: str, section: set[str]) -> int:
+    """For the page `/tag/boats/`, it is 2 for `/tag/boats/feed/`, and 0 for `/feed/` or `/tag/cars/feed/`."""
+    words = _words_of(feed_url) - _FORMAT_WORDS
+    return len(words) if words <= section else 0
+
+
+def _words_of(url: str) -> set[str]:
+    after_host = url.partition("#")[0].partition("://")[2].partition("/")[2]
+    return set(_ADDRESS_WORD.findall(unquote(after_host).lower()))
+
+
+def title_of(body: bytes) -> str:
+    found = _TITLE.search(html_to_unicode(None, body)[1])
+    return unescape(found[1]) if found else ""
 
 
 def icon_links(body: bytes, url: str) -> list[str]:
@@ -88,8 +125,10 @@ def _is_svg(link: _Link) -> bool:
 
 
 def refresh_of(body: bytes, url: str, refresh_header: str = "") -> Refresh | None:
-    """Where `<meta http-equiv="refresh">`, or the header that it stands for, sends a browser."""
+    """Where `<meta http-equiv="refresh">`, its header or RSS's `<newLocation>` sends a reader."""
     page = _Page(body, url)
+    if page.new_location and (moved_to := absolute_url(page.new_location, url)):
+        return Refresh(moved_to, 0)
     found = _REFRESH.match(printable(refresh_header, limit=_LONGEST_HEADER) or page.refresh)
     target = absolute_url(found[2], page.base) if found else None
     return Refresh(target, int(found[1])) if found and target else None
@@ -119,9 +158,7 @@ def _feeds_of_canonical_address(links: list[_Link], url: str) -> list[Listed]:
 def _plainly_linked_feeds(links: list[_Link], url: str) -> list[Listed]:
     anchors = [link for link in links if link.tag == "a" and link.url.partition("#")[0] != url]
     own = [link for link in anchors if _looks_like_a_feed(link) and _same_site(link.url, url)]
-    # The whole site's feed before those of its sections, unless the page is in that section.
-    section = urlsplit(url).path.rstrip("/") + "/"
-    own.sort(key=lambda link: (section not in link.url, link.url.rstrip("/").count("/")))
+    own.sort(key=lambda link: link.url.rstrip("/").count("/"))  # The whole site's feed before its sections'.
     labelled = {link.url: link for link in anchors if _FEED_LABEL.fullmatch(link.title or "")}
     # Several links called "RSS" are a list of other people's feeds.
     chosen = own or (list(labelled.values()) if len(labelled) == 1 else [])
@@ -171,6 +208,8 @@ class _Page:
         self.refresh = ""
         self._tags: list[tuple[str, dict[str, str]]] = []
         text = html_to_unicode(None, body)[1]
+        moved = _NEW_LOCATION.match(text)
+        self.new_location = unescape(moved[1]) if moved else ""
         if not _FEED_ROOT.match(text):
             self._scan(text)
         bases = (found["href"] for name, found in self._tags if name == "base" and "href" in found)

@@ -21,3 +21,5 @@ class Listed:
     folder: tuple[str, ...] = ()
     private: bool = False
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    # Only for writing a list.
+    site_url: str | None = None

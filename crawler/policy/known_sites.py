@@ -21,6 +21,8 @@ class Site:
     rules: tuple[Rule, ...]
     # For software that anyone can host: what shows, in one of its pages, that a server runs it.
     sign: bytes | None = None
+    # Whether a feed takes its page's parameters, such as an order, a period or a reader's token.
+    keeps_query: bool = False
 
 
 _YOUTUBE_FEED = "https://www.youtube.com/feeds/videos.xml"
@@ -31,7 +33,10 @@ _GITHUB_PAGES += "|notifications|orgs|pricing|pulls|search|settings|sponsors|tim
 _OWNER = rf"/(?!(?:{_GITHUB_PAGES})(?![\w-]))(?P<owner>[\w-]+)"
 _REPOSITORY = rf"(?P<repository>{_OWNER}/[\w.-]+?)(?<!\.atom)(?:\.git)?"
 _ON_GITHUB = "https://github.com{repository}"
-_LISTING = r"(?P<listing>/r/[\w+]+(?:/(?:new|hot|top|rising|comments(?:/\w+(?:/[\w%]+)?)?))?)"
+_ORDER = "best|new|hot|top|rising|controversial|search"
+_LISTING = rf"(?P<listing>(?:/r/[\w+]+)?(?:/(?:{_ORDER}|comments(?:/\w+(?:/[\w%]+)?)?))?)"
+# Reddit's share buttons and redirects add these.
+_TRACKING = re.compile(r"(?:utm_\w+|share_id|rdt|ref|ref_source)=")
 _MEDIUM_PAGES = "about|feed|m|me|membership|p|plans|search|sitemap|tag|topic"
 
 SITES = (
@@ -46,13 +51,13 @@ SITES = (
     Site(
         r"(?:(?:www|old|new|m|np)\.)?reddit\.com",
         (
-            Rule(_LISTING + r"/?\?(?P<period>t=\w+)", ("https://www.reddit.com{listing}/.rss?{period}",)),
             Rule(_LISTING, ("https://www.reddit.com{listing}/.rss",)),
             Rule(
-                r"/u(?:ser)?/(?P<user>[\w-]+(?:/submitted|/comments|/m/\w+)?)",
+                r"/u(?:ser)?/(?P<user>[\w-]+(?:/(?:submitted|comments|saved|upvoted|m/\w+))?)",
                 ("https://www.reddit.com/user/{user}/.rss",),
             ),
         ),
+        keeps_query=True,
     ),
     Site(
         r"(?:www\.)?github\.com",
@@ -101,12 +106,15 @@ def known_feeds(url: str, page: bytes = b"") -> list[Listed]:
     address = f"{parts.path}?{parts.query}" if parts.query else parts.path
     for site in SITES:
         if re.fullmatch(site.hosts, parts.hostname or "") or (site.sign and re.search(site.sign, page)):
-            return _apply(site.rules, f"{parts.scheme}://{parts.netloc}", address)
+            feeds = _apply(site.rules, f"{parts.scheme}://{parts.netloc}", address)
+            kept = [each for each in parts.query.split("&") if each and not _TRACKING.match(each)]
+            query = "?" + "&".join(kept) if kept and site.keeps_query else ""
+            return [Listed(feed + query) for feed in feeds]
     return []
 
 
-def _apply(rules: tuple[Rule, ...], origin: str, address: str) -> list[Listed]:
+def _apply(rules: tuple[Rule, ...], origin: str, address: str) -> list[str]:
     for rule in rules:
         if found := re.fullmatch(rf"{rule.page}/?(?:\?.*)?", address):
-            return [Listed(feed.format(origin=origin, **found.groupdict())) for feed in rule.feeds]
+            return [feed.format(origin=origin, **found.groupdict()) for feed in rule.feeds]
     return []

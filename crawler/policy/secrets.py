@@ -40,7 +40,7 @@ def gains_secret(old_url: str, new_url: str) -> bool:
 
 def _sure_secrets(url: str, *, look_inside: bool = True) -> Iterator[str]:
     for name, value in _parameters(url):
-        if _holds_secret(name, value):
+        if _holds_secret(name, value) or (name == "feed" and urls.budget_host_of(url) == "reddit.com"):
             yield value
         elif look_inside and value.startswith(("http://", "https://")):
             # A proxy for feeds is given the whole address: `?url=https://site.example/feed?token=…`.

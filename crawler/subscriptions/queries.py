@@ -242,6 +242,7 @@ def listed(tx: Transaction, reader_id: str | None) -> Iterator[Listed]:
             func.coalesce(subscriptions.c.title, feeds.c.title),
             subscriptions.c.folder,
             feeds.c.private,
+            feeds.c.site_url,
         )
         .join_from(subscriptions, feeds, subscriptions.c.feed_id == feeds.c.id)
         .order_by(feeds.c.id)
@@ -249,7 +250,7 @@ def listed(tx: Transaction, reader_id: str | None) -> Iterator[Listed]:
     if reader_id is not None:
         query = query.where(subscriptions.c.reader_id == reader_id)
     last = None
-    for url, title, folder, private in tx.execute(query):
+    for url, title, folder, private, site_url in tx.execute(query):
         if url != last:
-            yield Listed(url, title, folders.from_column(folder), private)
+            yield Listed(url, title, folders.from_column(folder), private, site_url=site_url)
         last = url

@@ -104,3 +104,86 @@ def test_subscribing_to_a_mastodon_tag_gives_its_feed(crawler, origin):
     crawler.add(origin.url("/tags/boats"))
     crawler.poll()
     assert crawler.feed()["url"] == origin.url("/tags/boats.rss")
+
+
+def naming(*paths, title="Boats"):
+    links = "".join(f'<link rel="alternate" type="application/rss+xml" href="{path}">' for path in paths)
+    return f"<html><head><title>{title}</title>{links}</head></html>"
+
+
+@pytest.mark.parametrize(
+    "dead", [("", 404), ("", 410), ("", 500), ("<html>Sorry",), ("", 301, {"Location": "/first"})], ids=str
+)
+def test_the_first_of_a_pages_feeds_that_works_is_taken(crawler, origin, dead):
+    origin.serve("/", naming("http://[broken/", "/first", "/second"))
+    origin.serve("/first", *dead)
+    origin.serve("/second", rss(1))
+    crawler.add(origin.url())
+    crawler.poll()
+    assert (crawler.feed()["url"], len(crawler.entries())) == (origin.url("/second"), 1)
+
+
+@pytest.mark.parametrize(
+    ("paths", "status", "asked"),
+    [
+        (["/first", "/2", "/3", "/good"], 404, ["/first", "/2", "/3"]),
+        (["/first", "/good?comments"], 404, ["/first"]),
+        (["/first", "/good"], 503, ["/first"]),
+    ],
+    ids=["three at most", "comments", "passing"],
+)
+def test_a_check_fails_as_the_pages_best_feed_did(crawler, origin, paths, status, asked):
+    origin.serve("/", naming(*paths))
+    origin.serve("/first", status=status)
+    origin.serve("/3", status=410)
+    origin.serve("/good", rss(1))
+    crawler.add(origin.url())
+    crawler.poll()
+    assert [request.path for request in origin.requests[1:]] == asked
+    assert (crawler.feed()["url"], crawler.checks()[0]["status"]) == (origin.url(), status)
+
+
+@pytest.mark.parametrize(
+    ("path", "location", "title"),
+    [
+        ("/boats", "/consent", "Platform"),
+        ("/boats", "/hello?continue=%2Fboats", "Platform"),
+        ("/boats", "/hello", "Before you continue"),
+        ("/boats/rss", "/hello", "Platform"),
+    ],
+)
+def test_a_page_in_the_way_does_not_give_its_platforms_feed(crawler, origin, path, location, title):
+    origin.serve(path, status=302, headers={"Location": location})
+    origin.serve(location, naming("/platform", title=title))
+    origin.serve("/platform", rss(9))
+    crawler.add(origin.url(path))
+    crawler.poll()
+    assert (crawler.feed()["failures"], crawler.entries()) == (1, [])
+    origin.serve(path, rss(1, 2))
+    crawler.check()
+    assert (crawler.feed()["url"], len(crawler.entries())) == (origin.url(path), 2)
+
+
+def test_a_site_that_redirects_to_a_language_gives_its_feed(crawler, origin):
+    origin.serve("/", status=302, headers={"Location": "/en/"})
+    origin.serve("/en/", naming("/feed"))
+    origin.serve("/feed", rss(1))
+    crawler.add(origin.url())
+    crawler.poll()
+    assert crawler.feed()["url"] == origin.url("/feed")
+
+
+@pytest.mark.parametrize("form", ["{}&amp;b=2", "\n <![CDATA[{}&b=2]]> "])
+def test_a_new_location_in_xml_is_a_move(crawler, origin, working, form):
+    location = form.format(origin.url("/new?a=1"))
+    origin.serve(
+        "/old", f'<?xml version="1.0"?>\n<redirect>\n<newLocation>{location}</newLocation></redirect>'
+    )
+    crawler.check()
+    assert (crawler.feed()["url"], len(crawler.entries())) == (origin.url("/new?a=1&b=2"), 2)
+    assert len(crawler.events("feed.moved")) == 1
+
+
+def test_a_reddit_address_with_a_token_is_private(crawler):
+    crawler.add("https://www.reddit.com/r/boats/?feed=f00d&user=ann")
+    assert crawler.feed()["private"]

@@ -90,3 +90,27 @@ def test_a_mastodon_server_is_known_by_its_page():
 )
 def test_a_link_is_known_by_the_label_of_its_icon(link):
     assert [feed.url for feed in feed_links(link.encode(), URL)] == ["https://site.example/b"]
+
+
+@pytest.mark.parametrize(
+    ("path", "feeds", "best"),
+    [
+        ("/category/boats/", "/feed/ /comments/feed/ /category/boats/feed/", 2),
+        ("/blog/tag/boats/page/2/", "/blog/feed/ /blog/tag/cars/feed/ /blog/tag/boats/feed/", 2),
+        ("/?cat=3", "/?feed=rss2 /?feed=rss2&cat=3", 1),
+        ("/sport", "/rss/all.xml /rss/sport.xml", 1),
+        ("/tag/boats/", "/feed/ /tag/cars/feed/", 0),
+        ("/", "/posts.xml /feed/", 0),
+    ],
+)
+def test_a_sections_page_gives_the_sections_feed(path, feeds, best):
+    page = "".join(f'<link rel=feed href="{feed}">' for feed in feeds.split())
+    assert (
+        feed_links(page.encode(), f"https://a.example{path}")[0].url
+        == f"https://a.example{feeds.split()[best]}"
+    )
+
+
+def test_a_post_gives_the_sites_feed_and_not_its_own_comments_in_any_language():
+    page = b"<link rel=feed href=/feed/><link rel=feed href=/flood/feed/><link rel=shortlink href=/?p=7>"
+    assert feed_links(page, "https://a.example/flood/")[0].url == "https://a.example/feed/"

@@ -136,3 +136,22 @@ def test_csv_columns_give_titles_and_folders():
 def test_a_file_that_is_no_list_is_refused(data):
     with pytest.raises(InvalidInput):
         read_list(data)
+
+
+def test_outlines_that_are_commented_out_are_passed_over():
+    feeds, skipped = read_list(
+        b"""<opml><body><outline text="Boats">
+        <outline text="Old" isComment="true"><outline text="Older">
+        <outline xmlUrl="http://a.example/"/></outline>
+        <outline xmlUrl="http://b.example/" isComment="false"></outline></outline>
+        <outline xmlUrl="http://c.example/" isComment="TRUE"/>
+        <outline xmlUrl="http://d.example/" isComment="false"/></outline></body></opml>"""
+    )
+    assert (feeds, skipped) == ([Listed("http://d.example/", folder=("Boats",))], [])
+
+
+def test_a_feed_without_a_title_is_exported_under_its_sites_name():
+    opml = write_opml([Listed("http://ann:pw@feeds.example/1", site_url="https://boats.example/?a&b")])
+    assert b'text="boats.example"' in opml
+    assert b'htmlUrl="https://boats.example/?a&amp;b"' in opml
+    assert read_list(opml)[0] == [Listed("http://ann:pw@feeds.example/1")]
