@@ -20,7 +20,7 @@ def waiting(crawler, feed_id=1):
 
 def pretend_to_run(crawler):
     with crawler.db.write() as tx:
-        standalone.announce(tx, [fleet.Heartbeat("run", "default", at=time.time() + 600)])
+        standalone.announce(tx, [fleet.Heartbeat("run", "default", at=time.time())])
 
 
 def seconds_until(moment):
