@@ -4,11 +4,12 @@ import json
 import sys
 from io import BytesIO
 
-from feedwright_client import AuthenticatedClient, models
 from feedwright_client.api.content import get_icon
 from feedwright_client.api.events import read_events
 from feedwright_client.api.feeds_and_entries import get_feed, list_checks, list_entries
 from feedwright_client.api.subscriptions import export_opml, import_opml, list_subscriptions, subscribe
+
+from feedwright_client import AuthenticatedClient, models
 from feedwright_client.types import File
 
 base_url, token, feed_url = sys.argv[1:]

@@ -1,0 +1,58 @@
+"""The client: a method for each route, and `follow`."""
+
+from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+
+from feedwright_client.cursor_file import CursorFile
+from feedwright_client.following import CatchUp, read_log
+from feedwright_client.routes import Routes
+from feedwright_client.types import Event
+
+
+class Client(Routes):
+    """Feedwright's API. Threads may share one client."""
+
+    def follow(
+        self,
+        *,
+        cursor_file: str | PathLike[str] | None = None,
+        after: str | None = None,
+        on_cursor: Callable[[str], object] | None = None,
+        types: str | Iterable[str] | None = None,
+        feed: int | str | None = None,
+        reader: str | None = None,
+        folder: str | list[str] | None = None,
+        backfill: bool | None = None,
+        until_caught_up: bool = False,
+    ) -> Generator[Event | CatchUp, None, None]:
+        """Every event that matches the filters, in order and through any outage.
+
+        It starts after the cursor in `cursor_file`, or else after `after`, or else at the oldest event.
+        An event's cursor is saved in the file when the loop asks for the next event, so an event that
+        raised an exception comes again.
+
+        An app that keeps the cursor itself stores each `event["cursor"]`. `on_cursor` is called after each
+        page with a cursor that is also past what the filters left out, so that a quiet feed's never expires.
+        """
+        filters = {
+            "types": types if types is None or isinstance(types, str) else ",".join(types),
+            "feed": feed,
+            "reader": reader,
+            "folder": folder,
+            "backfill": backfill,
+        }
+        with ExitStack() as stack:
+            file = None if cursor_file is None else stack.enter_context(CursorFile(Path(cursor_file)))
+            start = (file and file.cursor) or after or None
+            for item in read_log(self, start, filters, until_caught_up=until_caught_up):
+                if isinstance(item, str):
+                    cursor = item
+                    if on_cursor:
+                        on_cursor(cursor)
+                else:
+                    cursor = item["cursor"]
+                    yield item
+                if file:
+                    file.save(cursor)

@@ -1,0 +1,88 @@
+"""Reading the event log without end, and catching up when it refuses a cursor."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Literal, TypedDict
+
+from feedwright_client.errors import ApiError
+from feedwright_client.transport import Transport, Values, log
+from feedwright_client.types import Entry, EntryEvent, Event, EventPage
+
+PAGE = 1000
+# Below the minute after which many proxies close a silent connection.
+WAIT_SECONDS = 30
+
+
+class CatchUp(TypedDict):
+    """The log refused the cursor. Between these two notices come the stored entries, as backfill."""
+
+    type: Literal["catch_up.started", "catch_up.finished"]
+    # Only `catch_up.finished` has a new cursor, so an app that stops halfway catches up again.
+    cursor: str
+    at: str
+    reason: str
+    # These are for code that reads them from every event.
+    feed_id: None
+    entry: None
+    backfill: Literal[True]
+
+
+def read_log(
+    api: Transport, cursor: str | None, filters: Values, *, until_caught_up: bool
+) -> Iterator[Event | CatchUp | str]:
+    """Each event, and after each page the cursor that is past whatever the filters left out."""
+    wait = 0  # The first answer comes at once, so that the place is saved even if nothing happens.
+    while True:
+        query = {**filters, "after": cursor, "limit": PAGE, "wait": wait}
+        try:
+            page: EventPage = api._json("GET", "/v1/events", query, patient=True)
+        except ApiError as error:
+            if cursor is None or error.code not in ("cursor_expired", "cursor_unknown"):
+                raise
+            log.warning("Catching up from the stored entries: %s", error.message)
+            for event in _catch_up(api, cursor, filters, error.code):
+                yield event
+                cursor = event["cursor"]
+            continue
+        yield from page["events"]
+        yield page["next"]
+        if until_caught_up and page["next"] == cursor:
+            return
+        cursor = page["next"]
+        wait = 0 if until_caught_up else WAIT_SECONDS
+
+
+def _catch_up(api: Transport, refused: str, filters: Values, reason: str) -> Iterator[Event | CatchUp]:
+    types = filters["types"].split(",") if filters["types"] else ["entry.created", "entry.removed"]
+    # Nothing tells which entries the app has had, so all are backfill, which it may not want.
+    wanted = set() if filters["backfill"] is False else {name.strip() for name in types}
+    wants_entries = bool(wanted & {"entry.created", "entry.removed"})
+    query = {"limit": PAGE if wants_entries else 1}
+    # Entries are listed by a feed or a reader, but not both.
+    query |= {name: filters[name] for name in (["feed"] if filters["feed"] else ["reader", "folder"])}
+    entries = api._listing("entries", "before", "/v1/entries", query, patient=True)
+    assert entries.cursor
+
+    yield _notice("catch_up.started", refused, reason)
+    for entry in entries if wants_entries else ():
+        event = _as_event(entry, refused)
+        if event["type"] in wanted:
+            yield event
+    yield _notice("catch_up.finished", entries.cursor, reason)
+
+
+def _notice(kind: Literal["catch_up.started", "catch_up.finished"], cursor: str, reason: str) -> CatchUp:
+    now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return CatchUp(type=kind, cursor=cursor, at=now, reason=reason, feed_id=None, entry=None, backfill=True)
+
+
+def _as_event(entry: Entry, cursor: str) -> EntryEvent:
+    return EntryEvent(
+        type="entry.removed" if entry["removed_at"] else "entry.created",
+        cursor=cursor,
+        at=entry["removed_at"] or entry["first_seen_at"],
+        feed_id=entry["feed_id"],
+        entry_id=entry["id"],
+        backfill=True,
+        entry=entry,
+    )

@@ -1,0 +1,651 @@
+"""What the API answers with. Written by `python -m ops.generate_client`: do not edit.
+
+At run time these are plain dicts, and times are RFC 3339 strings.
+"""
+
+from __future__ import annotations
+
+from typing import Literal, NotRequired, TypedDict
+
+
+class Article(TypedDict):
+    """The page that an entry links to. Only `ok` has more than `url` and `error`."""
+
+    status: Literal["ok", "not_free", "failed"]
+    # The entry's own link.
+    url: str | None
+    title: str | None
+    authors: list[Author]
+    published_at: str | None
+    language: str | None
+    # The picture that the page gives for sharing.
+    image: str | None
+    # The address that the page calls its own.
+    canonical_url: str | None
+    # Sanitised.
+    content_html: str | None
+    # `content_html` as plain text, with a blank line between paragraphs.
+    text: str | None
+    # Only with `failed`.
+    error: str | None
+
+
+class Attachment(TypedDict):
+    """A transcript or a chapters file."""
+
+    url: str
+    type: NotRequired[str | None]
+    language: NotRequired[str | None]
+
+
+class Author(TypedDict):
+    name: NotRequired[str | None]
+    email: NotRequired[str | None]
+    url: NotRequired[str | None]
+
+
+class Backfill(TypedDict):
+    """How far the walk of a feed's archive has come."""
+
+    state: Literal["running", "done", "failed"]
+    # Read so far, counting the feed itself.
+    pages: int
+    # Added so far.
+    entries: int
+    # Why it ended, or why it is waiting to try a page again.
+    reason: str | None
+
+
+class Candidate(TypedDict):
+    url: str
+    title: str | None
+
+
+class Candidates(TypedDict):
+    # The page that was read, after redirects.
+    url: str
+    feeds: list[Candidate]
+
+
+class Category(TypedDict):
+    name: str
+    subcategories: NotRequired[list[Category]]
+
+
+class Check(TypedDict):
+    id: str
+    at: str
+    outcome: Outcome
+    status: int | None
+    error: str | None
+    egress: str
+    second_try: bool
+    bytes: int
+    milliseconds: int
+    new_entries: int
+
+
+class Delivery(TypedDict):
+    """`checks`, their share and their bytes (after decompression) cover the same hours as `Updates`."""
+
+    interval_seconds: int | None
+    subscribers: int
+    checks: int
+    not_modified_share: float | None
+    bytes: int
+    push: bool
+    median_delay_seconds: int | None
+
+
+class Enclosure(TypedDict):
+    url: str
+    type: NotRequired[str | None]
+    length: NotRequired[int | None]
+
+
+class Entry(TypedDict):
+    authors: list[Author]
+    categories: list[str]
+    image: str | None
+    enclosures: list[Enclosure]
+    media: list[Media]
+    podcast: Podcast | None
+    extensions: list[Extension]
+    id: int
+    feed_id: int
+    guid: str | None
+    url: str | None
+    # Plain text.
+    title: str | None
+    # Sanitised.
+    content_html: str | None
+    # Sanitised.
+    summary_html: str | None
+    published_at: str | None
+    updated_at: str | None
+    first_seen_at: str
+    # When its publisher was found to have pulled it.
+    removed_at: str | None
+    source: Source
+
+
+class EntryEvent(TypedDict):
+    cursor: str
+    at: str
+    feed_id: int
+    type: Literal["entry.created", "entry.updated", "entry.removed"]
+    entry_id: int
+    # The post is old, so do not notify for it.
+    backfill: bool
+    # As it is now; null once retention has removed it.
+    entry: Entry | None
+
+
+class EventPage(TypedDict):
+    events: list[Event]
+    # The `after` of the next request.
+    next: str
+
+
+class Extension(TypedDict):
+    """An element that Feedwright does not read itself. Its text is as written, and not sanitised."""
+
+    namespace: str | None
+    name: str
+    text: str | None
+    attributes: dict[str, str]
+    children: list[Extension]
+
+
+class Feed(TypedDict):
+    id: int
+    # Any user and password are masked.
+    url: str
+    title: str | None
+    state: Literal["new", "active", "failing", "gone", "idle", "opted_out"]
+    # Active readers.
+    subscribers: int
+    interval_seconds: int | None
+    # Why it is checked when it is.
+    reason: str
+    next_check_at: str | None
+    # Failed checks in a row.
+    failures: int
+    error: str | None
+    # Whether a WebSub hub is pushing it.
+    push: bool
+    # The kind of `error`.
+    cause: Outcome | None
+    warning: str | None
+    private: bool
+    # Of the headers sent with its requests. No answer has their values.
+    header_names: list[str]
+    format: str | None
+    site_url: str | None
+    description: str | None
+    language: str | None
+    image: str | None
+    hub_url: str | None
+    # Null unless its archive was asked for.
+    backfill: Backfill | None
+    podcast: Show | None
+    extensions: list[Extension]
+    checked_at: str | None
+    succeeded_at: str | None
+    push_until: str | None
+    pushed_at: str | None
+    # The feed that it redirects to, while a merge is pending.
+    merging_into: int | None
+    last_post_at: str | None
+
+
+class FeedEvent(TypedDict):
+    cursor: str
+    at: str
+    feed_id: int
+    type: Literal[
+        "feed.updated",
+        "feed.moved",
+        "feed.merged",
+        "feed.split",
+        "feed.failing",
+        "feed.recovered",
+        "feed.gap",
+        "feed.gone",
+        "feed.opted_out",
+    ]
+    # As it is now; after a merge, the feed that it became.
+    feed: Feed
+    # With `feed.moved`.
+    old_url: NotRequired[str | None]
+    # With `feed.moved`.
+    new_url: NotRequired[str | None]
+    # With `feed.merged`.
+    merged_into: NotRequired[int | None]
+    # With `feed.merged`: the target's entry id for each post that both feeds had.
+    entry_map: NotRequired[dict[str, int] | None]
+    # With `feed.split`.
+    split_from: NotRequired[int | None]
+
+
+class FeedInDetail(TypedDict):
+    id: int
+    # Any user and password are masked.
+    url: str
+    title: str | None
+    state: Literal["new", "active", "failing", "gone", "idle", "opted_out"]
+    # Active readers.
+    subscribers: int
+    interval_seconds: int | None
+    # Why it is checked when it is.
+    reason: str
+    next_check_at: str | None
+    # Failed checks in a row.
+    failures: int
+    error: str | None
+    # Whether a WebSub hub is pushing it.
+    push: bool
+    # The kind of `error`.
+    cause: Outcome | None
+    warning: str | None
+    private: bool
+    # Of the headers sent with its requests. No answer has their values.
+    header_names: list[str]
+    format: str | None
+    site_url: str | None
+    description: str | None
+    language: str | None
+    image: str | None
+    hub_url: str | None
+    # Null unless its archive was asked for.
+    backfill: Backfill | None
+    podcast: Show | None
+    extensions: list[Extension]
+    checked_at: str | None
+    succeeded_at: str | None
+    push_until: str | None
+    pushed_at: str | None
+    # The feed that it redirects to, while a merge is pending.
+    merging_into: int | None
+    last_post_at: str | None
+    # Why it is not, or will not be, checked at `next_check_at`.
+    waiting: Waiting | None
+
+
+class Funding(TypedDict):
+    url: str
+    text: NotRequired[str | None]
+
+
+class ImportResult(TypedDict):
+    url: str
+    result: Literal["added", "present", "skipped"]
+    feed_id: int | None
+    reason: str | None
+    # Its feed had entries before the `cursor`: list them to have them.
+    has_entries: bool
+
+
+class Imported(TypedDict):
+    results: list[ImportResult]
+    # Read the event log after this to miss nothing.
+    cursor: str
+
+
+class Media(TypedDict):
+    """A picture, video or sound that Media RSS names."""
+
+    url: str
+    medium: str
+    type: NotRequired[str | None]
+    size: NotRequired[int | None]
+    width: NotRequired[int | None]
+    height: NotRequired[int | None]
+    duration_seconds: NotRequired[int | None]
+    title: NotRequired[str | None]
+    description: NotRequired[str | None]
+    thumbnail: NotRequired[str | None]
+
+
+class NewToken(TypedDict):
+    name: str
+    # It is shown only this once.
+    token: str
+
+
+class NewWebhook(TypedDict):
+    id: str
+    url: str
+    # Empty if it takes every type.
+    types: list[
+        Literal[
+            "entry.created",
+            "entry.updated",
+            "entry.removed",
+            "feed.updated",
+            "feed.moved",
+            "feed.merged",
+            "feed.split",
+            "feed.failing",
+            "feed.recovered",
+            "feed.gap",
+            "feed.gone",
+            "feed.opted_out",
+        ]
+    ]
+    feed: int | None
+    reader: str | None
+    # Empty if it takes all of the reader's feeds.
+    folder: list[str]
+    # Whether it is sent the events of old posts.
+    backfill: bool
+    state: Literal["active", "failing", "disabled"]
+    # Events up to this one have been delivered.
+    cursor: str
+    lag_events: int
+    # The age of the oldest event that is still to be delivered.
+    lag_seconds: float
+    # Failed deliveries in a row.
+    failures: int
+    last_error: str | None
+    last_error_at: str | None
+    retry_at: str | None
+    delivered_at: str | None
+    created_at: str
+    # Verifies the signatures. It is shown only this once.
+    secret: str
+
+
+class OpenedEntry(TypedDict):
+    authors: list[Author]
+    categories: list[str]
+    image: str | None
+    enclosures: list[Enclosure]
+    media: list[Media]
+    podcast: Podcast | None
+    extensions: list[Extension]
+    id: int
+    feed_id: int
+    guid: str | None
+    url: str | None
+    # Plain text.
+    title: str | None
+    # Sanitised.
+    content_html: str | None
+    # Sanitised.
+    summary_html: str | None
+    published_at: str | None
+    updated_at: str | None
+    first_seen_at: str
+    # When its publisher was found to have pulled it.
+    removed_at: str | None
+    source: Source
+    # Only for a reader whose subscription is always full text.
+    article: Article | None
+
+
+Outcome = Literal[
+    "ok",
+    "not_modified",
+    "not_found",
+    "gone",
+    "throttled",
+    "forbidden",
+    "client_error",
+    "server_error",
+    "challenge",
+    "dns",
+    "connect",
+    "tls",
+    "certificate",
+    "timeout",
+    "bad_redirect",
+    "too_large",
+    "not_a_feed",
+    "refused_address",
+    "opted_out",
+    "crashed",
+    "postponed",
+]
+
+
+class Person(TypedDict):
+    name: str
+    role: str
+    group: str
+    url: NotRequired[str | None]
+    image: NotRequired[str | None]
+
+
+class Podcast(TypedDict):
+    """What a podcast's feed says of one episode."""
+
+    duration_seconds: NotRequired[int | None]
+    episode: NotRequired[int | float | None]
+    season: NotRequired[int | None]
+    artwork: NotRequired[str | None]
+    explicit: NotRequired[bool | None]
+    transcripts: NotRequired[list[Attachment]]
+    chapters: NotRequired[Attachment | None]
+    type: NotRequired[str | None]
+    block: NotRequired[bool]
+    persons: NotRequired[list[Person]]
+    soundbites: NotRequired[list[Soundbite]]
+
+
+class Problem(TypedDict):
+    level: Literal["error", "warning", "note"]
+    code: str
+    message: str
+    fix: str
+
+
+class Reader(TypedDict):
+    id: str
+    plan: Literal["free", "pro", "team"]
+    active: bool
+    active_at: str | None
+
+
+class Report(TypedDict):
+    url: str
+    format: NotRequired[str | None]
+    title: NotRequired[str | None]
+    entries: NotRequired[int]
+    bytes: NotRequired[int]
+    hub_url: NotRequired[str | None]
+    first_entries: NotRequired[list[Sample]]
+    problems: NotRequired[list[Problem]]
+    updates: NotRequired[Updates | None]
+    delivery: NotRequired[Delivery | None]
+    min_interval_seconds: NotRequired[int | None]
+    retry_at: NotRequired[str | None]
+
+
+class Sample(TypedDict):
+    title: str | None
+    published_at: str | None
+
+
+Scope = Literal["metrics", "read", "write", "operator"]
+
+
+class Show(TypedDict):
+    """What a podcast's feed says of the show as a whole."""
+
+    guid: NotRequired[str | None]
+    type: NotRequired[str | None]
+    author: NotRequired[str | None]
+    categories: NotRequired[list[Category]]
+    funding: NotRequired[list[Funding]]
+    persons: NotRequired[list[Person]]
+    medium: NotRequired[str | None]
+    explicit: NotRequired[bool | None]
+    block: NotRequired[bool]
+    complete: NotRequired[bool]
+    locked: NotRequired[bool]
+
+
+class Soundbite(TypedDict):
+    start_seconds: float
+    duration_seconds: NotRequired[float | None]
+    title: NotRequired[str | None]
+
+
+class Source(TypedDict):
+    title: str | None
+    url: str
+
+
+class SubscribedFeed(TypedDict):
+    id: int
+    # Any user and password are masked.
+    url: str
+    title: str | None
+    state: Literal["new", "active", "failing", "gone", "idle", "opted_out"]
+    # Active readers.
+    subscribers: int
+    interval_seconds: int | None
+    # Why it is checked when it is.
+    reason: str
+    next_check_at: str | None
+    # Failed checks in a row.
+    failures: int
+    error: str | None
+    # Whether a WebSub hub is pushing it.
+    push: bool
+    # The kind of `error`.
+    cause: Outcome | None
+    warning: str | None
+    private: bool
+    # Of the headers sent with its requests. No answer has their values.
+    header_names: list[str]
+    format: str | None
+    site_url: str | None
+    description: str | None
+    language: str | None
+    image: str | None
+    hub_url: str | None
+    # Null unless its archive was asked for.
+    backfill: Backfill | None
+    podcast: Show | None
+    extensions: list[Extension]
+    checked_at: str | None
+    succeeded_at: str | None
+    push_until: str | None
+    pushed_at: str | None
+    # The feed that it redirects to, while a merge is pending.
+    merging_into: int | None
+    last_post_at: str | None
+    # Read the event log after this to miss nothing.
+    cursor: str
+    # With `wait`: the newest.
+    entries: NotRequired[list[Entry] | None]
+    # With `wait`: the `before` that lists any older entries.
+    next: NotRequired[int | None]
+
+
+class Subscription(TypedDict):
+    feed: Feed
+    title: str | None
+    folder: list[str]
+    boost: bool
+    interval_seconds: int | None
+    full_text: bool
+    private: bool
+    created_at: str
+
+
+class Token(TypedDict):
+    name: str
+    scopes: list[Scope]
+    created_at: str
+
+
+class Updates(TypedDict):
+    """The schedule, and the checks by what they found: one number of checks an hour, oldest first."""
+
+    state: str
+    reason: str
+    checked_at: str | None
+    next_check_at: str | None
+    is_due: bool
+    hourly_checks: dict[str, list[int]]
+    week: Week
+    new_entries: int
+
+
+WaitCause = Literal["paused", "host_paused", "budget", "no_worker", "queued"]
+
+
+class Waiting(TypedDict):
+    cause: WaitCause
+    reason: str
+    # About when it will be tried. Null until the operator acts.
+    expected_at: str | None
+
+
+class Wanted(TypedDict):
+    # A feed, or a page that links to one.
+    url: str
+    # The reader's own name for it.
+    title: NotRequired[str | None]
+    # From the outermost inwards.
+    folder: NotRequired[list[str]]
+    # Sent to the URL's origin alone, and never shown. They make a separate, private feed.
+    headers: NotRequired[dict[str, str] | None]
+
+
+class Webhook(TypedDict):
+    id: str
+    url: str
+    # Empty if it takes every type.
+    types: list[
+        Literal[
+            "entry.created",
+            "entry.updated",
+            "entry.removed",
+            "feed.updated",
+            "feed.moved",
+            "feed.merged",
+            "feed.split",
+            "feed.failing",
+            "feed.recovered",
+            "feed.gap",
+            "feed.gone",
+            "feed.opted_out",
+        ]
+    ]
+    feed: int | None
+    reader: str | None
+    # Empty if it takes all of the reader's feeds.
+    folder: list[str]
+    # Whether it is sent the events of old posts.
+    backfill: bool
+    state: Literal["active", "failing", "disabled"]
+    # Events up to this one have been delivered.
+    cursor: str
+    lag_events: int
+    # The age of the oldest event that is still to be delivered.
+    lag_seconds: float
+    # Failed deliveries in a row.
+    failures: int
+    last_error: str | None
+    last_error_at: str | None
+    retry_at: str | None
+    delivered_at: str | None
+    created_at: str
+
+
+class WebhookPayload(TypedDict):
+    events: list[Event]
+
+
+class Week(TypedDict):
+    """Each list has a number for each hour, from Monday at 00:00 UTC."""
+
+    posts: list[int]
+    checks: list[int] | None
+
+
+Event = EntryEvent | FeedEvent
