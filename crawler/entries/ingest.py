@@ -10,7 +10,7 @@ from crawler.entries.writes import Writes
 from crawler.formats.document import PARSER_VERSION
 from crawler.policy import news
 from crawler.policy.identity.keys import unstamped_hash
-from crawler.policy.posts import note_posts, plausible
+from crawler.policy.posts import is_handed_over, note_posts, plausible
 from crawler.policy.words import count
 from crawler.store import tables
 from crawler.store.dialects import Event
@@ -77,6 +77,8 @@ def _create_new(editor: Editor, document: Document, writes: Writes, ids: Iterato
         date, entry_id = match.item.entry.published_at, next(ids)
         at_the_top = document.reading.slices[0] in match.slices
         backfill = all_old or news.is_old(date, span, at_the_top=at_the_top, now=now)
+        if not document.archive and is_handed_over(feed.posts, date, now):
+            backfill = False
         _place(document, match, entry_id, writes.create(document, match, entry_id, backfill=backfill))
         if backfill:
             old_dates.append(date)
@@ -84,7 +86,7 @@ def _create_new(editor: Editor, document: Document, writes: Writes, ids: Iterato
             news_dates.append(date)
     document.created, document.news = len(new), len(news_dates)
     note_posts(feed, old_dates, editor.policy, now, backfill=True)
-    note_posts(feed, news_dates, editor.policy, now, backfill=False)
+    note_posts(feed, news_dates, editor.policy, now, backfill=feed.posts.backfill)
     feed.posts.stored += len(new)
 
 

@@ -10,7 +10,7 @@ from crawler.entries.documents import Document, Match
 from crawler.entries.stored import StoredEntry
 from crawler.formats.document import PARSER_VERSION
 from crawler.model import DAY, Entry
-from crawler.policy import edits
+from crawler.policy import edits, first_guids
 from crawler.policy.identity.keys import SHARED, each, fingerprint, unstamped_hash
 from crawler.policy.identity.records import Reason
 from crawler.policy.posts import plausible
@@ -40,7 +40,13 @@ class Writes:
         """Returns when the entry is believed to have entered the feed."""
         feed_id, entry, now = document.feed.id, match.item.entry, self._now
         posted_at = int(plausible(entry.published_at, now) or (0 if backfill else now))
-        row = {"id": entry_id, "feed_id": feed_id, "first_seen_at": now, "posted_at": posted_at}
+        row: dict[str, Any] = {
+            "id": entry_id,
+            "feed_id": feed_id,
+            "first_seen_at": now,
+            "posted_at": posted_at,
+        }
+        row |= {"backfill": backfill, "first_guid": first_guids.column_for_new(entry)}
         self._created.append(row | _reading_columns(entry))
         self._learn_keys(document, match, entry_id)
         # It may have stood for an entry that was since rewritten into another post.
@@ -86,7 +92,7 @@ class Writes:
         return bool(unknown)
 
     def _new_values(self, stored: StoredEntry, entry: Entry) -> dict[str, Any]:
-        columns = _reading_columns(entry)
+        columns = _reading_columns(entry) | {"first_guid": first_guids.column_for_revised(stored.row, entry)}
         changes = {name: value for name, value in columns.items() if value != getattr(stored.row, name)}
         date = plausible(entry.published_at, self._now)
         if date is not None and plausible(stored.row.published_at, self._now) is None:
