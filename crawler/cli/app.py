@@ -7,7 +7,9 @@ from importlib import import_module
 from typing import Annotated, Any, TypeVar
 
 from typer import Exit, Option, Typer, TyperException
+from typer.main import get_command
 
+from crawler.cli.auditing import audit_commands
 from crawler.model import FeedwrightError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -65,8 +67,10 @@ def main() -> None:
     for module in MODULES:
         import_module(f"crawler.cli.{module}")
     app.registered_commands.sort(key=added_by_caller.__contains__)
+    commands = get_command(app)
+    audit_commands(commands)
     try:
-        sys.exit(app(prog_name="feedwright", standalone_mode=False))
+        sys.exit(commands(prog_name="feedwright", standalone_mode=False))
     except BrokenPipeError:  # As in `feedwright entries | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except FeedwrightError as error:

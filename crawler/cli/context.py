@@ -28,6 +28,8 @@ class Wiring:
 
 
 wiring: Wiring  # Set by the console script.
+# The services that a short command has opened, each with its number of commits by then.
+_opened: dict["Services", int] = {}
 
 
 def open_services(*, check_schema: bool = True) -> "Services":
@@ -43,7 +45,13 @@ def open_services(*, check_schema: bool = True) -> "Services":
         services.db.require_schema()
     gc.freeze()
     gc.enable()
+    _opened[services] = services.db.commits
     return services
+
+
+def has_written() -> bool:
+    """Whether the command has committed anything. Upgrading SQLite's schema on the way in does not count."""
+    return any(services.db.commits > before for services, before in _opened.items())
 
 
 def open_with_jobs() -> "Services":
@@ -78,6 +86,7 @@ def start_process(*, cluster: bool = False, quiet: bool = False) -> "Services":
     if cluster:
         require_shared_database()
     services = open_services()
+    del _opened[services]  # Crawling is no change that anyone has made.
     services.db.require_owner()
     _ = services.signer  # A bad key stops the process now, not at its first request.
     if cluster:

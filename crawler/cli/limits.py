@@ -46,19 +46,18 @@ def remove_optout(domain: Domain) -> None:
 @optout.command("list")
 def list_optouts(as_json: AsJSON = False) -> None:
     """List the opt-outs and minimum intervals."""
-    from crawler.politeness import optouts
-    from crawler.store import views
+    from crawler.politeness import choices
 
-    with open_services().db.read() as tx:
-        rows = [row._asdict() | {"created_at": views.rfc3339(row.created_at)} for row in optouts.listed(tx)]
+    rows = choices.listed(open_services().db)
     if as_json:
         print_json(rows)
         return
-    for row in rows:
-        row["choice"] = (
-            f"at most once in {duration(row['min_interval'])}" if row["min_interval"] else "opted out"
-        )
-    columns = ("domain", "choice", "created_at", "requested_by", "why")
-    print_table(
-        ("DOMAIN", "CHOICE", "SINCE", "ASKED BY", "WHY"), ([row[name] for name in columns] for row in rows)
-    )
+    lines = [
+        (row["domain"], _describe(row["min_interval"]), row["created_at"], row["requested_by"], row["why"])
+        for row in rows
+    ]
+    print_table(("DOMAIN", "CHOICE", "SINCE", "ASKED BY", "WHY"), lines)
+
+
+def _describe(min_interval: int | None) -> str:
+    return f"at most once in {duration(min_interval)}" if min_interval else "opted out"

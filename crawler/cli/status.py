@@ -23,15 +23,16 @@ def status(as_json: AsJSON = False) -> None:
     """Show the lag, the throughput, each egress, the busiest and paused hosts, and what fails."""
     from crawler.monitor.overview import notable_hosts
     from crawler.web.operator_report import report
+    from crawler.web.status_json import status_as_json
 
     services, now = open_services(), time.time()
-    (view, webhooks, websub), hosts = report(services, now, serving=False), notable_hosts(services, now)
     if as_json:
-        print_json([{**view.as_json(), "webhooks": webhooks, "websub": websub, **hosts}])
-    else:
-        _print_problems(view)
-        _print_summary(view, webhooks, websub)
-        _print_tables(view, hosts)
+        print_json([status_as_json(services, now, serving=False)])
+        return
+    view, webhooks, websub = report(services, now, serving=False)
+    _print_problems(view)
+    _print_summary(view, webhooks, websub)
+    _print_tables(view, notable_hosts(services, now))
 
 
 def _print_problems(view: "Overview") -> None:

@@ -2,12 +2,27 @@
 
 import time
 
+from typing_extensions import TypedDict
+
 from crawler.model import InvalidInput, NotFound
 from crawler.policy import urls
 from crawler.policy.check_requests import cancel_request
 from crawler.politeness import optouts
+from crawler.store.database import Database
 from crawler.store.dialects import Event
 from crawler.store.feeds import CHUNK, FeedStore
+from crawler.store.shapes import Time
+from crawler.store.views import rfc3339
+
+
+class OptOut(TypedDict):
+    """With a `min_interval`, in seconds, the domain's feeds are only slowed."""
+
+    domain: str
+    min_interval: int | None
+    requested_by: str | None
+    why: str | None
+    created_at: Time
 
 
 def domain_of(typed: str) -> str:
@@ -44,6 +59,20 @@ def withdraw_choice(store: FeedStore, domain: str) -> int:
     if not removed:
         raise NotFound(f"there is no opt-out for {domain}")
     return affected
+
+
+def listed(db: Database) -> list[OptOut]:
+    with db.read() as tx:
+        return [
+            OptOut(
+                domain=row.domain,
+                min_interval=row.min_interval,
+                requested_by=row.requested_by,
+                why=row.why,
+                created_at=rfc3339(row.created_at),
+            )
+            for row in optouts.listed(tx)
+        ]
 
 
 def _apply(store: FeedStore, domain: str) -> int:

@@ -39,6 +39,7 @@ class Database:
         self._transaction = SQLiteTransaction if self.is_sqlite else PostgresTransaction
         # Called at the end of each write, which it can refuse by raising.
         self.before_commit: Callable[[Transaction], None] | None = None
+        self.commits = 0
         # SQLite makes a second writer sleep and retry. Threads can queue instead.
         self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
 
@@ -68,6 +69,7 @@ class Database:
                 self.before_commit(tx)
             tx.finish()
             tx.connection.commit()
+            self.commits += 1
 
     def require_writable(self) -> None:
         """Raises `Unavailable` unless the database answers and would take a write."""

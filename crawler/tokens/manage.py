@@ -9,7 +9,7 @@ from hashlib import sha256
 from crawler.model import InvalidInput, NotFound, Unavailable
 from crawler.store.database import Database
 from crawler.tokens import queries
-from crawler.tokens.scopes import Scope
+from crawler.tokens.scopes import Holder, Scope
 
 # Lets a secret scanner know a token, and spares the database a query for anything else.
 PREFIX = "fw_"
@@ -25,7 +25,7 @@ def create(db: Database, name: str, scopes: Collection[Scope]) -> str:
     token = PREFIX + secrets.token_hex(32)
     with db.write() as tx:
         queries.add(tx, name, _hash(token), sorted(set(scopes)), time.time())
-        if not queries.scopes_of(tx, _hash(token)):
+        if not queries.holder_of(tx, _hash(token)):
             raise InvalidInput(f"there is already a token named {name}: revoke it, or choose another name")
     return token
 
@@ -42,26 +42,26 @@ class Verifier:
     def __init__(self, db: Database) -> None:
         self._db = db
         # For an outage, when the operator's pages and a reconnecting stream are needed most.
-        self._last_known: dict[str, frozenset[Scope]] = {}
+        self._last_known: dict[str, Holder] = {}
 
-    def scopes_of(self, token: str) -> frozenset[Scope]:
-        """No scopes, if it is not one of ours."""
+    def holder_of(self, token: str) -> Holder | None:
+        """None, if it is not one of ours."""
         if not token.startswith(PREFIX):
-            return frozenset()
+            return None
         hashed = _hash(token)
         try:
             with self._db.read() as tx:
-                scopes = queries.scopes_of(tx, hashed)
+                holder = queries.holder_of(tx, hashed)
         except Unavailable as error:
             if hashed in self._last_known:
                 return self._last_known[hashed]
             # The cause names the database, and this may be a stranger.
             raise Unavailable("the database does not answer, so the token cannot be checked") from error
-        if scopes:
-            self._last_known[hashed] = scopes
+        if holder:
+            self._last_known[hashed] = holder
         else:
             self._last_known.pop(hashed, None)
-        return scopes
+        return holder
 
 
 def _hash(token: str) -> str:

@@ -7,7 +7,7 @@ from crawler.store.dialects import Transaction
 from crawler.store.shapes import Time
 from crawler.store.tables import key, metadata, required
 from crawler.store.views import rfc3339
-from crawler.tokens.scopes import Scope
+from crawler.tokens.scopes import Holder, Scope
 
 tokens = Table(
     "tokens",
@@ -33,9 +33,12 @@ def add(tx: Transaction, name: str, hashed: str, scopes: list[Scope], now: float
     tx.insert(tokens, [row], "ON CONFLICT DO NOTHING")
 
 
-def scopes_of(tx: Transaction, hashed: str) -> frozenset[Scope]:
-    stored = tx.execute(select(tokens.c.scopes).where(tokens.c.hash == hashed)).scalar()
-    return frozenset(map(Scope, (stored or "").split()))
+def holder_of(tx: Transaction, hashed: str) -> Holder | None:
+    row = tx.execute(select(tokens.c.name, tokens.c.scopes).where(tokens.c.hash == hashed)).first()
+    if row is None:
+        return None
+    # After a rollback, a token may also have a scope that only the newer version knows.
+    return Holder(f"token {row.name}", frozenset(scope for scope in Scope if scope in row.scopes.split()))
 
 
 def listed(tx: Transaction) -> list[Token]:

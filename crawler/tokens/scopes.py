@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Scope(StrEnum):
@@ -9,6 +10,15 @@ class Scope(StrEnum):
     READ = "read"
     WRITE = "write"
     OPERATOR = "operator"
+    ADMIN = "admin"
+
+
+class Holder(NamedTuple):
+    """Whoever has sent a valid token."""
+
+    # For the log, such as "token prometheus".
+    name: str
+    scopes: frozenset[Scope]
 
 
 _INCLUDED_IN = {Scope.READ: Scope.WRITE, Scope.METRICS: Scope.OPERATOR}

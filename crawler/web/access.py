@@ -10,26 +10,33 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security.utils import get_authorization_scheme_param
 
 from crawler.tokens.manage import Verifier
-from crawler.tokens.scopes import Scope, permits
+from crawler.tokens.scopes import Holder, Scope, permits
 
 # An export is of no use without its passwords, so it is refused rather than masked.
 _HOLD_CREDENTIALS = {"/v1/opml"}
 _FOR_MAIN_TOKEN = "/v1/tokens"
+# The routes with this tag need the scope `admin`, and that scope opens no others.
+FOR_ADMINS = "Operations"
+_MAIN = Holder("the main token", frozenset(Scope))
 
 
-async def authorise_api(request: Request, route_path: str) -> frozenset[Scope]:
-    """The scopes of the request's token. The method decides what is needed, so no route can forget to."""
+async def authorise_api(request: Request, route_path: str) -> Holder:
+    """The route's method and tag decide what is needed, so no route can forget to."""
+    # Never a password: a browser that has one would send it along with another site's request.
     scheme, credentials = get_authorization_scheme_param(request.headers.get("Authorization"))
-    offered = credentials if scheme.lower() == "bearer" else ""
-    held = await _scopes_of(request, offered)
-    if not held:
+    holder = await _holder_of(request, credentials if scheme.lower() == "bearer" else "")
+    if not holder:
         message = "send `Authorization: Bearer TOKEN`; `feedwright token` prints the token"
         raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-    if route_path.startswith(_FOR_MAIN_TOKEN) and not _is_main_token(request, offered):
+    if route_path.startswith(_FOR_MAIN_TOKEN) and holder is not _MAIN:
         raise HTTPException(403, "only the main token manages tokens; `feedwright token` prints it")
-    only_reads = request.method in ("GET", "HEAD") and route_path not in _HOLD_CREDENTIALS
-    _require(held, Scope.READ if only_reads else Scope.WRITE)
-    return held
+    if FOR_ADMINS in request.scope["route"].tags:
+        _require(holder, Scope.ADMIN)
+    elif request.method in ("GET", "HEAD") and route_path not in _HOLD_CREDENTIALS:
+        _require(holder, Scope.READ)
+    else:
+        _require(holder, Scope.WRITE)
+    return holder
 
 
 def signed_in_for(needed: Scope) -> Callable[[Request], Awaitable[None]]:
@@ -40,28 +47,23 @@ def signed_in_for(needed: Scope) -> Callable[[Request], Awaitable[None]]:
         if scheme.lower() == "basic":
             with suppress(ValueError):
                 offered = b64decode(offered).decode().partition(":")[2]
-        held = await _scopes_of(request, offered)
-        if not held:
+        holder = await _holder_of(request, offered)
+        if not holder:
             message = "give the token as a bearer token or as the password; `feedwright token` prints it"
             raise HTTPException(401, message, {"WWW-Authenticate": 'Basic realm="Feedwright"'})
-        _require(held, needed)
+        _require(holder, needed)
 
     return authorise
 
 
-def _is_main_token(request: Request, offered: str) -> bool:
-    return compare_digest(offered.encode(errors="replace"), request.app.state.services.api_token.encode())
-
-
-async def _scopes_of(request: Request, offered: str) -> frozenset[Scope]:
-    if _is_main_token(request, offered):
-        return frozenset(Scope)
+async def _holder_of(request: Request, offered: str) -> Holder | None:
+    if compare_digest(offered.encode(errors="replace"), request.app.state.services.api_token.encode()):
+        return _MAIN
     verifier: Verifier = request.app.state.token_verifier
-    return await run_in_threadpool(verifier.scopes_of, offered)
+    return await run_in_threadpool(verifier.holder_of, offered)
 
 
-def _require(held: frozenset[Scope], needed: Scope) -> None:
-    if not permits(held, needed):
-        raise HTTPException(
-            403, f"this needs the scope {needed}, and the token has {', '.join(sorted(held))}"
-        )
+def _require(holder: Holder, needed: Scope) -> None:
+    if not permits(holder.scopes, needed):
+        held = ", ".join(sorted(holder.scopes))
+        raise HTTPException(403, f"this needs the scope {needed}, and the token has {held}")

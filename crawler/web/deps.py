@@ -1,6 +1,7 @@
 """What routes ask for: the services, threads for slow jobs, the token, and a body of bounded size."""
 
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter
@@ -13,9 +14,10 @@ from pydantic_core import to_json
 from starlette.types import Message, Receive
 
 from crawler.model import InvalidInput
+from crawler.monitor import audit
 from crawler.services import Services
-from crawler.tokens.scopes import Scope
-from crawler.web.access import authorise_api
+from crawler.tokens.scopes import Holder, Scope
+from crawler.web.access import FOR_ADMINS, authorise_api
 from crawler.web.errors import ERRORS
 from crawler.web.masking import masked
 
@@ -81,12 +83,14 @@ class _GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             services = await _services(request)
-            scopes = await authorise_api(request, self.path)
-            request.state.sees_secrets = Scope.WRITE in scopes
+            holder = await authorise_api(request, self.path)
+            # The admins' routes show no feed's address, so there is nothing to cut from them.
+            request.state.sees_secrets = Scope.WRITE in holder.scopes or FOR_ADMINS in self.tags
             _check_parameters(request, known)
-            response = await handle(
-                Request(request.scope, _bounded(request, services.settings.max_request_bytes))
-            )
+            request = Request(request.scope, _bounded(request, services.settings.max_request_bytes))
+            response = await handle(request)
+            if request.method not in ("GET", "HEAD"):
+                await self._audit(holder, request, response)
             if isinstance(response, Answer):
                 response.write(
                     await shown_to(request, self.response_model, response.view, response.about_feed)
@@ -96,6 +100,17 @@ class _GuardedRoute(APIRoute):
             return response
 
         return guarded
+
+    async def _audit(self, holder: Holder, request: Request, response: Response) -> None:
+        arguments = {**request.query_params, **request.path_params}
+        # With `body_field`, FastAPI has parsed the body already, and the request has kept it.
+        if self.body_field:
+            with suppress(ValueError, TypeError):  # It is optional, or not an object.
+                arguments |= await request.json()
+        if isinstance(response, Answer) and isinstance(response.view, dict):
+            arguments["id"] = response.view.get("id")
+        client = request.client and request.client.host
+        audit.record(holder.name, f"{request.method} {self.path_format}", arguments, client=client)
 
 
 async def shown_to(request: Request, kind: Any, view: Any, about_feed: int | None = None) -> Any:

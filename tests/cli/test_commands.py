@@ -75,7 +75,9 @@ def test_run_shows_entries_and_ctrl_c_loses_nothing(processes, new_origin, tmp_p
 
 def test_budgets_can_be_set_listed_and_removed(processes):
     processes.run("budget", "set", "https://www.example.co.uk/feed", "--rate", 600)
-    assert processes.json("budget", "list") == [{"domain": "example.co.uk", "rate": 600, "concurrency": 2}]
+    assert processes.json("budget", "list") == [
+        {"domain": "example.co.uk", "server": None, "rate": 600, "concurrency": 2}
+    ]
     processes.run("budget", "remove", "example.co.uk")
     assert processes.json("budget", "list") == []
 

@@ -189,7 +189,7 @@ def test_the_command_tells_servers_from_hosts(processes):
     processes.run("budget", "set", "--server", "192.0.2.7/24", "--rate", 6000, "--concurrency", 200)
     processes.run("budget", "set", "192.0.2.7", "--rate", 90)
     assert processes.json("budget", "list") == [
-        {"domain": "192.0.2.7", "rate": 90, "concurrency": 2},
+        {"domain": "192.0.2.7", "server": None, "rate": 90, "concurrency": 2},
         {"domain": None, "server": "192.0.2.0/24", "rate": 6000, "concurrency": 200},
     ]
     assert (

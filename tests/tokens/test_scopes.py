@@ -18,7 +18,7 @@ def bearer(crawler, *scopes):
 def test_a_token_is_printed_once_and_works_until_it_is_revoked(processes, tmp_path):
     made = processes.run("token", "create", "prometheus", "--scope", "metrics")
     [token] = made.stdout.splitlines()
-    assert not made.stderr
+    assert token not in made.stderr
     assert not [file for file in tmp_path.glob("feedwright.db*") if token[3:].encode() in file.read_bytes()]
     assert [(row["name"], row["scopes"]) for row in processes.json("token", "list")] == [
         ("prometheus", ["metrics"])
@@ -41,6 +41,8 @@ def test_every_route_refuses_a_token_outside_its_scope(crawler, scope):
                 only_reads = method == "get" and path != "/v1/opml"
                 routes[method, re.sub(r"\{.*?\}", "1", path)] = {"read", "write"} if only_reads else {"write"}
         routes |= {(method, path): set() for method, path in routes if path.startswith("/v1/tokens")}
+        for_admins = ("/v1/status", "/v1/pauses", "/v1/budgets", "/v1/optouts")
+        routes |= {(method, path): {"admin"} for method, path in routes if path in for_admins}
         for (method, path), opened_by in routes.items():
             with client.stream(method, path, headers=headers) as answer:
                 assert answer.status_code != 401
@@ -83,9 +85,9 @@ def test_a_known_token_outlasts_a_database_outage(new_crawler, postgres, postgre
     crawler = new_crawler(database_url=postgres_url)
     token = manage.create(crawler.db, "app", [Scope.READ])
     verifier = manage.Verifier(crawler.db)
-    assert verifier.scopes_of(token) == {Scope.READ}
+    assert verifier.holder_of(token).scopes == {Scope.READ}
     postgres.stop()
     try:
-        assert verifier.scopes_of(token) == {Scope.READ}
+        assert verifier.holder_of(token).scopes == {Scope.READ}
     finally:
         postgres.start()

@@ -17,6 +17,7 @@ is `{"error": {"code": …, "message": …}}`. A token with the scope `read` can
 
 _READER = "ann"
 _FEED = "https://example.com/feed.xml"
+_HOST = "publisher.example"
 
 # By operation. Without one, Swagger UI fills in every field, with values that are refused.
 _BODIES: dict[str, Any] = {
@@ -31,9 +32,14 @@ _BODIES: dict[str, Any] = {
     "change_webhook": {"enabled": False},
     "replay_webhook": {"after": None},
     "create_token": {"name": "search-indexer", "scopes": ["read"]},
+    "pause": {"host": _HOST, "reason": "their migration"},
+    "set_budget": {"host": _HOST, "rate": 30},
+    "add_optout": {"domain": _HOST, "min_interval": 3600},
     "validate": {"url": _FEED},
 }
 _REQUIRED_PARAMETERS = {"reader": _READER, "feed": _FEED, "url": _FEED, "name": "search-indexer"}
+# Not all are required, but without them `DELETE /v1/pauses` would be about the whole crawl.
+_HOST_PARAMETERS = ("host", "domain")
 
 
 def add_examples(document: dict[str, Any]) -> None:
@@ -44,3 +50,5 @@ def add_examples(document: dict[str, Any]) -> None:
             for parameter in operation.get("parameters", ()):
                 if parameter.get("required") and parameter["name"] in _REQUIRED_PARAMETERS:
                     parameter["example"] = _REQUIRED_PARAMETERS[parameter["name"]]
+                elif parameter["name"] in _HOST_PARAMETERS:
+                    parameter["example"] = _HOST

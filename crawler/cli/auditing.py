@@ -1,0 +1,52 @@
+"""Making every command that changes the database say so in the log, without the command's help."""
+
+import getpass
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from crawler.cli import context
+
+# What these write is no change of anyone's: a cached page, a host's used budget, or the first main token.
+_ONLY_READ = ("article", "icon", "discover", "validate", "token")
+
+
+def audit_commands(group: Any, prefix: str = "") -> None:
+    """`group` is Typer's tree of commands."""
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            audit_commands(command, f"{prefix}{name} ")
+        elif prefix + name not in _ONLY_READ:
+            command.callback = _audited(prefix + name, command.callback)
+
+
+def _audited(name: str, callback: Callable[..., Any]) -> Callable[..., Any]:
+    def run(**arguments: Any) -> Any:
+        completed = False
+        try:
+            result = callback(**arguments)
+            completed = True
+            return result
+        finally:
+            # Also after an error, since `erase 1 2` may have erased the first feed.
+            if context.has_written():
+                _record(name, arguments, completed=completed)
+
+    return run
+
+
+def _record(name: str, arguments: dict[str, Any], *, completed: bool) -> None:
+    from crawler.log import configure_logging
+    from crawler.monitor import audit
+
+    configure_logging("error")
+    outcome = {} if completed else {"completed": False}
+    audit.record(f"user {_user()}@{socket.gethostname()}", f"feedwright {name}", arguments, **outcome)
+
+
+def _user() -> str:
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    return str(os.getuid())
