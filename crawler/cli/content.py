@@ -35,14 +35,18 @@ def article(
 
 @command
 def icon(
-    name: Annotated[str, Argument(metavar="FEED", help="An id, a URL or a former URL.")],
+    name: Annotated[str, Argument(metavar="FEED", help="An id, a URL, or a part of its title or address.")],
     output: Annotated[Path | None, Option(metavar="FILE", help="Save the image here.")] = None,
     as_json: AsJSON = False,
 ) -> None:
     """Show or save a feed's icon, fetching it the first time."""
     from crawler.content import icons
+    from crawler.monitor.search import find_by_part
 
-    found = icons.icon(open_with_jobs(), name)
+    services = open_with_jobs()
+    with services.db.read() as tx:
+        feed_id = find_by_part(tx, name)
+    found = icons.icon(services, feed_id)
     if output:
         try:
             output.write_bytes(found.data)

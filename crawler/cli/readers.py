@@ -19,11 +19,11 @@ def readers(
     as_json: AsJSON = False,
 ) -> None:
     """List every reader, or those of one feed."""
-    from crawler.store import feeds
+    from crawler.monitor.search import find_by_part
     from crawler.subscriptions import queries
 
     with open_services().db.read() as tx:
-        feed_id = None if name is None else feeds.find(tx, name)
+        feed_id = None if name is None else find_by_part(tx, name)
         show_pages(
             lambda last, size: queries.reader_page(
                 tx, after=last["id"] if last else "", limit=size, feed_id=feed_id

@@ -101,17 +101,18 @@ def feeds(
 
 @command
 def feed(
-    name: Annotated[str, Argument(metavar="FEED", help="An id, a URL or a former URL.")],
+    name: Annotated[str, Argument(metavar="FEED", help="An id, a URL, or a part of its title or address.")],
     as_json: AsJSON = False,
 ) -> None:
     """Show when a feed is checked next and why, and its recent checks."""
+    from crawler.monitor.search import find_by_part
     from crawler.monitor.waiting import waiting_of
-    from crawler.store import feeds, views
+    from crawler.store import views
     from crawler.websub.report import describe_feed
 
     services = open_services()
     with services.db.read() as tx:
-        found = views.feed(tx, feeds.find(tx, name))
+        found = views.feed(tx, find_by_part(tx, name))
         checks = views.recent_checks(tx, found["id"], limit=10)
     websub = describe_feed(services, found)
     waiting = waiting_of(services, [found["id"]], time.time()).get(found["id"])
@@ -183,7 +184,8 @@ def entries(
     as_json: AsJSON = False,
 ) -> None:
     """List entries, newest first."""
-    from crawler.store import feeds, views
+    from crawler.monitor.search import find_by_part
+    from crawler.store import views
     from crawler.store.listing import Listing
     from crawler.subscriptions.filters import parse_folder
     from crawler.subscriptions.readers import require_reader
@@ -199,7 +201,7 @@ def entries(
         folder=parse_folder(folder, reader),
     )
     with open_services().db.read() as tx:
-        feed_id = None if name is None else feeds.find(tx, name, follow_merge=False)
+        feed_id = None if name is None else find_by_part(tx, name, follow_merge=False)
         if reader is not None:
             require_reader(tx, reader)
 
@@ -235,11 +237,13 @@ def events(
     as_json: AsJSON = False,
 ) -> None:
     """Read the event log, oldest first."""
+    from crawler.monitor.search import find_by_part
     from crawler.store import events
     from crawler.subscriptions.filters import event_filter
 
     with open_services().db.read() as tx:
-        wanted = event_filter(tx, types, feed, reader, folder, backfill)
+        feed_id = None if feed is None else find_by_part(tx, feed, follow_merge=False)
+        wanted = event_filter(tx, types, feed_id, reader, folder, backfill)
 
         def rows() -> Iterator[JSON]:
             cursor = after or None

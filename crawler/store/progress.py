@@ -2,12 +2,11 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, GenerativeSelect, Select, cast, func, select, union_all
+from sqlalchemy import BigInteger, ColumnElement, GenerativeSelect, cast, func, select, union_all
 
 from crawler.model import HOUR, MINUTE, STATES, Priority
-from crawler.store import shapes, views, waits
+from crawler.store import views, waits
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import DEMAND_SCALE
 from crawler.store.shapes import JSON
@@ -162,12 +161,10 @@ def _sample_of_feeds(tx: Transaction, total: int) -> set[int]:
     return set(tx.execute(drawn if total > SAMPLE else select(schedules.c.id)).scalars())
 
 
-def failing_feeds(tx: Transaction, cause: str, limit: int) -> list[shapes.Feed]:
-    failing = select(schedules.c.id).where(schedules.c.cause == cause, schedules.c.state == "failing")
-    return _some_feeds(tx, failing, limit)
-
-
-def _some_feeds(tx: Transaction, ids: Select[Any], limit: int) -> list[shapes.Feed]:
-    # Whichever the index gives first: the lowest ids could be found only by reading every match.
-    found = views.feeds_by_id(tx, tx.execute(ids.limit(limit)).scalars().all())
-    return [found[feed_id] for feed_id in sorted(found)]
+def failing_ids(tx: Transaction, cause: str, limit: int, *, after: int) -> list[int]:
+    # Adding 0 hides the primary key from the planner, which might read every feed in its order.
+    feed_id = schedules.c.id + 0
+    failing = select(feed_id).where(
+        schedules.c.cause == cause, schedules.c.state == "failing", feed_id > after
+    )
+    return list(tx.execute(failing.order_by(feed_id).limit(limit)).scalars())

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, or_, select
 
 from crawler.policy import urls
 from crawler.store.dialects import Transaction
@@ -24,15 +24,28 @@ def remove(tx: Transaction, feed_ids: Collection[int]) -> None:
     tx.execute(delete(search_terms).where(tx.among(search_terms.c.feed_id, feed_ids)))
 
 
-def under_domain(tx: Transaction, name: str, limit: int) -> list[int]:
-    """Feeds of the name itself, and then of its subdomains. A feed may come more than once."""
-    first = _domain_term(name)
-    # Each term under it starts with `first`, whose last character is a dot. The slash follows that in ASCII.
-    return _find(tx, (search_terms.c.term >= first) & (search_terms.c.term < first[:-1] + "/"), limit)
+def under_domain(tx: Transaction, name: str, limit: int, *, after: int = 0) -> list[int]:
+    """The feeds of an ASCII host name and of its subdomains, by id."""
+    term = search_terms.c.term
+    # The terms under `com.example.` all start with that. In ASCII, the slash comes straight after the dot.
+    ranges = ((term >= first) & (term < first[:-1] + "/") for first in map(_domain_term, _spellings(name)))
+    return _find(tx, or_(*ranges), limit, after)
 
 
-def of_site(tx: Transaction, url: str, limit: int) -> list[int]:
-    return _find(tx, search_terms.c.term == _site_term(url), limit)
+def of_site(tx: Transaction, url: str, limit: int, *, after: int = 0) -> list[int]:
+    name = urls.hostname(url)
+    terms = [_site_term(url.replace(name, spelling, 1)) for spelling in _spellings(name)]
+    return _find(tx, search_terms.c.term.in_(terms), limit, after)
+
+
+def _spellings(name: str) -> set[str]:
+    """A site's name is stored as its feed wrote it: `münchen.example` or `xn--mnchen-3ya.example`."""
+    import idna
+
+    try:
+        return {name, idna.decode(name)}
+    except UnicodeError:
+        return {name}
 
 
 def _domain_term(name: str) -> str:
@@ -49,6 +62,8 @@ def _add(tx: Transaction, terms: set[tuple[int, str]]) -> None:
     tx.insert(search_terms, rows, "ON CONFLICT DO NOTHING")
 
 
-def _find(tx: Transaction, matches: ColumnElement[bool], limit: int) -> list[int]:
-    query = select(search_terms.c.feed_id).where(matches).order_by(search_terms.c.term).limit(limit)
-    return list(tx.execute(query).scalars())
+def _find(tx: Transaction, matches: ColumnElement[bool], limit: int, after: int) -> list[int]:
+    # Adding 0 hides the primary key from the planner, which might read every feed's terms in its order.
+    feed_id = search_terms.c.feed_id + 0
+    query = select(feed_id.label("id")).where(matches, feed_id > after).distinct().order_by("id")
+    return list(tx.execute(query.limit(limit)).scalars())

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
@@ -10,14 +11,16 @@ from fastapi.routing import APIRoute
 
 from crawler.model import STATES, InvalidInput, NotFound, Outcome, Unavailable
 from crawler.monitor import overview, words
-from crawler.monitor.search import MOST_FOUND, Found, search
+from crawler.monitor.search import MOST_FOUND, Found, page_of, search
 from crawler.monitor.waiting import waiting_of
 from crawler.policy import privacy, urls
 from crawler.policy.week import week_of
 from crawler.politeness import optouts
 from crawler.services import Services
 from crawler.store import feeds, progress, shapes, views
+from crawler.store.dialects import Transaction
 from crawler.store.shapes import JSON
+from crawler.subscriptions import queries as subscription_queries
 from crawler.tokens.scopes import Scope
 from crawler.web.access import signed_in_for
 from crawler.web.deps import ServicesDep
@@ -42,7 +45,9 @@ class _PageRoute(APIRoute):
                 return _page(request, "unavailable", 503, cause=urls.redact(str(error)))
             except HTTPException as refusal:
                 page = _page(request, "sign_in", refusal.status_code, cause=refusal.detail)
-                page.headers.update(refusal.headers or {})
+                # The browser would hold up the overview's own request, to ask for a new password.
+                if not {"authorization", "x-requested-with"} <= set(request.headers):
+                    page.headers.update(refusal.headers or {})
                 return page
 
         return with_error_pages
@@ -63,18 +68,29 @@ def overview_page(request: Request, services: ServicesDep) -> Response:
 
 @router.get("/operator/feeds")
 def feeds_page(
-    request: Request, services: ServicesDep, q: str = "", cause: str = "", state: str = "", after: str = ""
+    request: Request,
+    services: ServicesDep,
+    q: str = "",
+    reader: str = "",
+    cause: str = "",
+    state: str = "",
+    after: str = "",
 ) -> Response:
+    start = feeds.storable_id(int(after[:20])) if after.isdecimal() else 0
     if q.strip():
-        return _search_page(request, services, q)
+        return _search_page(request, services, q, start)
+    cause, state = cause if cause in list(Outcome) else "", state if state in STATES else ""
     with services.db.read() as tx:
-        if cause in list(Outcome):
-            found = progress.failing_feeds(tx, cause, MOST_FOUND)
+        if reader and not _is_reader(tx, reader):
+            found, reader = Found([], "No reader has this id."), ""
+        elif cause:
+            found = page_of(tx, progress.failing_ids(tx, cause, MOST_FOUND + 1, after=start), cause=cause)
         else:
-            cause, state = "", state if state in STATES else ""
-            start = feeds.storable_id(int(after[:20])) if after.isdecimal() else 0
-            found = views.feed_page(tx, after=start, limit=MOST_FOUND, state=state or None)
-    return _list_page(request, services, Found(found), cause=cause, state=state)
+            listed = views.feed_page(
+                tx, after=start, limit=MOST_FOUND + 1, state=state or None, reader=reader or None
+            )
+            found = page_of(tx, [feed["id"] for feed in listed], state=state, reader=reader)
+    return _list_page(request, services, found, cause=cause, state=state, reader=reader)
 
 
 @router.get("/operator/feeds/{feed_id}")
@@ -99,17 +115,25 @@ def opt_outs_page(request: Request, services: ServicesDep) -> Response:
     return _page(request, "opt_outs", choices=choices)
 
 
-def _search_page(request: Request, services: Services, text: str) -> Response:
-    try:
-        with services.db.read() as tx:
-            found = search(tx, text, services.settings.max_url_bytes)
-    except InvalidInput:
-        # What was typed is not quoted back, because it may be a private feed's URL with a slip in it.
-        found = Found([], "That is not an id, a URL or a domain.")
-    if len(found.feeds) == 1 and not found.miss:
+def _search_page(request: Request, services: Services, text: str, after: int) -> Response:
+    with services.db.read() as tx:
+        try:
+            found = search(tx, text, services.settings.max_url_bytes, after=after)
+        except InvalidInput:
+            # What was typed is not quoted back, because it may be a private feed's URL with a slip in it.
+            found = Found([], "That is not an id, a URL, a domain or a reader.")
+        # A reader's id may be any text, such as `42` or `ann@example.com`, and so may find feeds as well.
+        reader = text.strip() if not after and _is_reader(tx, text.strip()) else ""
+    if reader and found.miss:
+        return RedirectResponse(f"feeds?{urlencode({'reader': reader})}", 303)
+    if len(found.feeds) == 1 and not (found.miss or reader or after):
         return RedirectResponse(f"feeds/{found.feeds[0]['id']}", 303)
     is_bare_name = set(text).isdisjoint("/?@#")
-    return _list_page(request, services, found, q=text if is_bare_name else "", searched=True)
+    return _list_page(request, services, found, q=text if is_bare_name else "", also_reader=reader)
+
+
+def _is_reader(tx: Transaction, text: str) -> bool:
+    return text.isprintable() and subscription_queries.get(tx, text) is not None
 
 
 def _list_page(
@@ -117,7 +141,7 @@ def _list_page(
 ) -> Response:
     with services.db.read() as tx:
         counts = dict.fromkeys(STATES, 0) | progress.totals(tx, "state")
-    context = {"q": "", "cause": "", "state": "", "searched": False} | chosen
+    context = {"q": "", "cause": "", "state": "", "reader": "", "also_reader": ""} | chosen
     return _page(
         request,
         "feeds",
@@ -125,7 +149,7 @@ def _list_page(
         feeds=_with_hindrances(services, found.feeds),
         miss=found.miss,
         counts=counts,
-        most=MOST_FOUND,
+        next_page=found.next_page,
         **context,
     )
 
@@ -152,4 +176,6 @@ def _shown_url(feed: JSON) -> str:
 
 def _page(request: Request, name: str, status: int = 200, **context: Any) -> Response:
     context |= {"safe_text": _safe_text, "shown_url": _shown_url}
-    return render(request, f"operator_{name}.html", status, scripted=name == "overview", **context)
+    return render(
+        request, f"operator_{name}.html", status, scripted=name in ("overview", "unavailable"), **context
+    )

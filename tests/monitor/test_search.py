@@ -7,7 +7,8 @@ import pytest
 from alembic import command
 from sqlalchemy import MetaData, insert
 
-from crawler.model import Listed
+from crawler.model import InvalidInput, Listed, NotFound
+from crawler.monitor.search import find_by_part
 from crawler.policy.privacy import shown_url
 from crawler.store import search_terms
 from crawler.store.database import Database
@@ -78,7 +79,51 @@ def test_any_of_a_domains_many_subdomains_is_found(each_crawler, find):
     results = subscribing.subscribe(each_crawler.services, "ann", wanted)
     assert find("blog599.plat.test") == results[599].feed_id
     assert find("blog59.plat.test") == results[59].feed_id
-    assert len(find("plat.test")[1]) == 100
+    with serving(each_crawler) as client:
+        for first in ("feeds?q=plat.test", "feeds?q=https://plat.test/none", "feeds?q=ann"):
+            listed, following = [], [f"/operator/{first}"]
+            while following:
+                page = unescape(client.get(following[0], follow_redirects=True).text)
+                listed += map(int, re.findall(r'feeds/(\d+)"', page))
+                following = re.findall(r'"\.\.(/[^"]*)">Next page', page)
+            assert listed == [result.feed_id for result in results]
+
+
+def test_a_reader_whose_id_also_finds_a_feed_is_offered_beside_it(each_crawler, find):
+    each_crawler.add("https://example.com/feed", "1")
+    assert find("1") == ('A reader has this id too: <a href="', [1])
+
+
+def test_a_name_is_found_in_either_spelling(each_crawler, find, origin):
+    for number, name in enumerate(["münchen.example", "xn--mnchen-3ya.example"]):
+        origin.serve(f"/{number}", rss(1).replace("https://example.com/<", f"https://{name}/blog/<"))
+        each_crawler.add(origin.url(f"/{number}"))
+    each_crawler.poll()
+    for name in ("MÜNCHEN.example", "xn--mnchen-3ya.example"):
+        assert find(name) == find(f"https://{name}/blog/") == ("", [1, 2])
+
+
+def test_a_part_of_a_title_or_address_names_a_feed_if_only_one_has_it(each_crawler, origin):
+    for path, title in [("/boats", "Ölhafen (100%) News"), ("/boats2", "Harbour News 1")]:
+        origin.serve(path, rss(1, title=title))
+        each_crawler.add(origin.url(path))
+    each_crawler.poll()
+    with each_crawler.db.read() as tx:
+        for part in ("ölHAFEN", "O\u0308l", "(100%)", "%", "1", origin.url("/boats").removeprefix("http://")):
+            assert find_by_part(tx, part) == 1
+        assert find_by_part(tx, "harbour news") == find_by_part(tx, "BOATS2") == 2
+        for part in ("100", origin.url("/boa"), "_", ".*", "\0"):
+            with pytest.raises(NotFound):
+                find_by_part(tx, part)
+        with pytest.raises(InvalidInput, match=r"1 \(Ölhafen.*2 \(Harbour"):
+            find_by_part(tx, "news")
+
+
+def test_only_commands_that_change_nothing_take_a_part(processes):
+    processes.crawler.add("https://harbour.example/feed")
+    for name in ("feed", "entries", "readers", "events --feed"):
+        processes.run(*name.split(), "harbour")
+    assert processes.run("erase", "harbour", check=False).returncode == 1
 
 
 @pytest.mark.parametrize(

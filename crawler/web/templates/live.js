@@ -1,18 +1,30 @@
 // Keeps the overview current, by fetching it again and replacing the parts that have changed.
+// A page that was loaded while the database was down has no figures, and loads itself again once it can.
 const EVERY_MS = 5000;
 const GIVE_UP_MS = 20000;
 
 async function update() {
   // Without any user and password of the address, which fetch() refuses.
-  const answer = await fetch(location.origin + location.pathname, { signal: AbortSignal.timeout(GIVE_UP_MS) });
+  const answer = await fetch(location.origin + location.pathname + location.search, {
+    headers: { "X-Requested-With": "fetch" },
+    signal: AbortSignal.timeout(GIVE_UP_MS),
+  });
+  if (answer.status === 401 || answer.status === 403) return showOnly("signed-out");
   const page = await answer.text();
   // Without the head, whose <style> has another nonce and would be reported as a violation.
   const fresh = new DOMParser().parseFromString(page.slice(page.indexOf("<body>")), "text/html");
   const [notices, figures] = ["notices", "figures"].map((id) => fresh.getElementById(id));
-  if (!notices) throw new Error(`HTTP ${answer.status}`);
+  const shown = document.getElementById("figures");
+  if (!shown && answer.status < 500) return location.reload();
+  if (!notices) return showOnly("unreachable");
   replace("notices", notices);
-  document.getElementById("figures").hidden = !figures;
-  if (figures && !isInUse(document.getElementById("figures"))) replace("figures", figures);
+  if (!shown) return;
+  shown.hidden = !figures;
+  // Numbers can wait while someone copies them. A change of health cannot.
+  if (figures && (figures.dataset.health !== shown.dataset.health || !isInUse(shown))) {
+    shown.dataset.health = figures.dataset.health;
+    replace("figures", figures);
+  }
 }
 
 function replace(id, fresh) {
@@ -29,12 +41,17 @@ function isInUse(part) {
   return part.querySelector(":focus-visible") || (!selection.isCollapsed && part.contains(selection.anchorNode));
 }
 
+// Shows a <template>'s notice, and hides the figures, which may no longer be true.
+function showOnly(template) {
+  replace("notices", document.getElementById(template).content.cloneNode(true).firstElementChild);
+  document.getElementById("figures")?.setAttribute("hidden", "");
+}
+
 async function keepUp() {
   try {
     if (!document.hidden) await update();
   } catch {
-    replace("notices", document.getElementById("unreachable").content.cloneNode(true).firstElementChild);
-    document.getElementById("figures").hidden = true;
+    showOnly("unreachable");
   }
   setTimeout(keepUp, EVERY_MS);
 }
