@@ -42,6 +42,7 @@ def _end_of_chain(
         if not attempt.answer.outcome.succeeded:
             return last_working
         attempt.answer.moved_to = attempt.answer.moved_to or url
+        attempt.answer.followed_announcement = True
         onward = attempt.answer.announced_url = _named_by(attempt)
         if onward is None or any(moves.is_same_address(onward, each) for each in way):
             return attempt

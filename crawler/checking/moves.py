@@ -1,39 +1,45 @@
-"""Feeds that have moved for good: a new URL, or a merge with the feed that is already there."""
+"""Feeds that are redirected for good: to a new URL, or to the URL of a feed that we have already."""
 
 from urllib.parse import urlsplit
 
 from crawler.checking.redirects import apply_choices
-from crawler.entries.merging import merge_entries
-from crawler.model import Answer, CheckReason, Feed, Reading
-from crawler.policy import urls
-from crawler.policy.check_requests import request_check
-from crawler.policy.moves import agrees_to_merge, call_off_merge, leads_to
+from crawler.entries import queries as entry_queries
+from crawler.entries.documents import Document
+from crawler.entries.matching import match_documents
+from crawler.model import Answer, Feed
+from crawler.policy import moves, urls
 from crawler.policy.redirects import remember_secret_address
 from crawler.policy.secrets import gains_secret, surely_has_secret
 from crawler.store import feeds
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
-from crawler.subscriptions import audiences, private_feeds
-from crawler.subscriptions import queries as subscription_queries
+from crawler.subscriptions import private_feeds
 
 
-def follow_move(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
-    """Act on where a successful check ended up. Returns the feed to merge into, once it is time."""
+def follow_move(editor: Editor, feed: Feed, answer: Answer, document: Document | None) -> Feed | None:
+    """Act on where a successful check ended up. Returns the feed to merge into, once it is time.
+
+    `document` is what the check read, and is not stored yet. There is none if nothing has changed.
+    """
     if feed.merge.merge_ordered:
         return _ordered_target(editor, feed, answer)
-    url, target = answer.moved_to, None
-    if url is not None and url != feed.url:
-        owner = feeds.ids_by_url(editor.tx, [url]).get(url, feed.id)
-        if feed.private:
-            # A page is read for its link only once, so the link has to be remembered.
-            if answer.discovered or (owner == feed.id and _keeps_secret(feed, url)):
-                _move_private_feed(editor, feed, url)
-        elif owner == feed.id:
-            _move_public_feed(editor, feed, url)
-        else:
-            target = next((other for other in editor.lock([owner]) if not other.private), None)
-    agreed = agrees_to_merge(feed, target.id if target else None, editor.policy, editor.now)
-    return target if agreed else None
+    url = answer.moved_to
+    if url is None or url == feed.url:
+        moves.end_move(feed)
+        return None
+    owner = feeds.ids_by_url(editor.tx, [url]).get(url, feed.id)
+    other = None if owner == feed.id or feed.private else editor.lock_named(owner)
+    if other and not other.private and moves.is_address_of(other, url, answer):
+        return other if _count_redirect(editor, feed, url, other.id) else None
+    if not _may_move(feed, url, answer, is_taken=owner != feed.id and (other is None or other.private)):
+        moves.end_move(feed)
+        return None
+
+    if _lists_own_posts(editor, feed, document) or _count_redirect(editor, feed, url, None):
+        if other:  # It was only a former URL of the other feed, and is live again.
+            feeds.reassign_urls(editor.tx, [url], feed.id)
+        _move(editor, feed, url, answer)
+    return None
 
 
 def _ordered_target(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
@@ -43,23 +49,66 @@ def _ordered_target(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
     if other is feed:
         feeds.add_urls(editor.tx, {feed.url: feed.id})
     elif not feed.private and not other.private:
-        if leads_to(other, feed.url, answer):
+        if moves.leads_to(other, feed.url, answer):
             return other
         # It was only a former URL of the other feed, and is live again.
         feeds.reassign_urls(editor.tx, [feed.url], feed.id)
-    call_off_merge(feed, even_if_ordered=True)
+    moves.end_move(feed)
     return None
 
 
-def _move_public_feed(editor: Editor, feed: Feed, url: str) -> None:
-    feeds.add_urls(editor.tx, {url: feed.id})
-    if not feeds.taken_urls(editor.tx, {url: feed.id}):
-        relocate(editor, feed, url)
+def _may_move(feed: Feed, url: str, answer: Answer, *, is_taken: bool) -> bool:
+    """If not, the redirect is followed at each check. `is_taken` says that the URL stays another feed's."""
+    if feed.private and answer.discovered:
+        return True  # A page is read for its link only once, so the link has to be remembered.
+    if is_taken:
+        return False
+    if feed.private:
+        return _keeps_secret(feed, url)
+    # Or whoever subscribes to the open URL would be given what the secret one served.
+    return answer.discovered or not surely_has_secret(feed.url) or surely_has_secret(url)
 
 
-def _move_private_feed(editor: Editor, feed: Feed, url: str) -> None:
-    """Any part of the old URL may have been its secret, so knowing the new one admits nobody."""
-    feeds.add_urls(editor.tx, {url: feed.id}, restricted=True)
+def _lists_own_posts(editor: Editor, feed: Feed, document: Document | None) -> bool:
+    """Does the redirect lead to posts that the feed listed last before it was redirected?
+
+    Its whole history would not do: an earlier mistake may have left the other feed's posts there.
+    """
+    was_redirected_before = feed.merge.own_entries is not None
+    if document is None:
+        return not was_redirected_before
+    listed = stored_posts_in(editor, document)
+    if was_redirected_before:
+        return moves.lists_own_entries(feed, listed)
+    return not listed.isdisjoint(document.last_placed or listed)
+
+
+def _count_redirect(editor: Editor, feed: Feed, url: str, target: int | None) -> bool:
+    """True once the redirect has lasted."""
+    if feed.merge.own_entries is None:
+        last = entry_queries.load_snapshot(editor.tx, feed.id)
+        moves.keep_own_entries(feed, {placed.entry_id for placed in last.slices.values()} if last else ())
+    moves.count_redirect(feed, url, target, editor.now)
+    return moves.has_lasted(feed, editor.policy, editor.now)
+
+
+def stored_posts_in(editor: Editor, document: Document) -> set[int]:
+    """The ids of the feed's entries that a document lists. Nothing is written."""
+    match_documents(editor.tx, [document], editor.now)
+    changed = {match.decision.entry_id for match in document.matches or () if match.decision.entry_id}
+    return document.entry_ids | changed
+
+
+def _move(editor: Editor, feed: Feed, url: str, answer: Answer) -> None:
+    moves.end_move(feed)
+    # Any part of a private feed's old URL may have been its secret, so knowing the new one admits nobody.
+    feeds.add_urls(editor.tx, {url: feed.id}, restricted=feed.private)
+    if not feed.private and feeds.taken_urls(editor.tx, {url: feed.id}):
+        return
+    if feed.posts.stored and not feed.private and not answer.followed_announcement:
+        moves.keep_former_address(feed, editor.now)
+    else:
+        moves.forget_former_address(feed)
     relocate(editor, feed, url)
 
 
@@ -86,20 +135,3 @@ def _keeps_secret(feed: Feed, new: str) -> bool:
     if before.query != after.query:
         return False
     return before.path == after.path or surely_has_secret(old)
-
-
-def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> None:
-    """Move a feed's readers to the target. `reading` is the whole document that the feed has just stored."""
-    tx = editor.tx
-    entry_map: dict[int, int] | None = {}
-    if feed.posts.stored:
-        entry_map = merge_entries(editor, feed, target, reading) if reading else None
-    if entry_map is None:
-        return  # The target has seen a newer document. The next check will catch up with it.
-    with audiences.counting(tx, [target], None):
-        subscription_queries.move_subscriptions(tx, feed.id, target.id)
-    if target.health.failures or target.health.gone:
-        request_check(target, CheckReason.RECOVERY, editor.now)
-    editor.retire(feed, target.id)
-    detail = {"merged_into": target.id, "entry_map": entry_map}
-    tx.events.append(Event("feed.merged", feed.id, editor.now, detail=detail))

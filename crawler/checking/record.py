@@ -4,9 +4,10 @@ import random
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from crawler.checking import history, redirects
+from crawler.checking import history, looking_back, redirects
 from crawler.checking.attempt import Attempt
-from crawler.checking.moves import follow_move, merge
+from crawler.checking.merges import merge
+from crawler.checking.moves import follow_move
 from crawler.entries.documents import Document
 from crawler.entries.feed_fields import store_feed_fields
 from crawler.entries.ingest import ingest
@@ -54,7 +55,7 @@ def record(
             history.count_attempt(tx, attempt, now)
             if attempt.second_try:
                 check_requests.set_second_try(feed, attempt.second_try)
-            elif feed.probe_for is None or probes.conclude(editor, feed, attempt.answer, attempt.started_at):
+            elif feed.probe_for is None or _becomes_a_feed(editor, feed, attempt):
                 finished.append(attempt)
             else:
                 _update_host(editor, feed, attempt.answer)
@@ -114,11 +115,12 @@ def _record_checks(editor: Editor, attempts: list[Attempt]) -> None:
     documents: dict[int, Document] = {}
     for attempt in attempts:
         feed = editor[attempt.feed.id]
-        if attempt.answer.outcome.succeeded and (target := follow_move(editor, feed, attempt.answer)):
+        document = _document_of(feed, attempt)
+        answer = attempt.answer
+        if answer.outcome.succeeded and (target := follow_move(editor, feed, answer, document)):
             merges[feed.id] = target
-        if attempt.reading and (feed.posts.stored or feed.id not in merges):
-            same_body = attempt.answer.body_hash == feed.validators.body_hash
-            documents[feed.id] = Document(feed, attempt.reading, attempt.previous, same_body=same_body)
+        if document and (feed.posts.stored or feed.id not in merges):
+            documents[feed.id] = document
     redirects.remember_hosts(editor, attempts)
     ingest(editor, list(documents.values()))
     checked = [editor[attempt.feed.id] for attempt in attempts if attempt.answer.outcome.succeeded]
@@ -131,10 +133,25 @@ def _record_checks(editor: Editor, attempts: list[Attempt]) -> None:
         _update_host(editor, feed, attempt.answer)
         if event := finish_check(feed, attempt.answer, editor.policy, started_at=attempt.started_at, now=now):
             tx.events.append(Event(event, feed.id, now))
+        looking_back.ask_if_due(editor, feed, attempt.answer)
 
     for attempt in attempts:
         if (target := merges.get(attempt.feed.id)) and target.id in editor:
             merge(editor, editor[attempt.feed.id], target, attempt.reading)
+
+
+def _document_of(feed: Feed, attempt: Attempt) -> Document | None:
+    if attempt.reading is None:
+        return None
+    same_body = attempt.answer.body_hash == feed.validators.body_hash
+    return Document(feed, attempt.reading, attempt.previous, same_body=same_body)
+
+
+def _becomes_a_feed(editor: Editor, probe: Feed, attempt: Attempt) -> bool:
+    """Act on a probe's check. True if the check is now a feed's, and is yet to be recorded."""
+    if looking_back.conclude(editor, probe, attempt):
+        return False
+    return probes.conclude(editor, probe, attempt.answer, attempt.started_at)
 
 
 def _update_host(editor: Editor, feed: Feed, answer: Answer) -> None:

@@ -41,7 +41,7 @@ def _repoint(editor: Editor, feed: Feed, spellings: list[str]) -> None:
         if other and not feed.private and _gives_up(editor, other, url):
             other = None
         old_host = urls.budget_host_of(feed.url)
-        moves.forget_pending_moves(feed)
+        moves.forget_moves(feed)
         redirects.forget(feed)
         has_new_secret = urls.has_credentials(url) or gains_secret(feed.url, url)
         if feed.private or has_new_secret or (other and other.private):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from crawler.entries import queries
 from crawler.entries.documents import UNREADABLE, Document, Match, Placed, Snapshot
 from crawler.entries.matching import match_documents
+from crawler.entries.merging import pair_new_entries
 from crawler.entries.removals import track_removals
 from crawler.entries.writes import Writes
 from crawler.formats.document import PARSER_VERSION
@@ -31,6 +32,7 @@ def ingest(editor: Editor, documents: Sequence[Document]) -> None:
         _revise_known(document, writes)
         _create_new(editor, document, writes, ids)
     writes.save(first_of_their_feeds=first_of_their_feeds)
+    pair_new_entries(editor, documents)
 
     polled = [document for document in documents if document.polled]
     for document in polled:

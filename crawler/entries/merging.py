@@ -1,79 +1,122 @@
-"""Making one set of entries out of two feeds', when one is merged into the other."""
+"""Pairing the posts of a feed that was merged away with the same posts in its target.
 
-from collections.abc import Mapping
+A redirect is only the merged feed's word, so the target gains nothing by it. The merged feed keeps its
+entries, and its former readers list those beside the target's. For a post that both have, the merged feed's
+entry gives way to the target's, and `feed.merged` tells apps so in its `entry_map`.
+"""
 
-from crawler.entries import queries
+from collections.abc import Collection, Mapping
+
+from crawler.entries import merge_queries, queries
 from crawler.entries.documents import Document
-from crawler.entries.ingest import ingest
-from crawler.model import DAY, Feed, Reading
-from crawler.policy.identity.decide import identify
-from crawler.policy.identity.keys import each
-from crawler.policy.identity.records import History, Item, Reason
-from crawler.policy.identity.traits import Traits
+from crawler.entries.matching import match_documents
+from crawler.entries.stored import StoredEntry
+from crawler.model import Entry, Feed, PostHistory, Reading
+from crawler.policy.links import comparable
 from crawler.store import former_entries
-from crawler.store.dialects import Transaction
+from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
 
-# How long a merge waits for a post that only the target has seen. It may have been pulled since.
-LONGEST_CATCH_UP = DAY
+# How many entries one transaction compares, and the most pairs in one event's `entry_map`.
+BATCH = 1000
 
 
-def merge_entries(editor: Editor, feed: Feed, target: Feed, reading: Reading) -> dict[int, int] | None:
-    """Give a feed's entries to the target. `reading` is the whole document that the feed has just stored.
+def start_pairing(editor: Editor, feed_id: int, target: Document) -> None:
+    """For a feed that is merged just now, into a feed that has stored the same document.
 
-    Returns the target's entry id for each of the feed's that is the same post, or None if it is too soon.
+    The document's posts and the newest others are paired at once, and the rest by `pair_older_entries`.
     """
+    tx, target_id = editor.tx, target.feed.id
+    listed_by_both = _listed_by_both(editor, feed_id, target)
+    former_entries.replace(tx, feed_id, listed_by_both)
+    # Feeds that were merged into this one earlier now have a new target too.
+    earlier = merge_queries.merged_into(tx, [feed_id])
+    merge_queries.queue_for_pairing(tx, [feed_id, *earlier])
+    entry_map, compared = _pair_batch(editor, feed_id, target_id, BATCH)
+    announce_merge(editor, feed_id, target_id, listed_by_both | entry_map)
+    for source_id in earlier:
+        if compared >= BATCH:
+            break
+        entry_map, count = _pair_batch(editor, source_id, target_id, BATCH - compared)
+        compared += max(count, 1)
+        if entry_map:
+            announce_merge(editor, source_id, target_id, entry_map)
+
+
+def pair_older_entries(editor: Editor) -> int:
+    """Go on with one batch of any long history. Returns 0 when none is left."""
+    source_id = merge_queries.next_to_pair(editor.tx)
+    if source_id is None:
+        return 0
+    target = editor.lock_named(source_id)
+    entry_map, compared = _pair_batch(editor, source_id, target.id, BATCH)
+    if entry_map:
+        announce_merge(editor, source_id, target.id, entry_map)
+    return max(compared, 1)
+
+
+def pair_new_entries(editor: Editor, documents: Collection[Document]) -> None:
+    """A target may serve a post for the first time long after a feed that was merged into it did."""
     tx = editor.tx
-    # With both at the same document, whatever the target finds next is new to both sets of readers.
-    document = Document(target, reading, queries.load_snapshot(tx, target.id), polled=False)
-    ingest(editor, [document])
-    newest = queries.newest_found_since(tx, target.id, editor.now - LONGEST_CATCH_UP)
-    if document.entry_ids and newest and newest > max(document.entry_ids):
-        return None
-
-    listed_by_both = _listed_by_both(tx, feed, document)
-    entry_map: dict[int, int] = {}
-    # Version 1.0 left entries with the feeds that it merged, so those are gathered too.
-    for source in (feed.id, *queries.feeds_merged_into(tx, feed.id)):
-        same = _same_posts(tx, source, target.id, listed_by_both)
-        queries.copy_keys(tx, source, target.id, same)
-        former_entries.replace(tx, source, same)
-        target.posts.stored += queries.move_entries(tx, source, target.id)
-        entry_map |= same
-    # Even if it gained no entry, the target now has keys.
-    target.posts.stored = max(target.posts.stored, 1)
-    return entry_map
+    with_new_entries = {document.feed.id: document for document in documents if document.created}
+    for source_id, target_id in merge_queries.merged_into(tx, with_new_entries).items():
+        document = with_new_entries[target_id]
+        new = {
+            document.placed[match.slices[0]].entry_id: match.item.entry
+            for match in document.matches or ()
+            if match.decision.entry_id is None
+        }
+        entry_map = {old: entry_id for entry_id, old in _same_posts(editor, new, source_id).items()}
+        if entry_map:
+            former_entries.replace(tx, source_id, entry_map)
+            announce_merge(editor, source_id, target_id, entry_map)
 
 
-def _listed_by_both(tx: Transaction, feed: Feed, document: Document) -> dict[int, int]:
-    snapshot = queries.load_snapshot(tx, feed.id)
+def announce_merge(editor: Editor, source_id: int, target_id: int, entry_map: Mapping[int, int]) -> None:
+    """Raise `feed.merged`: once, or as often as a large map needs."""
+    pairs = sorted(entry_map.items(), reverse=True)
+    for start in range(0, len(pairs) or 1, BATCH):
+        detail = {"merged_into": target_id, "entry_map": dict(pairs[start : start + BATCH])}
+        editor.tx.events.append(Event("feed.merged", source_id, editor.now, detail=detail))
+
+
+def _listed_by_both(editor: Editor, feed_id: int, target: Document) -> dict[int, int]:
+    snapshot = queries.load_snapshot(editor.tx, feed_id)
     ours = snapshot.slices if snapshot else {}
-    return {
-        ours[hashed].entry_id: placed.entry_id
-        for hashed, placed in document.placed.items()
-        if placed.entry_id and hashed in ours and ours[hashed].entry_id
+    pairs = {
+        ours[hashed].entry_id: placed.entry_id for hashed, placed in target.placed.items() if hashed in ours
     }
+    # A slice may have been unreadable, and retention may have removed either entry.
+    own = merge_queries.held_by(editor.tx, feed_id, pairs.keys())
+    theirs = merge_queries.held_by(editor.tx, target.feed.id, pairs.values())
+    return {old: new for old, new in pairs.items() if old in own and new in theirs}
 
 
-def _same_posts(tx: Transaction, source: int, target: int, settled: Mapping[int, int]) -> dict[int, int]:
-    """Take the source's stored entries for a document, and ask which of the target's they are."""
-    ours, theirs = queries.entries_of_feed(tx, source), queries.entries_of_feed(tx, target)
-    same = {old: new for old, new in settled.items() if old in ours and new in theirs}
-    items = {old: Item(stored.as_entry()) for old, stored in ours.items() if old not in same}
-    taken = set(same.values())
-    others = {new: Traits(stored.as_entry()) for new, stored in theirs.items() if new not in taken}
-    known = queries.known_keys(tx, {(target, key) for item in items.values() for key in each(item.keys)})
-    keys = {key: entry_id for key, entry_id in known[target].items() if entry_id in others}
-    decisions = identify(list(items.values()), History(keys, others, listed=len(ours)))
-    for (old, item), decision in zip(items.items(), decisions, strict=True):
-        new = decision.entry_id
-        if new and (decision.reason is not Reason.KEY or _has_more_in_common(item.traits, others[new])):
-            same[old] = new
+def _pair_batch(editor: Editor, source_id: int, target_id: int, limit: int) -> tuple[dict[int, int], int]:
+    """Pair the newest entries that have not been compared yet. Returns the pairs, and how many were."""
+    batch = merge_queries.take_batch(editor.tx, source_id, limit)
+    entry_map = _same_posts(editor, {stored.id: stored.as_entry() for stored in batch}, target_id)
+    former_entries.replace(editor.tx, source_id, entry_map)
+    return entry_map, len(batch)
+
+
+def _same_posts(editor: Editor, entries: Mapping[int, Entry], other_id: int) -> dict[int, int]:
+    """Which of another feed's entries these are, by id: judged as if that feed had listed them itself."""
+    other = Feed(other_id, "", "", posts=PostHistory(stored=1))
+    # Each entry's id stands in for the hash of its slice.
+    document = Document(other, Reading(list(entries), dict(entries), head_hash=0, info=None), polled=False)
+    match_documents(editor.tx, [document], editor.now)
+    same: dict[int, int] = {}
+    for match in document.matches or ():
+        # A key may stand for an entry that has since become a third feed's.
+        stored = match.stored if match.stored and match.stored.row.feed_id == other_id else None
+        if stored and _share_more_than_a_guid(match.item.entry, stored):
+            same |= dict.fromkeys(match.slices, stored.id)
     return same
 
 
-def _has_more_in_common(one: Traits, other: Traits) -> bool:
-    """Two feeds may both count their guids from 1, so a guid alone is not enough."""
-    return (
-        one.title == other.title or bool(one.link and one.link == other.link) or one.text == other.text != ""
-    )
+def _share_more_than_a_guid(entry: Entry, stored: StoredEntry) -> bool:
+    """Two feeds may both count their guids from 1."""
+    ours = (comparable(entry.url), entry.title, entry.content_html)
+    theirs = (comparable(stored.row.url), stored.row.title, stored.row.content_html)
+    return any(one and one == other for one, other in zip(ours, theirs, strict=True))

@@ -55,30 +55,6 @@ def save_keys(tx: Transaction, keys: dict[tuple[int, int], int], *, fresh: bool)
     (tx.insert if fresh else tx.upsert)(entry_keys, rows)
 
 
-def copy_keys(tx: Transaction, source: int, target: int, entry_map: Mapping[int, int]) -> None:
-    """Let a feed recognise what another one has stored."""
-    known = tx.execute(select(entry_keys).where(entry_keys.c.feed_id == source)).all()
-    rows = [
-        {"feed_id": target, "key": key, "entry_id": entry_map.get(entry_id, entry_id)}
-        for _, key, entry_id in known
-    ]
-    tx.insert(entry_keys, rows, "ON CONFLICT DO NOTHING")
-
-
-def move_entries(tx: Transaction, source: int, target: int) -> int:
-    moved = update(entries).where(entries.c.feed_id == source).values(feed_id=target)
-    return len(tx.execute(moved.returning(entries.c.id)).all())
-
-
-def feeds_merged_into(tx: Transaction, feed_id: int) -> Sequence[int]:
-    return tx.execute(select(feeds.c.id).where(feeds.c.merged_into == feed_id)).scalars().all()
-
-
-def entries_of_feed(tx: Transaction, feed_id: int) -> dict[int, StoredEntry]:
-    rows = tx.execute(select(entries).where(entries.c.feed_id == feed_id).order_by(entries.c.id)).all()
-    return {row.id: StoredEntry(row) for row in rows}
-
-
 def load_entries(tx: Transaction, ids: Collection[int]) -> dict[int, StoredEntry]:
     if not ids:
         return {}

@@ -123,6 +123,8 @@ class Answer:
     # The address that the document says it has moved to, and whether that was tried in vain.
     announced_url: str | None = None
     tried_announcement: bool = False
+    # `moved_to` is the address that a document announced, and not a redirect's.
+    followed_announcement: bool = False
     # The URLs that it was led to from the feed's own, in order.
     visited: tuple[str, ...] = ()
     # Set if the last of them is on a busy host: the hops from which to go on, or none to start again.

@@ -123,14 +123,29 @@ class Health:
 
 
 @dataclass(slots=True)
-class PendingMerge:
-    """The other feed that this one has been redirecting to. Written by `policy.moves`."""
+class PendingMove:
+    """A permanent redirect that is followed, but not remembered until it lasts. Written by `policy.moves`."""
 
+    # Where it leads: to another of our feeds, which this one will merge into, or to a URL with this hash.
     merge_target: int | None = None
+    moving_to: int | None = None
+    # Since when every check has been sent there, and how many that makes.
     merge_since: float | None = None
     merge_checks: int = 0
     # The app gave the feed the other one's URL, so the first good check merges them.
     merge_ordered: bool = False
+    # Packed ids of entries that the feed listed before it was redirected: later ones may be another feed's.
+    own_entries: bytes | None = None
+
+
+@dataclass(slots=True)
+class FormerAddress:
+    """Where the feed was before a redirect moved it, perhaps by mistake. Written by `policy.moves`."""
+
+    former_url: str | None = None
+    # None once the former URL is being asked.
+    moved_at: float | None = None
+    failing_since: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -220,7 +235,8 @@ class Feed:
     document: LastDocument = field(default_factory=LastDocument)
     validators: Validators = field(default_factory=Validators)
     health: Health = field(default_factory=Health)
-    merge: PendingMerge = field(default_factory=PendingMerge)
+    merge: PendingMove = field(default_factory=PendingMove)
+    former: FormerAddress = field(default_factory=FormerAddress)
     announcement: Announcement = field(default_factory=Announcement)
     push: PushState = field(default_factory=PushState)
     request: CheckRequest = field(default_factory=CheckRequest)

@@ -49,6 +49,7 @@ class Policy:
     # Moves
     merge_checks: int = 3
     merge_after: int = DAY
+    look_back_after_410: bool = True
 
     # Everything
     fastest: int = 0
@@ -84,5 +85,6 @@ POLICIES = {
         backoff_steps=(HOUR, 2 * HOUR, 4 * HOUR, 8 * HOUR, DAY),
         second_address=False,
         browser=False,
+        look_back_after_410=False,
     ),
 }

@@ -17,7 +17,8 @@ _NAMES_A_SECRET = re.compile(
     re.IGNORECASE,
 )
 _NAMES_A_PAGE = re.compile(r"(next[_-]?)?(page|continuation)[_-]?token", re.IGNORECASE)
-_NO_SECRET = {"0", "1", "true", "false", "yes", "no", "none", "null"}
+_SWITCHES = {"1", "true", "yes"}
+_NO_SECRET = {"0", "false", "no", "none", "null"}
 # Reddit's private feeds, as in `?feed=3f2a…&user=ann`. WordPress has `?feed=rss2`.
 _REDDIT_TOKEN = re.compile(r"[0-9a-f]{40}", re.IGNORECASE)
 # No word looks like this: at least 12 characters, with both letters and digits.
@@ -54,7 +55,9 @@ def _parameters(url: str) -> list[tuple[str, str]]:
 
 def _holds_secret(name: str, value: str) -> bool:
     if _NAMES_A_SECRET.fullmatch(name):
-        return value.lower() not in _NO_SECRET and not _NAMES_A_PAGE.fullmatch(name)
+        # `auth=1` is a switch, but a token is a token however short.
+        is_switch = value.lower() in _SWITCHES and not name.lower().endswith("token")
+        return not is_switch and value.lower() not in _NO_SECRET and not _NAMES_A_PAGE.fullmatch(name)
     if name == "feed":
         return bool(_REDDIT_TOKEN.fullmatch(value))
     # `sort_key=date` and `spaceKey=DOCS` say what is wanted.

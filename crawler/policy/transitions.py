@@ -12,7 +12,7 @@ def finish_check(
     """Record a finished check in the feed, and return the event that it raises, if any."""
     check_requests.fulfil_request(feed, started_at)
     if not answer.outcome.succeeded:
-        moves.call_off_merge(feed)
+        moves.interrupt_move(feed)
         return health.count_failure(feed.health, answer, policy, now)
     validators.keep_validators(feed.validators, answer, now)
     moves.keep_announcement(feed.announcement, answer, now)

@@ -218,10 +218,10 @@ class Editor:
     def retire(self, feed: Feed, into: int) -> None:
         """Make a feed a former name of another."""
         del self._feeds[feed.id]
-        self.tx.update(feeds, [FEEDS.row(feed) | {"merged_with": into}])
+        self.tx.update(feeds, [FEEDS.row(feed) | {"merged_with": into, "merged_after": 0}])
         self.tx.execute(delete(schedules).where(schedules.c.id == feed.id))
         former = (feeds.c.id == feed.id) | (feeds.c.merged_into == feed.id)
-        self.tx.execute(update(feeds).where(former).values(merged_into=into, merged_after=0))
+        self.tx.execute(update(feeds).where(former).values(merged_into=into))
 
     def delete(self, locked: Collection[Feed]) -> None:
         """Remove the feeds' own rows, and those of the feeds that were merged into them."""

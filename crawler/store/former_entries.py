@@ -10,6 +10,8 @@ from crawler.store.tables import entries, former_entries
 
 def replace(tx: Transaction, feed_id: int, entry_map: Mapping[int, int]) -> None:
     """Remove a merged feed's entries that are keys of the map, in favour of its values."""
+    if not entry_map:
+        return
     rows = [{"id": old, "feed_id": feed_id, "entry_id": new} for old, new in entry_map.items()]
     tx.insert(former_entries, rows)
     tx.execute(delete(entries).where(tx.among(entries.c.id, entry_map.keys())))

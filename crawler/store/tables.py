@@ -87,14 +87,22 @@ feeds = Table(
     Column("extensions", Text),
     # The live feed that this one has become, perhaps by way of several merges.
     Column("merged_into", BigInteger),
-    # The feed that it was itself merged with. Version 1.0 left a merged feed its entries, and went on
-    # with the target's after `merged_after`. Now the target takes them all, and that is 0.
+    # The feed that it was itself merged with. It lists its own entries, and then that feed's with ids above
+    # `merged_after`. That is 0 when the posts that both had are paired in `former_entries`.
     Column("merged_with", BigInteger),
     Column("merged_after", BigInteger),
+    # While a long history is being paired: the entries with lower ids are yet to be compared.
+    Column("unpaired_below", BigInteger),
+    Column("moving_to", BigInteger),
+    Column("own_entries", LargeBinary),
+    Column("former_url", Text),
+    Column("moved_at", Double),
+    Column("failing_since", Double),
     Column("redirect_hosts", Text),
     Column("secret_addresses", Text),
     Column("probe_for", BigInteger),
     where_set("feeds", "merged_into"),
+    where_set("feeds", "unpaired_below"),
     where_set("feeds", "redirect_hosts"),
     where_set("feeds", "probe_for"),
 )
@@ -234,7 +242,7 @@ subscriptions = Table(
     required("full_text", Boolean),
     Column("title", Text),
     Column("folder", Text),
-    # After a merge by version 1.0, the reader has the earlier entries from the feed that they came from.
+    # The reader lists the feed's entries with ids above this. See `feeds.merged_after`.
     required("after_entry", BigInteger, "0"),
     Column("interval_seconds", Integer),
     required("private", Boolean, "false"),

@@ -1,7 +1,8 @@
 """Which feed a subscriber's URL names. One is made if there is none that they may join."""
 
-from crawler.model import CheckReason, Listed, Raced
+from crawler.model import CheckReason, Feed, Listed, Raced
 from crawler.policy.check_requests import request_check
+from crawler.policy.moves import order_merge
 from crawler.politeness import optouts
 from crawler.store import feeds, tables
 from crawler.store.feeds import Editor
@@ -28,8 +29,12 @@ def _find_or_create(editor: Editor, reader: str, wanted: list[list[str]]) -> lis
     found = {*known.values(), *own.values()}
     if len(editor.lock(found)) < len(found):
         raise Raced
+    # Whoever held a feed's lock before us may have released one of its URLs, or given it to another feed.
+    if known and feeds.ids_by_url(tx, known) != known:
+        raise Raced
     shared = {url: feed_id for url, feed_id in known.items() if url not in own}
     secret_urls = _withhold_private_feeds(editor, reader, shared)
+    once_private = _withhold_private_histories(editor, reader, shared)
     known = shared | own
     claimed, unknown = set(known), []
     for spellings in wanted:
@@ -49,6 +54,9 @@ def _find_or_create(editor: Editor, reader: str, wanted: list[list[str]]) -> lis
     optouts.apply(tx, created)
 
     known |= names
+    for feed in once_private:
+        if feed.url in names:
+            order_merge(feed, names[feed.url])
     ids = [next(known[url] for url in spellings if url in known) for spellings in wanted]
     for (url, *others), feed_id in zip(wanted, ids, strict=True):
         # The feed's scheme was a guess that has not worked yet, and this subscriber states it.
@@ -64,6 +72,23 @@ def _find_or_create(editor: Editor, reader: str, wanted: list[list[str]]) -> lis
     return ids
 
 
+def _withhold_private_histories(editor: Editor, reader: str, known: dict[str, int]) -> list[Feed]:
+    """Take out of `known` the public feeds that came to their URL while they had a secret, and return them.
+
+    The reader gets a new feed there, and the old one merges into it, keeping its history for its own readers.
+    """
+    found = [editor[feed_id] for feed_id in known.values()]
+    public = {feed.url: feed for feed in found if not feed.private and known.get(feed.url) == feed.id}
+    if not public:
+        return []
+    subscribed = queries.feed_ids(editor.tx, [reader], among={feed.id for feed in public.values()})
+    new_to_reader = [url for url, feed in public.items() if feed.id not in subscribed]
+    released = feeds.release_restricted_urls(editor.tx, new_to_reader)
+    for url in released:
+        del known[url]
+    return [public[url] for url in released]
+
+
 def _withhold_private_feeds(editor: Editor, reader: str, known: dict[str, int]) -> set[str]:
     """Take out of `known` each URL that would admit the reader to a private feed without its secret.
 
@@ -74,9 +99,6 @@ def _withhold_private_feeds(editor: Editor, reader: str, known: dict[str, int]) 
         return set()
     subscribed = queries.feed_ids(editor.tx, [reader], among=set(private.values()))
     new_to_reader = [url for url, feed_id in private.items() if feed_id not in subscribed]
-    # Whoever held the feed's lock before us may have released one of these URLs.
-    if feeds.ids_by_url(editor.tx, private) != private:
-        raise Raced
     released = feeds.release_restricted_urls(editor.tx, new_to_reader)
     with_headers = {url for url, feed_id in private.items() if editor[feed_id].headers}
     feeds.release_urls(editor.tx, with_headers)

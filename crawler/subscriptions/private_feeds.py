@@ -94,8 +94,11 @@ def leaving(editor: Editor, locked: Sequence[Feed], reader_ids: Collection[str])
 
 
 def _make_public(editor: Editor, locked: Sequence[Feed]) -> None:
-    """While it was private, a feed may have moved to a URL that names no feed, or another."""
-    feeds.add_urls(editor.tx, {feed.url: feed.id for feed in locked})
+    """While it was private, a feed may have moved to a URL that names no feed, or another.
+
+    Its history may be what a secret opened, so a URL that it has only now admits no new reader to it.
+    """
+    feeds.add_urls(editor.tx, {feed.url: feed.id for feed in locked}, restricted=True)
     owners = feeds.ids_by_url(editor.tx, [feed.url for feed in locked])
     for feed in locked:
         feed.private = False

@@ -21,6 +21,11 @@ def awaited_by(tx: Transaction, reader_id: str, feed_id: int) -> list[int]:
     return list(tx.execute(query).scalars())
 
 
+def is_awaited(tx: Transaction, probe_id: int) -> bool:
+    query = select(probe_readers.c.reader_id).where(probe_readers.c.feed_id == probe_id)
+    return tx.execute(query.limit(1)).first() is not None
+
+
 def add_reader(tx: Transaction, reader_id: str, keeps_feed: Mapping[int, bool]) -> None:
     """Let a reader wait for the probes whose ids are the keys."""
     rows = [

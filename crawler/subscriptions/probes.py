@@ -5,7 +5,7 @@ listed nowhere, fetches the URL like any other, within its host's budget. If the
 known feed, or is dead, the probe is deleted. If it gives a feed of its own, the probe becomes that feed.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from crawler.model import FEW, Answer, CheckReason, Feed
 from crawler.policy import urls
@@ -30,6 +30,17 @@ def start(editor: Editor, reader: str, asked: Sequence[tuple[str, Feed]], held: 
     probe_queries.keep_feeds(tx, [reader], by_current_url)
     if not former:
         return
+    reason = CheckReason.SUBSCRIPTION if len(asked) <= FEW else CheckReason.BULK
+    keeps_feed = {
+        probe.id: former[url].id in held or former[url].id in by_current_url
+        for url, probe in send(editor, former, reason).items()
+    }
+    probe_queries.add_reader(tx, reader, keeps_feed)
+
+
+def send(editor: Editor, former: Mapping[str, Feed], reason: CheckReason) -> dict[str, Feed]:
+    """A probe for each former URL of these locked feeds, unless its publisher has opted out."""
+    tx = editor.tx
     under_way = editor.lock(probe_queries.probe_ids(tx, {feed.id for feed in former.values()}))
     probes = {probe.url: probe for probe in under_way if probe.url in former}
     unknown = [url for url in former if url not in probes]
@@ -38,31 +49,33 @@ def start(editor: Editor, reader: str, asked: Sequence[tuple[str, Feed]], held: 
         probes[url].probe_for = former[url].id
         probes[url].private |= former[url].private or surely_has_secret(url)
     optouts.apply(tx, list(probes.values()))
-
-    reason = CheckReason.SUBSCRIPTION if len(asked) <= FEW else CheckReason.BULK
-    keeps_feed = {}
-    for url, probe in probes.items():
+    for probe in probes.values():
         if probe.publisher.opted_out:
             _delete(editor, probe)
         else:
             request_check(probe, reason, editor.now)
-            keeps_feed[probe.id] = former[url].id in held or former[url].id in by_current_url
-    probe_queries.add_reader(tx, reader, keeps_feed)
+    return {url: probe for url, probe in probes.items() if not probe.publisher.opted_out}
 
 
 def conclude(editor: Editor, probe: Feed, answer: Answer, started_at: float) -> bool:
     """Act on a probe's finished check. True if it has become a feed, whose check is yet to be recorded."""
     assert probe.probe_for is not None
     known = editor.lock_named(probe.probe_for)
-    if answer.outcome.succeeded and not leads_to(known, probe.url, answer):
+    is_another_feed = answer.outcome.succeeded and not leads_to(known, probe.url, answer)
+    if is_another_feed and probe_queries.is_awaited(editor.tx, probe.id):
         _split(editor, known, probe, answer.moved_to)
         return True
     if (probe.request.requested_at or 0) > started_at:
         # Someone subscribed while the request was under way. It is made again for them.
         set_second_try(probe, None)
-        return False
-    probe_queries.keep_feeds(editor.tx, _delete(editor, probe), [known.id])
+    else:
+        dismiss(editor, probe, known)
     return False
+
+
+def dismiss(editor: Editor, probe: Feed, known: Feed) -> None:
+    """End a probe. The readers who waited for it stay with the known feed."""
+    probe_queries.keep_feeds(editor.tx, _delete(editor, probe), [known.id])
 
 
 def _is_former_url(url: str, feed: Feed) -> bool:

@@ -101,7 +101,7 @@ def test_a_former_url_may_lead_to_another_that_is_live_again(crawler, origin):
 
 
 def test_the_command_line_ends_on_the_live_feed(new_crawler, processes, origin):
-    crawler = new_crawler()
+    crawler = new_crawler(policy_overrides={"merge_checks": 2, "merge_after": 0})
     mislead(crawler, origin)
     origin.serve("/good", rss(2))
     processes.run("add", origin.url("/good"))

@@ -85,18 +85,21 @@ def test_feeds_with_entries_merge_after_three_checks_and_a_day(each_crawler, ori
     origin.serve("/b", rss(5, 4, 1))
     crawler.check()
 
-    [merged] = crawler.events("feed.merged")
+    merged, post_1_paired = crawler.events("feed.merged")
+    assert len(post_1_paired["entry_map"]) == 1
     assert (merged["feed_id"], merged["merged_into"], merged["feed"]["subscribers"]) == (a, b, 2)
     assert crawler.record(b).audience.boosted
     everything = [f"Post {n}" for n in range(6)]
     assert crawler.titles(reader="ann") == crawler.titles(reader="bob") == everything
     assert crawler.titles(feed_id=a) == crawler.titles(feed_id=b) == everything
-    followed, announced = a, []
+    followed, announced = a, {}
     for event in crawler.events():
         followed = event.get("merged_into", followed)
         if event["type"] == "entry.created" and event["feed_id"] == followed:
-            announced.append(event["entry"]["title"])
-    assert sorted(announced) == everything[1:]
+            announced[event["entry_id"]] = event["entry"]["title"]
+        for old_id, new_id in event.get("entry_map", {}).items():
+            announced[new_id] = announced.pop(int(old_id))
+    assert sorted(announced.values()) == everything[1:]
 
 
 def test_a_private_feed_is_never_merged_or_joined(crawler, origin):

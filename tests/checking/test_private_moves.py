@@ -23,18 +23,19 @@ def test_the_url_that_a_private_feed_leads_to_is_another_feed(
     each_crawler, origin, secret, public, remembered
 ):
     crawler = each_crawler
-    origin.serve(secret, rss(1))
+    origin.serve(secret, rss(1, 0))
     private = crawler.add(origin.url(secret), "ann", private=True)
     crawler.poll()
     origin.serve(secret, status=301, headers={"Location": public})
-    origin.serve(public, rss(2))
+    origin.serve(public, rss(2, 1))
     crawler.check()
     assert crawler.feed(private)["url"] == origin.url(public if remembered else secret)
 
     assert crawler.add(origin.url(public), "eve") != private
     crawler.poll()
     crawler.check()
-    assert (crawler.titles(reader="eve"), crawler.titles(reader="ann")) == (["Post 2"], ["Post 1", "Post 2"])
+    assert crawler.titles(reader="eve") == ["Post 1", "Post 2"]
+    assert crawler.titles(reader="ann") == ["Post 0", "Post 1", "Post 2"]
     assert crawler.add(origin.url(secret), "bob") == private
 
 
@@ -46,7 +47,7 @@ def test_a_secret_in_the_host_name_is_kept_too(each_crawler, new_origin, user):
     private = each_crawler.add(secret.url("/feed").replace("//", "//" + user), "ann", private=True)
     each_crawler.poll()
     secret.serve("/feed", status=301, headers={"Location": public_url})
-    public.serve("/feed", rss(2))
+    public.serve("/feed", rss(2, 1))
     each_crawler.check()
     assert each_crawler.add(public_url, "ann") == private
     assert each_crawler.add(public_url, "eve", private=True) != private

@@ -32,12 +32,9 @@ class Mirror:
 
     def _apply(self, event):
         if event["type"] == "feed.merged":
-            del self.shows[event["feed_id"]]
+            self.shows.pop(event["feed_id"], None)
             for old_id in event["entry_map"]:
                 self.episodes.pop(int(old_id), None)
-            for episode in self.episodes.values():
-                if episode["feed_id"] == event["feed_id"]:
-                    episode["feed_id"] = event["merged_into"]
         if "entry" in event:
             self.episodes[event["entry"]["id"]] = episode_of(event["entry"])
         else:

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 from sqlalchemy import text
 
-from crawler.checking.moves import merge
+from crawler.checking.merges import merge
 from crawler.maintenance.erasing import forget_reader
 from crawler.maintenance.housekeeping import keep_house
 from crawler.model import DAY, HOUR, MINUTE, PLANS, InvalidInput, Listed, NotFound, Unavailable
