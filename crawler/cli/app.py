@@ -22,6 +22,7 @@ MODULES = (
     "headers",
     "backfill",
     "show",
+    "events",
     "readers",
     "webhooks",
     "content",

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services
-from crawler.cli.options import OfFolder, WithBackfill, parse_time
+from crawler.cli.options import OfFolder, parse_time
 from crawler.cli.output import AsJSON, note, print_fields, print_json, print_table, relative
 from crawler.model import STATES, InvalidInput, Order
 from crawler.policy.words import count
@@ -42,14 +42,14 @@ def show_pages(
             yield from found
             last = found[-1]
 
-    _show_rows(rows(), limit, as_json, header, cells)
+    show_rows(rows(), limit, as_json, header, cells)
 
 
 def _page_size(limit: int | None) -> int:
     return min(limit or PAGE, PAGE)
 
 
-def _show_rows(
+def show_rows(
     rows: Iterator[JSON],
     limit: int | None,
     as_json: bool,
@@ -216,54 +216,10 @@ def entries(
                 if before is None:
                     return
 
-        _show_rows(
+        show_rows(
             rows(),
             limit,
             as_json,
             ("ID", "PUBLISHED", "SOURCE", "TITLE", "URL"),
             lambda e: (e["id"], (e["published_at"] or "")[:10], e["source"]["title"], e["title"], e["url"]),
-        )
-
-
-@command
-def events(
-    after: Annotated[str | None, Option(metavar="CURSOR", help="Resume after this event.")] = None,
-    types: OfTypes = None,
-    feed: OfFeed = None,
-    reader: OfReader = None,
-    folder: OfFolder = None,
-    backfill: WithBackfill = True,
-    limit: Limit = None,
-    as_json: AsJSON = False,
-) -> None:
-    """Read the event log, oldest first."""
-    from crawler.monitor.search import find_by_part
-    from crawler.store import events
-    from crawler.subscriptions.filters import event_filter
-
-    with open_services().db.read() as tx:
-        feed_id = None if feed is None else find_by_part(tx, feed, follow_merge=False)
-        wanted = event_filter(tx, types, feed_id, reader, folder, backfill)
-
-        def rows() -> Iterator[JSON]:
-            cursor = after or None
-            while True:
-                found, following = events.read(tx, cursor, _page_size(limit), wanted)
-                yield from found
-                if following == cursor:
-                    return
-                cursor = following
-
-        _show_rows(
-            rows(),
-            limit,
-            as_json,
-            ("CURSOR", "AT", "TYPE", "FEED", "TITLE"),
-            lambda e: (
-                e["cursor"],
-                e["at"],
-                e["type"],
-                e["feed_id"],
-                (e.get("entry") or e.get("feed") or {}).get("title"),
-            ),
         )

@@ -1,0 +1,187 @@
+"""The command that reads the event log, once or without end."""
+
+import sys
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, BinaryIO, TypeVar
+
+from typer import Option
+
+from crawler.cli.app import command
+from crawler.cli.context import open_services
+from crawler.cli.options import OfFolder, WithBackfill
+from crawler.cli.output import AsJSON, note, plain, print_json
+from crawler.cli.show import JSON, PAGE, Limit, OfFeed, OfReader, OfTypes, show_rows
+from crawler.model import InvalidInput, Unavailable
+
+if TYPE_CHECKING:
+    from crawler.store.database import Database
+    from crawler.store.dialects import Transaction
+    from crawler.store.event_filters import EventFilter
+    from crawler.store.shapes import Entry
+
+Result = TypeVar("Result")
+
+LOOK_EVERY = 0.2
+RETRY_EVERY = 1
+
+
+@command
+def events(
+    after: Annotated[str | None, Option(metavar="CURSOR", help="Resume after this event.")] = None,
+    follow: Annotated[bool, Option("--follow", help="Wait for more events, through any outage.")] = False,
+    cursor_file: Annotated[
+        Path | None, Option(metavar="FILE", help="Resume from the cursor in this file, and keep it there.")
+    ] = None,
+    types: OfTypes = None,
+    feed: OfFeed = None,
+    reader: OfReader = None,
+    folder: OfFolder = None,
+    backfill: WithBackfill = True,
+    limit: Limit = None,
+    as_json: AsJSON = False,
+) -> None:
+    """Read the event log, oldest first."""
+    from crawler.monitor.search import find_by_part
+    from crawler.subscriptions.filters import event_filter
+
+    def look_up_filter(tx: "Transaction") -> "EventFilter":
+        feed_id = None if feed is None else find_by_part(tx, feed, follow_merge=False)
+        return event_filter(tx, types, feed_id, reader, folder, backfill)
+
+    log = _Log(open_services(check_schema=False).db, follow=follow, catches_up=follow or bool(cursor_file))
+    wanted = log.read(look_up_filter)
+    if not log.catches_up:
+        rows = log.events(after or None, wanted, save=lambda cursor: None)
+        show_rows(rows, limit, as_json, ("CURSOR", "AT", "TYPE", "FEED", "TITLE"), _cells)
+        return
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        file = _CursorFile(stack.enter_context(_open(cursor_file))) if cursor_file else None
+        save = file.save if file else lambda cursor: None
+        for event in islice(log.events((file and file.cursor) or after or None, wanted, save), limit):
+            if as_json:
+                print_json([event])
+            else:
+                print("  ".join(map(plain, _cells(event))))
+            sys.stdout.flush()
+            save(event["cursor"])
+
+
+def _cells(event: JSON) -> tuple[object, ...]:
+    title = (event.get("entry") or event.get("feed") or {}).get("title")
+    return event["cursor"], event["at"], event["type"], event["feed_id"], title
+
+
+def _open(path: Path) -> BinaryIO:
+    try:
+        if not path.exists():
+            path.touch()
+        return path.open("r+b", buffering=0)
+    except OSError as error:
+        raise InvalidInput(f"cannot keep the cursor in {path}: {error.strerror}") from error
+
+
+class _CursorFile:
+    """The same file as the Python client's, so either can go on where the other stopped."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.cursor = file.read().decode("utf-8-sig", "replace").strip() or None
+
+    def save(self, cursor: str) -> None:
+        if cursor != self.cursor:
+            # One write, which a kill cannot cut in two. Spaces cover the end of a longer cursor.
+            line = cursor.encode().ljust(self._file.tell() - 1) + b"\n"
+            self._file.seek(0)
+            self._file.write(line)
+            self.cursor = cursor
+
+
+class _Log:
+    def __init__(self, db: "Database", *, follow: bool, catches_up: bool) -> None:
+        self._db, self._follow, self.catches_up = db, follow, catches_up
+        self._is_schema_checked = False
+
+    def read(self, query: Callable[["Transaction"], Result]) -> Result:
+        """With --follow, this waits for as long as the database is away."""
+        has_complained = False
+        while True:
+            try:
+                if not self._is_schema_checked:
+                    self._db.require_schema()
+                    self._is_schema_checked = True
+                with self._db.read() as tx:
+                    return query(tx)
+            except Unavailable as error:
+                if not self._follow:
+                    raise
+                if not has_complained:
+                    note(f"Waiting: {error}")
+                has_complained = True
+                time.sleep(RETRY_EVERY)
+
+    def events(
+        self, cursor: str | None, wanted: "EventFilter", save: Callable[[str], None]
+    ) -> Iterator[JSON]:
+        """`save` is given the cursor after each page, which is also past what the filter left out."""
+        from crawler.store import events
+
+        while True:
+            try:
+                found, following = self.read(partial(events.read, after=cursor, limit=PAGE, wanted=wanted))
+            except (events.CursorExpired, events.CursorUnknown) as error:
+                if cursor is None or not self.catches_up:
+                    raise
+                note(f"Catching up from the stored entries: {error}")
+                reason = "cursor_expired" if isinstance(error, events.CursorExpired) else "cursor_unknown"
+                cursor = yield from self._catch_up(cursor, wanted, reason)
+                continue
+            yield from found
+            save(following)
+            if following == cursor:
+                if not self._follow:
+                    return
+                time.sleep(LOOK_EVERY)
+            cursor = following
+
+    def _catch_up(self, refused: str, wanted: "EventFilter", reason: str) -> Generator[JSON, None, str]:
+        """The stored entries as backfill, between two notices. Returns the cursor to go on from."""
+        from crawler.store import events, views
+        from crawler.store.listing import Listing, Place
+
+        def page(tx: "Transaction", before: Place | None) -> tuple[str, list["Entry"], Place | None]:
+            listing = Listing(before=before, folder=wanted.folder)
+            head = events.freeze(tx)
+            feed_id, reader = wanted.feed_id, wanted.reader
+            return head, *views.entry_page(tx, limit=PAGE, feed_id=feed_id, reader=reader, listing=listing)
+
+        def notice(kind: str, cursor: str) -> JSON:
+            about = {"reason": reason, "feed_id": None, "entry": None, "backfill": True}
+            return {"cursor": cursor, "type": kind, "at": views.rfc3339(time.time()), **about}
+
+        head, entries, before = self.read(partial(page, before=None))
+        yield notice("catch_up.started", refused)
+        while wanted.backfill:
+            as_events = (_as_backfill(entry, refused) for entry in entries)
+            yield from (event for event in as_events if not wanted.types or event["type"] in wanted.types)
+            if before is None:
+                break
+            _, entries, before = self.read(partial(page, before=before))
+        yield notice("catch_up.finished", head)
+        return head
+
+
+def _as_backfill(entry: "Entry", cursor: str) -> JSON:
+    return {
+        "cursor": cursor,
+        "type": "entry.removed" if entry["removed_at"] else "entry.created",
+        "at": entry["removed_at"] or entry["first_seen_at"],
+        "feed_id": entry["feed_id"],
+        "entry_id": entry["id"],
+        "backfill": True,
+        "entry": entry,
+    }
