@@ -115,7 +115,7 @@ def test_an_idle_stream_sends_comments_so_that_proxies_keep_it_open(api, monkeyp
 
 
 def test_a_stream_that_cannot_go_on_says_why(crawler, api, monkeypatch):
-    monkeypatch.setattr("crawler.web.api.events.RECHECK_SECONDS", 0.05)
+    monkeypatch.setattr("crawler.web.api.watch.RECHECK_SECONDS", 0.05)
     with api.stream("GET", "/v1/events/stream") as response:
         with crawler.db.write() as tx:
             installation.put(tx, FLOOR, "5-00000000")
@@ -150,7 +150,7 @@ def test_a_cursor_that_cannot_be_followed_is_an_error(crawler, api, clock, path)
 
 
 def test_a_stream_outlasts_a_database_outage_and_can_be_opened_during_one(new_crawler, stack, monkeypatch):
-    monkeypatch.setattr("crawler.web.api.events.RECHECK_SECONDS", 0.05)
+    monkeypatch.setattr("crawler.web.api.watch.RECHECK_SECONDS", 0.05)
     postgres = stack.enter_context(Postgres())
     crawler = new_crawler(database_url=postgres.create_database())
     api = stack.enter_context(serving(crawler))

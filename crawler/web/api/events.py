@@ -9,14 +9,16 @@ from fastapi import Depends, Header, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic_core import to_json
+from starlette.requests import ClientDisconnect
 
 from crawler.model import EVENT_TYPES, FeedwrightError, Unavailable
 from crawler.services import Services
 from crawler.store import events
 from crawler.store.event_filters import EVERY_EVENT, EventFilter, parse_types
+from crawler.store.events import Cursor
 from crawler.store.shapes import Event
+from crawler.store.shared_reads import Ask, Page
 from crawler.subscriptions.filters import event_filter, parse_folder
-from crawler.web.access import authorise_api
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
 from crawler.web.api.wire import LONGEST_WAIT, Limit, OfFeed, OfFolder, OfReader, answer
@@ -25,8 +27,6 @@ from crawler.web.errors import JSON_ERRORS, RETRY_SECONDS, classify, error_body
 
 router = api_router("Events")
 
-# An idle stream reads the log this often, to learn if its cursor has expired.
-RECHECK_SECONDS = 15
 STREAM_PAGE = 500
 
 After = Annotated[str | None, Query(description="A cursor. Without one, from the oldest event.")]
@@ -71,10 +71,9 @@ async def read_events(
     give_up_at = time.monotonic() + min(wait, LONGEST_WAIT)
     found, cursor = await _read(services, after, limit, wanted)
     while not found and not watch.is_stopping() and (seconds_left := give_up_at - time.monotonic()) > 0:
-        await watch.wait_past(cursor, seconds_left)
-        await _authorise_again(request)
-        found, cursor = await _read(services, cursor, limit, wanted)
-    return answer({"events": found, "next": cursor})
+        found, cursor = await watch.wait(request, Ask(cursor, limit, wanted), seconds_left)
+        await watch.authorise_again(request)
+    return answer({"events": found, "next": str(cursor)})
 
 
 async def _first_cursor(
@@ -82,7 +81,7 @@ async def _first_cursor(
     response: Response,
     after: After = None,
     last_event_id: Annotated[str | None, Header(description="Overrides `after`.")] = None,
-) -> str:
+) -> Cursor:
     """Runs before the stream begins, while a bad cursor can still be given an error's status."""
     # FastAPI sends only `no-cache`, which would let a cache keep a copy.
     response.headers["Cache-Control"] = "no-store"
@@ -96,17 +95,22 @@ async def stream_events(
     services: ServicesDep,
     watch: Watch,
     wanted: Wanted,
-    cursor: Annotated[str, Depends(_first_cursor)],
+    cursor: Annotated[Cursor, Depends(_first_cursor)],
 ) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events: each message's `data` is one event, and its `id` the cursor."""
     # Some clients and proxies show no answer until its body begins. Later comments are FastAPI's.
     yield ServerSentEvent(comment="connected")
+    is_caught_up = False
     while not watch.is_stopping():
-        last_sent = cursor
         try:
-            await _authorise_again(request)
-            found, read_to = await _read(services, cursor, STREAM_PAGE, wanted)
-            found, cursor = await shown_to(request, Event, found), read_to
+            if is_caught_up:
+                page = await watch.wait(request, Ask(cursor, STREAM_PAGE, wanted))
+            else:
+                page = await _read(services, str(cursor), STREAM_PAGE, wanted)
+            await watch.authorise_again(request)
+            found = page.events and await shown_to(request, Event, page.events)
+        except ClientDisconnect:
+            return
         except HTTPException:
             yield ServerSentEvent(event="error", data=error_body("unauthorized", "the token was revoked"))
             return
@@ -119,25 +123,23 @@ async def stream_events(
             return
         for event in found:
             # With `data=`, FastAPI would walk the whole event in Python before encoding it.
-            yield ServerSentEvent(id=event["cursor"], raw_data=to_json(event).decode())
-            last_sent = event["cursor"]
-        if cursor != last_sent:
+            yield ServerSentEvent(id=event["cursor"], raw_data=_as_one_line(event))
+        if str(page.next) != (found[-1]["cursor"] if found else str(cursor)):
             # An id without data raises no message, but moves the client past what the filter left out.
-            yield ServerSentEvent(id=cursor)
-        if len(found) < STREAM_PAGE:
-            await watch.wait_past(cursor, RECHECK_SECONDS)
+            yield ServerSentEvent(id=str(page.next))
+        cursor, is_caught_up = page.next, len(found) < STREAM_PAGE
 
 
-async def _authorise_again(request: Request) -> None:
-    """The token may have been revoked while this request waited."""
-    await authorise_api(request, request.scope["route"].path)
+def _as_one_line(event: Event) -> str:
+    """JSON allows these three characters in a string, but some clients end a line at each."""
+    text = to_json(event).decode()
+    return text.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
-async def _read(
-    services: Services, after: str | None, limit: int, wanted: EventFilter = EVERY_EVENT
-) -> tuple[list[Event], str]:
-    def read() -> tuple[list[Event], str]:
+async def _read(services: Services, after: str | None, limit: int, wanted: EventFilter = EVERY_EVENT) -> Page:
+    def read() -> Page:
         with services.db.read() as tx:
-            return events.read(tx, after or None, limit, wanted)
+            found, following = events.read(tx, after or None, limit, wanted)
+        return Page(found, Cursor.parse(following))
 
     return await run_in_threadpool(read)

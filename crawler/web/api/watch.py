@@ -1,54 +1,119 @@
-"""Waiting for the event log to grow, at the cost of one small query at a time however many wait."""
+"""Waiting for events. One task reads the log for all the streams and long polls of a process."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
 from crawler.model import Unavailable
 from crawler.store.database import Database
-from crawler.store.events import Cursor
+from crawler.store.shared_reads import Ask, Page, read_for_all
+from crawler.web.access import authorise_api
 from crawler.web.deps import ServicesDep
 
 LOOK_EVERY = 0.1
+# Every wait ends this often, so that a stream learns of an expired cursor or a revoked token.
+RECHECK_SECONDS = 15
+
+
+@dataclass(eq=False, slots=True)
+class _Waiter:
+    # Its cursor moves on as events go by that it does not want.
+    ask: Ask
+    answer: "asyncio.Future[Page | Exception]"
 
 
 class LogWatch:
     def __init__(self, db: Database, is_stopping: Callable[[], bool]) -> None:
         self._db = db
         self.is_stopping = is_stopping
-        # Each waiting request, and the number of the last event that it has seen.
-        self._waiting: dict[asyncio.Event, int] = {}
+        self._waiters: set[_Waiter] = set()
         self._watcher: asyncio.Task[None] | None = None
+        # The checks of tokens that have begun since the log was last read, by `Authorization` header.
+        self._token_checks: dict[str, asyncio.Task[object]] = {}
 
-    async def wait_past(self, cursor: str, seconds: float) -> None:
-        """Return when there are events after the cursor, the time is up or the server is stopping."""
-        grown = asyncio.Event()
-        self._waiting[grown] = Cursor.parse(cursor).number
+    async def wait(self, request: Request, ask: Ask, seconds: float | None = None) -> Page:
+        """The next events that are wanted. There are none if the time is up, and at each recheck."""
+        waiter = _Waiter(ask, asyncio.get_running_loop().create_future())
+        self._waiters.add(waiter)
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
+        hung_up = asyncio.create_task(_until_hung_up(request))
+        endings: list[asyncio.Future[Any]] = [waiter.answer, hung_up]
         try:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(grown.wait(), seconds)
+            await asyncio.wait(endings, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            del self._waiting[grown]
+            self._waiters.discard(waiter)
+            hung_up.cancel()
+        if hung_up.done():
+            raise ClientDisconnect
+        result = waiter.answer.result() if waiter.answer.done() else Page([], waiter.ask.after)
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    async def authorise_again(self, request: Request) -> None:
+        """The token may have been revoked meanwhile. Requests that wake together share one check of it."""
+        header = request.headers["Authorization"]
+        check = self._token_checks.get(header)
+        if check is None or check.done():
+            check = asyncio.create_task(authorise_api(request, request.scope["route"].path))
+            self._token_checks[header] = check
+        await asyncio.shield(check)
 
     async def _watch(self) -> None:
-        while self._waiting:
-            newest = await run_in_threadpool(self._newest)
-            for grown, number in self._waiting.items():
-                if newest > number or self.is_stopping():
-                    grown.set()
+        recheck_at = time.monotonic() + RECHECK_SECONDS
+        while self._waiters:
+            is_recheck = time.monotonic() >= recheck_at or self.is_stopping()
+            if is_recheck:
+                recheck_at = time.monotonic() + RECHECK_SECONDS
+            try:
+                with suppress(Unavailable):  # Everyone waits on until the database is back.
+                    await self._look(is_recheck)
+            except Exception as error:  # A bug fails each request, instead of leaving all to wait for ever.
+                for waiter in list(self._waiters):
+                    self._wake(waiter, error)
+            if is_recheck:
+                for waiter in list(self._waiters):
+                    self._wake(waiter, Page([], waiter.ask.after))
             await asyncio.sleep(LOOK_EVERY)
 
+    async def _look(self, is_recheck: bool) -> None:
+        newest = await run_in_threadpool(self._newest)
+        waiters = [waiter for waiter in self._waiters if is_recheck or waiter.ask.after.number != newest]
+        if not waiters:
+            return
+        results = await run_in_threadpool(self._read, [waiter.ask for waiter in waiters])
+        self._token_checks.clear()
+        for positions, result in results:
+            for waiter in map(waiters.__getitem__, positions):
+                if isinstance(result, Page) and not result.events:
+                    waiter.ask = Ask(result.next, waiter.ask.limit, waiter.ask.wanted)
+                else:
+                    self._wake(waiter, result)
+
+    def _wake(self, waiter: _Waiter, result: Page | Exception) -> None:
+        self._waiters.discard(waiter)
+        waiter.answer.set_result(result)
+
     def _newest(self) -> int:
-        # Whoever waits meets the error in their own read, if it lasts that long.
-        with suppress(Unavailable), self._db.read() as tx:
+        with self._db.read() as tx:
             return tx.counter("events")
-        return 0
+
+    def _read(self, asks: list[Ask]) -> list[tuple[list[int], Page | Exception]]:
+        with self._db.read() as tx:
+            return list(read_for_all(tx, asks))
+
+
+async def _until_hung_up(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 async def _shared(request: Request, services: ServicesDep) -> LogWatch:
