@@ -53,6 +53,7 @@ class Settings(BaseSettings):
     redis_url: str | None = None
     listen: str = "127.0.0.1:8400"
     public_url: str | None = None
+    flower_url: str = "http://127.0.0.1:5555"
     trusted_proxies: Annotated[Networks, NoDecode] = ()
     api_token: str | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -154,9 +155,9 @@ class Settings(BaseSettings):
             raise ValueError("it must be HOST:PORT")
         return listen
 
-    @field_validator("public_url")
+    @field_validator("public_url", "flower_url")
     @classmethod
-    def _public_url(cls, url: str | None) -> str | None:
+    def _web_address(cls, url: str | None) -> str | None:
         if url and not re.fullmatch(r"https?://[^\s?#@]+", url, re.ASCII):
             raise ValueError("it must be an http:// or https:// address without a query")
         return url and url.rstrip("/")

@@ -44,6 +44,7 @@ def start_cluster(stack: ExitStack, web: Web, listen: str, flower: str, token: s
         redis_url=stack.enter_context(Redis()).url,
         listen=listen,
         public_url=f"http://{listen}",
+        flower_url=f"http://{flower}",
         api_token=token,
         egresses=",".join(f"{name}={address}" for name, address in EGRESSES.items()),
         ca_bundle=web.ca_file,

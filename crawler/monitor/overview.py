@@ -12,6 +12,7 @@ from crawler.policy.pauses import Pauses
 from crawler.scheduling import fleet, standalone
 from crawler.services import Services
 from crawler.store import installation, pauses, progress, waits
+from crawler.store.dialects import Transaction
 from crawler.store.shapes import JSON
 
 # Answers that say the site does not want this address's requests.
@@ -35,8 +36,7 @@ def _observe(services: Services, now: float) -> Observed:
     cluster = _cluster(services, now)
     with services.db.read() as tx:
         paused = pauses.load(tx)
-        alone_since = float(installation.get(tx, fleet.ALONE_SINCE) or 0)
-        clustered = _is_cluster(cluster, services, alone_since, now)
+        clustered = _is_cluster(tx, cluster, services, now)
         alone = [] if clustered else list(standalone.live(tx, now))
         crawlers = _Crawlers(services, [*cluster.workers, *alone], paused, cluster if clustered else None)
         waited = waits.by_egress(tx, crawlers.sharing_hosts(), paused, now)
@@ -59,6 +59,12 @@ def _observe(services: Services, now: float) -> Observed:
             causes=dict((+Counter(progress.totals(tx, "cause"))).most_common()),
             hosts_paused=progress.count_paused(tx, now),
         )
+
+
+def runs_as_cluster(services: Services, now: float) -> bool:
+    cluster = _cluster(services, now)
+    with services.db.read() as tx:
+        return _is_cluster(tx, cluster, services, now)
 
 
 def notable_hosts(services: Services, now: float) -> JSON:
@@ -91,8 +97,9 @@ def _cluster(services: Services, now: float) -> Cluster:
         return Cluster("down", redis_error=str(error).rstrip("."))
 
 
-def _is_cluster(cluster: Cluster, services: Services, alone_since: float, now: float) -> bool:
+def _is_cluster(tx: Transaction, cluster: Cluster, services: Services, now: float) -> bool:
     """Redis is no proof of a cluster, because `run` uses it for WebSub."""
+    alone_since = float(installation.get(tx, fleet.ALONE_SINCE) or 0)
     age = cluster.tick_age_seconds
     if cluster.workers or (age is not None and now - age > alone_since):
         return True

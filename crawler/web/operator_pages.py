@@ -12,13 +12,16 @@ from fastapi.routing import APIRoute
 from crawler.model import STATES, InvalidInput, NotFound, Outcome, Unavailable
 from crawler.monitor import overview, words
 from crawler.monitor.search import MOST_FOUND, Found, page_of, search
+from crawler.monitor.timeline import timeline
 from crawler.monitor.waiting import waiting_of
 from crawler.policy import privacy, urls
+from crawler.policy.secrets import Secret
 from crawler.policy.week import week_of
 from crawler.politeness import optouts
 from crawler.services import Services
 from crawler.store import feeds, progress, shapes, views
 from crawler.store.dialects import Transaction
+from crawler.store.listing import Listing, Place
 from crawler.store.shapes import JSON
 from crawler.subscriptions import queries as subscription_queries
 from crawler.tokens.scopes import Scope
@@ -29,7 +32,7 @@ from crawler.web.pages import render
 from crawler.websub.report import describe_feed
 
 CHECKS_SHOWN = 25
-ENTRIES_SHOWN = 10
+ENTRIES_SHOWN = 15
 
 
 class _PageRoute(APIRoute):
@@ -94,18 +97,33 @@ def feeds_page(
 
 
 @router.get("/operator/feeds/{feed_id}")
-def feed_page(request: Request, services: ServicesDep, feed_id: str) -> Response:
+def feed_page(request: Request, services: ServicesDep, feed_id: str, before: str = "") -> Response:
+    now = time.time()
     try:
+        by_date = Listing("published", before=Place.parse(before, "published") if before else None)
         with services.db.read() as tx:
             feed = views.feed(tx, feeds.find(tx, feed_id))
-            week = week_of(feeds.load(tx, [feed["id"]])[0])
+            [record] = feeds.load(tx, [feed["id"]])
+            entries, older = views.entry_page(tx, feed_id=feed["id"], limit=ENTRIES_SHOWN, listing=by_date)
             checks = views.recent_checks(tx, feed["id"], limit=CHECKS_SHOWN)
-            entries, _ = views.entry_page(tx, feed_id=feed["id"], limit=ENTRIES_SHOWN)
+            announced = timeline(tx, feed)
     except (NotFound, InvalidInput):
         return _list_page(request, services, Found([], "No feed has this id."), 404)
-    [shown] = _with_hindrances(services, [feed])
-    websub = describe_feed(services, feed)["summary"]
-    return _page(request, "feed", feed=shown, checks=checks, entries=entries, websub=websub, week=week)
+    not_before = record.health.not_before
+    return _page(
+        request,
+        "feed",
+        feed=_with_hindrances(services, [feed])[0],
+        asked_to_wait_until=not_before if not_before and not_before > now else None,
+        websub=describe_feed(services, feed)["summary"],
+        week=week_of(record),
+        announced=announced,
+        entries=entries,
+        older=older and older.token,
+        checks=checks,
+        # `run` and `poll` check feeds without any task.
+        flower_url=services.settings.flower_url if overview.runs_as_cluster(services, now) else None,
+    )
 
 
 @router.get("/operator/opt-outs")
@@ -167,7 +185,9 @@ def _with_hindrances(services: Services, shown: list[shapes.Feed]) -> list[JSON]
 
 def _safe_text(feed: JSON, text: str) -> str:
     """Whatever a feed or its server says may quote the feed's own URL."""
-    return privacy.conceal(text, feed["url"]) if feed["private"] else urls.redact(text)
+    if not feed["private"]:
+        return urls.redact(text)
+    return Secret([feed["url"]]).cut_from(privacy.conceal(text, feed["url"]))
 
 
 def _shown_url(feed: JSON) -> str:
