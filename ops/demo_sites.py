@@ -13,8 +13,8 @@ from urllib.parse import parse_qsl
 
 import requests
 
+from crawler.sample_sites import SampleServer
 from ops.benchmark.generated import Blog, Writer
-from ops.sample_sites import SampleServer
 
 Answer = tuple[int, dict[str, str], bytes]
 Site = Callable[[BaseHTTPRequestHandler], Answer]

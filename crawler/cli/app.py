@@ -32,6 +32,7 @@ MODULES = (
     "pause",
     "tokens",
     "status",
+    "samples",
 )
 
 app = Typer(

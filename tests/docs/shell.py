@@ -60,7 +60,7 @@ class Shell:
             print(f"--- {log.name}\n{log.read_text()[-6000:]}")
 
     def follow(self, markdown):
-        markdown = markdown.replace("sample_sites.py &", "sample_sites.py --port 8401 &")
+        markdown = markdown.replace("sample-sites &", "sample-sites --port 8401 &")
         markdown = re.sub(r"\b840[0-2]\b", lambda port: self._ports[port[0]], markdown)
         for block in MarkdownIt().parse(markdown):
             match block.info.split():

@@ -68,7 +68,7 @@ def test_commands_and_their_options():
     for module in MODULES:
         import_module(f"crawler.cli.{module}")
     listed = {
-        re.match(r"[a-z ]+", usage)[0].strip(): set(code_in(options))
+        re.match(r"[a-z][a-z -]*", usage)[0].strip(): set(code_in(options))
         for usages, _, options in rows("commands", "Command")
         for usage in code_in(usages)
     }

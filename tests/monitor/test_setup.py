@@ -102,6 +102,12 @@ def test_a_worker_and_its_health_check_take_both_urls_from_files(cluster, tmp_pa
     wait_until(lambda: cluster.liveness("worker", "one").returncode == 0)
 
 
+def test_the_liveness_check_fails_for_a_silent_process_but_not_for_an_outage(cluster, redis_server):
+    assert cluster.liveness("--running", "beat").returncode == 1
+    redis_server.stop()
+    assert (cluster.liveness("beat").returncode, cluster.liveness("--running", "beat").returncode) == (1, 0)
+
+
 def test_servers_that_are_too_old_are_named(new_crawler, postgres_url, redis_server, monkeypatch):
     on_sqlite = new_crawler()
     on_postgres = new_crawler(database_url=postgres_url, redis_url=redis_server.url)

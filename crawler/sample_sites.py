@@ -1,14 +1,11 @@
-"""The sites that the tutorial and the guides crawl: python ops/sample_sites.py [--port N]
+"""The sites that the demo, the tutorial and the guides crawl.
 
-They need only the standard library, and keep nothing. A POST makes one of them do what publishers do.
+They keep nothing. A POST makes one of them do what publishers do.
 """
 
-import argparse
-import sys
 import time
 from base64 import b64encode
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.message import Message
@@ -211,19 +208,3 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_: object) -> None:
         pass
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Serve the sites that the tutorial and the guides crawl.")
-    parser.add_argument("--port", type=int, default=8401)
-    port = parser.parse_args().port
-    try:
-        server = SampleServer("127.0.0.1", port)
-    except OSError as error:
-        sys.exit(f"The sample sites cannot use port {port}: {error.strerror}. Are they running already?")
-    with server, suppress(KeyboardInterrupt):
-        server.serve_forever()
-
-
-if __name__ == "__main__":
-    main()
