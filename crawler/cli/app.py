@@ -25,6 +25,7 @@ MODULES = (
     "events",
     "readers",
     "webhooks",
+    "outputs",
     "content",
     "validate",
     "limits",

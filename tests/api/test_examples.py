@@ -9,6 +9,7 @@ def test_every_body_has_an_example_and_no_example_is_refused(crawler, api):
     assert "Authorize" in document["info"]["description"]
     ids = {"feed_id": crawler.add("https://other.example/feed"), "entry_id": 1}
     ids["webhook_id"] = api.post("/v1/webhooks", json={"url": "https://app.example/hook"}).json()["id"]
+    ids["output_id"] = api.post("/v1/outputs", json={"reader": "local"}).json()["id"]
     operations = [
         (method, path, about) for path, each in document["paths"].items() for method, about in each.items()
     ]

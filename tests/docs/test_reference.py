@@ -85,7 +85,7 @@ def test_routes(crawler):
         for path, methods in create_app(crawler.services).openapi()["paths"].items()
         for method in methods
     }
-    cells = [routes for page in ("api", "deploy", "webhooks") for routes, _ in rows(page, "Route")]
+    cells = [routes for page in ("api", "deploy", "webhooks", "outputs") for routes, _ in rows(page, "Route")]
     assert set(re.findall(r"`([A-Z]+ /[^?`]+)", without_parameter_names(" ".join(cells)))) == served
 
 

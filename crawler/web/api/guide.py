@@ -31,6 +31,7 @@ _BODIES: dict[str, Any] = {
     "create_webhook": {"url": "https://app.example/feedwright"},
     "change_webhook": {"enabled": False},
     "replay_webhook": {"after": None},
+    "create_output": {"reader": _READER, "folder": ["News"]},
     "create_token": {"name": "search-indexer", "scopes": ["read"]},
     "pause": {"host": _HOST, "reason": "their migration"},
     "set_budget": {"host": _HOST, "rate": 30},
