@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from feedwright_client import types as api
 from feedwright_client.transport import OMITTED, File, Listing, Omitted, Transport, segment
@@ -15,6 +15,7 @@ class Routes(Transport):
         reader: str,
         boost: Omitted | bool | None = OMITTED,
         interval_seconds: Omitted | int | None = OMITTED,
+        news_since: Omitted | datetime | str | None = OMITTED,
         full_text: Omitted | bool | None = OMITTED,
         private: Omitted | bool | None = OMITTED,
         url: str,
@@ -32,6 +33,8 @@ class Routes(Transport):
         boost: Check it every 10 minutes. Needs a paid plan.
 
         interval_seconds: Check it this often. Null leaves it to the policy again.
+
+        news_since: When your old fetcher last checked. In a feed's first fetch, posts dated later are news.
 
         full_text: Opening an entry fetches its full article.
 
@@ -58,6 +61,7 @@ class Routes(Transport):
                     "reader": reader,
                     "boost": boost,
                     "interval_seconds": interval_seconds,
+                    "news_since": news_since,
                     "full_text": full_text,
                     "private": private,
                     "url": url,
@@ -142,6 +146,7 @@ class Routes(Transport):
         reader: str,
         boost: Omitted | bool | None = OMITTED,
         interval_seconds: Omitted | int | None = OMITTED,
+        news_since: Omitted | datetime | str | None = OMITTED,
         full_text: Omitted | bool | None = OMITTED,
         private: Omitted | bool | None = OMITTED,
         subscriptions: list[api.Wanted],
@@ -155,6 +160,8 @@ class Routes(Transport):
         boost: Check it every 10 minutes. Needs a paid plan.
 
         interval_seconds: Check it this often. Null leaves it to the policy again.
+
+        news_since: When your old fetcher last checked. In a feed's first fetch, posts dated later are news.
 
         full_text: Opening an entry fetches its full article.
 
@@ -171,6 +178,7 @@ class Routes(Transport):
                     "reader": reader,
                     "boost": boost,
                     "interval_seconds": interval_seconds,
+                    "news_since": news_since,
                     "full_text": full_text,
                     "private": private,
                     "subscriptions": subscriptions,
@@ -178,7 +186,15 @@ class Routes(Transport):
             ),
         )
 
-    def import_opml(self, file: bytes | str, *, reader: str, private: bool | None = None) -> api.Imported:
+    def import_opml(
+        self,
+        file: bytes | str,
+        *,
+        reader: str,
+        private: bool | None = None,
+        interval_seconds: int | None = None,
+        news_since: datetime | str | None = None,
+    ) -> api.Imported:
         """POST /v1/opml
 
         The body is the file itself, of any content type: OPML, or URLs as text or CSV.  As
@@ -187,13 +203,22 @@ class Routes(Transport):
         reader: The app's own id for a reader: printable text.
 
         private: Make every feed private, marked so or not.
+
+        interval_seconds: Check every feed this often.
+
+        news_since: When your old fetcher last checked. In a feed's first fetch, posts dated later are news.
         """
         return cast(
             api.Imported,
             self._json(
                 "POST",
                 "/v1/opml",
-                {"reader": reader, "private": private},
+                {
+                    "reader": reader,
+                    "private": private,
+                    "interval_seconds": interval_seconds,
+                    "news_since": news_since,
+                },
                 file.encode("utf-8-sig") if isinstance(file, str) else file,
             ),
         )
@@ -614,6 +639,62 @@ class Routes(Transport):
             self._json("POST", f"/v1/webhooks/{segment(webhook_id)}/replay", {}, {"after": after}),
         )
 
+    def create_output(
+        self,
+        *,
+        feed: Omitted | int | str | None = OMITTED,
+        reader: Omitted | str | None = OMITTED,
+        folder: Omitted | list[str] | str | None = OMITTED,
+    ) -> api.NewOutput:
+        """POST /v1/outputs
+
+        Publish a feed, or a reader's feeds, as Atom and JSON Feed at addresses that need no token.
+
+        feed: This feed's entries: its id or URL.
+
+        reader: Or the entries of all this reader's feeds.
+
+        folder: Only those in this folder of the reader's.
+        """
+        return cast(
+            api.NewOutput,
+            self._json("POST", "/v1/outputs", {}, {"feed": feed, "reader": reader, "folder": folder}),
+        )
+
+    def list_outputs(
+        self,
+        *,
+        feed: int | str | None = None,
+        reader: str | None = None,
+        after: str | None = None,
+        limit: int | None = None,
+    ) -> Listing[api.ListedOutput]:
+        """GET /v1/outputs
+
+        Their addresses are not kept, so they cannot be shown again.
+
+        feed: Only this feed's: its id or URL, also a former one.
+
+        reader: Only this reader's.
+
+        after: The `next` of the page before.
+
+        limit: A page never holds more than 1,000.
+        """
+        return self._listing(
+            "outputs",
+            "after",
+            "/v1/outputs",
+            {"feed": feed, "reader": reader, "after": after, "limit": limit},
+        )
+
+    def delete_output(self, output_id: str) -> None:
+        """DELETE /v1/outputs/{output_id}
+
+        Make both of an output's addresses stop working.
+        """
+        self._json("DELETE", f"/v1/outputs/{segment(output_id)}", {})
+
     def list_tokens(self) -> Listing[api.Token]:
         """GET /v1/tokens
 
@@ -621,7 +702,7 @@ class Routes(Transport):
         """
         return self._listing("tokens", "after", "/v1/tokens", {})
 
-    def create_token(self, *, name: str, scopes: list[api.Scope]) -> api.NewToken:
+    def create_token(self, *, name: str, scopes: list[api.crawler__tokens__scopes__Scope]) -> api.NewToken:
         """POST /v1/tokens
 
         Make a token with these scopes. It needs the main token.
@@ -636,6 +717,128 @@ class Routes(Transport):
         Make a token stop working. It needs the main token.
         """
         self._json("DELETE", f"/v1/tokens/{segment(name)}", {})
+
+    def get_status(self) -> dict[str, Any]:
+        """GET /v1/status
+
+        What `feedwright status --json` prints. `health.verdict` sums it up.
+        """
+        return cast(dict[str, Any], self._json("GET", "/v1/status", {}))
+
+    def pause(
+        self,
+        *,
+        host: Omitted | str | None = OMITTED,
+        egress: Omitted | str | None = OMITTED,
+        reason: Omitted | str = OMITTED,
+    ) -> api.Pause:
+        """POST /v1/pauses
+
+        Stop requests to a host, from an egress, or, with neither, all of them. Safe to repeat.
+
+        host: Only the registrable domain of this host.
+
+        egress: Only this egress.
+
+        reason: Shown in the status.
+        """
+        return cast(
+            api.Pause,
+            self._json("POST", "/v1/pauses", {}, {"host": host, "egress": egress, "reason": reason}),
+        )
+
+    def list_pauses(self) -> Listing[api.Pause]:
+        """GET /v1/pauses"""
+        return self._listing("pauses", "after", "/v1/pauses", {})
+
+    def resume(self, *, host: str | None = None, egress: str | None = None) -> None:
+        """DELETE /v1/pauses
+
+        Undo the pause that had the same `host` or `egress`.
+        """
+        self._json("DELETE", "/v1/pauses", {"host": host, "egress": egress})
+
+    def set_budget(
+        self,
+        *,
+        host: Omitted | str | None = OMITTED,
+        server: Omitted | str | None = OMITTED,
+        rate: float,
+        concurrency: Omitted | int | None = OMITTED,
+    ) -> api.Budget:
+        """POST /v1/budgets
+
+        Give a host or a server a budget of its own, in place of any that it had.
+
+        host: The budget is for this host's registrable domain.
+
+        server: Or for each address of this IP address or range.
+
+        rate: Requests a minute.
+
+        concurrency: Requests at a time.
+        """
+        return cast(
+            api.Budget,
+            self._json(
+                "POST",
+                "/v1/budgets",
+                {},
+                {"host": host, "server": server, "rate": rate, "concurrency": concurrency},
+            ),
+        )
+
+    def list_budgets(self) -> Listing[api.Budget]:
+        """GET /v1/budgets"""
+        return self._listing("budgets", "after", "/v1/budgets", {})
+
+    def remove_budget(self, *, host: str | None = None, server: str | None = None) -> None:
+        """DELETE /v1/budgets
+
+        Return a host or a server to the default budget.
+        """
+        self._json("DELETE", "/v1/budgets", {"host": host, "server": server})
+
+    def add_optout(
+        self,
+        *,
+        domain: str,
+        by: Omitted | str | None = OMITTED,
+        why: Omitted | str | None = OMITTED,
+        min_interval: Omitted | int | None = OMITTED,
+    ) -> api.OptOutMade:
+        """POST /v1/optouts
+
+        Record a publisher's choice. It takes effect within seconds.
+
+        domain: A host name, with its subdomains, or an IP address.
+
+        by: Who asked.
+
+        why: Their reason.
+
+        min_interval: Only slow it, to these seconds.
+        """
+        return cast(
+            api.OptOutMade,
+            self._json(
+                "POST",
+                "/v1/optouts",
+                {},
+                {"domain": domain, "by": by, "why": why, "min_interval": min_interval},
+            ),
+        )
+
+    def list_optouts(self) -> Listing[api.OptOut]:
+        """GET /v1/optouts"""
+        return self._listing("optouts", "after", "/v1/optouts", {})
+
+    def remove_optout(self, *, domain: str) -> None:
+        """DELETE /v1/optouts
+
+        Undo an opt-out or a minimum interval.
+        """
+        self._json("DELETE", "/v1/optouts", {"domain": domain})
 
     def open_entry(self, entry_id: int, *, reader: str | None = None) -> api.OpenedEntry:
         """GET /v1/entries/{entry_id}

@@ -56,6 +56,15 @@ class Backfill(TypedDict):
     reason: str | None
 
 
+class Budget(TypedDict):
+    """Requests a minute, and at a time, for a registrable `domain` or for each address of a `server`."""
+
+    domain: str | None
+    server: str | None
+    rate: float
+    concurrency: int
+
+
 class Candidate(TypedDict):
     url: str
     title: str | None
@@ -284,12 +293,25 @@ class ImportResult(TypedDict):
     reason: str | None
     # Its feed had entries before the `cursor`: list them to have them.
     has_entries: bool
+    # `news_since` came after the feed's first fetch: list its entries with `since` instead.
+    news_since_too_late: bool
 
 
 class Imported(TypedDict):
     results: list[ImportResult]
     # Read the event log after this to miss nothing.
     cursor: str
+    # The OPML file's attributes that had no effect, and how many feeds have each.
+    ignored_attributes: dict[str, int]
+
+
+class ListedOutput(TypedDict):
+    id: str
+    feed: int | None
+    reader: str | None
+    # Empty if it has all of the reader's feeds.
+    folder: list[str]
+    created_at: str
 
 
 class Media(TypedDict):
@@ -305,6 +327,19 @@ class Media(TypedDict):
     title: NotRequired[str | None]
     description: NotRequired[str | None]
     thumbnail: NotRequired[str | None]
+
+
+class NewOutput(TypedDict):
+    id: str
+    feed: int | None
+    reader: str | None
+    # Empty if it has all of the reader's feeds.
+    folder: list[str]
+    created_at: str
+    # It needs no token, and is shown only this once.
+    atom_url: str
+    # The same list as JSON Feed.
+    json_url: str
 
 
 class NewToken(TypedDict):
@@ -384,6 +419,22 @@ class OpenedEntry(TypedDict):
     article: Article | None
 
 
+class OptOut(TypedDict):
+    """With a `min_interval`, in seconds, the domain's feeds are only slowed."""
+
+    domain: str
+    min_interval: int | None
+    requested_by: str | None
+    why: str | None
+    created_at: str
+
+
+class OptOutMade(TypedDict):
+    domain: str
+    # How many feeds it covers.
+    feeds: int
+
+
 Outcome = Literal[
     "ok",
     "not_modified",
@@ -407,6 +458,14 @@ Outcome = Literal[
     "crashed",
     "postponed",
 ]
+
+
+class Pause(TypedDict):
+    scope: crawler__policy__pauses__Scope
+    # The egress or the domain. Empty if everything is paused.
+    name: str
+    reason: str
+    since: str
 
 
 class Person(TypedDict):
@@ -465,9 +524,6 @@ class Report(TypedDict):
 class Sample(TypedDict):
     title: str | None
     published_at: str | None
-
-
-Scope = Literal["metrics", "read", "write", "operator"]
 
 
 class Show(TypedDict):
@@ -539,6 +595,8 @@ class SubscribedFeed(TypedDict):
     last_post_at: str | None
     # Read the event log after this to miss nothing.
     cursor: str
+    # `news_since` came after the feed's first fetch: list its entries with `since` instead.
+    news_since_too_late: bool
     # With `wait`: the newest.
     entries: NotRequired[list[Entry] | None]
     # With `wait`: the `before` that lists any older entries.
@@ -558,7 +616,7 @@ class Subscription(TypedDict):
 
 class Token(TypedDict):
     name: str
-    scopes: list[Scope]
+    scopes: list[crawler__tokens__scopes__Scope]
     created_at: str
 
 
@@ -648,4 +706,6 @@ class Week(TypedDict):
     checks: list[int] | None
 
 
+crawler__policy__pauses__Scope = Literal["everything", "egress", "host"]
+crawler__tokens__scopes__Scope = Literal["metrics", "read", "write", "operator", "admin"]
 Event = EntryEvent | FeedEvent

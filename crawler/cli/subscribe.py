@@ -12,6 +12,7 @@ from typer import Argument, Option
 from crawler.cli.app import command
 from crawler.cli.context import open_services
 from crawler.cli.headers import HeaderOptions, read_headers
+from crawler.cli.options import parse_time
 from crawler.cli.output import AsJSON, note, plain, print_json
 from crawler.model import LOCAL_READER, InvalidInput, Listed
 from crawler.policy import privacy, urls
@@ -24,6 +25,18 @@ if TYPE_CHECKING:
 LIST_ENDINGS = (".opml", ".xml", ".txt", ".csv", ".tsv")
 Reader = Annotated[str, Option(metavar="ID", help="The app's id for the reader.")]
 Private = Annotated[bool, Option("--private", help="Never merge, show or give these to a hub.")]
+Interval = Annotated[
+    int | None,
+    Option(
+        "--interval",
+        "--interval-seconds",
+        metavar="SECONDS",
+        help="Check these feeds this often, from 60 to 604800. 0 leaves it to the policy again.",
+    ),
+]
+NewsSince = Annotated[
+    str | None, Option(metavar="TIME", help="In a feed's first fetch, posts dated after this are news.")
+]
 
 
 @command
@@ -34,15 +47,8 @@ def add(
     boost: Annotated[
         bool | None, Option(help="Check these feeds every 10 minutes. A named reader needs a paid plan.")
     ] = None,
-    interval: Annotated[
-        int | None,
-        Option(
-            "--interval",
-            "--interval-seconds",
-            metavar="SECONDS",
-            help="Check these feeds this often, from 60 to 604800. 0 leaves it to the policy again.",
-        ),
-    ] = None,
+    interval: Interval = None,
+    news_since: NewsSince = None,
     full_text: Annotated[bool | None, Option(help="Opening an entry fetches its full article.")] = None,
     private: Annotated[
         bool | None,
@@ -78,6 +84,7 @@ def add(
         wait=wait,
         boost=boost,
         interval_seconds=interval,
+        news_since=parse_time(news_since),
         full_text=full_text,
         private=private,
         revive=True,
@@ -112,6 +119,8 @@ def add_feeds(
         unchecked = f" ({feed['reason']})" if feed["next_check_at"] is None else ""
         url = privacy.origin_only(feed["url"]) if feed["private"] else feed["url"]
         print(plain(f"{verb} feed {feed['id']}: {url}{unchecked}"), flush=True)
+        if result.news_since_too_late:
+            note(f"Feed {feed['id']} had been fetched, so --news-since came too late: use `entries --since`")
         if wait and feed["state"] in ("new", "failing"):
             note(f"Feed {feed['id']}: {feed['error'] or 'not fetched yet. Is `run` or a worker going?'}")
 
@@ -140,20 +149,29 @@ def import_(
     file: Annotated[Path, Argument(help="OPML, text or CSV; - for standard input.")],
     reader: Reader = LOCAL_READER,
     private: Private = False,
+    interval: Interval = None,
+    news_since: NewsSince = None,
     as_json: AsJSON = False,
 ) -> None:
     """Subscribe to every feed in a list."""
-    import_file(open_services(), file, reader, private=private, as_json=as_json)
+    options = {"interval_seconds": interval, "news_since": parse_time(news_since)}
+    import_file(open_services(), file, reader, private=private, as_json=as_json, **options)
 
 
 def import_file(
-    services: "Services", file: Path, reader: str, *, private: bool = False, as_json: bool = False
+    services: "Services",
+    file: Path,
+    reader: str,
+    *,
+    private: bool = False,
+    as_json: bool = False,
+    **options: Any,
 ) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
     from crawler.formats.lists import read_list
-    from crawler.subscriptions.subscribing import Subscribed, subscribe
+    from crawler.subscriptions.subscribing import Subscribed, ignored_attributes, subscribe
 
     try:
         wanted, unread = read_list(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
@@ -169,12 +187,15 @@ def import_file(
             wanted,
             private=private or None,
             progress=lambda done: bar.update(task, completed=done),
+            **options,
         )
     skipped = [why if private else f"{what[:200]}: {why}" for what, why in unread]
     skipped += [result.reason for result in results if result.reason]
     added, present = (sum(result.result == kind for result in results) for kind in ("added", "present"))
     if skipped and not added + present:
         raise InvalidInput(urls.redact(f"{file} names no usable feed: {skipped[0]}"))
+    for name, feeds in ignored_attributes(wanted).items():
+        note(f"Ignored the attribute {name} of {count(feeds, 'feed')}")
     if as_json:
         print_json(map(asdict, results + [Subscribed(what, "skipped", reason=why) for what, why in unread]))
         return
@@ -182,6 +203,10 @@ def import_file(
         print(plain(f"Skipped {urls.redact(reason)}"))
     if with_entries := len({result.feed_id for result in results if result.has_entries}):
         note(f"Entries are already stored for {count(with_entries, 'feed')}: the log will not repeat them")
+    if too_late := len({result.feed_id for result in results if result.news_since_too_late}):
+        note(
+            f"--news-since came too late for {count(too_late, 'feed')}, fetched before: use `entries --since`"
+        )
     print(f"{count(added, 'feed')} added, {present:,} already there, {len(skipped):,} skipped")
 
 

@@ -12,6 +12,10 @@ from crawler.policy import urls
 MAX_FOLDER_DEPTH = 100
 # OPML allows further attributes only in a namespace.
 NAMESPACE = "urn:feedwright:opml"
+# An import loses nothing by these attributes: the first are read, and the feed itself gives the others.
+_NO_LOSS = {"text", "title", "type", "xmlurl", "url", "category"}
+_NO_LOSS |= {"htmlurl", "description", "language", "version"}
+_FLAGS = {"private", "untitled", "iscomment"}
 
 _COMMENT = re.compile(r"<!--(?:.*?-->|(.*))", re.DOTALL)
 # Descriptions hold bare quotes and tags, so an outline is taken to run up to the next one.
@@ -39,7 +43,9 @@ def read_opml(text: str) -> tuple[list[Listed], list[tuple[str, str]]]:
             skipped.append((title or "the last outline", "the file is cut short here"))
         elif url:
             folder = folders[-1] or _category(outline.get("category", ""))
-            feeds.append(Listed(url, title, folder, _is_set(outline, "private")))
+            feeds.append(
+                Listed(url, title, folder, _is_set(outline, "private"), ignored=_ignored(outline, tag))
+            )
         elif kind in ("link", "include"):
             skipped.append((title or "an outline", "it links to a page or another list, not to a feed"))
         elif not is_open and (kind in ("rss", "atom") or "xmlurl" in outline or "htmlurl" in outline):
@@ -78,6 +84,19 @@ def _is_set(attributes: dict[str, str], flag_name: str) -> bool:
     """Under any prefix, since a program that rewrites the file may choose its own."""
     flags = (value for name, value in attributes.items() if name.rpartition(":")[2] == flag_name)
     return any(flag.strip().lower() in ("true", "1", "yes") for flag in flags)
+
+
+def _ignored(attributes: dict[str, str], tag: str) -> tuple[str, ...]:
+    """The attributes that have a value but no effect, spelt as they are in the tag."""
+    names = [
+        name
+        for name, value in attributes.items()
+        if value and name not in _NO_LOSS and name.rpartition(":")[2] not in _FLAGS
+    ]
+    if not names:
+        return ()
+    spellings = {word.lower(): word for word in re.findall(r"[\w:.-]+", tag)}
+    return tuple(spellings.get(name, name) for name in names)
 
 
 def _reconciled(feeds: list[Listed]) -> list[Listed]:

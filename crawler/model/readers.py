@@ -23,3 +23,5 @@ class Listed:
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     # Only for writing a list.
     site_url: str | None = None
+    # The names of its attributes in the list that mean nothing here, such as another reader's rules.
+    ignored: tuple[str, ...] = field(default=(), compare=False)

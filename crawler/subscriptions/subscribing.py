@@ -1,12 +1,13 @@
 """Subscribing and unsubscribing, for the API and the command line."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 from crawler.model import FEW, MINUTE, WEEK, CheckReason, Feed, InvalidInput, Listed, NotFound
-from crawler.policy import privacy, urls
+from crawler.policy import posts, privacy, urls
 from crawler.policy.check_requests import request_check
 from crawler.policy.schedule import NOBODY_WAITS
 from crawler.services import Services
@@ -16,6 +17,7 @@ from crawler.subscriptions.readers import check_may_boost, check_reader, require
 
 # In place of an interval: leave it to the policy again.
 NO_INTERVAL = 0
+MOST_IGNORED = 100
 
 
 @dataclass(slots=True)
@@ -25,6 +27,7 @@ class Subscribed:
     feed_id: int | None = None
     reason: str | None = None
     has_entries: bool = False
+    news_since_too_late: bool = False
 
 
 def subscribe(
@@ -37,6 +40,7 @@ def subscribe(
     interval_seconds: int | None = None,
     private: bool | None = None,
     revive: bool = False,
+    news_since: float | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> list[Subscribed]:
     """Subscribe a reader to each feed, without touching the network. Bad URLs are skipped, with the reason.
@@ -54,6 +58,8 @@ def subscribe(
 
     def subscribe_to(chunk: Sequence[Listed], editor: Editor) -> list[Subscribed]:
         done = _subscribe(services, editor, reader, chunk, flags, private=private, revive=revive)
+        if news_since is not None:
+            _hand_over(editor, done, news_since)
         if len(wanted) <= FEW:
             _put_first(editor, done)
         return done
@@ -64,6 +70,20 @@ def subscribe(
         if progress:
             progress(len(results))
     return results
+
+
+def _hand_over(editor: Editor, results: list[Subscribed], news_since: float) -> None:
+    """The subscriber's old fetcher stopped at `news_since`, so later posts in a first fetch are news."""
+    for result in results:
+        if result.feed_id is not None:
+            feed = editor[result.feed_id]
+            posts.ask_for_news_since(feed.posts, news_since)
+            result.news_since_too_late = feed.health.succeeded_at is not None
+
+
+def ignored_attributes(listed: Iterable[Listed]) -> dict[str, int]:
+    """How many of a list's feeds have each attribute that an import ignores, the commonest first."""
+    return dict(Counter(name for item in listed for name in item.ignored).most_common(MOST_IGNORED))
 
 
 def _put_first(editor: Editor, results: list[Subscribed]) -> None:

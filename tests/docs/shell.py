@@ -32,7 +32,7 @@ class Shell:
         program.chmod(0o755)
         environment = os.environ | {
             "PATH": os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]]),
-            "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests/support/offline")]),
+            "PYTHONPATH": os.pathsep.join(map(str, [ROOT, ROOT / "client", ROOT / "tests/support/offline"])),
             "TMPDIR": str(folder),
             "no_proxy": "*",
             **settings,

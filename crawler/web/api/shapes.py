@@ -83,8 +83,14 @@ class SubscriptionPage(TypedDict):
     next: NextPage
 
 
+TooLate = Annotated[
+    bool, about("`news_since` came after the feed's first fetch: list its entries with `since` instead.")
+]
+
+
 class SubscribedFeed(Feed):
     cursor: FollowOn
+    news_since_too_late: TooLate
     entries: NotRequired[Annotated[list[Entry] | None, about("With `wait`: the newest.")]]
     next: NotRequired[Annotated[int | None, about("With `wait`: the `before` that lists any older entries.")]]
 
@@ -95,11 +101,15 @@ class ImportResult(TypedDict):
     feed_id: int | None
     reason: str | None
     has_entries: Annotated[bool, about("Its feed had entries before the `cursor`: list them to have them.")]
+    news_since_too_late: TooLate
 
 
 class Imported(TypedDict):
     results: list[ImportResult]
     cursor: FollowOn
+    ignored_attributes: Annotated[
+        dict[str, int], about("The OPML file's attributes that had no effect, and how many feeds have each.")
+    ]
 
 
 class Webhook(TypedDict):

@@ -2,11 +2,13 @@
 
 import asyncio
 import time
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field
+from pydantic import Field, Strict
 from pydantic_core import from_json
 
 from crawler.formats.lists import read_list
@@ -15,7 +17,7 @@ from crawler.formats.text import one_line
 from crawler.model import MINUTE, WEEK, InvalidInput, Listed
 from crawler.policy.headers import checked
 from crawler.services import Services
-from crawler.store import events, views
+from crawler.store import events, listing, views
 from crawler.store.views import JSON
 from crawler.subscriptions import subscribing
 from crawler.subscriptions.changes import change_subscription
@@ -46,6 +48,7 @@ router = api_router("Subscriptions")
 
 MOST_IN_BULK = 100_000
 OPML = "text/x-opml"
+NEWS_SINCE = "When your old fetcher last checked. In a feed's first fetch, posts dated later are news."
 
 
 class Wanted(Body):
@@ -72,6 +75,7 @@ class Options(Body):
         le=WEEK,
         description="Check it this often. Null leaves it to the policy again.",
     )
+    news_since: Annotated[datetime, Strict(False)] | None = Field(default=None, description=NEWS_SINCE)
     full_text: bool | None = Field(default=None, description="Opening an entry fetches its full article.")
     private: bool | None = Field(
         default=None,
@@ -89,7 +93,9 @@ class ManySubscriptions(Options):
 
 
 @router.post("/subscriptions", response_model=shapes.SubscribedFeed)
-async def subscribe(services: ServicesDep, watch: Watch, asked: OneSubscription) -> Response:
+async def subscribe(
+    services: ServicesDep, request: Request, watch: Watch, asked: OneSubscription
+) -> Response:
     """Subscribe, and answer with the feed. Asking again is harmless, and changes the options given."""
     feed = await run_in_threadpool(_subscribe_one, services, asked)
     if not asked.wait:
@@ -99,10 +105,10 @@ async def subscribe(services: ServicesDep, watch: Watch, asked: OneSubscription)
     if feed["failures"]:
         await run_in_threadpool(wait.retry_if_failing, services.feeds)
     while not await run_in_threadpool(wait.is_over, services.db):
-        if time.monotonic() >= give_up_at or watch.is_stopping():
+        if time.monotonic() >= give_up_at or watch.is_stopping() or await request.is_disconnected():
             break
         await asyncio.sleep(LOOK_EVERY)
-    return answer(await run_in_threadpool(_with_entries, services, wait))
+    return answer(feed | await run_in_threadpool(_with_entries, services, wait))
 
 
 @router.post("/subscriptions/bulk", response_model=shapes.Imported)
@@ -142,13 +148,20 @@ async def import_opml(
     request: Request,
     reader: ReaderId,
     private: Annotated[bool, Query(description="Make every feed private, marked so or not.")] = False,
+    interval_seconds: Annotated[
+        int | None, Query(ge=MINUTE, le=WEEK, description="Check every feed this often.")
+    ] = None,
+    news_since: Annotated[datetime | None, Query(description=NEWS_SINCE)] = None,
 ) -> Response:
     """The body is the file itself, of any content type: OPML, or URLs as text or CSV.
 
     As `application/json`, it may also be the file's text in a JSON string.
     """
     file = _file_in(await request.body(), request.headers.get("content-type", "").lower())
-    return await run_in_threadpool(_import, services, Options(reader=reader, private=private), file)
+    options = Options(reader=reader, private=private, news_since=news_since)
+    if interval_seconds is not None:  # Set to None, it would clear the intervals that the reader has.
+        options.interval_seconds = interval_seconds
+    return await run_in_threadpool(_import, services, options, file)
 
 
 @router.get("/opml", response_class=Response, responses={200: {"content": {OPML: TEXT}}})
@@ -166,6 +179,7 @@ def _subscribe(
     flags = options.model_dump(include={"boost", "full_text"})
     # For a whole list, false is what clients send by default, and says nothing of any one URL.
     flags["private"] = options.private if isinstance(options, OneSubscription) else options.private or None
+    flags["news_since"] = listing.timestamp(options.news_since)
     if "interval_seconds" in options.model_fields_set:
         flags["interval_seconds"] = options.interval_seconds or subscribing.NO_INTERVAL
     return subscribing.subscribe(services, options.reader, wanted, revive=revive, **flags), cursor
@@ -179,7 +193,8 @@ def _subscribe_one(services: Services, asked: OneSubscription) -> JSON:
     if result.result == "present" and labels:
         change_subscription(services.feeds, asked.reader, result.feed_id, labels)
     with services.db.read() as tx:
-        return {**views.feed(tx, result.feed_id), "cursor": cursor}
+        feed = views.feed(tx, result.feed_id)
+    return {**feed, "cursor": cursor, "news_since_too_late": result.news_since_too_late}
 
 
 def _with_entries(services: Services, wait: Wait) -> JSON:
@@ -210,8 +225,10 @@ def _file_in(body: bytes, content_type: str) -> bytes:
 def _import(services: Services, options: Options, file: bytes) -> Response:
     wanted, unread = read_list(file)
     results, cursor = _subscribe(services, options, wanted)
-    return _imported(results + [Subscribed(what, "skipped", reason=why) for what, why in unread], cursor)
+    results += [Subscribed(what, "skipped", reason=why) for what, why in unread]
+    return _imported(results, cursor, wanted)
 
 
-def _imported(results: list[Subscribed], cursor: str) -> Response:
-    return answer({"results": results, "cursor": cursor})
+def _imported(results: list[Subscribed], cursor: str, listed: Iterable[Listed] = ()) -> Response:
+    ignored = subscribing.ignored_attributes(listed)
+    return answer({"results": results, "cursor": cursor, "ignored_attributes": ignored})
