@@ -155,7 +155,10 @@ class Services:
         is_throttled = answers.outcome_of(response.status, response.headers, b"") is Outcome.THROTTLED
         if is_throttled and not request.for_proof:
             # In no feed's name: only feeds can pause a host for longer, and anyone can cause this request.
-            throttled = (urls.budget_host_of(response.url), None, MINUTE)
+            name = urls.budget_host_of(response.url)
+            changes = hosts.Changes(throttled=[(name, None, MINUTE)])
+            if response.status == 429 and not public:  # A stranger could ask for a page that always says 429.
+                changes.slowed.add(name)
             with self.db.write() as tx:
-                hosts.Changes(throttled=[throttled]).save(tx, time.time())
+                changes.save(tx, time.time())
         return response

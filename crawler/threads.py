@@ -128,7 +128,7 @@ class Pool(Executor):
         while True:
             was_idle = False
             try:
-                self._run(self._ready.get(timeout=IDLE_TIMEOUT))
+                self._ready.get(timeout=IDLE_TIMEOUT)()
             except Empty:
                 was_idle = True
             if was_idle or self.size > self._wanted_size():
@@ -136,9 +136,6 @@ class Pool(Executor):
                     if self._ready.empty() if was_idle else self.size > self._wanted_size():
                         self.size -= 1
                         return
-
-    def _run(self, job: Job) -> None:
-        job()
 
     def _wanted_size(self) -> int:
         """Threads beyond this many end, once they have finished their job."""

@@ -8,6 +8,7 @@ from crawler.checking import history, looking_back, redirects
 from crawler.checking.attempt import Attempt
 from crawler.checking.merges import merge
 from crawler.checking.moves import follow_move
+from crawler.checking.refusals import is_rate_limit
 from crawler.entries.documents import Document
 from crawler.entries.feed_fields import store_feed_fields
 from crawler.entries.ingest import ingest
@@ -53,6 +54,8 @@ def record(
             if _set_aside(editor, feed, attempt):
                 continue
             history.count_attempt(tx, attempt, now)
+            if is_rate_limit(attempt.answer) and _wait_after_429(editor, feed, attempt):
+                continue
             if attempt.second_try:
                 check_requests.set_second_try(feed, attempt.second_try)
             elif feed.probe_for is None or _becomes_a_feed(editor, feed, attempt):
@@ -107,6 +110,21 @@ def _set_aside(editor: Editor, feed: Feed, attempt: Attempt) -> bool:
         check_requests.postpone(feed, editor.now + wait)
         return True
     return False
+
+
+def _wait_after_429(editor: Editor, feed: Feed, attempt: Attempt) -> bool:
+    """Slow the host down, and put the check off. False if the feed has had 429s for so long that it fails."""
+    answer, now = attempt.answer, editor.now
+    # A feed that gets one 429 after another has a limit of its own, which must not slow a whole host.
+    if feed.health.throttled_since is None:
+        editor.hosts.slowed.add(answer.host or feed.host)
+    wait = health.count_429(feed.health, answer.retry_after, editor.policy, now)
+    if wait is None:
+        return False
+    check_requests.postpone(feed, now + max(wait, feed.publisher.min_interval or 0))
+    _update_host(editor, feed, answer)
+    history.add_checks(editor.tx, [attempt], {}, now)
+    return True
 
 
 def _record_checks(editor: Editor, attempts: list[Attempt]) -> None:

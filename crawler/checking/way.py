@@ -43,7 +43,7 @@ class Way:
         except FetchError as error:
             self._add(error.hops)
             if error.outcome is Outcome.POSTPONED and not request.waits_for_other_hosts:
-                self._queue(error)
+                self._queue(request, error)
             raise
         self._add(response.hops)
         return response
@@ -52,6 +52,8 @@ class Way:
         if hops:
             self.visited += tuple(url for _, url in hops)
 
-    def _queue(self, error: FetchError) -> None:
-        if error.hops and urls.budget_host_of(self.visited[-1]) != self._feed.host:
+    def _queue(self, request: Request, error: FetchError) -> None:
+        # The feed's own host is queued for too, if the redirect has used up its rate limit.
+        got_further = len(error.hops) > len(request.hops) and error.is_resumable
+        if got_further or (error.hops and urls.budget_host_of(self.visited[-1]) != self._feed.host):
             self.queue_with = error.hops if error.is_resumable else []

@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer
 
 from crawler.cli.app import app
 from crawler.cli.context import open_services
-from crawler.cli.output import AsJSON, print_json, print_table
+from crawler.cli.output import AsJSON, print_json, print_table, relative
 from crawler.policy.servers import default_budget
 
 budget = Typer(help="Give a domain or a server its own request budget.", no_args_is_help=True)
@@ -57,7 +57,7 @@ def remove_budget(name: Name, server: IsServer = False) -> None:
 
 @budget.command("list")
 def list_budgets(as_json: AsJSON = False) -> None:
-    """List the domains and servers with budgets of their own."""
+    """List the domains and servers with budgets of their own, and the domains that 429s have slowed."""
     from crawler.politeness import overrides
 
     services = open_services()
@@ -65,7 +65,13 @@ def list_budgets(as_json: AsJSON = False) -> None:
     if as_json:
         print_json(rows)
         return
-    lines = [
-        (row["domain"] or f"server {row['server']}", f"{row['rate']:g}", row["concurrency"]) for row in rows
+    header = ["DOMAIN", "A MINUTE", "AT A TIME"]
+    lines: list[list[object]] = [
+        [row["domain"] or f"server {row['server']}", f"{row['rate']:g}", row["concurrency"]] for row in rows
     ]
-    print_table(("DOMAIN", "A MINUTE", "AT A TIME"), lines)
+    if any("slowed_until" in row for row in rows):
+        header.append("SLOWED BY 429")
+        for line, row in zip(lines, rows, strict=True):
+            until = row.get("slowed_until")
+            line.append(f"back to {row['usual_rate']:g} {relative(until)}" if until else None)
+    print_table(header, lines)

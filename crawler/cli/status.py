@@ -20,7 +20,7 @@ BARS = "▁▂▃▄▅▆▇█"
 
 @command
 def status(as_json: AsJSON = False) -> None:
-    """Show the lag, the throughput, each egress, the busiest and paused hosts, and what fails."""
+    """Show the lag, the throughput, each egress, the busiest, paused and slowed hosts, and what fails."""
     from crawler.monitor.overview import notable_hosts
     from crawler.web.operator_report import report
     from crawler.web.status_json import status_as_json
@@ -98,6 +98,10 @@ def _print_tables(view: "Overview", hosts: dict[str, Any]) -> None:
         ],
         ("PAUSED HOST", "RESUMES", "FIRST FEED"): [
             (h["host"], relative(h["until"]), h["feed_id"]) for h in hosts["paused_hosts"]
+        ],
+        ("SLOWED HOST", "BUDGET", "USUAL BUDGET", "RECOVERS"): [
+            (h["host"], f"{h['budget_per_minute']:g}", f"{h['usual_per_minute']:g}", relative(h["until"]))
+            for h in hosts["slowed_hosts"]
         ],
     }
     for header, rows in tables.items():

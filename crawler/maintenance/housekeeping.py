@@ -8,6 +8,7 @@ from functools import partial
 from crawler.content import queries as content_queries
 from crawler.entries import queries as entry_queries
 from crawler.model import DAY, Raced, Unavailable
+from crawler.politeness.queries import delete_abandoned_tickets
 from crawler.services import Services
 from crawler.store import retention
 from crawler.store.dialects import Transaction
@@ -47,6 +48,8 @@ def keep_house(services: Services) -> dict[str, int]:
             done[name] += count
             if not count:
                 break
+    with services.db.write() as tx:
+        delete_abandoned_tickets(tx, now)
     # A backup holds the tables for a while, and the next round will do as well.
     with suppress(Unavailable), services.db.write() as tx:
         retention.rotate_partitions(tx, now, checks_before)

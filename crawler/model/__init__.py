@@ -3,7 +3,7 @@
 from crawler.model.checks import FEW, Answer, CheckReason, Fault, Hop, Host, Outcome, Priority, SecondTry
 from crawler.model.documents import Author, Enclosure, Entry, Extension, FeedInfo, Media, Reading, Tombstone
 from crawler.model.durations import DAY, HOUR, MINUTE, WEEK
-from crawler.model.errors import FeedwrightError, InvalidInput, NotFound, Raced, Unavailable
+from crawler.model.errors import DiskFull, FeedwrightError, InvalidInput, NotFound, Raced, Unavailable
 from crawler.model.events import EVENT_TYPES, EntryEventType, EventType, FeedEventType
 from crawler.model.feeds import (
     STATES,
@@ -47,6 +47,7 @@ __all__ = [
     "Category",
     "CheckReason",
     "CheckRequest",
+    "DiskFull",
     "Enclosure",
     "Entry",
     "EntryEventType",

@@ -96,6 +96,10 @@ class Host:
     paused_until: float = 0.0
     # The feed that was first told to slow down, until a request to the host succeeds.
     throttled_by: int | None = None
+    # It has answered 429, and its rate recovers until then.
+    slowed_until: float | None = None
+    # Whether it states a rate limit in its headers. None until it has answered.
+    states_limit: bool | None = None
 
 
 @dataclass(slots=True)

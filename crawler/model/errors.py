@@ -25,3 +25,7 @@ class Raced(Unavailable):
     def __init__(self, feed_ids: Collection[int] = ()) -> None:
         super().__init__("a feed is being changed by someone else: try again")
         self.feed_ids = feed_ids
+
+
+class DiskFull(Unavailable):
+    """The database has no room for what it was to store."""

@@ -118,6 +118,8 @@ class Health:
     missing_checks: int = 0
     # From the server's Retry-After.
     not_before: float | None = None
+    # The run of 429s, if the last answer was one.
+    throttled_since: float | None = None
     # How many workers in a row died while they held the feed.
     lost_leases: int = 0
 

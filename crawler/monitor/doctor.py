@@ -10,8 +10,9 @@ from redis import RedisError
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request
 from crawler.fetch.sockets import check_egress
-from crawler.model import FeedwrightError
+from crawler.model import DiskFull, FeedwrightError
 from crawler.monitor import words
+from crawler.monitor.health import FREE_SOME_SPACE
 from crawler.monitor.overview import RECENT_MINUTES, overview
 from crawler.monitor.records import Effect, EgressState, Overview
 from crawler.policy.words import count, duration
@@ -35,6 +36,9 @@ def examine(services: Services) -> Iterator[Finding]:
         yield Finding("settings", f"{variable} is not a setting, and is ignored", fix)
     try:
         services.db.revision()
+    except DiskFull as error:
+        yield Finding("database", str(error), FREE_SOME_SPACE)
+        return
     except FeedwrightError as error:
         yield Finding("database", str(error), "start the database, or correct FEEDWRIGHT_DATABASE_URL")
         return
@@ -101,7 +105,7 @@ def _crawl(services: Services, view: Overview) -> Iterator[Finding]:
 
 
 def _parts(services: Services, view: Overview) -> Iterator[Finding]:
-    if view.database_read_only:
+    if view.database_read_only or view.database_full:
         yield Finding("writes", "they are refused")
     no_redis = "not set: one process does everything, without WebSub"
     yield Finding("Redis", no_redis if view.cluster.redis == "off" else "it answers")

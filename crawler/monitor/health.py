@@ -1,7 +1,7 @@
 """The one judgement of an installation, which `status`, `doctor`, the operator's page and the alerts read.
 
-Each process judges whether its own work completes, and says so in its heartbeat, which is also what its
-liveness check reads. This module adds what no process can see of itself. It does no I/O.
+Each process keeps a register of its own troubles (`scheduling/troubles.py`), and sends the worst in its
+heartbeat. This module adds what no process can see of itself. It does no I/O.
 """
 
 from collections.abc import Iterator
@@ -10,25 +10,14 @@ from crawler.model import MINUTE
 from crawler.monitor.records import Effect, EgressState, Judgement, Observed, Problem, Verdict
 from crawler.policy.words import duration
 from crawler.scheduling.fleet import DEAD_AFTER
+from crawler.scheduling.troubles import ADVICE
 
 BEHIND_AFTER = 5 * MINUTE
 SILENT_AFTER = 30.0
 # How long a due feed may go unattended while nothing else is being checked either.
 STALLED_AFTER = 70.0
 
-# What to do about each cause that a process can report of itself.
-ADVICE = {
-    "database": "mend the database, or the way to it; the process then recovers by itself",
-    "clock": "set the machine's clock and run NTP; the process then recovers by itself",
-    "network": "mend its route, DNS or proxy",
-    "proxy": "mend the proxy, or its credentials in FEEDWRIGHT_EGRESSES",
-    "certificates": "check FEEDWRIGHT_CA_BUNDLE, and whether something on the way intercepts TLS",
-    "descriptors": "raise its limit on open files, or lower FEEDWRIGHT_MAX_FETCHES",
-    "disk": "free some space in its temporary folder, or point TMPDIR elsewhere",
-    "queue": "restart the worker, and check that it has the same FEEDWRIGHT_REDIS_URL as beat",
-    "stuck": "read its log, and restart it",
-    "beat": "read its log, which says what stops it",
-}
+FREE_SOME_SPACE = "free some space on it; every process then recovers by itself"
 
 
 def judge(view: Observed, fetch_timeout: float, *, serving: bool) -> Judgement:
@@ -60,6 +49,9 @@ def _database(view: Observed) -> Iterator[Problem]:
         found = "The database is read-only, so nothing can be stored"
         fix = "make FEEDWRIGHT_DATABASE_URL lead to a primary that takes writes"
         yield Problem(Effect.STALLED, "database", "writes", found, fix)
+    if view.database_full:
+        found = "The database's disk is full, so nothing can be stored"
+        yield Problem(Effect.STALLED, "database", "writes", found, FREE_SOME_SPACE)
 
 
 def _redis(view: Observed) -> Iterator[Problem]:

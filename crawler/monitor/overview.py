@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from itertools import dropwhile
 
-from crawler.model import MINUTE, InvalidInput, Outcome
+from crawler.model import MINUTE, DiskFull, InvalidInput, Outcome
 from crawler.monitor.health import judge
 from crawler.monitor.records import Cluster, EgressHealth, EgressState, Observed, Overview
 from crawler.policy.pauses import Pauses
@@ -35,6 +35,9 @@ def overview(services: Services, now: float, *, serving: bool = False) -> Overvi
 def _observe(services: Services, now: float) -> Observed:
     cluster = _cluster(services, now)
     with services.db.read() as tx:
+        is_read_only = services.db.is_read_only(tx)
+    is_full = not is_read_only and _is_disk_full(services)
+    with services.db.read() as tx:
         paused = pauses.load(tx)
         clustered = _is_cluster(tx, cluster, services, now)
         alone = [] if clustered else list(standalone.live(tx, now))
@@ -47,7 +50,8 @@ def _observe(services: Services, now: float) -> Observed:
             cluster=cluster,
             clustered=clustered,
             standalone=alone,
-            database_read_only=services.db.is_read_only(tx),
+            database_read_only=is_read_only,
+            database_full=is_full,
             schedule=progress.summary(tx, now, lag=max((wait.lag for wait in waited.values()), default=0)),
             egresses=[
                 crawlers.egress(name, outcomes.get(name, Counter()), waited.get(name, waits.Wait()))
@@ -67,11 +71,20 @@ def runs_as_cluster(services: Services, now: float) -> bool:
         return _is_cluster(tx, cluster, services, now)
 
 
+def _is_disk_full(services: Services) -> bool:
+    try:
+        services.db.require_room()
+    except DiskFull:
+        return True
+    return False
+
+
 def notable_hosts(services: Services, now: float) -> JSON:
     with services.db.read() as tx:
         return {
             "busiest_hosts": progress.busiest_hosts(tx, services.settings.host_rate, LISTED_HOSTS),
             "paused_hosts": progress.paused_hosts(tx, now, LISTED_HOSTS),
+            "slowed_hosts": progress.slowed_hosts(tx, services.settings.host_rate, now, LISTED_HOSTS),
         }
 
 

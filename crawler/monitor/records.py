@@ -85,6 +85,7 @@ class Observed:
     # The heartbeats of `run` and `poll`.
     standalone: list[Heartbeat]
     database_read_only: bool
+    database_full: bool
     schedule: Summary
     egresses: list[EgressState]
     pauses: list[Pause]

@@ -87,6 +87,9 @@ class _Waits:
     def _of_host(self, feed: Feed, due_at: float) -> Iterator[_Obstacle]:
         host, deferred_to = self._hosts.get(feed.host) or (Host(feed.host), 0)
         free_at = max(due_at, self._now)
+        if feed.health.throttled_since and not feed.health.failures and due_at > self._now:
+            reason = f"{host.name} answered 429 Too Many Requests, so the feed waits until {utc(due_at)}."
+            yield _Obstacle(WaitCause.HOST_PAUSED, reason, due_at)
         if host.paused_until > free_at:
             free_at = host.paused_until
             reason = f"{host.name} asked us to slow down, so it is paused until {utc(free_at)}."
@@ -95,12 +98,12 @@ class _Waits:
             free_at = deferred_to
             reason = f"{host.name} shares a server with other hosts, and that server's budget is used up."
             yield _Obstacle(WaitCause.BUDGET, reason, free_at)
-        spacing = spacing_of(host, self._services.settings.host_rate)
+        spacing = spacing_of(host, self._services.settings.host_rate, self._now)
         ahead = self._feeds_ahead.get(feed.id, 0)
         turn_at = max(free_at, host.ready_at) + ahead * spacing
         if turn_at > free_at + TURN_SECONDS:
             queue = f"with {count(ahead, 'feed')} ahead of this one" if ahead else "and has used it up"
-            reason = f"{host.name} has a budget of {MINUTE / spacing:g} requests a minute, {queue}."
+            reason = f"{host.name} has a budget of {round(MINUTE / spacing, 2):g} requests a minute, {queue}."
             yield _Obstacle(WaitCause.BUDGET, reason, turn_at)
 
     def _of_crawl(self, feed: Feed) -> Iterator[_Obstacle]:

@@ -1,12 +1,14 @@
 """A feed's run of successes and failures, and the events that a change in it raises."""
 
-from crawler.model import Answer, EventType, Health, Outcome
+from crawler.model import DAY, MINUTE, Answer, EventType, Health, Outcome
 from crawler.policy.rules import Policy
 
 # A feed that loses this many leases in a row may be what kills its workers, and is checked alone.
 ISOLATE_AFTER = 2
 # The count only has to fit its column.
 MOST_LOST_LEASES = 1000
+# A feed that has had nothing but 429s for this long is not waiting for its turn: it is being refused.
+THROTTLED_FOR_GOOD = DAY
 
 
 def count_success(health: Health, now: float) -> EventType | None:
@@ -38,6 +40,18 @@ def count_failure(health: Health, answer: Answer, policy: Policy, now: float) ->
     return "feed.failing" if was_gone or not was_failing else None
 
 
+def count_429(health: Health, retry_after: float | None, policy: Policy, now: float) -> float | None:
+    """A 429 is no failure at first. Returns how long the feed waits, or None if it does count as one."""
+    since = health.throttled_since = health.throttled_since or now
+    if now - since >= THROTTLED_FOR_GOOD:
+        return None
+    health.lost_leases = 0
+    if retry_after is not None:
+        health.not_before = now + min(retry_after, policy.longest_retry_after)
+    # Waiting for as long again as the run has lasted doubles the wait each time.
+    return max(now - since, MINUTE, policy.fastest)
+
+
 def retract_failure(health: Health) -> EventType | None:
     """Take back the last failure, which turned out to be ours. Returns the event to raise, if any."""
     health.failures -= 1
@@ -50,6 +64,7 @@ def retract_failure(health: Health) -> EventType | None:
 def forget_retry_after(health: Health) -> None:
     """For a feed that has left the server which sent it."""
     health.not_before = None
+    health.throttled_since = None
 
 
 def count_lost_lease(health: Health) -> None:
@@ -60,6 +75,8 @@ def _count_check(health: Health, outcome: Outcome, now: float) -> None:
     health.checked_at = now
     health.lost_leases = 0
     health.not_before = None
+    if outcome is not Outcome.THROTTLED:
+        health.throttled_since = None
     if outcome is Outcome.NOT_FOUND:
         health.missing_since = health.missing_since or now
         health.missing_checks += 1

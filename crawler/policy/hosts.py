@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import lru_cache
-from math import ceil
+from math import ceil, pow
 from zlib import crc32
 
 from crawler.model import HOUR, MINUTE, Host
@@ -15,6 +15,11 @@ TURN_SECONDS = 5
 MOST_FEEDS_A_TURN = 100
 # The usual size of a batch. Very slow and very fast workers ask for another.
 HOSTS_A_BATCH = 100
+# Each 429 halves a host's rate, which then doubles again in this many seconds.
+RECOVERY_DOUBLES_IN = HOUR
+MOST_HALVINGS = 12
+# Requests a minute. No number of 429s makes a host slower than this.
+SLOWEST_RATE = 0.5
 
 
 def bucket_of(host: str) -> int:
@@ -35,15 +40,32 @@ def _owner(bucket: int, egresses: Collection[str]) -> str:
     return max(egresses, key=lambda egress: digest(egress, bucket))
 
 
-def spacing_of(host: Host, default_rate: float) -> float:
+def rate_of(host: Host, default_rate: float, now: float) -> float:
+    """Requests a minute: the host's budget, or less while it recovers from 429s."""
+    usual = host.rate or default_rate
+    if host.slowed_until is None or host.slowed_until <= now:
+        return usual
+    halvings = min((host.slowed_until - now) / RECOVERY_DOUBLES_IN, MOST_HALVINGS)
+    return max(usual * pow(0.5, halvings), min(usual, SLOWEST_RATE))
+
+
+def spacing_of(host: Host, default_rate: float, now: float) -> float:
     """Seconds between the starts of a host's requests."""
-    return MINUTE / (host.rate or default_rate)
+    return MINUTE / rate_of(host, default_rate, now)
 
 
-def feeds_a_turn(host: Host, default_rate: float) -> int:
+def feeds_a_turn(host: Host, default_rate: float, now: float) -> int:
     if host.throttled_by is not None:
         return 1  # One probe goes first.
-    return min(ceil((host.rate or default_rate) / MINUTE * TURN_SECONDS), MOST_FEEDS_A_TURN)
+    return min(ceil(rate_of(host, default_rate, now) / MINUTE * TURN_SECONDS), MOST_FEEDS_A_TURN)
+
+
+def slow_down(host: Host, now: float) -> None:
+    """Halve the rate of a host that has answered 429. Call it before `pause`."""
+    # If it is paused already, it has said when to come back, or this request was in flight with another.
+    if host.paused_until <= now:
+        slowed_until = max(host.slowed_until or 0, now) + RECOVERY_DOUBLES_IN
+        host.slowed_until = min(slowed_until, now + MOST_HALVINGS * RECOVERY_DOUBLES_IN)
 
 
 def pause(host: Host, feed_id: int | None, wait: float, now: float) -> None:

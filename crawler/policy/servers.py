@@ -1,12 +1,7 @@
-"""A server's budget, and how the processes that want it divide it.
+"""Which budget each server has. A server is an IP address, whichever hosts it serves."""
 
-A server is an IP address. Its budget is cut into as many slots as it takes requests at a time. A slot is good
-for one request at a time, and for its part of the rate.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from ipaddress import IPv4Network, IPv6Network, ip_address
-from math import ceil
 from typing import NamedTuple
 
 from crawler.model import MINUTE
@@ -25,11 +20,6 @@ class ServerBudget(NamedTuple):
     def spacing(self) -> float:
         """Seconds between the starts of the server's requests."""
         return MINUTE / self.rate
-
-    @property
-    def first_slots(self) -> int:
-        """What a process asks for until it needs more. It is little, so that others need not wait."""
-        return max(self.concurrency // HOSTS_WORTH, 1)
 
 
 def default_budget(host_rate: float, host_concurrency: int) -> ServerBudget:
@@ -65,16 +55,3 @@ def server_at(address: str) -> str:
         return address
     parsed = ip_address(address)
     return str(getattr(parsed, "ipv4_mapped", None) or parsed)
-
-
-def divide(slots: int, wanted: Sequence[int]) -> list[int]:
-    """Equal parts, but nobody gets more than they want. If there are too few, the first in line get them."""
-    order = list(range(len(wanted)))
-    if len(wanted) <= slots:
-        # The modest go first, so that what they leave is divided among the rest.
-        order.sort(key=wanted.__getitem__)
-    parts = [0] * len(wanted)
-    for served, position in enumerate(order):
-        parts[position] = min(wanted[position], ceil(slots / (len(wanted) - served)))
-        slots -= parts[position]
-    return parts

@@ -9,21 +9,22 @@ from crawler.fetch.errors import FetchError
 from crawler.model import MINUTE, Outcome, Unavailable
 from crawler.policy import urls
 from crawler.policy.hosts import TURN_SECONDS, spacing_of
+from crawler.policy.rate_limits import Allowance, stated_allowance
+from crawler.policy.servers import default_budget
 from crawler.politeness import optouts
-from crawler.politeness.servers import ServerBudgets
+from crawler.politeness.servers import FEEDS_WAIT, ServerBudgets, TicketHolder
 from crawler.settings import Settings
-from crawler.store import hosts
+from crawler.store import hosts, pauses
+from crawler.store.copies import copy_of
 from crawler.store.database import Database
 from crawler.store.leases import Visit
-from crawler.store.pauses import CachedPauses
 
 # How long a request waits for a busy host, beyond the spacing of the host's requests.
 PATIENCE = 20.0
-# The same for a busy server. It outlasts the claim of a process that has died.
+# The same for a busy server. A request that would rather not wait still outwaits the feeds, or a server with
+# a backlog of feeds would never have room for it.
 SERVER_PATIENCE = 20.0
-# A request that would rather not wait still gives this process time to claim a share of the server.
-SHORT_PATIENCE = 1.0
-OPTOUTS_STALE_AFTER = 1.0
+SHORT_PATIENCE = 2 * FEEDS_WAIT
 
 
 class HostBudget:
@@ -32,8 +33,15 @@ class HostBudget:
     def __init__(self, visit: Visit) -> None:
         self.visit = visit
         self.next_request_at = visit.ready_at
-        # The host has asked us to slow down, so it gets no more requests during this lease.
-        self.paused = False
+        # Until its answers have shown how many requests it will take, it gets one at a time.
+        self.concurrency = visit.concurrency if visit.states_limit is False else 1
+        self.states_limit = bool(visit.states_limit)
+        # What its latest answer stated, and until when that leaves no request.
+        self.allowance: Allowance | None = None
+        self.used_up_until = 0.0
+        # The host has answered 429, so it gets no more requests during this lease.
+        self.is_throttled = False
+        self._is_near_limit = False
         self._in_flight = 0
         self._closed = False
         self._changed = threading.Condition(threading.Lock())
@@ -43,22 +51,36 @@ class HostBudget:
         with self._changed:
             while not self._closed:
                 now = time.time()
-                if self.paused and not despite_pause:
-                    raise _busy(self.visit.host, self.next_request_at)
-                too_soon = now < self.next_request_at
-                if not too_soon and self._in_flight < self.visit.concurrency:
+                if not despite_pause and (self.is_throttled or self.used_up_until > max(give_up_at, now)):
+                    raise _busy(self.visit.host, max(self.used_up_until, now + MINUTE * self.is_throttled))
+                start_at = max(self.next_request_at, 0 if despite_pause else self.used_up_until)
+                if now >= start_at and self._in_flight < self.concurrency:
                     self._in_flight += 1
                     self.next_request_at = now + self.visit.spacing
                     return True
                 if now >= give_up_at + self.visit.spacing:
-                    raise _busy(self.visit.host, self.next_request_at)
-                self._changed.wait(self.next_request_at - now if too_soon else 1)
+                    raise _busy(self.visit.host, max(start_at, now + self.visit.spacing))
+                self._changed.wait(start_at - now if now < start_at else 1)
             return False
 
     def delay_next_request(self, started_at: float) -> None:
         """A request has started later than its turn."""
         with self._changed:
             self.next_request_at = max(self.next_request_at, started_at + self.visit.spacing)
+
+    def note_allowance(self, allowance: Allowance | None) -> None:
+        """Take in what an answer has stated, or that it has stated nothing."""
+        with self._changed:
+            if allowance:
+                self.allowance = allowance
+                self.states_limit = True
+                # Answers overtake each other, so near the limit only one at a time gives a true count.
+                self._is_near_limit |= allowance.requests < 2 * self.visit.concurrency
+                self.concurrency = 1 if self._is_near_limit else self.visit.concurrency
+                if not allowance.requests:
+                    self.used_up_until = max(self.used_up_until, time.time() + allowance.resets_in)
+            elif not self.states_limit:
+                self.concurrency = self.visit.concurrency
 
     def end_request(self) -> None:
         with self._changed:
@@ -77,7 +99,7 @@ class HostBudget:
 class HostTurn:
     """A host's leave for one request, which must also wait for its server."""
 
-    def __init__(self, servers: ServerBudgets, host: str, *, for_proof: bool, wait: bool) -> None:
+    def __init__(self, db: Database, host: str, holder: TicketHolder, *, for_proof: bool, wait: bool) -> None:
         self.host = host
         self.for_proof = for_proof
         self.wait = wait
@@ -85,23 +107,29 @@ class HostTurn:
         # The host's budget, if this process has leased it.
         self.budget: HostBudget | None = None
         self.started_at = 0.0
-        self._servers = servers
+        self._db = db
+        self._holder = holder
 
     @contextmanager
     def at_server(self, address: str) -> Iterator[None]:
-        share = self._servers.start_request(address, SERVER_PATIENCE if self.wait else SHORT_PATIENCE)
-        if share is None:
-            raise FetchError(Outcome.POSTPONED, f"the server of {self.host} has no budget left just now")
-        try:
-            self.started_at = time.time()
-            if self.budget:
-                self.budget.delay_next_request(self.started_at)
-            yield
-        finally:
-            self._servers.end_request(share)
+        if retry_at := self._holder.wait_for_turn(address, SERVER_PATIENCE if self.wait else SHORT_PATIENCE):
+            problem = f"the server of {self.host} has no budget left just now"
+            raise FetchError(Outcome.POSTPONED, problem, retry_at=retry_at)
+        self.started_at = time.time()
+        if self.budget:
+            self.budget.delay_next_request(self.started_at)
+        yield
 
     def note_answer(self, headers: Mapping[str, str]) -> None:
-        pass
+        now = time.time()
+        allowance = stated_allowance(headers, now)
+        is_known = self.budget and self.budget.states_limit
+        if self.budget:
+            self.budget.note_allowance(allowance)
+        if allowance and not (is_known and allowance.requests):
+            # At once, and not with the check's result, so that it holds even if this process dies.
+            with suppress(Unavailable), self._db.write() as tx:
+                hosts.note_stated_limit(tx, self.host, 0 if allowance.requests else now + allowance.resets_in)
 
 
 class Budgets:
@@ -110,14 +138,11 @@ class Budgets:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db = db
         self._settings = settings
-        self.pauses = CachedPauses(db)
-        self.servers = ServerBudgets(db, settings)
+        self.pauses = pauses.CachedPauses(db)
+        usual = default_budget(settings.host_rate, settings.host_concurrency)
+        self.servers = ServerBudgets(db, usual, settings.fetch_timeout)
         self._held: dict[str, HostBudget] = {}
-        # A copy of the opted-out domains, read again when their version in the database changes.
-        self._optouts: frozenset[str] = frozenset()
-        self._optouts_version = 0
-        self._optouts_checked_at = -OPTOUTS_STALE_AFTER
-        self._optouts_lock = threading.Lock()
+        self._opted_out = copy_of(db, optouts.blocked, version=optouts.VERSION)
 
     def hold(self, visit: Visit) -> HostBudget:
         """Keep a leased host's budget in memory, so that its requests need not ask the database."""
@@ -135,18 +160,34 @@ class Budgets:
 
     def _follow_lifted_budget(self, budget: HostBudget) -> None:
         """The operator may have raised a slow budget during the lease, which the old one must not outlast."""
+        now = time.time()
         with suppress(Unavailable), self._db.read() as tx:
             spacing = hosts.current_spacing(tx, budget.visit.host, self._settings.host_rate)
-            budget.next_request_at = min(budget.next_request_at, time.time() + spacing)
+            budget.next_request_at = min(budget.next_request_at, now + spacing)
 
     @contextmanager
-    def admit(self, name: str, *, for_proof: bool, wait: bool) -> Iterator[HostTurn]:
-        """Wrap one request to the host `name`. Only a proof of ownership passes an opt-out or a 429."""
-        turn = HostTurn(self.servers, urls.budget_host(name), for_proof=for_proof, wait=wait)
+    def admit(
+        self, name: str, *, for_proof: bool, wait: bool, holder: TicketHolder | None = None
+    ) -> Iterator[HostTurn]:
+        """Wrap one request to the host `name`. Only a proof of ownership passes an opt-out or a host's pause.
+
+        A check brings the `holder` of the ticket that it has taken ahead at the server.
+        """
+        own_holder = holder or TicketHolder(self.servers)
+        turn = HostTurn(self._db, urls.budget_host(name), own_holder, for_proof=for_proof, wait=wait)
+        if holder and wait and turn.host in self._held:
+            # A check may need a second request, as for a redirect. If the host allows one a minute, a check
+            # that gave up and began again would never get further.
+            turn.give_up_at += MINUTE
         self._refuse_if_stopped(name, turn)
         with self._taken(turn):
             self._refuse_if_stopped(name, turn)  # Again, because the turn may have been long in coming.
-            yield turn
+            try:
+                yield turn
+            finally:
+                if not holder:
+                    own_holder.close()
+                    self.servers.settle()
 
     def _refuse_if_stopped(self, name: str, turn: HostTurn) -> None:
         if not turn.for_proof:
@@ -178,11 +219,12 @@ class Budgets:
         until = now + self._settings.fetch_timeout
         with self._db.write() as tx:
             host, ours = hosts.borrow(tx, turn.host, now, until, despite_pause=turn.for_proof, wait=turn.wait)
-        spacing = spacing_of(host, self._settings.host_rate)
+        spacing = spacing_of(host, self._settings.host_rate, now)
         if not ours:
             free_at = now if turn.for_proof else max(now, host.paused_until)
+            # A longer spacing or pause is not worth a thread, nor the time of whoever is waiting.
             if free_at >= turn.give_up_at + min(spacing, MINUTE):
-                raise _busy(turn.host, free_at + spacing)
+                raise _busy(turn.host, max(free_at, min(host.ready_at, now + spacing), now + 1))
             time.sleep(min(0.25, max(host.ready_at - now, 0.05)))
             yield False
             return
@@ -193,28 +235,13 @@ class Budgets:
                 hosts.give_back(tx, turn.host, until, max(now, turn.started_at) + spacing, time.time())
 
     def _refuse_if_opted_out(self, name: str) -> None:
+        opted_out = self._opted_out()
+        if not opted_out or opted_out.isdisjoint(domains := urls.covering_domains(name)):
+            return
         # The copy is good enough to allow a request. A refusal is confirmed, in case the opt-out was lifted.
-        if self._is_blocked(name, OPTOUTS_STALE_AFTER) and self._is_blocked(name, 0):
-            raise FetchError(Outcome.OPTED_OUT, f"the publisher of {name} has opted out")
-
-    def _is_blocked(self, name: str, stale_after: float) -> bool:
-        age = time.monotonic() - self._optouts_checked_at
-        # One thread renews the copy early, so that hundreds of others need not queue behind it.
-        if age >= stale_after / 2 and self._optouts_lock.acquire(blocking=age >= stale_after):
-            try:
-                if time.monotonic() - self._optouts_checked_at >= stale_after / 2:
-                    self._refresh_optouts()
-            finally:
-                self._optouts_lock.release()
-        return bool(self._optouts) and not self._optouts.isdisjoint(urls.covering_domains(name))
-
-    def _refresh_optouts(self) -> None:
         with self._db.read() as tx:
-            version = tx.counter(optouts.VERSION)
-            if version != self._optouts_version:
-                self._optouts = optouts.blocked(tx)
-                self._optouts_version = version
-        self._optouts_checked_at = time.monotonic()
+            if any(choice.min_interval is None for choice in optouts.listed(tx, list(domains))):
+                raise FetchError(Outcome.OPTED_OUT, f"the publisher of {name} has opted out")
 
 
 def paused_by_operator(host: str) -> FetchError:

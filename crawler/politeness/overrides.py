@@ -2,17 +2,20 @@
 
 import time
 from ipaddress import ip_network
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from crawler.model import MINUTE, InvalidInput, NotFound
+from crawler.model import MINUTE, Host, InvalidInput, NotFound
 from crawler.policy import urls
+from crawler.policy.hosts import rate_of
 from crawler.policy.servers import Network, default_budget, server_at
 from crawler.politeness import queries
 from crawler.politeness.choices import domain_of
 from crawler.settings import Settings
 from crawler.store import hosts
 from crawler.store.database import Database
+from crawler.store.views import rfc3339
 
 MOST_AT_A_HOST = 100
 MOST_AT_A_SERVER = 10_000
@@ -25,6 +28,9 @@ class Budget(TypedDict):
     server: str | None
     rate: float
     concurrency: int
+    # For a domain that 429s have slowed: the rate that it is returning to, and when it will have it.
+    usual_rate: NotRequired[float]
+    slowed_until: NotRequired[str | None]
 
 
 def set_for_host(
@@ -56,7 +62,8 @@ def remove_for_host(db: Database, settings: Settings, typed: str) -> str:
     """Returns the domain that has the default budget again."""
     domain = _domain(typed)
     with db.write() as tx:
-        if domain not in {host.name for host in hosts.with_budgets(tx)}:
+        host = hosts.load(tx, domain)
+        if host.rate is None and (host.slowed_until or 0) <= time.time():
             raise NotFound(f"{domain} has no budget of its own")
         hosts.set_budget(tx, domain, None, None)
         hosts.apply_budget_now(tx, domain, settings.host_rate, time.time())
@@ -74,18 +81,25 @@ def remove_for_server(db: Database, typed: str) -> str:
 
 
 def listed(db: Database, settings: Settings) -> list[Budget]:
-    usual = settings.host_concurrency
+    now = time.time()
     with db.read() as tx:
-        domains = hosts.with_budgets(tx)
-        servers = queries.budgets(tx, default_budget(settings.host_rate, usual))
-    return [
-        Budget(domain=host.name, server=None, rate=host.rate, concurrency=host.concurrency or usual)
-        for host in domains
-        if host.rate
-    ] + [
+        domains = {host.name: host for host in (*hosts.with_budgets(tx), *hosts.slowed(tx, now))}
+        servers = queries.budgets(tx, default_budget(settings.host_rate, settings.host_concurrency))
+    return [_budget_of(host, settings, now) for host in domains.values()] + [
         Budget(domain=None, server=_shown(network), rate=own.rate, concurrency=own.concurrency)
         for network, own in servers.items()
     ]
+
+
+def _budget_of(host: Host, settings: Settings, now: float) -> Budget:
+    usual_rate = host.rate or settings.host_rate
+    concurrency = host.concurrency or settings.host_concurrency
+    budget = Budget(domain=host.name, server=None, rate=usual_rate, concurrency=concurrency)
+    if (host.slowed_until or 0) > now:
+        budget["rate"] = round(rate_of(host, settings.host_rate, now), 2)
+        budget["usual_rate"] = usual_rate
+        budget["slowed_until"] = rfc3339(host.slowed_until)
+    return budget
 
 
 def _check(rate: float, concurrency: int | None, most_at_a_time: int) -> None:

@@ -6,13 +6,12 @@ block its host for two hours, long after the clock had been put right.
 
 import time
 from collections.abc import Collection
-
-from sqlalchemy import text
+from math import inf
 
 from crawler.log import log
 from crawler.model import Unavailable
 from crawler.policy.words import duration
-from crawler.scheduling.fleet import Trouble
+from crawler.scheduling.troubles import Cause, Troubles
 from crawler.settings import Settings
 from crawler.store import hosts, leases
 from crawler.store.database import Database
@@ -20,7 +19,8 @@ from crawler.store.dialects import Transaction
 
 # Seconds by which clocks may differ.
 TOLERANCE = 30.0
-_DATABASE_TIME = text("SELECT CAST(extract(epoch FROM clock_timestamp()) AS float8)")
+# Seconds for which a measurement of the clock holds, unless the clock jumps.
+MEASURE_EVERY = 1.0
 
 
 def is_wrong(offset: float, peer_offsets: Collection[float]) -> bool:
@@ -35,45 +35,51 @@ def is_wrong(offset: float, peer_offsets: Collection[float]) -> bool:
 class ClockGuard:
     """Lets a process commit nothing while its clock is wrong. Workers and beats are each other's peers."""
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, troubles: Troubles) -> None:
+        # How many seconds this machine's clock is ahead of the database's.
         self.offset = 0.0
         self.peer_offsets: list[float] = []
         self._db = db
+        self._troubles = troubles
+        self._measured_at = -inf
         # With SQLite there is only one machine, and so only one clock.
         if not db.is_sqlite:
             db.before_commit = self._refuse_if_wrong
 
     @property
-    def trouble(self) -> Trouble | None:
-        if not is_wrong(self.offset, self.peer_offsets):
-            return None
-        direction = "ahead of" if self.offset > 0 else "behind"
-        return Trouble(
-            "clock", f"has a clock that is {duration(abs(self.offset))} {direction} the database's"
-        )
-
-    @property
     def is_trusted(self) -> bool:
         """Stricter than having no trouble: an odd clock needs a peer that agrees."""
-        return abs(self.offset) <= TOLERANCE or (bool(self.peer_offsets) and not self.trouble)
+        if abs(self.offset) <= TOLERANCE:
+            return True
+        return bool(self.peer_offsets) and not is_wrong(self.offset, self.peer_offsets)
 
     def measure(self) -> None:
-        if not self._db.is_sqlite:
+        if not self._db.is_sqlite and self._is_stale():
             with self._db.read() as tx:
                 self._measure(tx)
 
+    def _is_stale(self) -> bool:
+        """By the wall clock itself, so that a jump in either direction makes the measurement stale."""
+        return abs(time.time() - self._measured_at) >= MEASURE_EVERY
+
     def _refuse_if_wrong(self, tx: Transaction) -> None:
-        self._measure(tx)
-        if trouble := self.trouble:
-            raise Unavailable(f"this machine {trouble.detail}")
+        if self._is_stale():
+            self._measure(tx)
+        if is_wrong(self.offset, self.peer_offsets):
+            raise Unavailable(f"this machine {self._detail()}")
 
     def _measure(self, tx: Transaction) -> None:
-        asked_at = time.time()
-        database_time = tx.execute(_DATABASE_TIME).scalar_one()
-        answered_at = time.time()
-        # The database read its clock at some moment between the two, so a slow answer is not an offset.
-        nearest = min(max(database_time, asked_at), answered_at)
-        self.offset = nearest - database_time
+        measured_at = time.time()
+        self.offset = tx.clock_offset()
+        self._measured_at = measured_at
+        if is_wrong(self.offset, self.peer_offsets):
+            self._troubles.report(Cause.CLOCK, self._detail(), rests=inf)
+        else:
+            self._troubles.clear(Cause.CLOCK)
+
+    def _detail(self) -> str:
+        direction = "ahead of" if self.offset > 0 else "behind"
+        return f"has a clock that is {duration(abs(self.offset))} {direction} the database's"
 
 
 class SetbackDetector:

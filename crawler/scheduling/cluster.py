@@ -11,10 +11,10 @@ from crawler import threads
 from crawler.log import log
 from crawler.scheduling import fleet
 from crawler.scheduling.clock import ClockGuard, SetbackDetector, free_hosts_after_setback
-from crawler.scheduling.database_watch import DatabaseWatch
 from crawler.scheduling.dispatch import Pool, dispatch
-from crawler.scheduling.fleet import BeatHeartbeat, Trouble
+from crawler.scheduling.fleet import BeatHeartbeat
 from crawler.scheduling.roster import GONE_AFTER, Roster
+from crawler.scheduling.troubles import Cause, Troubles
 from crawler.services import Services
 from crawler.store import installation, leases
 from crawler.store.leases import Batch
@@ -35,11 +35,11 @@ class ClusterDispatcher:
         self._settings = services.settings
         self._send = send
         self._roster = Roster()
-        self._clock = ClockGuard(self._db)
+        self._troubles = Troubles()
+        self._clock = ClockGuard(self._db, self._troubles)
         self._setbacks = SetbackDetector()
-        self._database = DatabaseWatch()
         self._sent_at = -BUSY_FOR
-        self._ticked_at = time.monotonic()
+        self._expect_dispatch()
 
     @property
     def busy(self) -> bool:
@@ -54,13 +54,18 @@ class ClusterDispatcher:
 
     def tick(self) -> None:
         pools = self._find_pools()
-        with self._database.watching("dispatch"):
+        with self._troubles.using_database("dispatch"):
             batches = self._claim(pools)
         for batch in batches:
             self._send(batch)
             self._sent_at = time.monotonic()
         fleet.note_tick(self._redis)
-        self._ticked_at = time.monotonic()
+        self._expect_dispatch()
+
+    def _expect_dispatch(self) -> None:
+        """Beat is in trouble unless it gets here again in time."""
+        self._troubles.clear(Cause.BEAT)
+        self._troubles.report(Cause.BEAT, "is running, but finishes no dispatch", after=STUCK_AFTER)
 
     def _find_pools(self) -> list[Pool]:
         self.workers_take_jobs = False
@@ -74,9 +79,7 @@ class ClusterDispatcher:
         return self._roster.pools(queued)
 
     def _claim(self, pools: list[Pool]) -> list[Batch]:
-        if not self.busy:
-            # While it is busy, every commit measures the clock.
-            self._clock.measure()
+        self._clock.measure()
         if self._setbacks.clock_went_back():
             free_hosts_after_setback(self._db, self._settings)
         if abandoned := self._roster.take_abandoned_leases():
@@ -84,17 +87,10 @@ class ClusterDispatcher:
                 leases.renew(tx, abandoned, expires_at=0)
         return dispatch(self._db, self._settings, pools, time.time())
 
-    def _trouble(self) -> Trouble | None:
-        if trouble := self._clock.trouble or self._database.trouble:
-            return trouble
-        if time.monotonic() - self._ticked_at > STUCK_AFTER:
-            return Trouble("beat", "is running, but finishes no dispatch")
-        return None
-
     def _send_heartbeats(self) -> None:
         name = f"{os.getpid()}@{socket.gethostname()}"
         while True:
-            heartbeat = BeatHeartbeat(name, trouble=self._trouble(), clock_offset=self._clock.offset)
+            heartbeat = BeatHeartbeat(name, trouble=self._troubles.worst(), clock_offset=self._clock.offset)
             try:
                 fleet.announce(self._redis, heartbeat)
             except RedisError as error:

@@ -103,7 +103,7 @@ class _Claim:
         """Lease the egress's due hosts until they have `capacity` feeds or more. Returns their number."""
         egress = pool.egress
         buckets = self._buckets_of(egress)
-        usual_feeds = feeds_a_turn(Host(""), self._settings.host_rate)
+        usual_feeds = feeds_a_turn(Host(""), self._settings.host_rate, self._now)
         taken = 0
         while taken < capacity:
             limit = min(pool.hosts_a_batch, capacity - taken)
@@ -162,10 +162,11 @@ class _Claim:
         feed_ids = [feed.id for feed in feeds if feed.second_try == second_try]
         visit = Visit(
             host=host.name,
-            feed_ids=feed_ids[: feeds_a_turn(host, self._settings.host_rate)],
+            feed_ids=feed_ids[: feeds_a_turn(host, self._settings.host_rate, self._now)],
             ready_at=host.ready_at,
-            spacing=spacing_of(host, self._settings.host_rate),
+            spacing=spacing_of(host, self._settings.host_rate, self._now),
             concurrency=host.concurrency or self._settings.host_concurrency,
+            states_limit=host.states_limit,
         )
         return self._destination(host.name, egress, second_try), visit
 

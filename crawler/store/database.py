@@ -1,15 +1,18 @@
 """Opening the database, and transactions on it."""
 
+import errno
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from cachetools.func import ttl_cache
 from sqlalchemy import URL, Engine, create_engine, event, exc, make_url, select
 
-from crawler.model import InvalidInput, Raced, Unavailable
+from crawler.model import DiskFull, InvalidInput, Raced, Unavailable
 from crawler.store import requirements
 from crawler.store.dialects import Transaction
 from crawler.store.dialects.postgres import PostgresTransaction
@@ -23,6 +26,15 @@ OLDEST_CODE = "oldest_code_revision"
 # How long a statement waits for another process that is writing.
 SQLITE_BUSY_SECONDS = 60
 DEADLOCK_DETECTED = "40P01"
+DISK_FULL = "53100"
+# A small write still fits on a full disk, in a page that has room. So each of these needs new blocks.
+TRIAL_FILE_BYTES = 1024 * 1024
+TRIAL_TABLE = """DO $$ BEGIN
+    CREATE TEMPORARY TABLE feedwright_trial ON COMMIT DROP AS SELECT generate_series(1, 5000);
+EXCEPTION WHEN insufficient_privilege THEN NULL;
+END $$"""
+# Seconds for which a disk that had room is not tried again.
+ROOM_LASTS = 10
 
 
 class Database:
@@ -40,6 +52,7 @@ class Database:
         # Called at the end of each write, which it can refuse by raising.
         self.before_commit: Callable[[Transaction], None] | None = None
         self.commits = 0
+        self.require_room = ttl_cache(1, ROOM_LASTS)(self._try_disk)
         # SQLite makes a second writer sleep and retry. Threads can queue instead.
         self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
 
@@ -79,6 +92,23 @@ class Database:
             else:
                 # It matches no row, but a read-only server refuses it all the same.
                 tx.connection.exec_driver_sql("DELETE FROM installation WHERE false")
+        self.require_room()
+
+    def _try_disk(self) -> None:
+        """Raises `DiskFull` if the database cannot grow."""
+        if not self.is_sqlite:
+            with self.read() as tx:
+                tx.connection.exec_driver_sql(TRIAL_TABLE)
+            return
+        try:
+            with tempfile.TemporaryFile(dir=Path(self.url.database or "").parent) as trial:
+                trial.write(bytes(TRIAL_FILE_BYTES))
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise self._disk_full() from error
+
+    def _disk_full(self) -> DiskFull:
+        return DiskFull(f"cannot use the database {self.name}: its disk is full")
 
     def purge_log(self) -> None:
         """Empty SQLite's write-ahead log, which still holds the rows that were just erased."""
@@ -169,6 +199,10 @@ class Database:
             foreign = isinstance(error.orig, sqlite3.Error) != self.is_sqlite
             if too_large or foreign or not (unusable or cannot_open or forbidden):
                 raise
+            if sqlstate == DISK_FULL or getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+                raise self._disk_full() from error
+            if self.is_sqlite:
+                self._try_disk()  # If it has no room even to open its log, SQLite says only "disk I/O error".
             cause = str(error.orig).strip().splitlines()[0]
             raise Unavailable(f"cannot use the database {self.name}: {cause}") from error
 

@@ -1,12 +1,13 @@
 """Hosts: when each has a feed due, who holds it, and its budget."""
 
+import time
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, or_, select, update
+from sqlalchemy import ColumnElement, case, func, or_, select, update
 
 from crawler.model import HOUR, MINUTE, Host, Priority
-from crawler.policy.hosts import bucket_of, pause, spacing_of
+from crawler.policy.hosts import bucket_of, pause, slow_down, spacing_of
 from crawler.store.dialects import Transaction
 from crawler.store.tables import hosts, schedules
 
@@ -42,6 +43,8 @@ class Changes:
     deferred: dict[str, float] = field(default_factory=dict)
     # Host, feed (if the request was a check) and how long it was told to wait.
     throttled: list[tuple[str, int | None, float]] = field(default_factory=list)
+    # Those of the throttled hosts that also get a slower budget.
+    slowed: set[str] = field(default_factory=set)
     answered: set[str] = field(default_factory=set)
 
     def save(self, tx: Transaction, now: float) -> None:
@@ -57,6 +60,11 @@ class Changes:
             if (host := locked.get(name)) and host.throttled_by is not None and host.paused_until <= now:
                 host.throttled_by = None
                 changed.add(name)
+            if host and host.states_limit is None:
+                host.states_limit = False  # `note_stated_limit` would have been called by now.
+                changed.add(name)
+        for name in self.slowed:
+            slow_down(locked[name], now)
         for name, feed_id, wait in self.throttled:
             pause(locked[name], feed_id, wait, now)
         for name, (lease, ready_at) in self.released.items():
@@ -80,6 +88,8 @@ class Changes:
                     "ready_at": host.ready_at,
                     "paused_until": host.paused_until,
                     "throttled_by": host.throttled_by,
+                    "slowed_until": host.slowed_until if (host.slowed_until or 0) > now else None,
+                    "states_limit": host.states_limit,
                     "due_0": due[0],
                     "due_1": due[1],
                     "due_2": due[2],
@@ -102,6 +112,17 @@ def ensure(tx: Transaction, names: set[str]) -> None:
     tx.insert(hosts, rows, "ON CONFLICT DO NOTHING")
 
 
+def load(tx: Transaction, name: str) -> Host:
+    row = tx.execute(select(*COLUMNS).where(hosts.c.name == name)).first()
+    return Host(*row) if row else Host(name)
+
+
+def note_stated_limit(tx: Transaction, name: str, used_up_until: float) -> None:
+    """The host has stated a rate limit. If no request is left of it, the host pauses until its reset."""
+    paused_until = case((hosts.c.paused_until > used_up_until, hosts.c.paused_until), else_=used_up_until)
+    tx.execute(update(hosts).where(hosts.c.name == name).values(states_limit=True, paused_until=paused_until))
+
+
 def borrow(
     tx: Transaction, name: str, now: float, until: float, *, despite_pause: bool = False, wait: bool = True
 ) -> tuple[Host, bool]:
@@ -113,8 +134,10 @@ def borrow(
     if host.lease is None and now < checks_first_until:
         return host, False
     free = host.lease is None and host.ready_at <= now and (despite_pause or host.paused_until <= now)
-    if free or wait:
-        change = {"ready_at": until, "wanted_until": 0} if free else {"wanted_until": now + BORROWER_HOLD}
+    if free or wait or host.paused_until > now:
+        # Whoever is refused by a pause comes back at its end, and checks would otherwise always be quicker.
+        wanted_until = max(now, host.paused_until + BORROWER_HOLD) + BORROWER_HOLD
+        change = {"ready_at": until, "wanted_until": 0} if free else {"wanted_until": wanted_until}
         tx.execute(update(hosts).where(hosts.c.name == name).values(checks_first_until=0, **change))
     return host, free
 
@@ -124,13 +147,17 @@ def give_back(tx: Transaction, name: str, until: float, ready_at: float, now: fl
     this_host = update(hosts).where(hosts.c.name == name)
     tx.execute(this_host.where(hosts.c.ready_at == until).values(ready_at=ready_at))
     kept_waiting = or_(*(hosts.c[f"due_{priority}"] <= now - CHECKS_GIVE_WAY_FOR for priority in Priority))
-    checks_turn = {"wanted_until": 0, "checks_first_until": max(ready_at, now) + CHECKS_TURN}
+    turn_at = max(ready_at, now)
+    after_pause = case((hosts.c.paused_until > turn_at, hosts.c.paused_until), else_=turn_at)
+    checks_turn = {"wanted_until": 0, "checks_first_until": after_pause + CHECKS_TURN}
     tx.execute(this_host.where(kept_waiting).values(checks_turn))
 
 
 def set_budget(tx: Transaction, name: str, rate: float | None, concurrency: int | None) -> None:
+    """The operator's word also ends a slowdown."""
     ensure(tx, {name})
-    tx.execute(update(hosts).where(hosts.c.name == name).values(rate=rate, concurrency=concurrency))
+    budget = {"rate": rate, "concurrency": concurrency, "slowed_until": None}
+    tx.execute(update(hosts).where(hosts.c.name == name).values(budget))
 
 
 def apply_budget_now(tx: Transaction, name: str, default_rate: float, now: float) -> None:
@@ -149,8 +176,7 @@ def end_deferrals(tx: Transaction, now: float) -> None:
 
 
 def current_spacing(tx: Transaction, name: str, default_rate: float) -> float:
-    rate = tx.execute(select(hosts.c.rate).where(hosts.c.name == name)).scalar()
-    return spacing_of(Host(name, rate=rate), default_rate)
+    return spacing_of(load(tx, name), default_rate, time.time())
 
 
 def note_pause_ended(tx: Transaction, name: str, now: float) -> None:
@@ -175,6 +201,12 @@ def limit_waits(tx: Transaction, default_rate: float, now: float) -> None:
     tx.execute(update(hosts).where(hosts.c.wanted_until > now + MINUTE).values(wanted_until=now))
     too_long = hosts.c.paused_until > now + HOUR
     tx.execute(update(hosts).where(too_long).values(paused_until=now + MINUTE))
+
+
+def slowed(tx: Transaction, now: float, limit: int | None = None) -> list[Host]:
+    """The hosts that are recovering from 429s, those with the longest to go first."""
+    query = select(*COLUMNS).where(hosts.c.slowed_until > now).order_by(hosts.c.slowed_until.desc())
+    return [Host(*row) for row in tx.execute(query.limit(limit))]
 
 
 def with_budgets(tx: Transaction) -> list[Host]:

@@ -27,6 +27,7 @@ class Visit(NamedTuple):
     ready_at: float
     spacing: float
     concurrency: int
+    states_limit: bool | None = None
 
 
 @dataclass(slots=True)

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from sqlalchemy import BigInteger, ColumnElement, GenerativeSelect, cast, func, select, union_all
 
 from crawler.model import HOUR, MINUTE, STATES, Priority
+from crawler.policy.hosts import rate_of
 from crawler.store import views, waits
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import DEMAND_SCALE
+from crawler.store.hosts import slowed
 from crawler.store.shapes import JSON
 from crawler.store.tables import counters, feed_urls, hosts, schedules
 
@@ -122,6 +124,19 @@ def paused_hosts(tx: Transaction, now: float, limit: int) -> list[JSON]:
     return [
         {"host": name, "until": views.rfc3339(until), "feed_id": feed_id}
         for name, until, feed_id in tx.execute(select(some).order_by(some.c.paused_until.desc()).limit(limit))
+    ]
+
+
+def slowed_hosts(tx: Transaction, default_rate: float, now: float, limit: int) -> list[JSON]:
+    """Those that have a slower budget after answering 429."""
+    return [
+        {
+            "host": host.name,
+            "budget_per_minute": round(rate_of(host, default_rate, now), 2),
+            "usual_per_minute": host.rate or default_rate,
+            "until": views.rfc3339(host.slowed_until),
+        }
+        for host in slowed(tx, now, limit)
     ]
 
 

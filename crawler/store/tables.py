@@ -134,6 +134,7 @@ schedules = Table(
     required("opted_out", Boolean),
     Column("min_interval", Integer),
     Column("not_before", Double),
+    Column("throttled_since", Double),
     Column("max_age", Integer),
     required("backfill", Boolean),
     Column("idle_since", Double),
@@ -205,11 +206,14 @@ hosts = Table(
     required("checks_first_until", Double, "0"),
     required("paused_until", Double, "0"),
     Column("throttled_by", BigInteger),
+    Column("slowed_until", Double),
+    Column("states_limit", Boolean),
     *(Column(f"due_{priority}", Double) for priority in range(3)),
     *(where_set("hosts", f"due_{priority}") for priority in range(3)),
     *(where_set("hosts_bucket", "bucket", f"due_{priority}") for priority in range(3)),
     where_set("hosts", "throttled_by"),
     where_set("hosts", "rate"),
+    where_set("hosts", "slowed_until"),
 )
 
 leases = Table(

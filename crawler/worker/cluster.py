@@ -10,11 +10,11 @@ from crawler import threads
 from crawler.fetch.sockets import check_egress
 from crawler.log import log
 from crawler.model import InvalidInput, Unavailable
-from crawler.policy.words import duration
 from crawler.scheduling import fleet
 from crawler.scheduling.clock import ClockGuard
-from crawler.scheduling.fleet import Heartbeat, Trouble
+from crawler.scheduling.fleet import Heartbeat
 from crawler.scheduling.refreshes import retry_refused
+from crawler.scheduling.troubles import DURATION, Cause
 from crawler.services import Services
 from crawler.worker.checker import Checker
 
@@ -42,7 +42,8 @@ class ClusterWorker:
         self._egress = egress
         self._browser = browser
         self._queue = fleet.queue_for(egress, browser=browser)
-        self._clock = ClockGuard(services.db)
+        self._troubles = self.checker.troubles
+        self._clock = ClockGuard(services.db, self._troubles)
         self._clock.measure()
         # The last time that its queues were empty, or that it received a task.
         self._caught_up_at = time.monotonic()
@@ -53,11 +54,11 @@ class ClusterWorker:
 
     @property
     def takes_work(self) -> bool:
-        return self._clock.is_trusted and self.checker.takes_work(self._egress)
+        return self._clock.is_trusted and not self._troubles.is_resting(self._egress)
 
     @property
     def runs_jobs(self) -> bool:
-        return not self._clock.trouble and not self.checker.database.trouble
+        return not self._troubles.is_resting()
 
     def start_heartbeats(self, reconnect: Callable[[], None]) -> None:
         """`reconnect` replaces the connection by which tasks arrive."""
@@ -68,19 +69,13 @@ class ClusterWorker:
 
     def note_task_received(self) -> None:
         self._caught_up_at = time.monotonic()
+        self._troubles.clear(Cause.QUEUE)
 
     def stop(self, grace: float) -> None:
         self.checker.stop(grace)
         # Beat goes by the last heartbeat for a few seconds more, so that must ask for no feeds.
         with suppress(RedisError):
             fleet.announce(self.services.redis, self._heartbeat())
-
-    def _trouble(self) -> Trouble | None:
-        if trouble := self._clock.trouble or self.checker.trouble(self._egress):
-            return trouble
-        if (waited := time.monotonic() - self._caught_up_at) > DEAF_AFTER:
-            return Trouble("queue", f"has taken no task from its queue for {duration(waited)}")
-        return None
 
     def _heartbeat(self) -> Heartbeat:
         return Heartbeat(
@@ -91,7 +86,7 @@ class ClusterWorker:
             capacity=self.checker.capacity,
             hosts_a_batch=self.checker.hosts_a_batch,
             held=self.checker.held,
-            trouble=self._trouble(),
+            trouble=self._troubles.worst(self._egress),
             leases=self.checker.leases,
             started_at=self._started_at,
             clock_offset=self._clock.offset,
@@ -125,7 +120,12 @@ class ClusterWorker:
             now = time.monotonic()
             if not any(depths.values()):
                 self._caught_up_at = now
-            elif now - max(self._caught_up_at, reconnected_at) > RECONNECT_AFTER:
+                self._troubles.clear(Cause.QUEUE)
+                continue
+            self._troubles.report(
+                Cause.QUEUE, f"has taken no task from its queue for {DURATION}", after=DEAF_AFTER
+            )
+            if now - max(self._caught_up_at, reconnected_at) > RECONNECT_AFTER:
                 reconnected_at = now
                 reconnect()
 
@@ -135,7 +135,7 @@ class ClusterWorker:
             try:
                 if offsets := fleet.clock_offsets(self.services.redis, except_of=self.name):
                     self._clock.peer_offsets = offsets
-                with self.checker.database.watching("self-check"):
+                with self._troubles.using_database("self-check"):
                     self._clock.measure()
                 self.checker.probe_database()
             except (Unavailable, RedisError) as error:
@@ -149,11 +149,4 @@ def _make_checker(services: Services, egress: str, *, browser: bool) -> Checker:
         from crawler.fetch.browser import Browser
 
         fetch = Browser(services.clients[egress], services.settings).fetch
-    return Checker(
-        services.db,
-        services.settings,
-        services.clients,
-        services.budgets,
-        browser=fetch,
-        exit_when_stuck=True,
-    )
+    return Checker(services, browser=fetch, exit_when_stuck=True)

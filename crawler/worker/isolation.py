@@ -11,10 +11,14 @@ from crawler.checking.parsing import ParseLimiter, Watchdog
 from crawler.fetch.errors import FetchError
 from crawler.log import configure_logging
 from crawler.model import Answer, Feed, Outcome
+from crawler.policy.rate_limits import Allowance
 from crawler.politeness.budgets import PATIENCE, HostBudget
 from crawler.services import Services
 from crawler.settings import Settings
 from crawler.store.leases import Visit
+
+# What a child has found: the attempt, and the rate limit that the host stated.
+Report = tuple[Attempt | None, Allowance | None]
 
 # Every feed of a crashed batch comes here, which may be hundreds, and each process costs 100 MB.
 _subprocess_slots = threading.Semaphore(3)
@@ -31,7 +35,8 @@ def check_in_subprocess(settings: Settings, feed: Feed, egress: str, budget: Hos
         if not has_turn:
             return Attempt(feed, Answer(Outcome.POSTPONED), started_at)
         try:
-            attempt = _run_child(settings, feed, egress, budget.visit._replace(ready_at=0))
+            attempt, allowance = _run_child(settings, feed, egress, budget.visit._replace(ready_at=0))
+            budget.note_allowance(allowance)
         finally:
             budget.end_request()
     if attempt is None:
@@ -42,8 +47,8 @@ def check_in_subprocess(settings: Settings, feed: Feed, egress: str, budget: Hos
     return attempt
 
 
-def _run_child(settings: Settings, feed: Feed, egress: str, visit: Visit) -> Attempt | None:
-    """None if the child dies or hangs."""
+def _run_child(settings: Settings, feed: Feed, egress: str, visit: Visit) -> Report:
+    """Both are None if the child dies or hangs."""
     # Forking a process that has threads is unsafe. The fork server has none, and has done the imports once.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__, "crawler.fetch.client"])
@@ -53,11 +58,11 @@ def _run_child(settings: Settings, feed: Feed, egress: str, visit: Visit) -> Att
         child.start()
         sender.close()
         if not receiver.poll(settings.fetch_timeout + settings.parse_timeout + PATIENCE):
-            return None
-        attempt: Attempt = receiver.recv()
-        return attempt
+            return None, None
+        report: Report = receiver.recv()
+        return report
     except EOFError:
-        return None
+        return None, None
     finally:
         receiver.close()
         if child.pid:
@@ -68,10 +73,9 @@ def _run_child(settings: Settings, feed: Feed, egress: str, visit: Visit) -> Att
 def _child(settings: Settings, feed: Feed, egress: str, visit: Visit, parent: Connection) -> None:
     configure_logging(settings.log_level)
     services = Services(settings)
-    services.budgets.hold(visit)
+    budget = services.budgets.hold(visit)
     parse_limiter = ParseLimiter()
     # In case the parent dies first, and cannot kill this process.
     Watchdog(parse_limiter, settings.fetch_timeout + settings.parse_timeout).reset()
     attempt = check(services.db, settings, feed, services.clients[egress].fetch, parse_limiter)
-    services.budgets.servers.hand_back()  # The parent kills this process once it has the result.
-    parent.send(attempt)
+    parent.send((attempt, budget.allowance))

@@ -40,9 +40,7 @@ def crawl(
     for egress in services.egresses.values():
         check_egress(egress)
     retry_refused(services.feeds, services.settings.allow_networks)
-    checker = Checker(
-        services.db, services.settings, services.clients, services.budgets, exit_when_stuck=exit_when_stuck
-    )
+    checker = Checker(services, exit_when_stuck=exit_when_stuck)
     setbacks = SetbackDetector()
     announced_at = -math.inf
     try:
@@ -52,6 +50,7 @@ def crawl(
                 if time.monotonic() - announced_at >= standalone.HEARTBEAT_EVERY:
                     _announce(services.db, [_heartbeat(checker, egress) for egress in services.egresses])
                     announced_at = time.monotonic()
+                checker.probe_database()
                 if setbacks.clock_went_back():
                     free_hosts_after_setback(services.db, services.settings)
                 work_left = _dispatch_once(services, checker)
@@ -72,10 +71,10 @@ def _heartbeat(checker: Checker, egress: str) -> Heartbeat:
     return Heartbeat(
         worker=f"{os.getpid()}@{socket.gethostname()}",
         egress=egress,
-        resting=not checker.takes_work(egress),
+        resting=checker.troubles.is_resting(egress),
         held=checker.held,
         at=time.time(),
-        trouble=checker.trouble(egress),
+        trouble=checker.troubles.worst(egress),
     )
 
 
@@ -89,7 +88,7 @@ def _dispatch_once(services: Services, checker: Checker) -> bool:
     # Asked first: a batch that ends during the dispatch may leave feeds that this dispatch did not see.
     was_busy = not checker.idle
     now = time.time()
-    egresses = [name for name in services.egresses if not checker.is_resting(name)]
+    egresses = [name for name in services.egresses if not checker.troubles.is_resting(name)]
     pools = [Pool(name, math.ceil(checker.capacity / len(egresses))) for name in egresses]
     batches = dispatch(services.db, services.settings, pools, now)
     for batch in batches:

@@ -8,12 +8,13 @@ import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import inf
 
 from crawler.checking.attempt import Attempt
 from crawler.fetch.proxies import GATEWAY_STATUSES
 from crawler.log import log
 from crawler.model import Answer, Outcome
-from crawler.scheduling.fleet import Trouble
+from crawler.scheduling.troubles import Cause, Troubles
 from crawler.settings import Egress
 from crawler.threads import Pool
 
@@ -45,12 +46,15 @@ class OutageDetector:
     During an outage the egress is "resting": it takes no work, and probes until a host can be reached.
     """
 
-    def __init__(self, egress: Egress, reaches: Callable[[str], bool], *, own_roots: bool = False) -> None:
+    def __init__(
+        self, egress: Egress, reaches: Callable[[str], bool], troubles: Troubles, *, own_roots: bool = False
+    ) -> None:
         """`own_roots`: the operator has replaced the trusted roots, and may have got them wrong."""
         self.undecided: list[Attempt] = []
         self.resting = False
         self._egress = egress
         self._reaches = reaches
+        self._troubles = troubles
         self._own_roots = own_roots
         self._probes = Pool("probe", 2 * SEVERAL_HOSTS)
         # Whether the failures in question are all of certificates. Plain HTTP then proves nothing.
@@ -66,14 +70,6 @@ class OutageDetector:
         self._recovering = False
         # Failures that were stored with no success since. They may yet prove to be the start of an outage.
         self._blamed: deque[Attempt] = deque(maxlen=1000)
-
-    @property
-    def trouble(self) -> Trouble | None:
-        if not self.resting:
-            return None
-        if self._doubts_roots:
-            return Trouble("certificates", "can verify no host's certificate")
-        return Trouble("network", "can reach no host")
 
     def observe(self, attempt: Attempt) -> None:
         """Take in every attempt. A network failure is kept, and `decide` returns it if it counts."""
@@ -152,10 +148,11 @@ class OutageDetector:
         self._recovering = True
         self._rested_at = now
         self._probed_at = now
-        assert self.trouble
-        log.warning(
-            f"egress resting: it {self.trouble.detail}", egress=self._egress.name, cause=self.trouble.cause
-        )
+        if self._doubts_roots:
+            cause, detail = Cause.CERTIFICATES, "can verify no host's certificate"
+        else:
+            cause, detail = Cause.NETWORK, "can reach no host"
+        self._troubles.report(cause, detail, egress=self._egress.name, rests=inf)
 
     def _resume_if_reachable(self, now: float) -> None:
         if now - self._probed_at < PROBE_EVERY:
@@ -164,6 +161,8 @@ class OutageDetector:
         if self._reaches_any_host() or now - self._rested_at >= LONGEST_REST:
             log.info("egress resumes", egress=self._egress.name)
             self.resting = False
+            for cause in (Cause.NETWORK, Cause.CERTIFICATES):
+                self._troubles.clear(cause, self._egress.name)
 
     def _reaches_any_host(self) -> bool:
         targets = {*self._working_urls, *self._failed_urls}

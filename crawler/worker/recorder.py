@@ -2,20 +2,19 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
 from functools import partial
 from queue import SimpleQueue
 
 from crawler import threads
 from crawler.checking.attempt import Attempt
 from crawler.checking.parsing import MEMORY_LIMIT, ParseLimiter
-from crawler.checking.record import HostRelease, record, retract_failures
+from crawler.checking.record import HostRelease, retract_failures
 from crawler.log import log
-from crawler.model import Answer, Outcome, Unavailable
-from crawler.policy.rules import Policy
-from crawler.scheduling.database_watch import DatabaseWatch
-from crawler.store.database import Database
+from crawler.scheduling.troubles import Troubles
+from crawler.services import Services
+from crawler.worker.backlog import Backlog
 from crawler.worker.batches import RunningBatches
+from crawler.worker.commits import Committer
 from crawler.worker.outage import OutageDetector
 
 # A commit has a fixed cost of a few milliseconds, which results share by waiting this long.
@@ -27,21 +26,24 @@ GATHER_BYTES = MEMORY_LIMIT // 4
 class Recorder:
     def __init__(
         self,
-        db: Database,
-        database_watch: DatabaseWatch,
-        policy: Policy,
+        services: Services,
+        troubles: Troubles,
         batches: RunningBatches,
-        outages: Mapping[str, OutageDetector],
+        backlog: Backlog,
         parse_limiter: ParseLimiter,
         *,
         stored: threading.Event,
     ) -> None:
-        """`outages` has a detector for each egress. `stored` is set after each commit."""
-        self._db = db
-        self._database_watch = database_watch
-        self._policy = policy
+        """`stored` is set after each commit."""
+        self._services = services
+        self._committer = Committer(services.db, services.policy, troubles)
         self._batches = batches
-        self._outages = outages
+        self._backlog = backlog
+        own_roots = services.settings.ca_bundle is not None
+        self._outages = {
+            name: OutageDetector(client.route.egress, client.reaches, troubles, own_roots=own_roots)
+            for name, client in services.clients.items()
+        }
         self._parse_limiter = parse_limiter
         self._stored = stored
         self._inbox: SimpleQueue[Attempt | HostRelease] = SimpleQueue()
@@ -51,9 +53,7 @@ class Recorder:
         self._commit_now = threading.Event()
         self._stopping = False
 
-    def start(self, is_idle: Callable[[], bool]) -> None:
-        """`is_idle` says that no fetch is under way, and so that there are no more results to wait for."""
-        self._is_idle = is_idle
+    def start(self) -> None:
         self._thread = threads.start("recorder", self._run, essential=True)
 
     def is_alive(self) -> bool:
@@ -66,7 +66,8 @@ class Recorder:
             self._inbox_bytes += item.reserved_bytes
         if not self._arrived.is_set():
             self._arrived.set()
-        if self._inbox_bytes >= GATHER_BYTES or self._is_idle():
+        # With no feed left to check, there are no more results to wait for.
+        if self._inbox_bytes >= GATHER_BYTES or not self._backlog.held:
             self._commit_now.set()
 
     def stop(self, timeout: float) -> None:
@@ -89,13 +90,14 @@ class Recorder:
             self._store_gathered()
 
     def _store_gathered(self) -> None:
-        idle = self._stopping or self._is_idle()
+        idle = self._stopping or not self._backlog.held
         attempts = self._empty_inbox()
         attempts += self._decide_network_failures(idle=idle)
         releases = self._take_releases()
+        self._services.budgets.servers.settle()  # Other processes may be waiting for these checks' tickets.
         if not attempts and not releases:
             return
-        self._store(attempts, releases, self._batches.leases_ended_by(releases))
+        self._committer.store(attempts, releases, self._batches.leases_ended_by(releases))
         for attempt in attempts:
             self._parse_limiter.release(attempt.reserved_bytes)
         self._batches.count_stored(attempts, releases)
@@ -123,9 +125,11 @@ class Recorder:
             verdict = outage.decide(time.time(), idle=idle)
             failures += verdict.failures
             if feed_ids := verdict.wrongly_blamed:
-                self._retry_until_written(
-                    partial(retract_failures, self._db, self._policy, feed_ids, time.time())
-                )
+                db, policy = self._services.db, self._services.policy
+                if error := self._committer.write(
+                    partial(retract_failures, db, policy, feed_ids, time.time())
+                ):
+                    log.error("cannot take back failures that were ours", exc_info=error)
         return failures
 
     def _take_releases(self) -> list[HostRelease]:
@@ -135,46 +139,3 @@ class Recorder:
         releases = [release for release in self._pending_releases if release.host not in kept]
         self._pending_releases = [release for release in self._pending_releases if release.host in kept]
         return releases
-
-    def _store(self, attempts: list[Attempt], releases: list[HostRelease], ended_leases: set[int]) -> None:
-        """Commit together. If the database refuses that, halve the attempts to find the one it refuses."""
-        try:
-            self._retry_until_written(
-                lambda: record(self._db, self._policy, attempts, releases, ended_leases, time.time())
-            )
-        except Exception as error:
-            if len(attempts) > 1:
-                middle = len(attempts) // 2
-                self._store(attempts[:middle], [], set())
-                self._store(attempts[middle:], releases, ended_leases)
-                return
-            log.exception("cannot store a check", feed_id=attempts[0].feed.id if attempts else None)
-            if attempts:
-                self._store(_simplified(attempts[0], error), releases, ended_leases)
-
-    def _retry_until_written(self, write: Callable[[], None]) -> None:
-        pause = 0.05
-        while True:
-            try:
-                with self._database_watch.watching("store"):
-                    return write()
-            except Unavailable as error:
-                log.warning("results are waiting for the database", error=str(error))
-                time.sleep(pause)
-                pause = min(pause * 2, 2)
-
-
-def _simplified(refused: Attempt, error: Exception) -> list[Attempt]:
-    """What to try storing in place of an attempt that the database refused.
-
-    A document becomes a failed check, a failed check becomes a postponement, and that becomes nothing. Each
-    asks less of the database, and all but the last keep the feed from being due again at once.
-    """
-    if refused.answer.outcome is Outcome.POSTPONED:
-        return []
-    if refused.reading:
-        refused.answer = Answer(Outcome.NOT_A_FEED, f"it could not be stored ({type(error).__name__})")
-    else:
-        refused.answer = Answer(Outcome.POSTPONED)
-    refused.reading = None
-    return [refused]

@@ -4,6 +4,7 @@ import heapq
 import itertools
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -63,6 +64,7 @@ class ElasticThreadPool(Pool):
 
     def __init__(self, most: int) -> None:
         super().__init__("fetch", most)
+        self._due: deque[Job] = deque()
         # A heap of start time, sequence number and job. The number breaks ties, as jobs cannot be compared.
         self._delayed: list[tuple[float, int, Job]] = []
         self._sequence = itertools.count()
@@ -76,7 +78,8 @@ class ElasticThreadPool(Pool):
     def schedule(self, job: Job, *, at: float = 0) -> None:
         """Run a job when a thread is free, and not before the time `at`."""
         if at <= time.time() + TICK:
-            self._ready.put(job)
+            self._due.append(job)
+            self._ready.put(self._run_next)
         else:
             with self._lock:
                 heapq.heappush(self._delayed, (at, next(self._sequence), job))
@@ -92,9 +95,13 @@ class ElasticThreadPool(Pool):
             load = 1.0  # Other processes have the rest of the core, and more threads would not win it.
         due_by = float("inf") if flush else time.time() + TICK
         with self._lock:
+            come_due = []
             while self._delayed and self._delayed[0][0] <= due_by:
-                _, _, job = heapq.heappop(self._delayed)
-                self._ready.put(job)
+                come_due.append(heapq.heappop(self._delayed)[2])
+            # These go first. Their time is a turn at a host or a server, which would otherwise go unused.
+            self._due.extendleft(reversed(come_due))
+            for _ in come_due:
+                self._ready.put(self._run_next)
             more = threads_to_start(
                 threads=self.size, ready_jobs=self._ready.qsize(), load=load, fewest=fewest, most=self.most
             )
@@ -116,9 +123,9 @@ class ElasticThreadPool(Pool):
         self._cpu_seconds = cpu_seconds
         return load
 
-    def _run(self, job: Job) -> None:
+    def _run_next(self) -> None:
         try:
-            job()
+            self._due.popleft()()
         except Exception:
             log.exception("a fetching thread's job crashed")
         self._jobs_finished += 1

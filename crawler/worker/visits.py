@@ -3,54 +3,56 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 
-from crawler.checking.attempt import Attempt
 from crawler.checking.record import HostRelease
-from crawler.fetch.transport import Connections, Route
+from crawler.fetch.transport import Connections
 from crawler.model import Fault, Feed, Outcome, Priority
 from crawler.policy import redirects
-from crawler.politeness.budgets import Budgets, HostBudget
-from crawler.politeness.shares import LONGEST_QUEUE
+from crawler.policy.hosts import TURN_SECONDS
+from crawler.politeness.budgets import SHORT_PATIENCE, Budgets, HostBudget
+from crawler.politeness.servers import FEEDS_WAIT, Stage, TicketHolder
 from crawler.worker.backlog import Backlog
 from crawler.worker.batches import RunningBatch
+from crawler.worker.recorder import Recorder
+from crawler.worker.runner import CheckRunner
 from crawler.worker.threads import TICK, ElasticThreadPool
 
 # A feed that has not started this long after it could have is handed back, for dispatch to claim again.
 START_WITHIN = 30.0
-# A host that its server keeps refusing is handed back, so that its wait is not taken for lag.
+# A host whose server stays full for this long is handed back, so that its wait is not taken for lag.
 LONGEST_WAIT_FOR_SERVER = 4.0
+# A new host's first answer may say that it will take no second request, which waits this long to see.
+FIRST_ANSWER_WITHIN = 3.0
 
 
 class HostVisit:
-    """A batch's feeds on one host. As many fetchers as the host allows take them from one queue.
-
-    A fetcher is not a thread. It uses one for a single check, so waiting for the host's budget costs none.
-    """
+    """A batch's feeds on one host. As many fetchers as the host allows take them from one queue."""
 
     def __init__(
-        self, running: RunningBatch, budget: HostBudget, feeds: list[Feed], route: Route, backlog: Backlog
+        self,
+        running: RunningBatch,
+        budget: HostBudget,
+        feeds: list[Feed],
+        connections: Connections,
+        backlog: Backlog,
     ) -> None:
         self.running = running
         self.budget = budget
         self.plan = budget.visit
-        # Even with no feed to check, it takes one fetcher to release the host.
-        self.active_fetchers = max(min(self.plan.concurrency, len(feeds)), 1)
-        self.connections = Connections(route, self.active_fetchers)
+        self.connections = connections
+        self.fetchers = 0
         # If its server has no budget: until when dispatch should leave the host.
         self.deferred_to = 0.0
-        self.refused_since: float | None = None
+        self.has_sent_request = False
         self._waiting = deque(feeds)
         self._next_feed_at = self.plan.ready_at
         self._started = False
         self._lock = threading.Lock()
         self._backlog = backlog
         backlog.add(len(feeds))
-
-    @property
-    def has_waiting_feeds(self) -> bool:
-        return bool(self._waiting)
 
     @property
     def waiting_feeds(self) -> int:
@@ -61,7 +63,12 @@ class HostVisit:
         # Redirects, and other requests to this host, use its budget too.
         return max(self._next_feed_at, self.budget.next_request_at)
 
-    def is_overdue(self, now: float) -> bool:
+    def is_over(self, now: float) -> bool:
+        """Must its feeds be handed back, whatever the rest of the process is doing?"""
+        if self.running.lease_lost or self.budget.is_throttled:
+            return True
+        if self.budget.used_up_until > now + TURN_SECONDS:
+            return True
         could_start_at = max(self.running.accepted_at, self.plan.ready_at)
         return now > could_start_at + START_WITHIN + self.plan.spacing
 
@@ -79,28 +86,36 @@ class HostVisit:
             self._next_feed_at = max(self._next_feed_at, now) + self.plan.spacing
             return self._waiting.popleft()
 
-    def put_back(self, feed: Feed, retry_at: float) -> None:
-        """Its server has no budget for it yet."""
-        now = time.time()
-        with self._lock:
-            self._waiting.appendleft(feed)
-            self._next_feed_at = retry_at
-            refused_since = self.refused_since = self.refused_since or now
-        if retry_at > min(now + LONGEST_QUEUE, refused_since + LONGEST_WAIT_FOR_SERVER):
-            self.deferred_to = retry_at
-            self.hand_back_waiting_feeds()
-
     def hand_back_waiting_feeds(self) -> None:
         """They are still due in the database, so dispatch claims them again once the host is released."""
         with self._lock:
             self._backlog.remove(len(self._waiting))
             self._waiting.clear()
 
-    def retire_fetcher(self) -> int:
-        """Returns how many are still active."""
+    def add_fetchers(self) -> int:
+        """Returns how many more it has room for, which the caller must start."""
         with self._lock:
-            self.active_fetchers -= 1
-            return self.active_fetchers
+            added = max(min(self.budget.concurrency - self.fetchers, len(self._waiting)), 0)
+            self.fetchers += added
+            return added
+
+    def retire_fetcher(self, *, only_if_spare: bool = False) -> int | None:
+        """Returns how many are left, or None if this one is still needed."""
+        with self._lock:
+            if only_if_spare and self._waiting and self.fetchers <= self.budget.concurrency:
+                return None
+            self.fetchers -= 1
+            return self.fetchers
+
+
+@dataclass(slots=True)
+class Fetcher:
+    """Checks a visit's feeds one after another. It has a thread only while it checks, not while it waits."""
+
+    visit: HostVisit
+    holder: TicketHolder
+    # The feed that it has taken, while that waits for its server.
+    feed: Feed | None = None
 
 
 class Visitor:
@@ -110,20 +125,17 @@ class Visitor:
         self,
         threads: ElasticThreadPool,
         budgets: Budgets,
-        *,
-        find_server: Callable[[HostVisit, Feed], str | None],
-        check_feed: Callable[[HostVisit, Feed], Attempt],
-        record: Callable[[Attempt | HostRelease], None],
-        may_fetch: Callable[[str, str], bool],
+        backlog: Backlog,
+        runner: CheckRunner,
+        recorder: Recorder,
     ) -> None:
-        """`may_fetch` is asked before each check, with the egress and the host."""
-        self.backlog = Backlog(threads.most)
+        # Once this is set, no further check starts.
+        self.stopping = False
         self._threads = threads
         self._budgets = budgets
-        self._find_server = find_server
-        self._check_feed = check_feed
-        self._record = record
-        self._may_fetch = may_fetch
+        self._backlog = backlog
+        self._runner = runner
+        self._recorder = recorder
         self._visits: set[HostVisit] = set()
         self._lock = threading.Lock()
 
@@ -131,18 +143,26 @@ class Visitor:
     def idle(self) -> bool:
         return not self._visits
 
-    def start(self, running: RunningBatch, due: Mapping[int, Feed], route: Route) -> None:
+    @property
+    def longest_spacing(self) -> float:
+        """How long a check may have to wait between two requests, for a host with a slow budget."""
+        with self._lock:
+            return max((visit.plan.spacing for visit in self._visits), default=0)
+
+    def start(self, running: RunningBatch, due: Mapping[int, Feed]) -> None:
         """Visit each host of a batch, and check those of its feeds that are in `due`."""
         visits = []
         for plan in running.batch.visits:
             feeds = [due[feed_id] for feed_id in plan.feed_ids if feed_id in due]
-            budget = self._budgets.hold(plan)
-            visits.append(HostVisit(running, budget, feeds, route, self.backlog))
+            connections = self._runner.connections(running.batch.egress, plan.concurrency)
+            visits.append(HostVisit(running, self._budgets.hold(plan), feeds, connections, self._backlog))
         with self._lock:
             self._visits.update(visits)
         for visit in visits:
-            for _ in range(visit.active_fetchers):
-                self._threads.schedule(partial(self._take_turn, visit), at=visit.plan.ready_at)
+            if visit.waiting_feeds:
+                self._add_fetchers(visit)
+            else:
+                self._threads.schedule(partial(self._finish, visit, wait=True))
 
     def abandon_all(self) -> None:
         """Release every host now. The results of fetches that are still in flight will be dropped."""
@@ -151,57 +171,104 @@ class Visitor:
         for visit in visits:
             self._finish(visit, wait=False)
 
-    def _take_turn(self, visit: HostVisit) -> None:
-        """Check the host's next feed, and queue up again behind the other hosts."""
-        now = time.time()
+    def _add_fetchers(self, visit: HostVisit) -> None:
+        for _ in range(visit.add_fetchers()):
+            fetcher = Fetcher(visit, TicketHolder(self._budgets.servers))
+            self._threads.schedule(partial(self._take_turn, fetcher), at=visit.next_turn_at)
+
+    def _take_turn(self, fetcher: Fetcher) -> None:
+        """Check the host's next feed if it can be, and queue up again or retire."""
+        visit = fetcher.visit
         visit.mark_started()
-        if self._must_give_up(visit, now):
-            visit.hand_back_waiting_feeds()
         try:
-            if feed := visit.take_feed(now):
-                self._check_or_put_back(visit, feed)
+            again_at = self._check_next_feed(fetcher)
+        except Exception:
+            self._give_up(fetcher)
+            self._retire(fetcher, visit.retire_fetcher())
+            raise
+        fetchers_left = None if fetcher.feed else visit.retire_fetcher(only_if_spare=True)
+        if fetchers_left is None:
+            self._threads.schedule(partial(self._take_turn, fetcher), at=again_at)
+        else:
+            self._retire(fetcher, fetchers_left)
+
+    def _check_next_feed(self, fetcher: Fetcher) -> float:
+        """Returns when the fetcher should take its next turn."""
+        visit, now = fetcher.visit, time.time()
+        egress = visit.running.batch.egress
+        if self.stopping or visit.is_over(now) or not self._runner.may_fetch(egress, visit.plan.host):
+            self._give_up(fetcher)
+            return now
+        if visit.budget.used_up_until > now + TICK:
+            return visit.budget.used_up_until
+        feed = fetcher.feed = fetcher.feed or visit.take_feed(now)
+        if feed is None:
+            return visit.next_turn_at
+        if again_at := self._wait_for_server(fetcher, feed):
+            return again_at
+        fetcher.feed = None
+        try:
+            self._check(fetcher, feed)
         finally:
-            if visit.has_waiting_feeds:
-                self._threads.schedule(partial(self._take_turn, visit), at=visit.next_turn_at)
-            else:
-                still_active = visit.retire_fetcher()
-                if not still_active:
-                    self._finish(visit, wait=True)
+            self._backlog.mark_checked()
+        if visit.waiting_feeds > 1:  # The answer may have shown that the host takes more at once.
+            self._add_fetchers(visit)
+        return visit.next_turn_at
 
-    def _must_give_up(self, visit: HostVisit, now: float) -> bool:
-        if visit.running.lease_lost or visit.is_overdue(now):
-            return True
-        return not self._may_fetch(visit.running.batch.egress, visit.plan.host)
-
-    def _check_or_put_back(self, visit: HostVisit, feed: Feed) -> None:
-        """Take the server's turn first, so that waiting for it costs no thread."""
-        servers = self._budgets.servers
-        address = self._find_server(visit, feed)
+    def _wait_for_server(self, fetcher: Fetcher, feed: Feed) -> float | None:
+        """When to look again, unless the feed may be checked now. This way, waiting costs no thread."""
+        visit = fetcher.visit
+        address = self._runner.find_server(feed, visit.connections)
+        if address is None:
+            return None
         # A redirected check is half done, and its host's turn would go unused while it waited.
         goes_first = redirects.is_queued(feed) or feed.schedule.priority == Priority.URGENT
-        if address and (retry_at := servers.reserve(address, visit.waiting_feeds + 1, goes_first=goes_first)):
-            visit.put_back(feed, retry_at)
-            return
-        visit.refused_since = None
-        try:
-            self._check(visit, feed)
-        finally:
-            servers.cancel_reservation()
+        requests = 1 + visit.waiting_feeds // visit.fetchers
+        ticket = fetcher.holder.ticket_for(address, requests, SHORT_PATIENCE if goes_first else FEEDS_WAIT)
+        if ticket.stage is not Stage.ADMITTED:
+            self._budgets.servers.settle_if_due()
+        now = time.time()
+        if ticket.stage is Stage.ADMITTED:
+            return ticket.next_start if ticket.next_start > now + TICK else None
+        if ticket.stage is Stage.REFUSED or now > ticket.next_start + LONGEST_WAIT_FOR_SERVER:
+            visit.deferred_to = ticket.look_again_at
+            self._give_up(fetcher)
+        return ticket.look_again_at
 
-    def _check(self, visit: HostVisit, feed: Feed) -> None:
-        try:
-            attempt = self._check_feed(visit, feed)
-        finally:
-            self.backlog.mark_checked()
+    def _check(self, fetcher: Fetcher, feed: Feed) -> None:
+        visit = fetcher.visit
+        if visit.plan.states_limit is None and visit.waiting_feeds and not visit.has_sent_request:
+            give_up_at = time.time() + FIRST_ANSWER_WITHIN
+            self._threads.schedule(partial(self._go_on_without_first_answer, visit), at=give_up_at)
+        visit.has_sent_request = True
+        attempt = self._runner.run(visit.running.batch, feed, visit.budget, visit.connections, fetcher.holder)
         if attempt.answer.outcome is Outcome.THROTTLED:
             # After a redirect, it may be another host that asked us to slow down.
             if attempt.answer.host == visit.plan.host:
-                visit.budget.paused = True
+                visit.budget.is_throttled = True
             visit.hand_back_waiting_feeds()
         if attempt.answer.fault is Fault.DESCRIPTORS:
             visit.hand_back_waiting_feeds()  # That closes the connections which the visit keeps alive.
+        if visit.budget.used_up_until > time.time() + TURN_SECONDS:
+            visit.hand_back_waiting_feeds()
         if visit in self._visits:
-            self._record(attempt)
+            self._recorder.put(attempt)
+
+    def _go_on_without_first_answer(self, visit: HostVisit) -> None:
+        """One feed that hangs must not hold up the others of its host."""
+        visit.budget.note_allowance(None)
+        self._add_fetchers(visit)
+
+    def _give_up(self, fetcher: Fetcher) -> None:
+        fetcher.visit.hand_back_waiting_feeds()
+        if fetcher.feed:
+            fetcher.feed = None
+            self._backlog.remove(1)
+
+    def _retire(self, fetcher: Fetcher, fetchers_left: int | None) -> None:
+        fetcher.holder.close()
+        if not fetchers_left:
+            self._finish(fetcher.visit, wait=True)
 
     def _finish(self, visit: HostVisit, *, wait: bool) -> None:
         self._budgets.release(visit.budget, wait=wait)
@@ -213,4 +280,4 @@ class Visitor:
             # An abandoned visit comes here a second time when its last fetch ends.
             if visit in self._visits:
                 self._visits.remove(visit)
-                self._record(release)
+                self._recorder.put(release)

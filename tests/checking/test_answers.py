@@ -172,7 +172,8 @@ def test_retry_after_holds_against_a_manual_refresh(crawler, origin, clock, stat
     origin.serve("/feed", status=status, headers={"Retry-After": "7200"})
     crawler.add(origin.url("/feed"))
     crawler.poll()
-    assert crawler.feed()["reason"] == "every 2 hours: the server sent Retry-After"
+    assert crawler.feed()["failures"] == (status == 503)
+    assert crawler.record().schedule.next_check_at >= time.time() + 7100
     clock(HOUR)
     crawler.check(1)
     assert len(origin.requests) == 1

@@ -50,7 +50,7 @@ def test_a_worker_that_has_lost_the_database_shows_everywhere_with_that_cause(cl
     if not shutil.which("prometheus"):
         pytest.skip("prometheus is not installed")
     web, url = Web(cluster, new_origin), cluster.settings["database_url"]
-    cluster.constants["crawler.scheduling.database_watch.FAILING_AFTER"] = 0.5
+    cluster.constants["crawler.scheduling.troubles.FAILING_AFTER"] = 0.5
     prometheus = stack.enter_context(Prometheus(cluster.settings["listen"]))
     admin = stack.enter_context(psycopg.connect(url, autocommit=True))
     admin.execute("CREATE USER cut_off SUPERUSER")

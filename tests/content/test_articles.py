@@ -102,7 +102,7 @@ def test_a_busy_host_is_not_a_failure_and_the_entry_still_opens(crawler, origin,
 
 
 def test_an_opt_out_holds_until_it_is_undone(crawler, origin, monkeypatch):
-    monkeypatch.setattr(budgets, "OPTOUTS_STALE_AFTER", 0)
+    monkeypatch.setattr("crawler.store.copies.STALE_AFTER", 0)
     publish(crawler, origin)
     choices.record_choice(crawler.services.feeds, origin.host)
     assert "opted out" in article(crawler.services, 1)["error"]

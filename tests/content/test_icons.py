@@ -8,7 +8,7 @@ from crawler.content import queries
 from crawler.content.icons import GOOD_FOR, icon
 from crawler.maintenance.housekeeping import STALE_ICONS_KEPT, keep_house
 from crawler.model import DAY, NotFound
-from crawler.politeness import budgets, choices
+from crawler.politeness import choices
 from tests.content.pages import PNG, add_feed, page, paths
 
 ICO = b"\0\0\1\0" + bytes(20)
@@ -75,7 +75,7 @@ def test_an_old_icon_is_renewed_and_kept_if_that_fails(crawler, origin, clock):
 
 
 def test_an_opt_out_is_not_remembered_as_a_failure(crawler, origin, monkeypatch):
-    monkeypatch.setattr(budgets, "OPTOUTS_STALE_AFTER", 0)
+    monkeypatch.setattr("crawler.store.copies.STALE_AFTER", 0)
     add_feed(crawler, origin)
     origin.serve("/favicon.ico", ICO)
     choices.record_choice(crawler.services.feeds, origin.host)

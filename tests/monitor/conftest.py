@@ -12,9 +12,9 @@ def crawl_a_small_web(new_origin):
         for number in range(3):
             busy.serve(f"/{number}", rss(1, 2))
             crawler.add(busy.url(f"/{number}"))
-        for status in (404, 403, 429):
+        for status in (404, 403, 503):
             origin = new_origin()
-            origin.serve("/feed", status=status)
+            origin.serve("/feed", status=status, headers={"Retry-After": "900"})
             crawler.add(origin.url("/feed"))
         crawler.poll()
         return busy

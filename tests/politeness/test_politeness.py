@@ -25,7 +25,7 @@ def add_many(crawler, urls, **options):
     ]
 
 
-@pytest.mark.parametrize(("status", "tries"), [(404, 1), (410, 1), (401, 1), (429, 1), (403, 2), (500, 2)])
+@pytest.mark.parametrize(("status", "tries"), [(404, 1), (410, 1), (401, 1), (403, 2), (500, 2)])
 @pytest.mark.parametrize("path", ["/feed", "/moved"])
 def test_only_some_failures_are_tried_from_a_second_address(new_crawler, origin, path, status, tries):
     crawler = new_crawler(egresses=TWO)

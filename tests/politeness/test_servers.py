@@ -4,18 +4,16 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_network
+from itertools import pairwise
 
-import pytest
 import time_machine
-from hypothesis import given
-from hypothesis import strategies as st
-from sqlalchemy import event, update
+from sqlalchemy import event, select, update
 
 from crawler.fetch.messages import Request
 from crawler.model import Listed
-from crawler.policy.servers import BudgetTable, ServerBudget, divide, server_at
+from crawler.policy.servers import BudgetTable, ServerBudget, server_at
 from crawler.politeness import queries
-from crawler.politeness.shares import Share
+from crawler.politeness.servers import FEEDS_WAIT, ServerBudgets, Stage
 from crawler.store import tables
 from crawler.subscriptions.subscribing import subscribe
 from tests.support.crawler import wait_until
@@ -88,17 +86,72 @@ def test_a_backlog_is_budget_wait_and_delays_no_other_server(each_crawler, new_o
     assert crawler.status()["due"] == 29
 
 
-def test_a_feed_that_goes_first_takes_a_turn_that_is_too_far_off_for_the_others(crawler):
-    set_budget(crawler, "127.0.1.1", 60)
-    servers = crawler.services.budgets.servers
-    with time_machine.travel(time.time(), tick=False) as clock:
-        wait_until(lambda: servers.reserve("127.0.1.1", 1) is None)
-        servers.cancel_reservation()
-        clock.shift(0.8)
-        assert servers.reserve("127.0.1.1", 1) is not None
-        wait_until(lambda: servers.reserve("127.0.1.1", 1, goes_first=True) is None)
-        servers.cancel_reservation()
-    servers.hand_back()
+def new_process(crawler):
+    return ServerBudgets(crawler.db, ServerBudget(600, 20), fetch_timeout=60)
+
+
+def ticket_from(process, patience=FEEDS_WAIT, requests=1):
+    ticket = process.ask("127.0.1.1", requests, patience)
+    process.settle()
+    return ticket
+
+
+def test_a_backlog_is_spread_out_and_a_request_that_goes_first_does_not_queue_behind_it(each_crawler):
+    process = new_process(each_crawler)
+    backlog = [process.ask("127.0.1.1", 5, FEEDS_WAIT) for _ in range(200)]
+    process.settle()
+    times = sorted(ticket.next_start for ticket in backlog if ticket.stage is Stage.REFUSED)
+    assert len(times) > 150
+    assert all(later - earlier > 0.49 for earlier, later in pairwise(times))
+    urgent = ticket_from(process, patience=2 * FEEDS_WAIT)
+    assert urgent.stage is Stage.ADMITTED and urgent.next_start < time.time() + 3
+
+
+def test_tickets_are_admitted_in_their_order_whichever_process_is_quicker(each_crawler):
+    set_budget(each_crawler, "127.0.1.1", 10**6, 1)
+    quick, slow = new_process(each_crawler), new_process(each_crawler)
+    first, second = ticket_from(quick), ticket_from(slow)
+    quick.close(first)
+    third = ticket_from(quick)
+    slow.settle()
+    assert [ticket.stage for ticket in (second, third)] == [Stage.ADMITTED, Stage.IN_LINE]
+
+
+def test_the_ticket_of_a_process_that_has_died_expires(crawler, clock):
+    set_budget(crawler, "127.0.1.1", 600, 1)
+    dead, alive = new_process(crawler), new_process(crawler)
+    ticket_from(dead)
+    clock(65)
+    ticket = ticket_from(alive)
+    assert ticket.stage is Stage.IN_LINE
+    clock(6)
+    alive.settle()
+    assert ticket.stage is Stage.ADMITTED
+
+
+def test_tickets_that_were_held_up_do_not_all_start_together(crawler, clock):
+    process = new_process(crawler)
+    tickets = [ticket_from(process) for _ in range(5)]
+    clock(5)
+    starts = [process.start_request(ticket) for ticket in tickets]
+    assert all(later - earlier > 0.099 for earlier, later in pairwise(starts))
+
+
+def test_a_machine_whose_clock_is_a_little_ahead_takes_no_turn_from_the_others(new_crawler, postgres_url):
+    crawler = new_crawler(database_url=postgres_url)
+    with time_machine.travel(time.time() + 20):
+        ticket_from(new_process(crawler))
+    assert ticket_from(new_process(crawler)).stage is Stage.ADMITTED
+
+
+def test_checks_keep_to_a_servers_rate(crawler, origin):
+    server = SharedServer(origin, 8)
+    set_budget(crawler, origin.host, 300, 20)
+    follow(crawler, server)
+    crawler.poll()
+    assert len(crawler.entries()) == 8
+    # From the first request, and not from the start of the poll, whose own delay would hide a lack of pacing.
+    assert server.keeps_pace(origin.requests[0].at, 0.2, ahead=2)
 
 
 def test_processes_share_one_budget(new_crawler, database_url, origin):
@@ -134,7 +187,7 @@ def test_checks_share_their_round_trips(crawler, origin):
     statements = []
     event.listen(crawler.db.engine, "before_cursor_execute", lambda *about: statements.append(about[2]))
     crawler.poll()
-    assert 0 < sum("INTO server_claims" in statement for statement in statements) < 40
+    assert 0 < sum("INTO server_tickets" in statement for statement in statements) < 40
 
 
 def test_a_process_that_has_finished_holds_nothing(crawler, origin):
@@ -142,39 +195,7 @@ def test_a_process_that_has_finished_holds_nothing(crawler, origin):
     crawler.add(origin.url())
     crawler.poll()
     with crawler.db.read() as tx:
-        assert queries.rival_claims(tx, 0, [origin.host], time.time()) == {}
-
-
-@given(st.integers(1, 6), st.lists(st.tuples(st.integers(0, 3), st.sampled_from("rrrhse")), max_size=200))
-def test_however_their_rounds_interleave_processes_never_hold_more_than_there_is(concurrency, steps):
-    budget = ServerBudget(10**9, concurrency)
-    shares = [Share("server", in_line_since=0, needed_at=0) for _ in range(4)]
-    committed, must_read = {}, set()
-    for tick, (process, action) in enumerate(steps):
-        share, now = shares[process], tick / 2
-        if action == "r" and process in must_read:
-            must_read.remove(process)
-            share.settle(budget, [claim for other, claim in committed.items() if other != process], now)
-        elif action == "r":
-            must_read.add(process)
-            if claim := share.next_claim(budget, process, now, lasting=10**6):
-                committed[process] = claim
-                share.keep_claim(claim, now)
-        elif action == "h":
-            share.ask_for_more(now)
-        elif action == "s" and share.in_flight < share.slots:
-            share.start(now)
-        elif action == "e" and share.in_flight:
-            share.end(now)
-        assert sum(max(share.slots, share.in_flight) for share in shares) <= concurrency
-
-
-@pytest.mark.parametrize(
-    ("slots", "wanted", "parts"),
-    [(20, [20, 20], [10, 10]), (20, [20, 2, 20], [9, 2, 9]), (20, [2], [2]), (2, [2, 2, 1], [1, 1, 0])],
-)
-def test_slots_are_divided_fairly(slots, wanted, parts):
-    assert divide(slots, wanted) == parts
+        assert not any(tx.execute(select(queries.server_tickets.c.open_until)).scalars())
 
 
 def test_the_narrowest_range_decides():
@@ -200,13 +221,6 @@ def test_the_command_tells_servers_from_hosts(processes):
     assert "server" not in processes.run("budget", "list").stdout
 
 
-def test_a_feed_that_goes_first_does_not_queue_behind_a_backlog():
-    share = Share("127.0.1.1", in_line_since=0, needed_at=0, budget=ServerBudget(600, 20))
-    backlog = [share.place_in_queue(0, 5, goes_first=False) for _ in range(200)]
-    assert backlog[-1] > 60
-    assert share.place_in_queue(0, 1, goes_first=True) < 1
-
-
 def test_a_new_subscription_ends_the_deferral_of_its_host(each_crawler, origin):
     crawler = each_crawler
     origin.serve("/new", rss(1))
@@ -221,10 +235,7 @@ def test_a_new_subscription_ends_the_deferral_of_its_host(each_crawler, origin):
 
 
 def test_a_clock_that_is_set_back_leaves_no_server_blocked(crawler):
-    servers = crawler.services.budgets.servers
+    process = new_process(crawler)
     with time_machine.travel(time.time() + 7200):
-        wait_until(lambda: servers.reserve("127.0.1.1", 1) is None)
-        servers.cancel_reservation()
-    wait_until(lambda: servers.reserve("127.0.1.1", 1) is None)
-    servers.cancel_reservation()
-    servers.hand_back()
+        process.start_request(ticket_from(process))
+    assert process.start_request(ticket_from(process)) < time.time() + 1

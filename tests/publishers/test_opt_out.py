@@ -10,10 +10,10 @@ from crawler.content.icons import icon
 from crawler.model import DAY, NotFound
 from crawler.policy.pauses import Scope
 from crawler.politeness import optouts
-from crawler.politeness.budgets import OPTOUTS_STALE_AFTER
 from crawler.politeness.choices import record_choice, withdraw_choice
 from crawler.publishers import proof
 from crawler.store import pauses
+from crawler.store.copies import STALE_AFTER
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
 
@@ -191,7 +191,7 @@ def test_a_file_proves_an_opt_out_and_its_undoing(publisher, origin, by_address)
         origin.serve(proof.FILE_PATH, f"\ufeff{publisher.line(domain, wish)} \r\nanother line\r\n")
         assert "In effect" in publisher.check(domain, wish, "file").text
         assert publisher.choices() == expected
-        time.sleep(OPTOUTS_STALE_AFTER * (wish == "stop"))
+        time.sleep(STALE_AFTER * (wish == "stop"))
 
 
 def test_the_file_is_not_sought_behind_a_redirect(publisher, origin, new_origin):
@@ -239,7 +239,7 @@ def test_the_operators_command_stops_work_that_a_worker_already_holds(cluster, o
     cluster.ready(cluster.start("beat"), cluster.start("worker", "--egress", "default"))
     wait_until(lambda: len(origin.requests) == 2)
     cluster.run("optout", "add", origin.host, "--by", "ann@example.com", "--why", "asked by mail")
-    time.sleep(OPTOUTS_STALE_AFTER)
+    time.sleep(STALE_AFTER)
     go_on.set()
     wait_until(lambda: len(crawler.entries()) == 2 and not crawler.status()["due"])
 

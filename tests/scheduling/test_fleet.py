@@ -7,12 +7,12 @@ import pytest
 from fakeredis import FakeRedis
 
 from crawler.model import HOUR, Unavailable
-from crawler.scheduling import database_watch, fleet
+from crawler.scheduling import fleet, troubles
 from crawler.scheduling.clock import SetbackDetector, free_hosts_after_setback, is_wrong
-from crawler.scheduling.database_watch import DatabaseWatch
 from crawler.scheduling.dispatch import Pool, dispatch
 from crawler.scheduling.fleet import Heartbeat, Trouble
 from crawler.scheduling.roster import GONE_AFTER, Roster
+from crawler.scheduling.troubles import Cause, Troubles
 from tests.support.documents import rss
 
 
@@ -101,17 +101,27 @@ def test_hosts_come_free_when_the_only_clock_is_set_back(each_crawler, origin, c
 
 
 def test_a_write_that_fails_or_hangs_is_trouble_until_the_same_one_works(monkeypatch):
-    monkeypatch.setattr(database_watch, "FAILING_AFTER", 0)
-    monkeypatch.setattr(database_watch, "SILENT_AFTER", 0.01)
-    watched = DatabaseWatch()
-    with watched.watching("store"):
+    monkeypatch.setattr(troubles, "FAILING_AFTER", 0)
+    monkeypatch.setattr(troubles, "SILENT_AFTER", 0.01)
+    watched = Troubles()
+    with watched.using_database("store"):
         time.sleep(0.02)
-        assert "to answer" in watched.trouble.detail
-    with pytest.raises(Unavailable), watched.watching("store"):
+        assert "to answer" in watched.worst().detail
+    with pytest.raises(Unavailable), watched.using_database("store"):
         raise Unavailable("the disk is full")
-    with watched.watching("accept"):
+    with watched.using_database("accept"):
         pass
-    assert "the disk is full" in watched.trouble.detail
-    with watched.watching("store"):
+    assert "the disk is full" in watched.worst().detail
+    with watched.using_database("store"):
         pass
-    assert watched.trouble is None
+    assert watched.worst() is None
+
+
+def test_the_register_gives_the_worst_trouble_that_concerns_an_egress():
+    register = Troubles()
+    register.report(Cause.STUCK, "is stuck")
+    register.report(Cause.PROXY, "has no proxy", egress="a", rests=HOUR)
+    register.report(Cause.CLOCK, "has ended", lasts=0)
+    register.report(Cause.DATABASE, "has not begun", after=HOUR, rests=2 * HOUR)
+    assert [register.worst(egress).cause for egress in "ab"] == ["proxy", "stuck"]
+    assert [register.is_resting(egress) for egress in ("a", "b", None)] == [True, False, False]

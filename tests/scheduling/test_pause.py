@@ -22,7 +22,7 @@ from tests.support.documents import rss
 def crawler(new_crawler, monkeypatch):
     """With the commands' functions working on it, which spares a process for each."""
     crawler = new_crawler(egresses="a=127.0.2.1,b=127.0.2.2")
-    monkeypatch.setattr("crawler.store.pauses.STALE_AFTER", 0)
+    monkeypatch.setattr("crawler.store.copies.STALE_AFTER", 0)
     for commands in (pause, budgets):
         monkeypatch.setattr(commands, "open_services", lambda: crawler.services)
     return crawler

@@ -21,8 +21,7 @@ class Scene:
         origin.route("/feed", lambda _: (self.answer.wait(60), (200, {}, rss(1)))[1])
         for number in range(2):
             crawler.add(origin.url(f"/feed?{number}"))
-        services = crawler.services
-        self.checker = Checker(services.db, services.settings, services.clients, services.budgets)
+        self.checker = Checker(crawler.services)
         [batch] = self.claim()
         self.lease = batch.lease
 

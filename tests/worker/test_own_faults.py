@@ -14,7 +14,7 @@ import trustme
 from crawler.model import Listed
 from crawler.monitor.overview import overview
 from crawler.subscriptions.subscribing import subscribe
-from crawler.worker import own_faults
+from crawler.worker import runner
 from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
 
@@ -61,7 +61,7 @@ def test_a_broken_proxy_blames_no_feed(new_crawler, proxy, status, scheme):
 
 
 def test_a_broken_proxy_is_named_until_it_is_mended(new_crawler, proxy, monkeypatch):
-    monkeypatch.setattr(own_faults, "PROXY_REST", 0.2)
+    monkeypatch.setattr(runner, "PROXY_REST", 0.2)
     monkeypatch.setattr("crawler.scheduling.standalone.HEARTBEAT_EVERY", 0.1)
     proxy.to_sites = proxy.to_probes = 503
     crawler = new_crawler(egresses=proxy.egress)

@@ -68,6 +68,14 @@ class Transaction(ABC):
         """For the rest of a transaction whose statements may take hours, such as a migration."""
         return nullcontext()
 
+    def clock_offset(self) -> float:
+        """How many seconds this machine's clock is ahead of the database's."""
+        return 0.0
+
+    def try_to_lock(self, kind: str, names: Collection[str]) -> set[str]:
+        """Lock the names that no other transaction has locked, until the commit, and return them."""
+        return set(names)  # Where a writer holds the whole database, it needs no other lock.
+
     @abstractmethod
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
         """`column IN values` with one parameter, so that the statement is the same for any number."""

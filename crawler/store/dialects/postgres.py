@@ -1,6 +1,7 @@
 """A transaction on PostgreSQL."""
 
 import json
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -58,6 +59,23 @@ class PostgresTransaction(Transaction):
         finally:
             driver.answer_within = usual
 
+    def clock_offset(self) -> float:
+        asked_at = time.time()
+        query = "SELECT CAST(extract(epoch FROM clock_timestamp()) AS float8)"
+        database_time: float = self.connection.exec_driver_sql(query).scalar_one()
+        # The database read its clock at some moment before its answer came, so a slow answer is no offset.
+        nearest = min(max(database_time, asked_at), time.time())
+        return nearest - database_time
+
+    def try_to_lock(self, kind: str, names: Collection[str]) -> set[str]:
+        if not names:
+            return set()
+        query = (
+            "SELECT name FROM unnest(%b::text[]) AS name"
+            " WHERE pg_try_advisory_xact_lock(hashtext(%s), hashtext(name))"
+        )
+        return set(self.connection.exec_driver_sql(query, (list(names), f"feedwright {kind}")).scalars())
+
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
         return column == any_(_array(column, values))
 
@@ -65,9 +83,9 @@ class PostgresTransaction(Transaction):
         self, column: ColumnElement[Any], values: Collection[int], rows: Select[Any, Any], limit: int
     ) -> ColumnElement[bool]:
         # A few rows for each value, from an index that starts with the column: other values cost nothing.
-        key, time = rows.selected_columns
+        key, at = rows.selected_columns
         wanted = func.unnest(_array(column, values)).table_valued("value").render_derived()
-        few = rows.where(column == wanted.c.value).order_by(time).limit(1 + 2 * limit // max(len(values), 1))
+        few = rows.where(column == wanted.c.value).order_by(at).limit(1 + 2 * limit // max(len(values), 1))
         each = few.correlate(wanted).lateral()
         keys = select(each.c[0]).join_from(wanted, each, true()).order_by(each.c[1]).limit(limit)
         return key == any_(func.array(keys.scalar_subquery()))
