@@ -6,11 +6,11 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
 
 from requests import PreparedRequest
-from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cookie_header
+from requests.cookies import MockRequest, RequestsCookieJar, get_cookie_header
 from requests.structures import CaseInsensitiveDict
 from urllib3.util.request import ACCEPT_ENCODING
 
@@ -134,7 +134,7 @@ class Client:
             if len(trip.hops) >= self._settings.max_redirects:
                 raise InvalidInput(f"more than {len(trip.hops)} redirects (FEEDWRIGHT_MAX_REDIRECTS)")
             # Headers arrive as Latin-1, so this recovers the server's own bytes.
-            location = quote(response.headers["location"].strip().encode("latin-1"), safe=_ASCII)
+            location = quote(response.headers["location"].encode("latin-1"), safe=_ASCII)
             trip.url = urls.follow(trip.url, location)
             if len(trip.url) > self._settings.max_url_bytes:
                 raise InvalidInput("a redirect's URL is too long (FEEDWRIGHT_MAX_URL_BYTES)")
@@ -190,26 +190,22 @@ class Client:
             prepared.headers["Cookie"] = cookie
         if request.origin_headers and request.origin_headers.go_to(trip.url):
             _add_origin_headers(prepared, request.origin_headers)
-        raw: Any = trip.connections.send(prepared, stream=True, timeout=deadline.remaining())
-        try:
+        with trip.connections.exchange(prepared) as raw:
             if turn:  # Before the body, which may turn out too large or too slow.
                 turn.note_answer(raw.headers)
             if raw.status in REDIRECTS:
                 body = Body()
                 if request.cookies and "set-cookie" in raw.headers:
                     trip.cookies = trip.cookies or RequestsCookieJar()
-                    extract_cookies_to_jar(trip.cookies, prepared, raw)
-                if raw.length_remaining is not None and raw.length_remaining < 4096:
+                    trip.cookies.extract_cookies(raw, MockRequest(prepared))  # type: ignore[arg-type]
+                if raw.length and raw.length < 4096:
                     read_start(raw)  # So that the connection can be used again.
-            elif request.limit is None:
+            elif request.limit is None or raw.length == 0:
                 body = Body()
             elif 200 <= raw.status < 300:
                 body = read_body(raw, getattr(self._settings, request.limit), request.limit.upper())
             else:
                 body = read_start(raw)
-        finally:
-            raw.close()
-            raw.release_conn()
         return Response(trip.url, raw.status, raw.headers, body)
 
     def _prepare(self, request: Request, url: str) -> PreparedRequest:

@@ -3,8 +3,8 @@
 import re
 import ssl
 import time
+from http.client import HTTPException
 
-import urllib3.exceptions
 from requests import RequestException
 
 from crawler.fetch.errors import FetchError
@@ -12,9 +12,9 @@ from crawler.fetch.proxies import NO_ANSWER, SUSPECT_STATUSES
 from crawler.fetch.sockets import deadline
 from crawler.model import InvalidInput, Outcome
 
-NETWORK_ERRORS = (RequestException, urllib3.exceptions.HTTPError, OSError)
-# OpenSSL's codes for a chain that stops short of a trusted root.
-_NO_ISSUER = (2, 20, 21)
+NETWORK_ERRORS = (RequestException, HTTPException, OSError)
+# OpenSSL's codes for a chain that stops short of a trusted root, or (19) ends in a root that is not trusted.
+_NO_ISSUER = (2, 19, 20, 21)
 # http.client has no other way to tell the status with which a proxy refused a tunnel.
 _TUNNEL_REFUSED = re.compile(r"Tunnel connection failed: (\d{3})")
 
@@ -48,7 +48,7 @@ def lacks_issuer(error: BaseException) -> bool:
 
 
 def _cause_of(error: BaseException) -> BaseException:
-    """requests wraps urllib3's error, which wraps the socket's."""
+    """requests wraps the socket's error in one of its own."""
     while inner := error.__cause__ or error.__context__:
         if isinstance(error, TimeoutError | ssl.SSLError):
             break

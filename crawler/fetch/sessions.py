@@ -4,7 +4,8 @@ import threading
 from ssl import SSLContext, SSLSession
 from typing import NamedTuple
 
-from crawler.fetch.recent import Recent
+from cachetools import FIFOCache
+
 from crawler.model import HOUR, MINUTE
 
 # A session holds its server's certificates, 12 kB or more.
@@ -40,7 +41,7 @@ class Sessions:
     def __init__(self, most: int = MOST_SESSIONS) -> None:
         self._most = most
         self._kept: dict[Peer, Kept] = {}
-        self._forgetful_until: Recent[Peer, float] = Recent(MOST_FORGETFUL)
+        self._forgetful_until: FIFOCache[Peer, float] = FIFOCache(MOST_FORGETFUL)
         self._swept_at = 0.0
         self._lock = threading.Lock()
 
@@ -54,7 +55,9 @@ class Sessions:
     def has_use_for(self, peer: Peer, now: float) -> bool:
         if peer in self._kept:
             return True
-        if now < (self._forgetful_until.get(peer) or 0):
+        with self._lock:
+            is_forgetful = now < self._forgetful_until.get(peer, 0)
+        if is_forgetful:
             return False
         if len(self._kept) >= self._most and now >= self._swept_at + SWEEP_EVERY:
             self._sweep(now)
@@ -75,7 +78,8 @@ class Sessions:
 
     def mark_forgetful(self, peer: Peer, now: float) -> None:
         self.drop(peer)
-        self._forgetful_until.put(peer, now + FORGETFUL_FOR)
+        with self._lock:
+            self._forgetful_until[peer] = now + FORGETFUL_FOR
 
     def _drop_expired(self, peer: Peer, kept: Kept, now: float) -> None:
         if kept.expires_at < kept.trusted_until:

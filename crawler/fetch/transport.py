@@ -1,45 +1,35 @@
-"""The requests adapter that puts our sockets and TLS context under every request.
+"""The requests adapter that puts our sockets, TLS and kept-alive connections under every request.
 
-Neither urllib3 nor http.client has a public way to do this, so this module uses their private names, and no
-other module may:
-
-- `HTTPConnection._new_conn` opens the socket. Ours passes the address guard and leaves from the egress.
-- A pool's `_proxy`, `_proxy_headers` and `_proxy_config` arguments make it tunnel through a proxy.
-- A pool's `_new_conn` and `_prepare_proxy` connect without sending a request.
-- urllib3 uses no more of an `ssl_context` than `_Context` has.
-- `HTTPResponse._read_status` of http.client reads the status line.
-
-test_transport_contract.py checks each. Run it before raising urllib3's upper bound in pyproject.toml.
-http.client comes with Python, which has no upper bound: without that hook, only early hints would be misread.
+Most hosts get one request a visit, so urllib3's pool would be built and closed for each. `_Origin` stands in
+for it. That relies on requests calling only the pool's `urlopen`, which test_transport_contract.py checks.
+Run it before raising the upper bound of requests in pyproject.toml.
 """
 
+import re
 import socket
-import ssl
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
-from http.client import HTTPResponse
+from http.client import HTTPConnection
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from requests import PreparedRequest
 from requests.adapters import HTTPAdapter
-from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, Retry
-from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.connection import ProxyConfig as _ProxyConfig
-from urllib3.util import parse_url
+from urllib3.util import wait_for_read
 
 from crawler.fetch import sockets
 from crawler.fetch.errors import FetchError, OwnFault
 from crawler.fetch.guard import Guard
 from crawler.fetch.sessions import Peer
-from crawler.fetch.tls import TLS, unverified_context
+from crawler.fetch.tls import TLS
+from crawler.fetch.wire import RawResponse
 from crawler.settings import Egress
 
-# Retries are the policy's business.
-_NO_RETRY = Retry(0, read=False)
+# Browsers send these as they are, but nginx refuses a `%` that starts no escape, and Tomcat a bracket.
+_REFUSED_IN_TARGET = re.compile(r"%(?![0-9A-Fa-f]{2})|[\[\]]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,53 +41,6 @@ class Route:
     tls: TLS
 
 
-class _Context:
-    """Stands in for an SSLContext, so that each handshake can be made to suit its host."""
-
-    verify_mode = ssl.CERT_REQUIRED
-    check_hostname = True
-
-    def __init__(self, route: Route, port: int) -> None:
-        self._route = route
-        self._port = port
-
-    def set_alpn_protocols(self, protocols: list[str]) -> None:
-        """The real contexts have theirs already."""
-
-    def wrap_socket(self, sock: socket.socket, server_hostname: str) -> ssl.SSLSocket:
-        return self._route.tls.handshake(sock, Peer(self._route.egress.name, server_hostname, self._port))
-
-
-class _Response(HTTPResponse):
-    def _read_status(self) -> tuple[str, int, str]:
-        # http.client passes over 100, but would take 102 or 103 Early Hints for the answer.
-        version, status, reason = super()._read_status()  # type: ignore[misc]
-        return version, 100 if status in (102, 103) else status, reason
-
-
-class _Connection(HTTPConnection):
-    response_class = _Response
-
-    def __init__(self, *args: Any, dial: Callable[[], socket.socket], **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._dial = dial
-
-    def _new_conn(self) -> socket.socket:
-        return self._dial()
-
-
-class _TLSConnection(_Connection, HTTPSConnection):
-    pass
-
-
-class _Pool(HTTPConnectionPool):
-    ConnectionCls = _Connection
-
-
-class _TLSPool(HTTPSConnectionPool):
-    ConnectionCls = _TLSConnection
-
-
 class Connections(HTTPAdapter):
     """Connections that are kept alive for one visit to a host, and closed with it.
 
@@ -105,19 +48,27 @@ class Connections(HTTPAdapter):
     redirect handler that reads bodies without limit.
     """
 
-    def __init__(self, route: Route, size: int = 1) -> None:
+    def __init__(self, route: Route) -> None:
         # The inherited constructor would build a pool manager, which is never used.
-        self.max_retries = _NO_RETRY
-        self._route = route
-        self._size = size
-        self._pools: dict[tuple[str, str], HTTPConnectionPool] = {}
+        self.max_retries = None  # type: ignore[assignment]
+        self.route = route
+        self._origins: dict[tuple[str, str], _Origin] = {}
         self._addresses: dict[str, list[str]] = {}
         self._failed_lookups: dict[str, FetchError] = {}
 
-    def get_connection_with_tls_context(
-        self, request: PreparedRequest, verify: Any, proxies: Any = None, cert: Any = None
-    ) -> HTTPConnectionPool:
-        return self._pool_for(request.url or "")
+    @contextmanager
+    def exchange(self, request: PreparedRequest) -> Iterator[RawResponse]:
+        """Send a request. Its connection is kept if the block reads the whole answer."""
+        sent: Any = self.send(request, stream=True)
+        origin, connection, response = sent
+        try:
+            yield response
+        finally:
+            response.close()
+            if response.frees_connection:
+                origin.keep(connection)
+            else:
+                connection.close()
 
     def server_of(self, host: str) -> str:
         """The address that the next request to a host name will go to. Each name is looked up once."""
@@ -125,7 +76,7 @@ class Connections(HTTPAdapter):
             raise failure
         if host not in self._addresses:
             # A proxy resolves the name again, and must guard against a different answer itself.
-            found = sockets.addresses_of(host, self._route.guard, self._route.egress.source)
+            found = sockets.addresses_of(host, self.route.guard, self.route.egress.source)
             self._addresses.setdefault(host, found)
         return self._addresses[host][0]
 
@@ -142,80 +93,143 @@ class Connections(HTTPAdapter):
 
     def probe(self, url: str) -> None:
         """Connect to the URL's server, TLS and any proxy included, and hang up without a request."""
-        with suppress(sockets.Reconnect), _connected(self._pool_for(url)):
-            pass
+        with suppress(sockets.Reconnect):
+            self._origin_of(url).connect().close()
 
     def certificate_of(self, url: str) -> bytes:
         """The certificate that the URL's server shows, unverified. No request is sent."""
-        with closing(self._open(url, unverified_context())) as pool:
-            while True:
-                with suppress(sockets.Reconnect), _connected(pool) as connection:
-                    return connection.sock.getpeercert(binary_form=True) or b""
+        origin = self._origin_of(url)
+        while True:
+            with suppress(sockets.Reconnect), self.dial(origin.peer, tunnel=True) as sock:
+                return self.route.tls.unverified_certificate(sock, origin.peer)
 
-    def _pool_for(self, address: str) -> HTTPConnectionPool:
-        url = urlsplit(address)
-        origin = url.scheme, url.netloc
-        if origin not in self._pools:
-            # Threads share these connections. If two open a pool at once, the first one's is kept.
-            self._pools.setdefault(origin, self._open(address))
-        return self._pools[origin]
-
-    def _open(self, address: str, unverified: ssl.SSLContext | None = None) -> HTTPConnectionPool:
-        url = urlsplit(address)
-        host = url.hostname or ""
-        port = url.port or (80 if url.scheme == "http" else 443)
-        self.server_of(host)  # No pool, even through a proxy, for a host that the guard refuses.
-        options: dict[str, Any] = {"maxsize": self._size, "dial": partial(self._dial, host, port)}
-        if url.scheme == "http":
-            return _Pool(host, port, **options)
-        if proxy := self._route.egress.proxy:
-            options["_proxy"] = parse_url(proxy)
-            options["_proxy_headers"] = self.proxy_headers(proxy)
-            options["_proxy_config"] = _ProxyConfig(None, False, None, None)
-        context = unverified or _Context(self._route, port)
-        return _TLSPool(host, port, ssl_context=context, cert_reqs=context.verify_mode, **options)
-
-    def _dial(self, host: str, port: int) -> socket.socket:
-        egress = self._route.egress
+    def dial(self, peer: Peer, *, tunnel: bool) -> socket.socket:
+        """A socket to the peer. With a proxy, it is a socket to that, and leads on only with `tunnel`."""
+        egress = self.route.egress
         if egress.proxy:
-            return sockets.connect_to_proxy(egress.proxy)
-        addresses = self._addresses[host]
-        sock, answered = sockets.connect(host, addresses, port, egress.source)
+            sock = sockets.connect_to_proxy(egress.proxy)
+            if tunnel:
+                _open_tunnel(sock, peer, self.proxy_headers(egress.proxy))
+            return sock
+        addresses = self._addresses[peer.host]
+        sock, answered = sockets.connect(peer.host, addresses, peer.port, egress.source)
         if answered != addresses[0]:
             # The request was admitted under the first address's budget, and now needs this one's.
             sock.close()
-            self._addresses[host] = [answered]
+            self._addresses[peer.host] = [answered]
             raise sockets.Reconnect
         return sock
 
-    def request_url(self, request: PreparedRequest, proxies: Any) -> str:
-        url = request.url or ""
-        if self._route.egress.proxy and url.startswith("http:"):
-            return url
-        # The path and query as they are. Searching from here passes over the slashes of either scheme.
-        return url[url.index("/", len("https://")) :]
+    def close(self) -> None:
+        while self._origins:
+            self._origins.popitem()[1].close()
 
-    def add_headers(self, request: PreparedRequest, **kwargs: Any) -> None:
-        if (proxy := self._route.egress.proxy) and (request.url or "").startswith("http:"):
-            request.headers.update(self.proxy_headers(proxy))
+    def _origin_of(self, address: str) -> "_Origin":
+        url = urlsplit(address)
+        key = url.scheme, url.netloc
+        if origin := self._origins.get(key):
+            return origin
+        is_secure = url.scheme == "https"
+        peer = Peer(self.route.egress.name, url.hostname or "", url.port or (443 if is_secure else 80))
+        self.server_of(peer.host)  # No connection, even through a proxy, to a host that the guard refuses.
+        # Threads share these connections. If two come to an origin at once, the first one's is kept.
+        return self._origins.setdefault(key, _Origin(self, peer, is_secure=is_secure))
+
+    # The rest are the steps of the inherited `send`, which requests means to be overridden.
+
+    def get_connection_with_tls_context(
+        self, request: PreparedRequest, verify: Any, proxies: Any = None, cert: Any = None
+    ) -> Any:
+        return self._origin_of(request.url or "")
 
     def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
         """The shared context verifies. The inherited method would reload the roots for each connection."""
 
+    def request_url(self, request: PreparedRequest, proxies: Any) -> str:
+        url = request.url or ""
+        path_at = url.index("/", len("https://"))  # Searching from here passes over either scheme's slashes.
+        target = _REFUSED_IN_TARGET.sub(lambda character: quote(character[0]), url[path_at:])
+        return url[:path_at] + target if self.route.egress.proxy and url.startswith("http:") else target
+
+    def add_headers(self, request: PreparedRequest, **kwargs: Any) -> None:
+        if (proxy := self.route.egress.proxy) and (request.url or "").startswith("http:"):
+            request.headers.update(self.proxy_headers(proxy))
+
     def build_response(self, req: PreparedRequest, resp: Any) -> Any:
-        """Give urllib3's response as it is: bodies are streamed and cookies are not kept."""
+        """What `urlopen` gave, as it is: bodies are streamed and cookies are not kept."""
         return resp
 
+
+class _Origin:
+    """The connections to one scheme, host and port. There are never more than have been in use at once."""
+
+    def __init__(self, connections: Connections, peer: Peer, *, is_secure: bool) -> None:
+        self.peer = peer
+        self._connections = connections
+        self._is_secure = is_secure
+        self._idle: deque[HTTPConnection] = deque()
+        self._is_closed = False
+
+    def urlopen(
+        self, method: str, url: str, body: bytes | None, headers: Mapping[str, str], **_: Any
+    ) -> tuple["_Origin", HTTPConnection, RawResponse]:
+        connection = self._take_idle() or self.connect()
+        try:
+            # A server may refuse a large body, and hang up before all of it is sent. Its answer still counts.
+            with suppress(BrokenPipeError, ConnectionResetError):
+                connection.request(method, url, body, headers)
+            response = connection.getresponse()
+        except BaseException:
+            connection.close()
+            raise
+        assert isinstance(response, RawResponse)
+        return self, connection, response
+
+    def connect(self) -> HTTPConnection:
+        sock = self._connections.dial(self.peer, tunnel=self._is_secure)
+        if self._is_secure:
+            with closing(sock):  # The secured socket takes over its file descriptor.
+                sock = self._connections.route.tls.handshake(sock, self.peer)
+        connection = HTTPConnection(self.peer.host, self.peer.port)
+        connection.sock, connection.response_class = sock, RawResponse
+        connection.default_port = 443 if self._is_secure else 80  # Which the Host header leaves out.
+        connection.auto_open = False  # It would connect by name, past the guard and without TLS.
+        return connection
+
+    def keep(self, connection: HTTPConnection) -> None:
+        self._idle.append(connection)
+        if self._is_closed:
+            self.close()
+
     def close(self) -> None:
-        while self._pools:
-            self._pools.popitem()[1].close()
+        self._is_closed = True
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    def _take_idle(self) -> HTTPConnection | None:
+        seconds_left = sockets.deadline.remaining()
+        with suppress(IndexError):
+            while True:
+                connection = self._idle.pop()
+                # Between answers, there is something to read only if the server has hung up.
+                if not wait_for_read(connection.sock, timeout=0):
+                    connection.sock.settimeout(seconds_left)
+                    return connection
+                connection.close()
+        return None
 
 
-@contextmanager
-def _connected(pool: HTTPConnectionPool) -> Iterator[Any]:
-    with closing(pool._new_conn()) as connection:
-        if pool.proxy:
-            pool._prepare_proxy(connection)
-        else:
-            connection.connect()
-        yield connection
+def _open_tunnel(sock: socket.socket, peer: Peer, headers: Mapping[str, str]) -> None:
+    """Ask a proxy to pass bytes on to the peer. If it will not, the socket is closed."""
+    place = f"[{peer.host}]:{peer.port}" if ":" in peer.host else f"{peer.host}:{peer.port}"
+    lines = [f"CONNECT {place} HTTP/1.1", f"Host: {place}", *map(": ".join, headers.items()), "", ""]
+    try:
+        sock.sendall("\r\n".join(lines).encode("latin-1"))
+        with RawResponse(sock) as answer:
+            answer.begin()
+        if answer.status != 200:
+            raise OSError(f"Tunnel connection failed: {answer.status} {answer.reason}")
+    except BaseException:
+        sock.close()
+        raise

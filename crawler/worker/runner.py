@@ -36,8 +36,8 @@ class CheckRunner:
         self._troubles = troubles
         self._browser = browser
 
-    def connections(self, egress: str, size: int) -> Connections:
-        return Connections(self._services.clients[egress].route, size)
+    def connections(self, egress: str) -> Connections:
+        return Connections(self._services.clients[egress].route)
 
     def may_fetch(self, egress: str, host: str) -> bool:
         if self._troubles.is_resting(egress):

@@ -154,7 +154,7 @@ class Visitor:
         visits = []
         for plan in running.batch.visits:
             feeds = [due[feed_id] for feed_id in plan.feed_ids if feed_id in due]
-            connections = self._runner.connections(running.batch.egress, plan.concurrency)
+            connections = self._runner.connections(running.batch.egress)
             visits.append(HostVisit(running, self._budgets.hold(plan), feeds, connections, self._backlog))
         with self._lock:
             self._visits.update(visits)

@@ -1,10 +1,15 @@
 """Servers that leave intermediate certificates out of their chain."""
 
+import ssl
+
+import certifi
 import pytest
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 
 from crawler.fetch.errors import FetchError
+from crawler.fetch.issuers import Issuers
 from crawler.fetch.messages import Request
+from crawler.fetch.tls import TLS
 from crawler.model import Outcome
 from tests.support.certificates import Issued
 
@@ -93,3 +98,32 @@ def test_the_download_passes_the_guard(start, new_site, origin):
     origin.serve("/issuer", INTERMEDIATE.der)
     assert_refused(start(allow_networks="127.0.3.0/24"), new_site())
     assert origin.requests == []
+
+
+@pytest.mark.parametrize("sends_intermediate", [False, True])
+def test_a_chain_that_ends_in_a_retired_root_is_mended(
+    start, new_origin, origin, tmp_path, sends_intermediate
+):
+    """The old root lives on in a certificate that the trusted one has signed."""
+    retired = Issued("Retired")
+    lower = Issued("Lower", retired, issuer_at=origin.url("/cross")) if sends_intermediate else retired
+    leaf = Issued(
+        "Site", lower, issuer_at=origin.url("/lower" if sends_intermediate else "/cross"), address="127.0.3.1"
+    )
+    origin.serve("/lower", lower.der)
+    chain = leaf.save(tmp_path)
+    chain.write_bytes(chain.read_bytes() + (lower.pem if sends_intermediate else b"") + retired.pem)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(chain)
+    site = new_origin("127.0.3.1", tls=context)
+    origin.serve("/cross", retired.der)
+    assert_refused(start(), site)
+    origin.serve("/cross", Issued("Retired", ROOT, key=retired.key).der)
+    assert start().fetch(Request(site.url())).status == 404
+
+
+@pytest.mark.filterwarnings("ignore:.*serial number")
+def test_every_root_of_certifi_is_read():
+    """`cryptography` means to reject those whose serial number is 0. No chain to them could be mended."""
+    read = Issuers(TLS(None).roots(), store=None)._roots
+    assert len(read) == certifi.contents().count("BEGIN CERTIFICATE") > 100

@@ -2,11 +2,15 @@
 
 import gzip
 import socket
+import ssl
+import subprocess
 import zlib
 
 import brotli
 import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
 
+from tests.support.certificates import Issued
 from tests.support.documents import rss
 
 SITEGROUND = (
@@ -96,3 +100,59 @@ def test_a_challenge_is_called_one(crawler, origin, status, headers, page, cause
     health = crawler.record().health
     assert (health.cause, len(origin.requests)) == (cause, 1)
     assert "challenge" in health.error
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("/feed?q=100%+wool&in=a%2Fb", "/feed?q=100%25+wool&in=a%2Fb"),
+        ("/5%/a%2fb?c[]=%", "/5%25/a%2fb?c%5B%5D=%25"),
+    ],
+)
+def test_a_bare_percent_sign_is_escaped_and_the_escapes_beside_it_are_not(crawler, origin, written, sent):
+    crawler.add(origin.url(written))
+    crawler.poll()
+    assert [request.path for request in origin.requests] == [sent]
+
+
+def test_a_redirect_after_a_malformed_header_is_followed(crawler, origin):
+    origin.serve("/old", status=301, headers={"X Frame Options": "DENY", "Location": "/voil\xc3\xa0"})
+    origin.serve("/voil%C3%A0", rss(1))
+    crawler.add(origin.url("/old"))
+    crawler.poll()
+    assert len(crawler.entries()) == 1
+
+
+@pytest.mark.parametrize(
+    ("group", "ciphers", "entries"),
+    [
+        ("modp_1536", "DHE:ECDHE", 1),
+        ("modp_1536", "DHE:RSA", 1),
+        ("modp_1536", "DHE", 0),
+        ("ffdhe2048", "DHE", 1),
+    ],
+)
+def test_only_weak_diffie_hellman_is_avoided(
+    new_crawler, new_origin, origin, tmp_path, group, ciphers, entries
+):
+    """The server also sends half a chain, as old ones do."""
+    root = Issued("Root")
+    intermediate = Issued("Intermediate", root)
+    origin.serve("/ca.crt", intermediate.der)
+    key = rsa.generate_private_key(65537, 2048)
+    leaf = Issued("Site", intermediate, issuer_at=origin.url("/ca.crt"), address="127.0.3.1", key=key)
+    context = leaf.server_context(tmp_path)
+    context.maximum_version = ssl.TLSVersion.TLSv1_2
+    context.set_ciphers("ALL:@SECLEVEL=0")
+    if not any(cipher["kea"] == "kx-dhe" for cipher in context.get_ciphers()):
+        pytest.skip("this OpenSSL is built without finite-field Diffie-Hellman ciphers")
+    context.set_ciphers(f"{ciphers}:@SECLEVEL=0")
+    generate = ["openssl", "genpkey", "-genparam", "-algorithm", "DH", "-pkeyopt", f"group:{group}"]
+    subprocess.run([*generate, "-out", tmp_path / "dh.pem"], check=True)
+    context.load_dh_params(tmp_path / "dh.pem")
+    site = new_origin("127.0.3.1", tls=context)
+    site.serve("/feed", rss(1))
+    crawler = new_crawler(ca_bundle=root.save(tmp_path))
+    crawler.add(site.url("/feed"))
+    crawler.poll()
+    assert len(crawler.entries()) == entries

@@ -19,7 +19,6 @@ class StockServer(Server):
             pytest.skip(f"there is no {self.config} from Debian's package")
         super().__init__()
         self.folder.chmod(0o777)  # Started as root, each server switches to an account of its own.
-        self.log = self.folder / "access.log"
         self.site = self.folder / "site"
         self.site.mkdir(mode=0o755)
 
@@ -90,7 +89,7 @@ class Squid(StockServer):
         own = [
             f"http_port 127.0.0.1:{self.port}",
             "pid_filename none",
-            f"access_log stdio:{self.log}",
+            f"access_log stdio:{self.folder}/access.log",
             f"cache_log {self.folder}/cache.log",
             # These two keep it on loopback.
             "pinger_enable off",
