@@ -140,7 +140,8 @@ def interval_for(feed: Feed, policy: Policy, now: float) -> Interval:
     """Apply the rules in order: a later one overrides an earlier one."""
     silence = now - (feed.posts.last_post_at or now)
     interval = _due_to_readers(feed, policy, now, silence)
-    if is_pushed(feed.push, now):
+    # After a failed check a pushed post may be waiting, so back-off starts from the interval without a hub.
+    if is_pushed(feed.push, now) and not feed.health.failures:
         interval = _with_hub(interval, policy)
     elif feed.document.listed >= policy.scroll_entries and feed.document.oldest_listed_at is not None:
         age = now - feed.document.oldest_listed_at

@@ -46,8 +46,7 @@ def verify(
 @router.post("/{token}")
 async def push(services: ServicesDep, callback: CallbackDep, request: Request) -> Response:
     body = await _read(request, services.settings.max_push_bytes)
-    signature = request.headers.get("x-hub-signature")
-    if not await run_in_threadpool(receive.accept, services, callback, body, signature):
+    if not await run_in_threadpool(receive.accept, services, callback, body, request.headers):
         raise HTTPException(410, "the subscription is over")
     # Even if it is forged or too large, and not 202: hubs drop a subscriber, or retry, on anything else.
     return Response(status_code=200)

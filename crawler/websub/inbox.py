@@ -46,6 +46,7 @@ class Push(NamedTuple):
     topic: str
     # Cancels the poll that stands in for the push if it is lost.
     receipt: str
+    content_type: str | None
     body: bytes
 
 
@@ -60,11 +61,11 @@ def admits(redis: "Redis", feed_id: int, size: int, max_push_bytes: int) -> bool
     return bool(used <= LARGEST_A_MINUTE * max_push_bytes and queued * size <= QUEUE_BYTES)
 
 
-def put(redis: "Redis", jobs: Jobs, feed_id: int, topic: str, body: bytes) -> None:
+def put(redis: "Redis", jobs: Jobs, feed_id: int, topic: str, content_type: str | None, body: bytes) -> None:
     """A poll makes up for whatever is dropped from the queue, here or by a worker that dies."""
     pipeline = redis.pipeline(transaction=False)
     receipt = polls.plan_fallback(pipeline, feed_id)
-    pipeline.rpush(keys.INBOX, json.dumps([feed_id, topic, receipt]).encode() + b"\n" + body)
+    pipeline.rpush(keys.INBOX, json.dumps([feed_id, topic, receipt, content_type]).encode() + b"\n" + body)
     pipeline.ltrim(keys.INBOX, -MOST_QUEUED, -1)
     pipeline.set(keys.JOB_SUBMITTED, 1, nx=True, ex=SUBMIT_AGAIN_AFTER)
     needs_job = pipeline.execute()[-1]

@@ -10,6 +10,8 @@ from crawler.entries.documents import Document, Snapshot
 from crawler.entries.ingest import ingest
 from crawler.entries.queries import load_snapshot
 from crawler.formats.document import PARSER_VERSION, read_document
+from crawler.formats.errors import NotAFeed, TooLarge
+from crawler.log import log
 from crawler.model import Feed
 from crawler.policy.identity.keys import each, keys_of
 from crawler.policy.links import comparable
@@ -59,7 +61,7 @@ def _read_all(services: Services, pushes: list[Push]) -> tuple[list[Document], s
     review(services, ids - live.keys())
     documents, unread = [], live.keys() - snapshots.keys()
     for push in ours:
-        document = _read(services, live[push.feed_id], push.body, snapshots[push.feed_id])
+        document = _read(services, live[push.feed_id], push, snapshots[push.feed_id])
         if document and document.reading.slices:
             documents.append(document)
             if document.reading.complete and not document.reading.unreadable:
@@ -75,20 +77,29 @@ def _is_same_document(tx: Transaction, feed: Feed, topic: str) -> bool:
     return feeds.ids_by_url(tx, [topic]).get(topic) == feed.id
 
 
-def _read(services: Services, feed: Feed, body: bytes, snapshot: Snapshot | None) -> Document | None:
+def _read(services: Services, feed: Feed, push: Push, snapshot: Snapshot | None) -> Document | None:
     # Some hubs send the whole feed every time.
     seen = snapshot.slices if snapshot and snapshot.parser == PARSER_VERSION else ()
     try:
         reading = read_document(
-            body,
+            push.body,
             feed.url,
             private=feed.private,
+            content_type=push.content_type,
             seen=lambda _: seen,
             known_head=feed.document.head_hash,
             max_entries=services.settings.max_entries,
+            max_bytes=services.settings.max_push_bytes,
         )
-    except Exception:  # One bad push must not cost the others, and the poll will report on the feed.
+    except (NotAFeed, TooLarge) as error:
+        log.warning("cannot read a push: polling instead", feed_id=feed.id, error=str(error))
         return None
+    except Exception:  # One bad push must not cost the others.
+        log.exception("reading a push crashed: polling instead", feed_id=feed.id)
+        return None
+    if reading and reading.unreadable:
+        error = next(iter(reading.unreadable.values()))
+        log.warning("cannot read an entry of a push: polling as well", feed_id=feed.id, error=error)
     return Document(feed, reading, snapshot, polled=False) if reading else None
 
 

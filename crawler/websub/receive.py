@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
+from urllib.parse import parse_qsl
 
 from redis import RedisError
 
@@ -34,7 +35,7 @@ def verify(redis: "Redis", callback: Callback, query: Mapping[str, str]) -> str 
     """The text that confirms a verification or a denial. None if it is not for something that we want."""
     try:
         subscription = records.load(redis, callback.feed_id).get(callback.name)
-        if subscription is None or query.get("hub.topic") != subscription.topic:
+        if subscription is None or not _names_topic(query, subscription.topic):
             return None
         if query.get("hub.mode") != "denied":
             return _confirm(redis, callback, query)
@@ -43,6 +44,14 @@ def verify(redis: "Redis", callback: Callback, query: Mapping[str, str]) -> str 
     except RedisError as error:
         raise Unavailable("the subscription cannot be looked up just now") from error
     return ""
+
+
+def _names_topic(query: Mapping[str, str], topic: str) -> bool:
+    """Some hubs do not escape the topic, so `/feed?lang=en&tag=boats` arrives as two parameters."""
+    if query.get("hub.topic") == topic:
+        return True
+    unescaped = dict(parse_qsl(f"hub.topic={topic}", keep_blank_values=True))
+    return all(query.get(name) == value for name, value in unescaped.items())
 
 
 def _confirm(redis: "Redis", callback: Callback, query: Mapping[str, str]) -> str | None:
@@ -65,13 +74,13 @@ def follow_up(services: Services, feed_id: int) -> None:
         review(services, [feed_id])
 
 
-def accept(services: Services, callback: Callback, body: bytes | None, signature: str | None) -> bool:
+def accept(services: Services, callback: Callback, body: bytes | None, headers: Mapping[str, str]) -> bool:
     """Queue a push, or a poll in its place. `body` is None if it was too large.
 
     False means that the subscription is over, and the hub should stop.
     """
     try:
-        outcome = _judge_and_queue(services, callback, body, signature)
+        outcome = _judge_and_queue(services, callback, body, headers)
         if outcome in _NEEDS_A_POLL:
             polls.request(services.redis, services.feeds, [callback.feed_id])
         services.redis.hincrby(keys.COUNTS, outcome)
@@ -83,7 +92,7 @@ def accept(services: Services, callback: Callback, body: bytes | None, signature
 
 
 def _judge_and_queue(
-    services: Services, callback: Callback, body: bytes | None, signature: str | None
+    services: Services, callback: Callback, body: bytes | None, headers: Mapping[str, str]
 ) -> PushOutcome:
     record = records.load(services.redis, callback.feed_id)
     subscription = record.get(callback.name)
@@ -94,6 +103,7 @@ def _judge_and_queue(
         return PushOutcome.UNWANTED
     if body is None:
         return PushOutcome.OVERSIZED
+    signature = headers.get("x-hub-signature")
     if not signature:
         return PushOutcome.UNSIGNED
     if not _is_signed(body, signature, subscription.secret):
@@ -103,7 +113,8 @@ def _judge_and_queue(
         return PushOutcome.UNVERIFIABLE
     if not inbox.admits(services.redis, callback.feed_id, len(body), services.settings.max_push_bytes):
         return PushOutcome.OVERSIZED
-    inbox.put(services.redis, services.jobs, callback.feed_id, subscription.topic, body)
+    content_type = headers.get("content-type")
+    inbox.put(services.redis, services.jobs, callback.feed_id, subscription.topic, content_type, body)
     return PushOutcome.QUEUED
 
 

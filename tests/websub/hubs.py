@@ -52,10 +52,10 @@ class Hub:
                 self.subscriptions[form["hub.topic"]] = form
         return response
 
-    def push(self, body, algorithm="sha1", *, form=None, secret=None):
+    def push(self, body, algorithm="sha1", *, form=None, secret=None, charset="utf-8"):
         """Deliver to the latest subscriber. With no algorithm, the push is unsigned."""
         form = form or [each for each in self.forms if "hub.secret" in each][-1]
-        body, headers = body.encode(), {}
+        body, headers = body.encode(charset), {"Content-Type": f"application/rss+xml; charset={charset}"}
         if algorithm:
             signature = hmac.digest((secret or form["hub.secret"]).encode(), body, algorithm).hex()
             headers["X-Hub-Signature"] = f"{algorithm}={signature}"

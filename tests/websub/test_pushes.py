@@ -271,3 +271,35 @@ def test_a_pushed_fix_to_an_old_post_that_is_no_longer_listed_is_not_news(site):
     for number, age in ((4, 425 * DAY), (5, 4 * DAY)):
         site.hub.push(rss(item(number, date=now - age)))
     assert [event["backfill"] for event in site.crawler.events("entry.created")[-2:]] == [True, False]
+
+
+def test_a_push_is_read_in_the_charset_of_its_content_type(site):
+    undeclared = "<rss" + rss(item(2, title="5 €")).partition("<rss")[2]
+    site.subscribe().hub.push(undeclared, charset="iso-8859-15")
+    assert site.crawler.titles() == ["5 €", "Post 1"]
+
+
+def test_a_push_that_cannot_be_read_is_logged(site, capsys):
+    site.subscribe().hub.push("<html>Hello</html>")
+    assert "cannot read a push" in capsys.readouterr().out
+
+
+def test_a_poll_that_meets_a_passing_404_backs_off_from_the_interval_without_a_hub(site):
+    site.publish(1)
+    site.crawler.add(site.url)
+    site.crawler.poll()
+    without_hub = site.crawler.record().schedule.interval_seconds
+    site.review()
+    site.origin.serve("/feed", status=404)
+    site.hub.push("", None)
+    site.crawler.poll()
+    assert site.crawler.record().schedule.interval_seconds == 2 * without_hub
+
+
+@pytest.mark.parametrize("query", ["lang=en&tag=boats", "q=a+b&in=x%2Fy&all"])
+def test_a_hub_may_verify_without_escaping_the_topic(site, query):
+    site.topic, site.hub.verifies = f"{site.url}?{query}", False
+    callback = site.subscribe().hub.forms[0]["hub.callback"]
+    verification = f"{callback}?hub.mode=subscribe&hub.challenge=yes&hub.topic="
+    assert http.get(verification + site.topic.partition("&")[0]).status_code == 404
+    assert http.get(verification + site.topic).text == "yes"
