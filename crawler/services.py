@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from crawler.fetch.messages import Request, Response
     from crawler.fetch.signing import Signer
     from crawler.fetch.tls import TLS
+    from crawler.formats.guard import ParseLimiter
     from crawler.politeness.budgets import Budgets
 
 
@@ -81,6 +82,13 @@ class Services:
         from crawler.politeness.budgets import Budgets
 
         return Budgets(self.db, self.settings)
+
+    @cached_property
+    def parse_limiter(self) -> "ParseLimiter":
+        """Checks and jobs share it, so its bounds hold for the whole process."""
+        from crawler.formats.guard import ParseLimiter
+
+        return ParseLimiter()
 
     @cached_property
     def signer(self) -> "Signer | None":

@@ -11,7 +11,6 @@ from crawler.checking.announcements import follow_announcement
 from crawler.checking.attempt import Attempt
 from crawler.checking.leads import Lead, alternative_to, first_lead, is_dead, next_lead
 from crawler.checking.link_header import hub_links
-from crawler.checking.parsing import ParseLimiter
 from crawler.checking.refusals import bad_status
 from crawler.checking.rereads import RereadBudget
 from crawler.checking.way import Way
@@ -21,6 +20,7 @@ from crawler.fetch.messages import Request, Response, feed_request, resource_key
 from crawler.formats.decoding import is_packed
 from crawler.formats.document import PARSER_VERSION, read_document
 from crawler.formats.errors import NotAFeed, TooLarge
+from crawler.formats.guard import ParseLimiter
 from crawler.log import log
 from crawler.model import Answer, Feed, LastDocument, Outcome, Unavailable
 from crawler.policy import answers, privacy, urls

@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import zip_longest
 
-from crawler.checking.parsing import ParseLimiter
 from crawler.entries.documents import Document, Snapshot
 from crawler.entries.ingest import ingest
 from crawler.entries.queries import load_snapshot
@@ -26,8 +25,6 @@ from crawler.websub.inbox import Push
 from crawler.websub.review import review
 from crawler.websub.stubs import keep_new
 
-_parse_limiter = ParseLimiter()
-
 
 @needing_redis()
 def take_push(services: Services) -> dict[str, int]:
@@ -35,12 +32,12 @@ def take_push(services: Services) -> dict[str, int]:
     done = {"pushes": 0, "created": 0, "polls": 0}
     inbox.gather(services.redis)
     while pushes := inbox.take(services.redis):
-        reserved_bytes = _parse_limiter.reserve(sum(len(push.body) for push in pushes))
+        reserved_bytes = services.parse_limiter.reserve(sum(len(push.body) for push in pushes))
         try:
             documents, unread = _read_all(services, pushes)
             to_poll = unread | _store(services, documents)
         finally:
-            _parse_limiter.release(reserved_bytes)
+            services.parse_limiter.release(reserved_bytes)
         polls.request(services.redis, services.feeds, to_poll)
         polls.cancel_fallbacks(services.redis, [push.receipt for push in pushes])
         done["pushes"] += len(pushes)
@@ -61,7 +58,8 @@ def _read_all(services: Services, pushes: list[Push]) -> tuple[list[Document], s
     review(services, ids - live.keys())
     documents, unread = [], live.keys() - snapshots.keys()
     for push in ours:
-        document = _read(services, live[push.feed_id], push, snapshots[push.feed_id])
+        with services.parse_limiter.timed():
+            document = _read(services, live[push.feed_id], push, snapshots[push.feed_id])
         if document and document.reading.slices:
             documents.append(document)
             if document.reading.complete and not document.reading.unreadable:
@@ -98,8 +96,8 @@ def _read(services: Services, feed: Feed, push: Push, snapshot: Snapshot | None)
         log.exception("reading a push crashed: polling instead", feed_id=feed.id)
         return None
     if reading and reading.unreadable:
-        error = next(iter(reading.unreadable.values()))
-        log.warning("cannot read an entry of a push: polling as well", feed_id=feed.id, error=error)
+        why = next(iter(reading.unreadable.values()))
+        log.warning("cannot read an entry of a push: polling as well", feed_id=feed.id, error=why)
     return Document(feed, reading, snapshot, polled=False) if reading else None
 
 

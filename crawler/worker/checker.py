@@ -11,7 +11,7 @@ import time
 
 from crawler import threads
 from crawler.checking.check import Fetch
-from crawler.checking.parsing import ParseLimiter, Watchdog
+from crawler.formats.guard import Watchdog
 from crawler.log import log
 from crawler.model import Feed
 from crawler.policy.words import duration
@@ -49,7 +49,7 @@ class Checker:
         self._accepting = threading.Lock()
 
         self._batches = RunningBatches()
-        self._parse_limiter = ParseLimiter()
+        self._parse_limiter = services.parse_limiter
         self._threads = ElasticThreadPool(
             MOST_BROWSER_FETCHES if browser else _most_fetches(settings.max_fetches)
         )

@@ -7,8 +7,8 @@ from multiprocessing.connection import Connection
 
 from crawler.checking.attempt import Attempt
 from crawler.checking.check import check
-from crawler.checking.parsing import ParseLimiter, Watchdog
 from crawler.fetch.errors import FetchError
+from crawler.formats.guard import ParseLimiter, Watchdog
 from crawler.log import configure_logging
 from crawler.model import Answer, Feed, Outcome
 from crawler.policy.rate_limits import Allowance

@@ -7,8 +7,8 @@ from queue import SimpleQueue
 
 from crawler import threads
 from crawler.checking.attempt import Attempt
-from crawler.checking.parsing import MEMORY_LIMIT, ParseLimiter
 from crawler.checking.record import HostRelease, retract_failures
+from crawler.formats.guard import MEMORY_LIMIT, ParseLimiter
 from crawler.log import log
 from crawler.scheduling.troubles import Troubles
 from crawler.services import Services

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from crawler.checking.parsing import Watchdog
+from crawler.formats.guard import Watchdog
 from crawler.log import log
 from crawler.model import Unavailable
 from crawler.store import leases

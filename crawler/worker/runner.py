@@ -5,8 +5,8 @@ from functools import partial
 
 from crawler.checking.attempt import Attempt
 from crawler.checking.check import Fetch, check
-from crawler.checking.parsing import ParseLimiter
 from crawler.fetch.transport import Connections
+from crawler.formats.guard import ParseLimiter
 from crawler.model import MINUTE, Fault, Feed, Unavailable
 from crawler.policy import redirects, urls
 from crawler.policy.check_requests import second_try_for

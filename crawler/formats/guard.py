@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from crawler.formats.decoding import is_packed
+
 # Bytes of documents between being read from disk and being stored. Each takes several times its size.
 MEMORY_LIMIT = 16 * 1024 * 1024
 # Larger documents are parsed one at a time, outside that limit, so that they never hold up the small ones.
@@ -42,6 +44,16 @@ class ParseLimiter:
             else:
                 self._small_bytes -= size
             self._changed.notify_all()
+
+    @contextmanager
+    def parsing(self, body: bytes, *, max_unpacked: int = 0) -> Iterator[None]:
+        """Wrap the parsing of one body. However small a gzipped one is, it may grow to `max_unpacked`."""
+        reserved = self.reserve(max(len(body), max_unpacked if is_packed(body) else 0))
+        try:
+            with self.timed():
+                yield
+        finally:
+            self.release(reserved)
 
     @contextmanager
     def timed(self) -> Iterator[None]:
