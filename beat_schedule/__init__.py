@@ -2,13 +2,13 @@
 
 from typing import Any
 
-# Dispatch is not an entry: it runs inside beat, so that it never waits in a queue behind the work that it
-# hands out. These are the seconds between dispatches while feeds are coming due, and while none is.
+# Dispatch, of feeds and of jobs, is not an entry: it runs inside beat, so that it never waits behind the
+# work that it hands out. These are the seconds between dispatches while work is coming due, and otherwise.
 DISPATCH_BUSY = 0.25
 DISPATCH_IDLE = 1.0
 
-# Celery's `beat_schedule` setting, in seconds. A run that no worker has taken in time expires, because the
-# next one does the same work.
+# Celery's `beat_schedule` setting, in seconds. Each entry is a chore of `crawler.jobs.kinds`. A run that no
+# worker has taken in time expires, because the next one does the same work.
 BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
     "housekeeping": {
         "task": "feedwright.housekeeping",
@@ -17,11 +17,6 @@ BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
     },
     "review_hubs": {
         "task": "feedwright.review_hubs",
-        "schedule": 5,
-        "options": {"expires": 40},
-    },
-    "start_archive_turns": {
-        "task": "feedwright.start_archive_turns",
         "schedule": 5,
         "options": {"expires": 40},
     },

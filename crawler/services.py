@@ -1,7 +1,7 @@
 """What a process needs to do its work, each part made when first used so that commands start quickly."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
@@ -28,14 +28,15 @@ if TYPE_CHECKING:
 
 
 class Jobs(Protocol):
-    """Runs the named functions of `crawler.jobs`, here or on a worker. Payloads and results are JSON.
+    """Starts the work of `crawler.jobs.kinds`, here or on a worker. To queue a job, use `store.jobs.add`."""
 
-    A job that makes requests gives `near`, a URL, and runs on the egress of that URL's host.
-    """
+    def call(self, kind: str, *, near: str, **payload: Any) -> Any:
+        """Run a job in the lane of the host of the URL `near`, and wait for its answer. Both are JSON."""
 
-    def submit(self, name: str, *, near: str | None = None, **payload: Any) -> None: ...
+    def dispatch(self, kinds: Collection[str] = ...) -> int:
+        """Start the jobs that are due. Beat does so every second."""
 
-    def call(self, name: str, *, near: str | None = None, **payload: Any) -> Any: ...
+    def start_chore(self, name: str) -> None: ...
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from celery import Celery
 from click import Option
 
 from beat_schedule import BEAT_SCHEDULE
-from crawler.jobs import JOB_THREADS
+from crawler.jobs.kinds import JOB_THREADS
 from crawler.scheduling.fleet import JOBS_QUEUE
 from crawler.settings import load_settings
 from tasks.broker import broker_settings, ignore_inherited_broker

@@ -48,7 +48,7 @@ def flower(
 
 
 def _cluster_jobs(services: "Services") -> "Jobs":
-    from tasks.remote import ClusterJobs
+    from tasks.cluster_jobs import ClusterJobs
 
     return ClusterJobs(services)
 

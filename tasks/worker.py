@@ -4,19 +4,19 @@ import os
 import socket
 import threading
 import time
-from contextlib import suppress
 from typing import Any
 
 from celery import Task, bootsteps, signals
-from redis import ConnectionError, RedisError
+from redis import ConnectionError
 
+from crawler import threads
 from crawler.cli import context
-from crawler.jobs import LocalJobs
+from crawler.jobs.runner import RENEW_EVERY, Runner
 from crawler.log import log
 from crawler.scheduling import fleet
 from crawler.worker.cluster import ClusterWorker
 from tasks.app import app
-from tasks.remote import ClusterJobs, give_up_awaited_jobs
+from tasks.cluster_jobs import ClusterJobs
 
 # After SIGTERM: how long fetches and jobs may go on, and when the process ends whatever it is doing.
 # The Compose file and the systemd units allow 30 seconds.
@@ -27,7 +27,7 @@ MOST_PUT_BACKS = 10
 PUT_BACK_AFTER = 0.5
 
 _worker: ClusterWorker | None = None
-_jobs: LocalJobs | None = None
+_runner: Runner | None = None
 
 
 def this_worker() -> ClusterWorker:
@@ -35,9 +35,9 @@ def this_worker() -> ClusterWorker:
     return _worker
 
 
-def local_jobs() -> LocalJobs:
-    assert _jobs, "tasks run only in a worker"
-    return _jobs
+def job_runner() -> Runner:
+    assert _runner, "tasks run only in a worker"
+    return _runner
 
 
 def leave_to_another_worker(task: "Task[Any, Any]") -> None:
@@ -51,16 +51,17 @@ class CrawlerStep(bootsteps.Step):
     """Gives a Celery worker its checker and its queues, whether `feedwright` or `celery` has started it."""
 
     def __init__(self, parent: Any, egress: str = "default", browser: bool = False, **options: Any) -> None:
-        global _worker, _jobs
+        global _worker, _runner
         super().__init__(parent, **options)
         services = context.start_process(cluster=True)
         services.jobs = ClusterJobs(services)
         self._worker = _worker = ClusterWorker(services, parent.hostname, egress, browser=browser)
-        _jobs = LocalJobs(services)
+        self._runner = _runner = Runner(services)
         self._stopping = threading.Event()
         self._celery_stopped = threading.Event()
         app.amqp.queues.select(self._worker.queues)
-        threading.Thread(target=self._stop_when_asked, name="stop", daemon=True).start()
+        threads.start("stop", self._stop_when_asked, essential=True)
+        threads.start("job leases", self._renew_job_leases, essential=True)
 
         signals.worker_ready.connect(self._start_heartbeats, weak=False)
         signals.task_received.connect(lambda **_: self._worker.note_task_received(), weak=False)
@@ -76,22 +77,25 @@ class CrawlerStep(bootsteps.Step):
 
         self._worker.start_heartbeats(reconnect=lambda: sender.call_soon(fail))
 
+    def _renew_job_leases(self) -> None:
+        while True:
+            time.sleep(RENEW_EVERY / 2)
+            self._runner.renew_leases()
+
     def _stop_when_asked(self) -> None:
         self._stopping.wait()
         # In a thread of its own, because a database or Redis that has gone silent could hold it for ever.
-        wind_down = threading.Thread(target=self._wind_down, daemon=True)
-        wind_down.start()
-        wind_down.join(EXIT_WITHIN)
+        threads.start("wind-down", self._wind_down).join(EXIT_WITHIN)
         log.info("worker stopped", worker=self._worker.name)
         os._exit(0)
 
     def _wind_down(self) -> None:
         grace_ends_at = time.monotonic() + GRACE
+        self._runner.stop()
         self._worker.stop(GRACE)
-        # Celery would wait for running jobs without limit. Each has a fallback, or a caller to tell.
+        # Celery would wait for running jobs without limit. Another worker takes those over.
         self._celery_stopped.wait(max(grace_ends_at - time.monotonic(), 1))
-        with suppress(RedisError):
-            give_up_awaited_jobs(self._worker.services.redis)
+        self._runner.abandon()
 
     def _wait_for_exit(self, **_: Any) -> None:
         """If Celery has stopped of its own accord, it goes on to exit with its error."""

@@ -1,27 +1,36 @@
-"""Starting walks, and giving each its turns when its host has nothing else to do."""
+"""Walking a feed's archive on request. One job reads one page, and replaces itself with the next page's."""
 
-import threading
+import json
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field, replace
 
-from crawler.archives import queries
-from crawler.archives.queries import Walk
-from crawler.model import MINUTE, Feed, InvalidInput
+from crawler.archives.pages import Failure, Page, fetch_page
+from crawler.entries.documents import Document
+from crawler.entries.ingest import ingest
+from crawler.model import Feed, InvalidInput, Reading
+from crawler.model.jobs import Failed, Job, Postponed
 from crawler.policy import urls
-from crawler.policy.hosts import egress_for
+from crawler.policy.hashing import digest
+from crawler.policy.words import count
 from crawler.services import Services
-from crawler.store import feeds, hosts, pauses
-from crawler.store.database import Database
-from crawler.store.dialects import Transaction
-from crawler.store.feeds import FeedStore
+from crawler.store import feeds, jobs, tables
+from crawler.store.feeds import Editor, FeedStore
 
-# A turn is short, so that a walk soon goes on elsewhere if its process dies, and many walks share a worker.
-TURN_SECONDS = 10.0
-WALKS_AT_ONCE = 8
-LOOK_EVERY = 0.1
-# A host is left alone if one of its feeds is due before a page could be fetched.
-SECONDS_A_PAGE = 2.0
+KIND = "walk_archive"
+# Seconds between looks at whether a new feed has had its first check.
+WAIT_FOR_FIRST_CHECK = 1.0
+
+
+@dataclass(slots=True)
+class Walk:
+    """The job's payload."""
+
+    # None stands for the feed itself, where a walk starts.
+    next_url: str | None = None
+    pages: int = 0
+    entries: int = 0
+    # Hashes of the addresses and of the contents of the pages so far.
+    visited: list[int] = field(default_factory=list)
 
 
 def request_walk(store: FeedStore, name: int | str) -> int:
@@ -30,87 +39,93 @@ def request_walk(store: FeedStore, name: int | str) -> int:
         feed = editor.lock_named(name)
         if feed.publisher.opted_out:
             raise InvalidInput(f"the publisher of feed {feed.id} has opted out")
-        if queries.load(editor.tx, feed.id) is None:
-            queries.save(editor.tx, Walk(feed.id, due_at=editor.now))
+        if not jobs.find(editor.tx, KIND, [str(feed.id)]):
+            _go_on(editor, feed, Walk())
     return feed.id
 
 
-def start_turns(services: Services) -> None:
-    """A periodic job. Each turn is a job of its own, so that it runs on its host's egress."""
-    until = time.time() + TURN_SECONDS
-    for feed_id, url in _claim(services.db, until).items():
-        services.jobs.submit("walk_archive", near=url, feed_id=feed_id, until=until)
+def read_next_page(services: Services, job: Job) -> None:
+    walk = Walk(**job.payload)
+    with services.db.read() as tx:
+        feed = next(iter(feeds.load(tx, [int(job.key)])), None)
+    if feed is None:
+        return
+    if feed.health.succeeded_at is None:
+        if feed.schedule.state == "new":
+            raise Postponed("the feed has not been checked yet", until=time.time() + WAIT_FOR_FIRST_CHECK)
+        _fail(services, job, "the feed itself has not been read")
+        return
+    result = fetch_page(services, feed, walk.next_url or feed.url)
+    if isinstance(result, Failure):
+        reason = f"page {walk.pages + 1}: {result.error}"
+        _fail(services, job, reason, for_good=not result.may_pass)
+        raise Failed(reason, retry_after=result.retry_after)
+    with services.feeds.edit() as editor:
+        for locked in editor.lock([feed.id]):
+            if jobs.finish(editor.tx, job):
+                _store_page(editor, locked, walk, result, services.settings.max_archive_pages)
 
 
-def take_turn(services: Services, feed_id: int, until: float) -> int:
-    """Go on with a walk until its claim ends. Returns how many requests that made."""
-    from crawler.archives.pages import take_step
-
-    steps = 0
-    while (now := time.time()) < until:
-        with services.db.read() as tx:
-            walk = queries.load(tx, feed_id)
-            feed = next(iter(feeds.load(tx, [feed_id])), None)
-            if walk is None or walk.due_at > until:
-                return steps
-            may_fetch = feed is not None and _may_fetch(services, tx, feed, walk, now)
-        if feed is None or (feed.health.succeeded_at is None and feed.schedule.state != "new"):
-            with services.db.write() as tx:
-                queries.end(
-                    tx, walk, "failed", "the feed itself has not been read" if feed else "it was merged"
-                )
-            return steps
-        if may_fetch:
-            take_step(services, feed, walk)
-            steps += 1
-        else:
-            time.sleep(LOOK_EVERY)
-    return steps
+def give_up(services: Services, job: Job) -> None:
+    _fail(services, job, f"page {job.payload['pages'] + 1} could not be read in {job.tries - 1} tries")
 
 
-def walk_in_background(services: Services, stop: threading.Event) -> Callable[[], bool]:
-    """For `poll`, which has no beat. Returns a function that says whether any walk is still going on."""
-    thread = threading.Thread(target=_walk_until_done, args=(services, stop), name="archives", daemon=True)
-    if _is_any_due(services.db, time.time() + MINUTE):
-        thread.start()
-    return thread.is_alive
+def _fail(services: Services, job: Job, reason: str, *, for_good: bool = True) -> None:
+    with services.feeds.edit() as editor:
+        for feed in editor.lock([int(job.key)]):
+            if jobs.finish(editor.tx, job) if for_good else jobs.is_current(editor.tx, job):
+                _show(editor, feed, Walk(**job.payload), "failed" if for_good else "running", reason)
 
 
-def _walk_until_done(services: Services, stop: threading.Event) -> None:
-    # A process that was killed keeps its host for as long as its request might have taken.
-    patience = services.settings.fetch_timeout + TURN_SECONDS
-    stepped_at = time.monotonic()
-    with ThreadPoolExecutor(WALKS_AT_ONCE) as threads:
-        while _is_any_due(services.db, time.time() + MINUTE) and time.monotonic() < stepped_at + patience:
-            until = time.time() + TURN_SECONDS
-            turns = [threads.submit(take_turn, services, each, until) for each in _claim(services.db, until)]
-            if sum(turn.result() for turn in turns):
-                stepped_at = time.monotonic()
-            if stop.wait(LOOK_EVERY):
-                return
+def _store_page(editor: Editor, feed: Feed, walk: Walk, page: Page, most_pages: int) -> None:
+    contents = digest(page.reading.slices)
+    # A server that ignores the page's number gives the same entries under ever new addresses.
+    if page.reading.slices and contents in walk.visited:
+        _show(editor, feed, walk, "done", "the pages go round in a loop")
+        return
+    # The first page is the feed itself. What is new there is news, and is left to the next check.
+    if walk.pages:
+        document = Document(feed, _old_posts(feed, page.reading), polled=False, archive=True)
+        ingest(editor, [document])
+        walk.entries += document.created
+    walk.visited += [contents, digest(page.url), digest(walk.next_url or feed.url)]
+    walk.pages += 1
+
+    link = page.reading.info.older_page_url if page.reading.info else None
+    if link is None:
+        reason = "it has reached the oldest page" if walk.pages > 1 else "the feed links to no archive"
+        _show(editor, feed, walk, "done", reason)
+        return
+    try:
+        walk.next_url = urls.follow(page.url, link)
+    except InvalidInput:
+        _show(editor, feed, walk, "failed", f"page {walk.pages} has a broken link to the next")
+        return
+    if digest(walk.next_url) in walk.visited:
+        _show(editor, feed, walk, "done", "the pages go round in a loop")
+    elif walk.pages >= most_pages:
+        reason = f"it stopped at {count(most_pages, 'page')} (FEEDWRIGHT_MAX_ARCHIVE_PAGES)"
+        _show(editor, feed, walk, "done", reason)
+    else:
+        _go_on(editor, feed, walk)
 
 
-def _is_any_due(db: Database, by: float) -> bool:
-    with db.read() as tx:
-        due_at = queries.next_due_at(tx)
-    return due_at is not None and due_at <= by
+def _old_posts(feed: Feed, reading: Reading) -> Reading:
+    """Without the posts that have appeared since the last check: as backfill, nobody would hear of them."""
+    checked_at = feed.health.succeeded_at or 0
+    old = {
+        hashed: entry for hashed, entry in reading.entries.items() if (entry.published_at or 0) <= checked_at
+    }
+    return replace(reading, slices=[hashed for hashed in reading.slices if hashed in old], entries=old)
 
 
-def _claim(db: Database, until: float) -> dict[int, str]:
-    now = time.time()
-    # Nearly always there is no walk, and finding that out should take no write lock.
-    if not _is_any_due(db, now):
-        return {}
-    with db.write() as tx:
-        return queries.claim(tx, now, until, WALKS_AT_ONCE)
-
-
-def _may_fetch(services: Services, tx: Transaction, feed: Feed, walk: Walk, now: float) -> bool:
-    """Checks go first: a page is fetched only if the host's budget is free again before the next one."""
+def _go_on(editor: Editor, feed: Feed, walk: Walk) -> None:
     host = urls.budget_host_of(walk.next_url or feed.url)
-    if feed.health.succeeded_at is None or (feed.health.not_before or 0) > now:
-        return False
-    if pauses.load(tx).stopping(egress=egress_for(host, services.egresses), host=host):
-        return False
-    spacing = hosts.current_spacing(tx, host, services.settings.host_rate)
-    return queries.is_host_spare(tx, host, now, until=now + spacing + SECONDS_A_PAGE)
+    jobs.add(editor.tx, [Job(KIND, str(feed.id), editor.now, host, asdict(walk), feed.id)], editor.now)
+    _show(editor, feed, walk, "running")
+
+
+def _show(editor: Editor, feed: Feed, walk: Walk, state: str, reason: str | None = None) -> None:
+    """Set the feed's `backfill`."""
+    progress = {"state": state, "pages": walk.pages, "entries": walk.entries, "reason": reason}
+    editor.tx.update(tables.feeds, [{"id": feed.id, "archive_progress": json.dumps(progress)}])

@@ -56,7 +56,7 @@ def has_written() -> bool:
 
 def open_with_jobs() -> "Services":
     """For a command that makes requests: from a worker's egress if any is running, otherwise from here."""
-    from crawler.jobs import LocalJobs
+    from crawler.jobs.dispatch import LocalJobs
     from crawler.log import configure_logging
     from crawler.scheduling import fleet
 
@@ -91,8 +91,20 @@ def start_process(*, cluster: bool = False, quiet: bool = False) -> "Services":
     _ = services.signer  # A bad key stops the process now, not at its first request.
     if cluster:
         require_redis(services)
+    if settings.redis_url:
+        _migrate_redis(services)
     _tune_interpreter()
     return services
+
+
+def _migrate_redis(services: "Services") -> None:
+    """If Redis is down now, the first round of WebSub's reviews does it."""
+    from crawler.model import Unavailable
+    from crawler.services import needing_redis
+    from crawler.websub.migration import migrate
+
+    with suppress(Unavailable), needing_redis():
+        migrate(services)
 
 
 def require_shared_database() -> None:

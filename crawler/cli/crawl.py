@@ -4,6 +4,7 @@ import signal
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -16,13 +17,16 @@ from crawler.cli.subscribe import add_feeds, import_file, is_file
 from crawler.model import LOCAL_READER, Unavailable
 from crawler.policy.words import count
 
+# The kinds that fetch posts. Hubs and webhooks need a process that stays.
+JOBS_OF_POLL = ("walk_archive",)
+
 
 @command
 def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]...")] = None) -> None:
     """Subscribe to what is given, then schedule, fetch and serve in this process, showing new entries."""
     from crawler import threads
     from crawler.cli.watch import watching
-    from crawler.jobs import LocalJobs
+    from crawler.jobs.dispatch import LocalJobs
     from crawler.scheduling import fleet
     from crawler.store import installation
     from crawler.web.server import Server
@@ -48,14 +52,15 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
     note("To sign in, give any user name, and as the password the token that `feedwright token` prints.")
     with watching(services, show_entries=True):
         crawl(services, stop, until_done=False, exit_when_stuck=True)
+    jobs.close()
     context.exit_now(services)
 
 
 @command
 def poll() -> None:
     """Check everything that is due, walk any archive that was asked for, then exit."""
-    from crawler.archives.walking import walk_in_background
     from crawler.cli.watch import watching
+    from crawler.jobs.dispatch import LocalJobs
     from crawler.maintenance.housekeeping import keep_house
     from crawler.store import progress
     from crawler.worker.local import crawl
@@ -63,9 +68,10 @@ def poll() -> None:
     services = context.start_process(quiet=True)
     keep_house(services)
     with watching(services, show_entries=False) as watch:
-        stop = _stop_on_signal()
-        is_walking = walk_in_background(services, stop)
-        crawl(services, stop, until_done=True, exit_when_stuck=True, also_busy=is_walking)
+        jobs = LocalJobs(services)
+        has_jobs = partial(jobs.keep_going, JOBS_OF_POLL)
+        crawl(services, _stop_on_signal(), until_done=True, exit_when_stuck=True, also_busy=has_jobs)
+        jobs.close()
     print(watch.summary)
     with services.db.read() as tx:
         if due := progress.count_due(tx, time.time()):
@@ -76,7 +82,7 @@ def poll() -> None:
 @command
 def serve() -> None:
     """Serve the API, the WebSub callback and the pages. Run as many as you like."""
-    from crawler.jobs import LocalJobs
+    from crawler.jobs.dispatch import LocalJobs
     from crawler.web.server import Server
 
     context.require_shared_database()

@@ -29,7 +29,7 @@ def status(as_json: AsJSON = False) -> None:
     if as_json:
         print_json([status_as_json(services, now, serving=False)])
         return
-    view, webhooks, websub = report(services, now, serving=False)
+    view, webhooks, websub, _ = report(services, now, serving=False)
     _print_problems(view)
     _print_summary(view, webhooks, websub)
     _print_tables(view, notable_hosts(services, now))

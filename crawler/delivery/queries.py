@@ -1,4 +1,4 @@
-"""Webhooks: each is a place in the event log, and a lease for whoever is delivering from there."""
+"""Webhooks: each is a place in the event log. While it is behind, it has a job that delivers from there."""
 
 import time
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, Table, Text, delete, select, update
 
 from crawler.model import NotFound
+from crawler.model.jobs import Job
 from crawler.policy import urls
-from crawler.store import events, folders
+from crawler.store import events, folders, jobs
 from crawler.store.dialects import Transaction
 from crawler.store.event_filters import EventFilter, parse_types
 from crawler.store.tables import key, metadata, required
@@ -27,14 +28,9 @@ webhooks = Table(
     # How many events the delivery under way holds, so that a retry is the same message.
     Column("batch", Integer),
     required("replays", Integer, "0"),
-    # Counts the app's changes, which the outcome of a delivery begun earlier must not undo.
-    required("version", Integer, "0"),
-    Column("lease", BigInteger),
-    required("leased_until", Double, "0"),
     Column("delivered_at", Double),
     required("failures", Integer, "0"),
     Column("failing_since", Double),
-    required("retry_at", Double, "0"),
     Column("last_error", Text),
     Column("last_error_at", Double),
     # Its filter. The types are separated by commas.
@@ -45,7 +41,8 @@ webhooks = Table(
     Column("backfill", Boolean),
 )
 
-NOT_FAILING = {"failures": 0, "failing_since": None, "retry_at": 0}
+KIND = "deliver_webhook"
+NOT_FAILING = {"failures": 0, "failing_since": None}
 
 
 def add(tx: Transaction, wanted: EventFilter, **values: Any) -> None:
@@ -60,9 +57,10 @@ def filter_of(row: Any) -> EventFilter:
 
 
 def change(tx: Transaction, webhook_id: str, *, replay: bool = False, **values: Any) -> None:
-    """Make one of the app's changes. Each ends any back-off."""
-    counts = {"version": webhooks.c.version + 1, "replays": webhooks.c.replays + int(replay)}
-    tx.execute(update(webhooks).where(webhooks.c.id == webhook_id).values(NOT_FAILING | counts | values))
+    """A change by the app ends any back-off, and voids the outcome of a delivery under way."""
+    now = time.time()
+    jobs.add(tx, [job_for(webhook_id, now)], now, replacing=True)
+    note(tx, webhook_id, **NOT_FAILING, replays=webhooks.c.replays + int(replay), **values)
 
 
 def remove(tx: Transaction, webhook_id: str) -> None:
@@ -70,27 +68,22 @@ def remove(tx: Transaction, webhook_id: str) -> None:
     tx.execute(delete(webhooks).where(webhooks.c.id == webhook_id))
 
 
-def due(tx: Transaction, now: float) -> list[str]:
-    query = select(webhooks.c.id).where(
-        webhooks.c.enabled,
-        webhooks.c.number < tx.counter("events"),
-        webhooks.c.retry_at <= now,
-        webhooks.c.leased_until <= now,
-    )
-    return list(tx.execute(query).scalars())
+def job_for(webhook_id: str, now: float, **payload: Any) -> Job:
+    return Job(KIND, webhook_id, now, lane=webhook_id, payload=payload)
 
 
-def hold(tx: Transaction, webhook_id: str, lease: int, now: float, seconds: float) -> Any:
-    """Take or renew the lease. Gives the row, or None if it is gone or someone else has the lease."""
-    free = (webhooks.c.lease == lease) | (webhooks.c.leased_until <= now)
-    take = update(webhooks).where(webhooks.c.id == webhook_id, free)
-    return tx.execute(take.values(lease=lease, leased_until=now + seconds).returning(webhooks)).first()
+def behind_without_job(tx: Transaction) -> list[str]:
+    query = select(webhooks.c.id).where(webhooks.c.enabled, webhooks.c.number < tx.counter("events"))
+    behind = set(tx.execute(query).scalars())
+    return sorted(behind - jobs.find(tx, KIND, behind).keys()) if behind else []
 
 
-def note(tx: Transaction, held: Any, **values: Any) -> None:
-    """Change a row that `hold` gave, unless the lease was lost or the app has changed it since."""
-    same = (webhooks.c[name] == getattr(held, name) for name in ("id", "lease", "version"))
-    tx.execute(update(webhooks).where(*same).values(values))
+def load(tx: Transaction, webhook_id: str) -> Any:
+    return tx.execute(select(webhooks).where(webhooks.c.id == webhook_id)).first()
+
+
+def note(tx: Transaction, webhook_id: str, **values: Any) -> None:
+    tx.execute(update(webhooks).where(webhooks.c.id == webhook_id).values(values))
 
 
 def get(tx: Transaction, webhook_id: str) -> JSON:
@@ -118,6 +111,7 @@ def health(tx: Transaction) -> dict[str, float]:
 
 
 def _view(tx: Transaction, row: Any, newest: int) -> JSON:
+    retry = jobs.find(tx, KIND, [row.id]).get(row.id) if row.enabled and row.failures else None
     waiting_since = events.time_after(tx, row.number) if row.number < newest else None
     return {
         "id": row.id,
@@ -133,6 +127,6 @@ def _view(tx: Transaction, row: Any, newest: int) -> JSON:
         "lag_seconds": round(max(time.time() - waiting_since, 0), 1) if waiting_since else 0,
         "failures": row.failures,
         "last_error": row.last_error,
-        "retry_at": rfc3339(row.retry_at) if row.enabled and row.failures else None,
+        "retry_at": rfc3339(retry.due_at) if retry else None,
         **{name: rfc3339(getattr(row, name)) for name in ("last_error_at", "delivered_at", "created_at")},
     }

@@ -10,7 +10,7 @@ from crawler.entries import queries as entry_queries
 from crawler.model import DAY, Raced, Unavailable
 from crawler.politeness.queries import delete_abandoned_tickets
 from crawler.services import Services
-from crawler.store import retention
+from crawler.store import jobs, retention
 from crawler.store.dialects import Transaction
 from crawler.subscriptions.readers import lapse_readers
 
@@ -29,6 +29,7 @@ def keep_house(services: Services) -> dict[str, int]:
         "edits_announced": lambda tx: entry_queries.announce_held_edits(tx, now, retention.BATCH),
         "checks_expired": lambda tx: retention.expire_checks(tx, checks_before),
         "events_expired": lambda tx: retention.expire_events(tx, now - settings.event_retention_days * DAY),
+        "answers_expired": lambda tx: jobs.expire_unclaimed(tx, now),
         "icons_expired": lambda tx: content_queries.expire_icons(tx, now - STALE_ICONS_KEPT),
     }
     if days := settings.entry_retention_days:

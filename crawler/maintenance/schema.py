@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from sqlalchemy import MetaData
 
 import crawler
-from crawler.store import tables
+from crawler.store import jobs, tables  # noqa: F401 - the queue defines its own tables
 
 
 def whole_schema() -> MetaData:

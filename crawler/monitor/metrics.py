@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from crawler.model import Outcome
+from crawler.model.jobs import JOB_OUTCOMES
 from crawler.monitor.records import Overview
 from crawler.policy.pauses import Scope
 from crawler.services import Services
@@ -20,8 +21,11 @@ PREFIX = "feedwright_"
 
 
 class Metrics(Collector):
-    def __init__(self, services: Services, view: Overview, *, websub: JSON, webhooks: JSON) -> None:
-        self._services, self._view, self._websub, self._webhooks = services, view, websub, webhooks
+    def __init__(
+        self, services: Services, view: Overview, *, jobs: JSON, websub: JSON, webhooks: JSON
+    ) -> None:
+        self._services, self._view = services, view
+        self._jobs, self._websub, self._webhooks = jobs, websub, webhooks
 
     def render(self) -> bytes:
         registry = CollectorRegistry()
@@ -33,6 +37,7 @@ class Metrics(Collector):
         yield from _health(self._view)
         yield from self._totals()
         yield from _cluster(self._view)
+        yield from _jobs(self._jobs)
         yield from _websub(self._websub)
         yield from _webhooks(self._webhooks)
 
@@ -107,12 +112,26 @@ def _cluster(view: Overview) -> Iterator[Metric]:
         yield _gauges(name, meaning, "egress", {egress.name: getattr(egress, field) for egress in egresses})
 
 
+def _jobs(by_kind: JSON) -> Iterator[Metric]:
+    due = {kind: figures["due"] for kind, figures in by_kind.items()}
+    yield _gauges("due_jobs", "Jobs that are running, or wait for a worker or their host.", "kind", due)
+    lags = {kind: figures["lag_seconds"] for kind, figures in by_kind.items()}
+    yield _gauges("job_lag_seconds", "The longest that a job has waited for a worker.", "kind", lags)
+    ended = CounterMetricFamily(
+        PREFIX + "jobs", "Runs of jobs, by how they ended.", labels=["kind", "outcome"]
+    )
+    for kind, figures in by_kind.items():
+        for outcome in JOB_OUTCOMES:
+            ended.add_metric([kind, outcome], figures[outcome])
+    yield ended
+
+
 def _websub(websub: JSON) -> Iterator[Metric]:
     if "verified" not in websub:
         return
     states = {state: websub[state] for state in ("verified", "unverified")}
     yield _gauges("websub_subscriptions", "Subscriptions at hubs.", "state", states)
-    yield _gauge("websub_hubs_waiting", "Hubs with requests waiting for a turn.", websub["hubs_waiting"])
+    yield _gauge("websub_hubs_waiting", "Hubs with requests waiting.", websub["hubs_waiting"])
     pushes = CounterMetricFamily(
         PREFIX + "websub_pushes", "Pushes by what became of them.", labels=["outcome"]
     )

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field, fields
+from math import inf
 from typing import Any
 
 from sqlalchemy import ColumnElement, case, func, or_, select, update
@@ -140,6 +141,24 @@ def borrow(
         change = {"ready_at": until, "wanted_until": 0} if free else {"wanted_until": wanted_until}
         tx.execute(update(hosts).where(hosts.c.name == name).values(checks_first_until=0, **change))
     return host, free
+
+
+def spare_at(tx: Transaction, name: str, default_rate: float, now: float, *, gives_way: bool) -> float:
+    """When to ask again whether the host has budget for a job. `now` if it has.
+
+    A job that `gives_way` lets checks and waiting requests go first, even a check that is about to be due.
+    """
+    due = [hosts.c[f"due_{priority}"] for priority in Priority]
+    row = tx.execute(select(hosts.c.wanted_until, *due, *COLUMNS).where(hosts.c.name == name)).first()
+    if row is None:
+        return now
+    host = Host(*row[1 + len(due) :])
+    spacing = spacing_of(host, default_rate, now)
+    # A request in flight sets `ready_at` to its own timeout, and an operator may raise a slow budget.
+    ready_at = max(now, host.paused_until, min(host.ready_at, now + min(max(spacing, 0.2), MINUTE)))
+    next_check_at = min((at for at in row[1 : 1 + len(due)] if at is not None), default=inf)
+    is_wanted = host.lease is not None or row.wanted_until > now or next_check_at < now + spacing
+    return max(ready_at, now + BORROWER_HOLD) if gives_way and is_wanted else ready_at
 
 
 def give_back(tx: Transaction, name: str, until: float, ready_at: float, now: float) -> None:

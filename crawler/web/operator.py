@@ -35,5 +35,7 @@ def readyz(services: ServicesDep) -> dict[str, str]:
 @router.get("/metrics", dependencies=[Depends(signed_in_for(Scope.METRICS))])
 def metrics(services: ServicesDep) -> Response:
     found = report(services, time.time())
-    text = Metrics(services, found.overview, websub=found.websub, webhooks=found.webhooks).render()
+    text = Metrics(
+        services, found.overview, jobs=found.jobs, websub=found.websub, webhooks=found.webhooks
+    ).render()
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -64,7 +64,7 @@ router = APIRouter(
 @router.get("/operator")
 def overview_page(request: Request, services: ServicesDep) -> Response:
     now = time.time()
-    view, webhooks, websub = report(services, now)
+    view, webhooks, websub, _ = report(services, now)
     parts = {"view": view, "webhooks": webhooks, "websub": websub, **overview.notable_hosts(services, now)}
     return _page(request, "overview", words=words, limits=overview, now=now, **parts)
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from crawler.delivery import queries as webhook_queries
+from crawler.jobs.report import by_kind
 from crawler.monitor.overview import overview
 from crawler.monitor.records import Overview
 from crawler.services import Services
@@ -14,12 +15,14 @@ class Report(NamedTuple):
     overview: Overview
     webhooks: JSON
     websub: JSON
+    jobs: JSON
 
 
 def report(services: Services, now: float, *, serving: bool = True) -> Report:
     view = overview(services, now, serving=serving)
     with services.db.read() as tx:
         webhooks = webhook_queries.health(tx)
+        jobs = by_kind(tx, now)
     # A Redis that has just kept us waiting is not asked again.
     websub = {"summary": "unknown: Redis is down"} if view.cluster.redis == "down" else describe(services)
-    return Report(view, webhooks, websub)
+    return Report(view, webhooks, websub, jobs)

@@ -1,74 +1,65 @@
 """Polls that a push asks for: at most one a minute for a feed, and none forgotten."""
 
-import secrets
-import time
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from dataclasses import asdict, dataclass, replace
 
 from crawler.model import MINUTE, CheckReason, Feed
+from crawler.model.jobs import Job
 from crawler.policy import push
 from crawler.policy.check_requests import postpone, request_check
 from crawler.policy.rules import Policy
 from crawler.policy.schedule import UNCHECKED
-from crawler.store.feeds import FeedStore
-from crawler.websub import timers
-from crawler.websub.timers import Action, Timer
+from crawler.services import Services
+from crawler.store import jobs
+from crawler.store.feeds import Editor, FeedStore
 
-if TYPE_CHECKING:
-    from redis import Redis
-
+KIND = "poll_after_push"
 COOLDOWN = MINUTE
 # A poll can meet a cache that is older than the push, so it is repeated until the feed has a new entry.
 REPEAT_AFTER = (3 * MINUTE, 16 * MINUTE)
-# A push that no worker has stored by then is taken for lost.
-STORED_WITHIN = MINUTE
 
 
-def request(redis: "Redis", store: FeedStore, feed_ids: Collection[int]) -> set[Timer]:
-    """Make feeds due now or, if a push did so within the last minute, later. Returns the later polls."""
-    now = time.time()
-    allowed = []
-    deferred = set()
-    for feed_id in feed_ids:
-        if timers.schedule_if_absent(redis, Timer(Action.END_COOLDOWN, feed_id), now + COOLDOWN):
-            allowed.append(feed_id)
-        else:
-            deferred.add(Timer(Action.POLL, feed_id))
-    for timer in deferred:
-        timers.schedule(redis, timer, now + COOLDOWN)
-    for feed in _make_due(store, allowed, spacing=0):
-        for wait in REPEAT_AFTER:
-            timers.schedule(
-                redis, Timer(Action.REPEAT_POLL, feed.id, f"{feed.posts.stored} {wait}"), now + wait
-            )
-    return deferred
+@dataclass(frozen=True, slots=True)
+class LastPoll:
+    """The payload of a feed's job: the last poll that a push asked for."""
+
+    at: float
+    # How many entries the feed had then.
+    stored: int
+    # Another push has come since, and waits for the cooldown to end.
+    pushed_again: bool = False
 
 
-def request_without_redis(store: FeedStore, feed_id: int) -> None:
-    _make_due(store, [feed_id], spacing=COOLDOWN)
+def request(store: FeedStore, feed_ids: Collection[int]) -> None:
+    """Make feeds due now or, if a push did so within the last minute, when that minute is over."""
+    if not feed_ids:
+        return
+    with store.edit() as editor:
+        planned = []
+        for feed, last in _with_last_polls(editor, feed_ids):
+            if last is None or editor.now >= last.at + COOLDOWN:
+                planned.append(_poll_now(editor, feed))
+            elif not last.pushed_again:
+                planned.append(_job(feed, replace(last, pushed_again=True), last.at + COOLDOWN))
+        jobs.add(editor.tx, planned, editor.now, replacing=True)
 
 
-def run_timers(redis: "Redis", store: FeedStore, due: Collection[Timer]) -> int:
-    """Act on those of the timers that concern polls. Returns how many polls they asked for."""
-    cooldowns = {timer for timer in due if timer.action is Action.END_COOLDOWN}
-    polls = {timer for timer in due if timer.action is Action.POLL}
-    repeats = {timer for timer in due if timer.action is Action.REPEAT_POLL}
-    timers.cancel(redis, cooldowns)
-    deferred = request(redis, store, {timer.feed_id for timer in polls})
-    repeated = _repeat(store, repeats) if repeats else 0
-    timers.cancel(redis, (polls - deferred) | repeats)
-    return len(polls) + repeated
-
-
-def plan_fallback(redis: "Redis", feed_id: int) -> str:
-    """Plan a poll in case a push never reaches the database. Returns the receipt that cancels it."""
-    receipt = secrets.token_hex(8)
-    timers.schedule(redis, Timer(Action.POLL, feed_id, receipt), time.time() + STORED_WITHIN)
-    return f"{feed_id} {receipt}"
-
-
-def cancel_fallbacks(redis: "Redis", receipts: Collection[str]) -> None:
-    timers.cancel(redis, [Timer.parse(f"{Action.POLL} {receipt}") for receipt in receipts])
+def poll_due(services: Services, batch: list[Job]) -> None:
+    """The job: make the poll that waited for a cooldown, or repeat one that found nothing new."""
+    with services.feeds.edit() as editor:
+        planned, now = [], editor.now
+        for feed, last in _with_last_polls(editor, [int(job.key) for job in batch]):
+            # A push may have replaced the job since it was started.
+            if last is None or now < last.at + COOLDOWN:
+                continue
+            if last.pushed_again:
+                planned.append(_poll_now(editor, feed))
+            elif feed.posts.stored == last.stored:
+                if feed.request.requested_at is None:
+                    poll_soon(feed, editor.policy, now, COOLDOWN)
+                if later := [last.at + wait for wait in REPEAT_AFTER if last.at + wait > now]:
+                    planned.append(_job(feed, last, later[0]))
+        jobs.add(editor.tx, planned, now, replacing=True)
 
 
 def poll_soon(feed: Feed, policy: Policy, now: float, spacing: float = 0) -> None:
@@ -78,32 +69,25 @@ def poll_soon(feed: Feed, policy: Policy, now: float, spacing: float = 0) -> Non
     postpone(feed, (feed.health.checked_at or 0) + least_gap)
 
 
-def _repeat(store: FeedStore, repeats: Collection[Timer]) -> int:
-    """Poll again the feeds that have no more entries than when they were pushed."""
-    stored_then = {(timer.feed_id, int(timer.detail.split()[0])) for timer in repeats}
-    repeated = 0
-    with store.edit() as editor:
-        for feed in editor.lock({timer.feed_id for timer in repeats}):
-            if feed.schedule.state in UNCHECKED or feed.request.requested_at is not None:
-                continue
-            if (feed.id, feed.posts.stored) in stored_then:
-                poll_soon(feed, store.policy, editor.now, COOLDOWN)
-                repeated += 1
-    return repeated
+def _with_last_polls(editor: Editor, feed_ids: Collection[int]) -> list[tuple[Feed, LastPoll | None]]:
+    """Locks the feeds, and leaves out those that are not being checked."""
+    checked = {str(feed.id): feed for feed in editor.lock(feed_ids) if feed.schedule.state not in UNCHECKED}
+    last_polls = {key: LastPoll(**job.payload) for key, job in jobs.find(editor.tx, KIND, checked).items()}
+    return [(feed, last_polls.get(key)) for key, feed in checked.items()]
 
 
-def _make_due(store: FeedStore, feed_ids: Collection[int], *, spacing: float) -> list[Feed]:
-    if not feed_ids:
-        return []
-    with store.edit() as editor:
-        checked = [feed for feed in editor.lock(feed_ids) if feed.schedule.state not in UNCHECKED]
-        for feed in checked:
-            push.count_push(feed.push, editor.now)
-            if feed.request.requested_at is None:
-                poll_soon(feed, store.policy, editor.now, spacing)
-            elif not spacing:
-                _renew_request(feed, editor.now)
-    return checked
+def _poll_now(editor: Editor, feed: Feed) -> Job:
+    """Returns the job that repeats the poll."""
+    push.count_push(feed.push, editor.now)
+    if feed.request.requested_at is None:
+        poll_soon(feed, editor.policy, editor.now)
+    else:
+        _renew_request(feed, editor.now)
+    return _job(feed, LastPoll(editor.now, feed.posts.stored), editor.now + REPEAT_AFTER[0])
+
+
+def _job(feed: Feed, last: LastPoll, due_at: float) -> Job:
+    return Job(KIND, str(feed.id), due_at, payload=asdict(last))
 
 
 def _renew_request(feed: Feed, now: float) -> None:

@@ -28,7 +28,7 @@ from crawler.websub.stubs import keep_new
 
 @needing_redis()
 def take_push(services: Services) -> dict[str, int]:
-    """Empty the inbox. Several of these may run at once."""
+    """A chore: empty the inbox. Several of these may run at once."""
     done = {"pushes": 0, "created": 0, "polls": 0}
     inbox.gather(services.redis)
     while pushes := inbox.take(services.redis):
@@ -38,12 +38,12 @@ def take_push(services: Services) -> dict[str, int]:
             to_poll = unread | _store(services, documents)
         finally:
             services.parse_limiter.release(reserved_bytes)
-        polls.request(services.redis, services.feeds, to_poll)
-        polls.cancel_fallbacks(services.redis, [push.receipt for push in pushes])
+        polls.request(services.feeds, to_poll)
+        inbox.acknowledge(services.redis, pushes)
         done["pushes"] += len(pushes)
         done["created"] += sum(document.created for document in documents)
         done["polls"] += len(to_poll)
-        if inbox.is_job_coming(services.redis):  # That job will take the rest, in a larger batch.
+        if inbox.is_task_coming(services.redis):  # That task will take the rest, in a larger batch.
             break
     return done
 

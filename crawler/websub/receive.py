@@ -69,7 +69,7 @@ def _confirm(redis: "Redis", callback: Callback, query: Mapping[str, str]) -> st
 
 
 def follow_up(services: Services, feed_id: int) -> None:
-    """Let the schedule follow a verification at once. Failing that, the next round does it."""
+    """Let the schedule follow a verification at once. Failing that, the feed's next review does."""
     with suppress(RedisError, Unavailable):
         review(services, [feed_id])
 
@@ -82,11 +82,11 @@ def accept(services: Services, callback: Callback, body: bytes | None, headers: 
     try:
         outcome = _judge_and_queue(services, callback, body, headers)
         if outcome in _NEEDS_A_POLL:
-            polls.request(services.redis, services.feeds, [callback.feed_id])
+            polls.request(services.feeds, [callback.feed_id])
         services.redis.hincrby(keys.COUNTS, outcome)
     except (RedisError, Unavailable) as error:
         log.warning("cannot queue a push: polling instead", feed_id=callback.feed_id, error=str(error))
-        polls.request_without_redis(services.feeds, callback.feed_id)
+        polls.request(services.feeds, [callback.feed_id])
         return True
     return outcome is not PushOutcome.UNWANTED
 

@@ -1,4 +1,4 @@
-"""Each feed's record in Redis. It changes atomically, together with its timer and the counts."""
+"""Each feed's record in Redis. It changes atomically, together with the counts."""
 
 import json
 import time
@@ -7,11 +7,10 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from crawler.websub import keys, timers, turns, upgrade
+from crawler.websub import keys
 from crawler.websub.callbacks import Callback
-from crawler.websub.choice import Record, in_use, next_review_at
+from crawler.websub.choice import Record, in_use
 from crawler.websub.subscription import Event, State, Subscription, transition
-from crawler.websub.timers import Action, Timer
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -46,20 +45,15 @@ def apply(
         after = transition(before, event, now)
         pipeline.multi()
         _write(pipeline, feed_id, stored.record | {callback.name: after}, stored.counted_as)
-        # The caller reviews the feed next. Should it die first, this has that done.
-        timers.schedule(pipeline, Timer(Action.REVIEW, feed_id), now)
         return Change(before, after)
 
     return cast(Change | None, redis.transaction(attempt, keys.record(feed_id), value_from_callable=True))
 
 
 def revise(
-    redis: "Redis", feed_ids: Collection[int], edit: Callable[[int, Record], Record], now: float
+    redis: "Redis", feed_ids: Collection[int], edit: Callable[[int, Record], Record]
 ) -> dict[int, Record]:
-    """Edit the feeds' records, queue the requests that are due, and set the time of each next review.
-
-    It starts afresh if another process changes one of the records meanwhile.
-    """
+    """Edit the feeds' records. It starts afresh if another process changes one of them meanwhile."""
 
     def attempt(pipeline: Any) -> Any:
         stored = _read(pipeline, feed_ids)
@@ -67,34 +61,16 @@ def revise(
         pipeline.multi()
         for feed_id, record in revised.items():
             _write(pipeline, feed_id, record, stored[feed_id].counted_as)
-            _plan_next_steps(pipeline, feed_id, record, now)
         return revised
 
     watched = map(keys.record, feed_ids)
     return cast(dict[int, Record], redis.transaction(attempt, *watched, value_from_callable=True))
 
 
-def _plan_next_steps(pipeline: "Redis", feed_id: int, record: Record, now: float) -> None:
-    for name, subscription in record.items():
-        if subscription.is_due(now):
-            turns.enqueue(pipeline, Callback(feed_id, name), subscription, now)
-    timer = Timer(Action.REVIEW, feed_id)
-    if review_at := next_review_at(record, now):
-        timers.schedule(pipeline, timer, review_at)
-    else:
-        timers.cancel(pipeline, [timer])
-
-
 def _read(redis: "Redis", feed_ids: Collection[int]) -> dict[int, _Stored]:
-    values: Any = redis.mget([*map(keys.record, feed_ids), *map(upgrade.record_key, feed_ids)])
-    stored = {}
-    for feed_id, value, old_value in zip(feed_ids, values, values[len(feed_ids) :], strict=False):
-        if value:
-            record = _decode(value)
-            stored[feed_id] = _Stored(record, _count_field(record))
-        else:
-            stored[feed_id] = _Stored(upgrade.decode_record(old_value) if old_value else {}, None)
-    return stored
+    values: Any = redis.mget(map(keys.record, feed_ids))
+    found = {feed_id: _decode(value or b"{}") for feed_id, value in zip(feed_ids, values, strict=True)}
+    return {feed_id: _Stored(record, _count_field(record)) for feed_id, record in found.items()}
 
 
 def _decode(value: bytes) -> Record:
@@ -109,8 +85,6 @@ def _write(pipeline: "Redis", feed_id: int, record: Record, counted_as: str | No
         pipeline.set(keys.record(feed_id), json.dumps(kept))
     else:
         pipeline.delete(keys.record(feed_id))
-    if counted_as is None:
-        pipeline.delete(upgrade.record_key(feed_id))
     changes = Counter([_count_field(record)])
     changes[counted_as] -= 1
     for field, change in changes.items():

@@ -6,7 +6,7 @@ from typing import Any
 from crawler.policy.words import count, duration
 from crawler.services import Services
 from crawler.settings import Settings
-from crawler.store import feeds, shapes
+from crawler.store import feeds, jobs, shapes
 from crawler.store.views import JSON
 from crawler.websub import keys, records
 from crawler.websub.choice import Record, in_use, why_not
@@ -48,9 +48,10 @@ def describe(services: Services) -> JSON:
 
     try:
         stored: Any = services.redis.hgetall(keys.COUNTS)
-        hubs_waiting = services.redis.zcard(keys.WAITING)
     except RedisError:
         return {"summary": UNREACHABLE}
+    with services.db.read() as tx:
+        hubs_waiting = jobs.count_lanes(tx, "ask_hub")
     counts = {field.decode(): int(number) for field, number in stored.items()}
     verified = counts.get("verified", 0)
     unverified = counts.get("unverified", 0)

@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING
 from redis import RedisError
 
 from crawler.model import MINUTE, Feed
-from crawler.policy import push
+from crawler.model.jobs import FIRST, Job
+from crawler.policy import push, urls
 from crawler.services import Services, needing_redis
+from crawler.store import jobs
+from crawler.store.dialects import Transaction
 from crawler.store.feeds import Editor
-from crawler.websub import callbacks, keys, polls, queries, records, sweeps, timers, turns, upgrade
+from crawler.websub import callbacks, inbox, keys, migration, polls, queries, records, sweeps
 from crawler.websub.callbacks import Callbacks
-from crawler.websub.choice import Record, in_use, reconcile, usable_hubs, why_not
+from crawler.websub.choice import Record, in_use, next_review_at, reconcile, usable_hubs, why_not
 from crawler.websub.report import why_off
 from crawler.websub.subscription import EntryMissed, Subscription, transition
-from crawler.websub.timers import Action
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -30,21 +32,28 @@ CATCH_UP_AFTER = 15 * MINUTE
 
 @needing_redis()
 def review_hubs(services: Services) -> dict[str, int]:
-    """One round: do whatever has come due, and give waiting hubs their turns."""
+    """A chore: review the feeds that have changed, and make up for what Redis or a worker has lost."""
     if why_off(services.settings):
         return {"reset": sweeps.forget_leases(services.feeds, sweeps.OFF)}
     try:
+        migration.migrate(services)
         reset = sweeps.forget_leases(
             services.feeds, f"{_epoch(services.redis)}@{services.settings.public_url}"
         )
         sweeps.ask_for_daily_reviews(services.feeds)
-        upgrade.move_keys(services.redis)
-        done = _run_due(services)
-        return {"reset": reset, **done, "hubs_asked": turns.start(services.redis, services.jobs)}
+        with inbox.lost_pushes(services.redis) as feed_ids:
+            polls.request(services.feeds, feed_ids)
+        return {"reset": reset, "polls": len(feed_ids), "reviewed": _review_changed(services)}
     except RedisError:
         # No push can be taken, and `run` goes on polling without Redis.
         sweeps.forget_leases(services.feeds, sweeps.OFF)
         raise
+
+
+def review_due(services: Services, batch: list[Job]) -> None:
+    """The job for a feed that has a request to a hub due, or whose lease ends."""
+    if not why_off(services.settings):
+        review(services, [int(job.key) for job in batch])
 
 
 def review(services: Services, feed_ids: Collection[int]) -> None:
@@ -63,9 +72,27 @@ def review(services: Services, feed_ids: Collection[int]) -> None:
                 record = {name: transition(each, EntryMissed(), now) for name, each in record.items()}
             return reconcile(record, _candidates(ours, feed, now) if feed else {}, now)
 
-        revised = records.revise(services.redis, feed_ids, edit, now)
+        revised = records.revise(services.redis, feed_ids, edit)
+        _plan_next_steps(editor.tx, revised, now)
         for feed in feeds.values():
             _save_lease(editor, feed, in_use(revised[feed.id]))
+
+
+def _plan_next_steps(tx: Transaction, revised: dict[int, Record], now: float) -> None:
+    requests, reviews = [], []
+    for feed_id, record in revised.items():
+        requests += [_request(feed_id, name, each, now) for name, each in record.items() if each.is_due(now)]
+        if review_at := next_review_at(record, now):
+            reviews.append(Job("review_feed", str(feed_id), review_at))
+    jobs.add(tx, requests, now)
+    jobs.add(tx, reviews, now, replacing=True)
+
+
+def _request(feed_id: int, name: str, subscription: Subscription, now: float) -> Job:
+    host = urls.budget_host_of(urls.normalise(subscription.hub))
+    # A lease that is running out goes before any backlog of new subscriptions.
+    due_at = FIRST if subscription.has_lease(now) else now
+    return Job("ask_hub", f"{feed_id}-{name}", due_at, host, {"feed_id": feed_id, "name": name})
 
 
 def _candidates(ours: Callbacks, feed: Feed, now: float) -> Record:
@@ -92,21 +119,18 @@ def _save_lease(editor: Editor, feed: Feed, subscription: Subscription | None) -
         polls.poll_soon(feed, editor.policy, now)
 
 
-def _run_due(services: Services) -> dict[str, int]:
-    """Act on the timers that are due, and review the feeds that have changed."""
-    done = {"polls": 0, "reviewed": 0}
-    now = time.time()
-    while time.time() < now + ROUND_SECONDS:
-        due = timers.due(services.redis, now, BATCH)
+def _review_changed(services: Services) -> int:
+    """Review the feeds that were marked for it, as a check does when a feed names another hub."""
+    reviewed = 0
+    stop_at = time.monotonic() + ROUND_SECONDS
+    while time.monotonic() < stop_at:
         with services.db.read() as tx:
-            to_review = set(queries.awaiting_review(tx, BATCH))
-        if not due and not to_review:
+            feed_ids = queries.awaiting_review(tx, BATCH)
+        if not feed_ids:
             break
-        done["polls"] += polls.run_timers(services.redis, services.feeds, due)
-        to_review |= {timer.feed_id for timer in due if timer.action is Action.REVIEW}
-        review(services, to_review)
-        done["reviewed"] += len(to_review)
-    return done
+        review(services, feed_ids)
+        reviewed += len(feed_ids)
+    return reviewed
 
 
 def _epoch(redis: "Redis") -> str:

@@ -22,7 +22,7 @@ def forget_leases(store: FeedStore, epoch: str) -> int:
 
 
 def ask_for_daily_reviews(store: FeedStore) -> int:
-    """A Redis that restarts from a snapshot keeps its epoch, but lacks the newest records and timers."""
+    """A Redis that restarts from a snapshot keeps its epoch, but lacks the newest records."""
     return _sweep(store, "websub_day", str(int(time.time() // DAY)), push.ask_for_review)
 
 

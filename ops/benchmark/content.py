@@ -13,7 +13,7 @@ from pathlib import Path
 import requests
 
 from crawler.content import extract
-from crawler.jobs import LocalJobs
+from crawler.jobs.dispatch import LocalJobs
 from crawler.log import configure_logging
 from crawler.model import Listed
 from crawler.services import Services

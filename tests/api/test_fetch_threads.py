@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from crawler.jobs import JOBS
+from crawler.jobs.kinds import KINDS
 from tests.support.crawler import wait_until
 
 MORE_THAN_THE_DEFAULT_THREADS = 45
@@ -39,5 +39,5 @@ def test_slow_sites_hold_up_no_ordinary_request(api, new_origin, stack, ask, job
         caller.sendall("\r\n".join(lines).encode())
 
     # The others wait for a turn, and hold a thread just the same.
-    wait_until(lambda: sum(bool(site.requests) for site in sites) == JOBS[job].most_running)
+    wait_until(lambda: sum(bool(site.requests) for site in sites) == KINDS[job].most_running)
     assert api.get("/v1/feeds").json()["feeds"] == []

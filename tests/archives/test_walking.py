@@ -3,12 +3,17 @@ import time
 from itertools import pairwise
 
 import pytest
+from alembic import command
+from sqlalchemy import MetaData, insert
 
 from crawler.archives import walking
 from crawler.model import DAY, HOUR
+from crawler.store.database import Database
+from crawler.store.migrations import configure
 from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
 from tests.support.web import serving
+from tests.websub.test_migration import blank_row
 
 
 def page(*numbers, older=None, rel="next"):
@@ -19,7 +24,7 @@ def page(*numbers, older=None, rel="next"):
 def walk(crawler, feed_id=1, *, ask=True):
     if ask:
         walking.request_walk(crawler.services.feeds, feed_id)
-    walking.take_turn(crawler.services, feed_id, until=time.time() + 30)
+    crawler.run_jobs()
     return crawler.feed(feed_id)["backfill"]
 
 
@@ -105,13 +110,13 @@ def test_a_failing_page_is_tried_again_and_blames_no_feed(crawler, blog, clock):
     assert (len(blog.hits("/two")), len(crawler.titles()), crawler.feed()["failures"]) == (1, 4, 0)
 
 
-def test_a_due_check_goes_before_the_archive(crawler, blog):
+def test_a_due_check_goes_before_the_archive(crawler, blog, clock):
     crawler.add(blog.url("/feed"))
     crawler.poll()
     crawler.add(blog.url("/three"))
-    walking.request_walk(crawler.services.feeds, 1)
-    assert walking.take_turn(crawler.services, 1, until=time.time() + 0.3) == 0
+    assert walk(crawler)["pages"] == 0
     crawler.poll()
+    clock(2)
     assert walk(crawler, ask=False)["state"] == "done"
 
 
@@ -134,3 +139,30 @@ def test_a_worker_walks_what_the_api_asks_for(cluster, blog):
     cluster.ready(cluster.start("beat"), cluster.start("worker"))
     wait_until(lambda: crawler.feed()["backfill"]["state"] == "done")
     assert len(crawler.titles()) == 6
+
+
+def test_a_walk_and_a_webhooks_retry_that_version_2_0_stored_go_on(database_url, new_crawler, blog, clock):
+    db, schema, now = Database(database_url), MetaData(), time.time()
+    walked = {"feed_id": 1, "next_url": blog.url("/three"), "pages": 2, "entries": 7, "visited": "[5]"}
+    hook = {"id": "wh_1", "url": blog.url("/hook"), "secret": "whsec_AAAA", "enabled": True, "failures": 9}
+    with db.write() as tx:
+        command.upgrade(configure(tx.connection), "0018")
+        schema.reflect(tx.connection, only=["feeds", "schedules", "archive_walks", "webhooks"])
+        for name, row in {
+            "feeds": {"id": 1, "url": blog.url("/feed")},
+            "schedules": {"id": 1, "state": "idle", "checked_at": now, "succeeded_at": now},
+            "archive_walks": walked | {"due_at": now + 60},
+            "webhooks": hook | {"retry_at": now + 200},
+        }.items():
+            tx.execute(insert(schema.tables[name]).values(blank_row(schema.tables[name]) | row))
+    db.close()
+    crawler = new_crawler(database_url=database_url)
+    crawler.run_jobs()
+    assert blog.requests == []
+    clock(61)
+    assert walk(crawler, ask=False).items() >= {"state": "done", "pages": 3, "entries": 9}.items()
+    crawler.run_jobs()
+    assert blog.hits("/hook") == []
+    clock(200)
+    crawler.run_jobs()
+    assert len(blog.hits("/hook")) == 1

@@ -9,7 +9,7 @@ import pytest
 from redis import Redis
 
 from beat_schedule import BEAT_SCHEDULE
-from crawler.jobs import JOBS
+from crawler.jobs.kinds import CHORES, KINDS
 from crawler.model import InvalidInput
 from crawler.scheduling import fleet
 from crawler.store.redis_client import connect
@@ -19,9 +19,9 @@ from tests.support.busy_web import Web
 from tests.support.crawler import wait_until
 
 
-def test_every_entry_of_the_schedule_names_a_job_and_expires():
+def test_every_entry_of_the_schedule_names_a_chore_and_expires():
     for entry in BEAT_SCHEDULE.values():
-        assert entry["task"].removeprefix("feedwright.") in JOBS
+        assert entry["task"].removeprefix("feedwright.") in CHORES
         assert entry["options"]["expires"] > 0
 
 
@@ -75,7 +75,7 @@ def test_celerys_own_commands_run_a_cluster_whatever_broker_they_inherit(cluster
     assert web.settles()
     asked = [*celery, "inspect", "registered", "--json", "--timeout", "60", "--destination", "w@here"]
     [registered] = json.loads(subprocess.check_output(asked, env=environment)).values()
-    assert set(registered) == {f"feedwright.{name}" for name in (*JOBS, "check_feeds")}
+    assert set(registered) == {f"feedwright.{name}" for name in (*KINDS, *CHORES, "check_feeds")}
 
 
 def test_a_rolling_upgrade_leaves_no_gap_and_repeats_nothing(cluster, new_origin):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 from redis import Redis as RedisClient
 
-from crawler.jobs import JOBS
+from crawler.jobs.kinds import KINDS
 from ops.servers import Redis
 from tests.support.busy_web import FEEDS, Web
 from tests.support.crawler import wait_until
@@ -96,7 +96,7 @@ def test_a_flood_of_slow_jobs_holds_up_neither_checks_nor_sigterm(cluster, new_o
     for _ in range(2):
         web.publish()
         assert web.settles()
-    assert sum(len(site.requests) for site in sites) <= JOBS["find_feeds"].most_running
+    assert sum(len(site.requests) for site in sites) <= KINDS["find_feeds"].most_running
     worker.terminate()
     assert worker.wait(30) == 0
     assert calls[0].result(30).status_code == 503

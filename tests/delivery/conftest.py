@@ -57,6 +57,8 @@ def connect(stack, new_origin):
 @pytest.fixture
 def announce():
     def announce(crawler, count=1, **detail):
+        if not crawler.feeds():
+            crawler.add("https://example.com/feed")  # It is never checked.
         with crawler.db.write() as tx:
             tx.events += [Event("feed.gap", 1, time.time(), detail=detail or None)] * count
 

@@ -1,6 +1,7 @@
 """Webhooks, against real endpoints."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -8,11 +9,20 @@ import pytest
 
 from crawler.delivery import manage
 from crawler.delivery import queries as webhook_queries
-from crawler.delivery.deliver import LEASE, deliver_webhooks, drain
+from crawler.delivery.deliver import deliver_webhooks
 from crawler.maintenance.housekeeping import keep_house
 from crawler.model import DAY, HOUR, InvalidInput
-from tests.support.crawler import wait_until
+from crawler.store.jobs import LEASE
+from crawler.store.views import rfc3339
+from tests.support.crawler import InlineJobs, wait_until
 from tests.support.documents import item, rss
+
+
+def drain(services):
+    """One round of beat, in the test's own thread."""
+    services.jobs = InlineJobs(services)
+    deliver_webhooks(services)
+    services.jobs.dispatch()
 
 
 def health(crawler):
@@ -36,7 +46,7 @@ def stall(hook):
 def test_events_arrive_signed_batched_and_in_order_from_one_chore(each_crawler, connect, announce):
     announce(each_crawler)
     hook = connect(each_crawler)
-    assert deliver_webhooks(each_crawler.services) == {"started": 0}
+    assert deliver_webhooks(each_crawler.services) == {"queued": 0}
     announce(each_crawler, 250, note="é")
     assert hook.view()["lag_events"] == 250
     deliver_webhooks(each_crawler.services)
@@ -52,11 +62,12 @@ def test_a_failed_batch_is_retried_unchanged_with_back_off(each_crawler, connect
     announce(each_crawler, 2)
     for _ in range(9):
         clock(HOUR)
-        drain(services, hook.id)
+        drain(services)
     announce(each_crawler)
     clock(200)
-    assert deliver_webhooks(services) == {"started": 0}
+    assert deliver_webhooks(services) == {"queued": 0}
     view = hook.view()
+    assert view["retry_at"] > rfc3339(time.time())
     assert (
         view.items() >= {"state": "failing", "failures": 9, "last_error": "HTTP 500", "lag_events": 3}.items()
     )
@@ -66,7 +77,7 @@ def test_a_failed_batch_is_retried_unchanged_with_back_off(each_crawler, connect
 
     hook.answer(204)
     clock(60)
-    drain(services, hook.id)
+    drain(services)
     assert hook.sizes() == [2] * 10 + [1]
     assert len(set(hook.message_ids()[:10])) == 1 and len(set(hook.message_ids())) == 2
     assert hook.view().items() >= {"state": "active", "failures": 0, "lag_seconds": 0}.items()
@@ -76,13 +87,13 @@ def test_retry_after_is_honoured_and_a_change_ends_the_wait(crawler, connect, an
     hook = connect(crawler)
     hook.answer(429, {"Retry-After": "600"})
     announce(crawler)
-    drain(crawler.services, hook.id)
+    drain(crawler.services)
     clock(500)
-    drain(crawler.services, hook.id)
+    drain(crawler.services)
     assert hook.sizes() == [1]
     hook.origin.serve("/moved")
     hook.api.patch(hook.path, json={"url": hook.origin.url("/moved")})
-    drain(crawler.services, hook.id)
+    drain(crawler.services)
     assert len(hook.origin.hits("/moved")) == 1
 
 
@@ -92,14 +103,14 @@ def test_a_disabled_webhook_loses_nothing(crawler, connect, announce, clock, sta
     hook.answer(status, {"Location": "/elsewhere"})
     announce(crawler)
     for _ in range(10):
-        drain(crawler.services, hook.id)
+        drain(crawler.services)
         clock(DAY)
     assert (len(hook.origin.requests), hook.view()["state"]) == (tries, "disabled")
     assert health(crawler).items() >= {"disabled": 1, "failing": 0, "lag_events": 0}.items()
 
     hook.answer(200)
     hook.api.patch(hook.path, json={"enabled": True})
-    drain(crawler.services, hook.id)
+    drain(crawler.services)
     assert (hook.batches()[tries:], hook.view()["state"]) == ([crawler.events()], "active")
 
 
@@ -109,11 +120,11 @@ def test_a_webhook_that_retention_overtook_stops_until_it_is_replayed(crawler, c
     clock(31 * DAY)
     announce(crawler, 2)
     keep_house(crawler.services)
-    drain(crawler.services, hook.id)
+    drain(crawler.services)
     assert (hook.sizes(), hook.view()["state"]) == ([], "disabled")
     assert "left the log" in hook.view()["last_error"]
     hook.api.post(hook.path + "/replay", json={"after": None})
-    drain(crawler.services, hook.id)
+    drain(crawler.services)
     assert hook.sizes() == [2]
 
 
@@ -123,7 +134,7 @@ def test_a_replay_survives_a_delivery_in_flight_and_has_new_ids(each_crawler, co
     hook = connect(each_crawler, after=first)
     go_on = stall(hook)
     with ThreadPoolExecutor() as pool:
-        pool.submit(drain, each_crawler.services, hook.id)
+        pool.submit(drain, each_crawler.services)
         wait_until(hook.requests)
         assert hook.api.post(hook.path + "/replay", json={"after": "99-0000abcd"}).status_code == 409
         hook.api.post(hook.path + "/replay", json={"after": first})
@@ -136,7 +147,7 @@ def test_batches_shrink_to_what_the_endpoint_accepts(crawler, connect, announce)
     hook = connect(crawler)
     hook.origin.route("/hook", lambda request: (413 if len(request.body) > 250_000 else 200, {}, b""))
     announce(crawler, 6, padding="x" * 100_000)
-    drain(crawler.services, hook.id)
+    drain(crawler.services)
     assert hook.sizes() == [5, 2, 2, 2]
 
 
@@ -159,7 +170,7 @@ def test_a_silent_endpoint_times_out(new_crawler, connect, announce):
     hook = connect(crawler)
     go_on = stall(hook)
     announce(crawler)
-    drain(crawler.services, hook.id)
+    drain(crawler.services)
     go_on.set()
     assert hook.view()["last_error"] == "no answer in 0.2 s"
 
@@ -171,13 +182,13 @@ def test_one_worker_delivers_at_a_time_and_one_that_lost_its_lease_writes_nothin
     go_on = stall(hook)
     announce(each_crawler)
     with ThreadPoolExecutor() as pool:
-        pool.submit(drain, services, hook.id)
+        pool.submit(drain, services)
         wait_until(hook.requests)
         announce(each_crawler, 2)
-        drain(services, hook.id)
+        drain(services)
         assert hook.sizes() == [1]
         clock(LEASE + 1)
-        drain(services, hook.id)
+        drain(services)
         go_on.set()
     assert (hook.sizes(), hook.view()["lag_events"]) == ([1, 1, 2], 0)
 
@@ -186,7 +197,7 @@ def test_a_webhook_may_be_on_loopback_though_feeds_may_not(new_crawler, connect,
     crawler = new_crawler(allow_networks="")
     hook = connect(crawler)
     announce(crawler)
-    drain(crawler.services, hook.id)
+    drain(crawler.services)
     assert hook.sizes() == [1]
     assert [hook.api.delete(hook.path).status_code for _ in range(2)] == [204, 404]
 
@@ -225,7 +236,7 @@ def test_a_2xx_is_a_delivery_whatever_its_body(crawler, connect, announce, heade
     hook = connect(crawler)
     hook.origin.serve("/hook", "thanks", headers=headers)
     announce(crawler)
-    drain(crawler.services, hook.id)
+    drain(crawler.services)
     assert (hook.sizes(), hook.view()["lag_events"]) == ([1], 0)
 
 
@@ -236,7 +247,7 @@ def test_a_filtered_webhook_gets_only_its_own_and_keeps_up(crawler, connect, ann
     endpoint = connect(crawler, types=types, reader="bob")
     crawler.poll()
     announce(crawler, 3)
-    drain(crawler.services, endpoint.id)
+    drain(crawler.services)
     assert [(event["type"], event["feed_id"]) for event in endpoint.verified_events()] == [
         ("feed.failing", 2)
     ]

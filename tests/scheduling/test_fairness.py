@@ -1,17 +1,14 @@
 """Nothing starves the checks, and someone who is waiting goes before bulk work."""
 
-import threading
 import time
 
 import pytest
 
-from crawler.jobs import Busy, Job, JobLimit
 from crawler.model import Listed
 from crawler.scheduling.dispatch import Pool, dispatch
 from crawler.scheduling.refreshes import refresh_all
 from crawler.store import hosts
 from crawler.subscriptions.subscribing import subscribe
-from tests.support.crawler import wait_until
 from tests.support.documents import rss
 
 
@@ -47,20 +44,3 @@ def test_requests_that_never_let_go_of_a_host_take_turns_with_its_checks(each_cr
     with crawler.db.write() as tx:
         hosts.give_back(tx, "example.com", until, time.time(), time.time())
     assert (borrow(), first_claimed(crawler)) == (None, feed_id)
-
-
-def test_a_job_past_its_limit_waits_and_one_past_the_queue_is_refused():
-    limit, ran = JobLimit("discover", Job("", most_running=1, most_waiting=1)), []
-
-    def run():
-        try:
-            with limit.turn():
-                ran.append("ran")
-        except Busy:
-            ran.append("refused")
-
-    with limit.turn():
-        for _ in range(2):
-            threading.Thread(target=run).start()
-        assert wait_until(lambda: list(ran)) == ["refused"]
-    wait_until(lambda: ran == ["refused", "ran"])

@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from crawler.jobs import LocalJobs
+from crawler.jobs.dispatch import LocalJobs
+from crawler.jobs.kinds import KINDS
 from crawler.model import Listed
 from crawler.monitor.overview import overview
 from crawler.scheduling import refreshes
@@ -37,6 +38,16 @@ def _migrated_file():
         db.migrate()
         db.close()
         return Path(folder, "empty.db").read_bytes()
+
+
+class InlineJobs(LocalJobs):
+    """Runs each job and chore before returning, so that a test need not wait for it."""
+
+    def start_chore(self, name):
+        self.runner.do_chore(name)
+
+    def _send(self, lane):
+        assert "crashed" not in self.runner.take_turn(lane.kind, lane.lease)
 
 
 class Crawler:
@@ -76,6 +87,12 @@ class Crawler:
 
     def poll(self):
         crawl(self.services, threading.Event(), until_done=True)
+
+    def run_jobs(self, *kinds):
+        """Do the jobs of these kinds, or of all, until none is due."""
+        jobs = InlineJobs(self.services)
+        while jobs.dispatch(kinds or KINDS):
+            pass
 
     @contextmanager
     def running(self):

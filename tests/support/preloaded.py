@@ -6,7 +6,7 @@ import importlib
 MODULES = """
     tests.support.offline.sitecustomize tests.support.forks
     crawler.web.server crawler.web.app crawler.worker.local crawler.store.postgres crawler.store.redis_client
-    crawler.maintenance.housekeeping crawler.websub.review crawler.archives.walking
+    crawler.maintenance.housekeeping crawler.websub.review crawler.archives.walking crawler.websub.migration
     tasks.cli tasks.beat tasks.worker tasks.checks tasks.jobs
     celery.apps.beat celery.apps.worker celery.app.amqp celery.app.control celery.worker.consumer
     celery.concurrency.thread kombu.transport.redis

@@ -1,8 +1,9 @@
 import pytest
 
 from ops.servers import free_port
+from tests.support.crawler import InlineJobs
 from tests.support.web import serving
-from tests.websub.hubs import Hub, InlineJobs, Site
+from tests.websub.hubs import Hub, Site
 
 
 @pytest.fixture

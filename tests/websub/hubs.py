@@ -6,7 +6,6 @@ from xml.sax.saxutils import quoteattr
 
 import httpx
 
-from crawler.jobs import LocalJobs
 from crawler.websub.report import describe, describe_feed
 from crawler.websub.review import review_hubs
 from tests.support.documents import rss
@@ -70,19 +69,6 @@ def links(hub, topic):
     )
 
 
-class InlineJobs:
-    """Runs each job before returning, so that a test need not wait for it."""
-
-    def __init__(self, services):
-        self.services = services
-
-    def submit(self, name, *, near=None, **payload):
-        LocalJobs(self.services).run(name, payload)
-
-    def close(self):
-        pass
-
-
 class Site:
     """A publisher with one feed and a hub, and the crawler that reads it."""
 
@@ -101,7 +87,9 @@ class Site:
         return self
 
     def review(self):
-        return review_hubs(self.services)
+        done = review_hubs(self.services)
+        self.crawler.run_jobs()
+        return done
 
     @property
     def is_stretched(self):

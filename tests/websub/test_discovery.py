@@ -135,7 +135,7 @@ def test_a_refusal_is_quoted_as_text_and_without_the_credentials_that_it_echoes(
 
 
 def test_a_record_that_redis_lost_without_a_wipe_is_made_again_within_a_day(site, clock):
-    site.subscribe().services.redis.delete(keys.record(1), keys.TIMERS)
+    site.subscribe().services.redis.delete(keys.record(1))
     clock(DAY)
     site.review()
     assert site.hub.modes == ["subscribe"] * 2

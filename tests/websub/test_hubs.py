@@ -1,14 +1,15 @@
 """How hubs are asked: the way there, and each hub's share of the work."""
 
 import ssl
-from collections import Counter
 
 import pytest
 import trustme
 
 from crawler.fetch import sockets
+from crawler.jobs import turn
+from crawler.jobs.kinds import KINDS
 from crawler.model import MINUTE
-from crawler.websub import hubs, turns
+from crawler.websub.review import review_hubs
 from tests.support.documents import rss
 from tests.websub.hubs import Hub, links
 
@@ -101,33 +102,44 @@ def test_a_hub_that_keeps_failing_is_rested(site):
     add_feeds(site, [site.hub.url] * 8)
     site.review()
     site.review()
-    assert len(site.hub.forms) == hubs.MOST_FAILURES
+    assert len(site.hub.forms) == turn.MOST_FAILURES
 
 
-def test_a_hubs_backlog_takes_one_job_and_all_hubs_together_a_few(site, monkeypatch):
-    submitted = Counter()
-    monkeypatch.setattr(site.services.jobs, "submit", lambda name, near, host: submitted.update([host]))
+def test_a_hubs_backlog_takes_one_task_and_all_hubs_together_a_few(site, monkeypatch):
+    sent = []
+    monkeypatch.setattr(site.services.jobs, "_send", sent.append)
     add_feeds(site, ["https://big.example/"] * 10 + [f"https://hub{n}.example/" for n in range(20)])
-    site.review()
-    site.review()
-    assert list(submitted.values()) == [1] * turns.MOST_AT_ONCE
+    review_hubs(site.services)
+    for _ in range(2):
+        site.services.jobs.dispatch()
+    assert len({lane.name for lane in sent}) == len(sent) == KINDS["ask_hub"].most_running
     assert site.counts["hubs_waiting"] == 21
 
 
-def test_a_feed_that_turns_private_while_its_request_waits_is_not_given_to_the_hub(site, monkeypatch):
-    monkeypatch.setattr(site.services.jobs, "submit", lambda *arguments, **payload: None)
-    site.subscribe().crawler.add(site.url, "another", private=True)
-    hubs.ask_hub(site.services, site.hub.origin.host)
-    assert site.hub.forms == []
+def test_a_renewal_goes_before_a_backlog(site, clock):
+    site.subscribe()
+    add_feeds(site, [site.hub.url] * 3)
+    review_hubs(site.services)
+    clock(site.hub.lease * 0.9)
+    site.crawler.run_jobs("review_feed")
+    site.crawler.poll()
+    site.crawler.run_jobs("ask_hub")
+    assert [form["hub.topic"] == site.url for form in site.hub.forms] == [True, True, False, False, False]
 
 
-def test_requests_keep_to_the_hosts_budget_and_waiting_is_no_failure(
-    new_site, new_origin, clock, monkeypatch
-):
+def test_a_feed_that_turns_private_while_its_request_waits_is_not_given_to_the_hub(site):
+    add_feeds(site, [site.hub.url])
+    review_hubs(site.services)
+    assert site.counts["hubs_waiting"] == 1
+    site.crawler.add(site.origin.url("/0"), "another", private=True)
+    site.crawler.run_jobs()
+    assert (site.hub.forms, site.counts["hubs_waiting"]) == ([], 0)
+
+
+def test_requests_keep_to_the_hosts_budget_and_waiting_is_no_failure(new_site, clock):
     site = new_site()
     add_feeds(site, [site.hub.url] * 2)
     site.services.settings.host_rate = 0.1
-    monkeypatch.setattr("crawler.politeness.budgets.PATIENCE", -10 * MINUTE)
     site.review()
     assert len(site.hub.forms) == 1
     clock(11 * MINUTE)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crawler.model import DAY, HOUR, MINUTE, Unavailable
-from crawler.websub import inbox, keys, polls
+from crawler.websub import inbox, keys
 from crawler.websub.pushes import take_push
 from tests.support.documents import item, rss
 from tests.websub.hubs import http, links
@@ -58,8 +58,8 @@ def test_one_job_stores_a_burst_in_order_and_a_bad_push_costs_the_others_nothing
     site.origin.serve("/other", rss(7, head=links(site.hub.url, other)))
     site.crawler.add(other)
     site.subscribe()
-    monkeypatch.setattr(site.services.jobs, "submit", jobs.append)
-    monkeypatch.setattr(inbox, "SUBMIT_AGAIN_AFTER", HOUR)
+    monkeypatch.setattr(site.services.jobs, "start_chore", jobs.append)
+    monkeypatch.setattr(inbox, "SEND_AGAIN_AFTER", HOUR)
     for topic, body in [
         (site.url, rss(2)),
         (other, "<rss"),
@@ -148,10 +148,10 @@ def test_a_stub_neither_overwrites_an_entry_nor_stands_in_for_one(site, full, st
     assert site.is_stretched
 
 
-def test_a_push_without_entries_triggers_a_poll(site):
+def test_a_push_without_entries_triggers_a_poll(site, clock):
     site.subscribe()
     for body in ("", "<html>Hello</html>", rss()):
-        site.services.redis.delete(keys.TIMERS)
+        clock(MINUTE + 1)
         assert site.hub.push(body).status_code == 200
         assert site.is_due
         site.crawler.poll()
@@ -213,7 +213,7 @@ def test_a_push_that_cannot_be_queued_arrives_by_a_poll(site, monkeypatch):
         raise Unavailable("no worker is running")
 
     site.subscribe()
-    monkeypatch.setattr(site.services.jobs, "submit", no_worker)
+    monkeypatch.setattr(site.services.jobs, "start_chore", no_worker)
     assert site.hub.push(rss(2)).status_code == 200
     assert site.crawler.record().schedule.next_check_at <= time.time() + MINUTE
 
@@ -222,7 +222,7 @@ def test_a_push_that_is_lost_with_its_worker_arrives_by_a_poll(site, monkeypatch
     site.subscribe().hub.push(rss(2))
     clock(2 * MINUTE)
     assert site.review()["polls"] == 0
-    monkeypatch.setattr(site.services.jobs, "submit", lambda *arguments, **payload: None)
+    monkeypatch.setattr(site.services.jobs, "start_chore", lambda name: None)
     site.hub.push(rss(3))
     clock(2 * MINUTE)
     site.review()
@@ -233,7 +233,8 @@ def test_a_poll_that_stands_in_for_a_push_outlasts_a_database_that_is_down(site,
     def down():
         raise Unavailable("cannot use the database")
 
-    polls.plan_fallback(site.subscribe().services.redis, 1)
+    monkeypatch.setattr(site.subscribe().services.jobs, "start_chore", lambda name: None)
+    site.hub.push(rss(2))
     clock(2 * MINUTE)
     with monkeypatch.context() as patch, pytest.raises(Unavailable):
         patch.setattr(site.services.db, "write", down)

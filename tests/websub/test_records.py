@@ -1,9 +1,7 @@
 """The subscriber's rules and its keys in Redis, with no server and no hub."""
 
-import json
 import time
 from dataclasses import replace
-from unittest.mock import Mock
 
 import pytest
 from fakeredis import FakeRedis
@@ -11,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawler.model import DAY, HOUR, MINUTE
-from crawler.websub import keys, records, timers, turns, upgrade
+from crawler.websub import keys, records
 from crawler.websub.callbacks import Callback, Callbacks
 from crawler.websub.choice import next_review_at, reconcile
 from crawler.websub.subscription import (
@@ -55,7 +53,7 @@ def after(*events):
 def review(redis, hubs, feed_ids=(1,)):
     now = time.time()
     candidates = {hub: new(hub, now) for hub in hubs}
-    return records.revise(redis, feed_ids, lambda _, record: reconcile(record, candidates, now), now)
+    return records.revise(redis, feed_ids, lambda _, record: reconcile(record, candidates, now))
 
 
 def send(redis, hub, *events, feed_id=1):
@@ -128,19 +126,18 @@ def test_whatever_hubs_do_one_at_most_is_active_and_the_feed_is_never_forgotten(
         assert not record or next_review_at(record, now) > now
 
 
-def test_a_record_has_one_timer_and_one_count_and_leaves_nothing_behind(redis):
+def test_a_record_is_counted_once_and_leaves_nothing_behind(redis):
     review(redis, "a")
-    assert (turns.pop(redis, "a.example"), counts(redis)) == (Callback(1, "a"), [0, 1])
+    assert counts(redis) == [0, 1]
     send(redis, "a", ASK, Verified(5 * DAY))
-    review(redis, "a")
     renewal = pytest.approx(time.time() + 4 * DAY, abs=MINUTE)
-    assert redis.zrange(keys.TIMERS, 0, -1, withscores=True) == [(b"review 1", renewal)]
+    assert next_review_at(review(redis, "a")[1], time.time()) == renewal
     assert counts(redis) == [1, 0]
 
     review(redis, "")
     send(redis, "a", ASK, Verified())
     review(redis, "")
-    assert (redis.exists(keys.record(1), keys.TIMERS), counts(redis)) == (0, [0, 0])
+    assert (redis.exists(keys.record(1)), counts(redis)) == (0, [0, 0])
 
 
 def test_hubs_are_tried_in_turn_and_a_passed_over_one_returns_when_the_chosen_one_fails(redis, clock):
@@ -158,23 +155,10 @@ def test_hubs_are_tried_in_turn_and_a_passed_over_one_returns_when_the_chosen_on
 
 
 def test_a_request_that_is_stuck_in_its_hubs_queue_lets_the_next_hub_be_tried(redis, clock):
-    review(redis, "ab")
+    review_at = next_review_at(review(redis, "ab")[1], time.time())
     clock(2 * MINUTE + 1)
-    assert [timer.feed_id for timer in timers.due(redis, time.time(), 10)] == [1]
+    assert review_at < time.time()
     assert list(review(redis, "ab")[1]) == ["a", "b"]
-
-
-def test_a_renewal_goes_before_a_backlog_and_each_host_gets_one_turn(redis, clock):
-    review(redis, "a", [9])
-    send(redis, "a", ASK, Verified(HOUR), feed_id=turns.pop(redis, "a.example").feed_id)
-    review(redis, "a", [1, 2, 3])
-    review(redis, "b", [4])
-    clock(50 * MINUTE)
-    review(redis, "a", [9])
-    jobs = Mock()
-    assert (turns.start(redis, jobs), turns.start(redis, jobs)) == (2, 0)
-    assert [call.kwargs["host"] for call in jobs.submit.call_args_list] == ["a.example", "b.example"]
-    assert turns.pop(redis, "a.example").feed_id == 9
 
 
 def test_an_edit_that_loses_a_race_is_made_again(redis):
@@ -187,7 +171,7 @@ def test_an_edit_that_loses_a_race_is_made_again(redis):
             send(redis, "a", ASK, Verified())
         return record
 
-    records.revise(redis, [1], edit, time.time())
+    records.revise(redis, [1], edit)
     assert (seen, counts(redis)) == ([State.NEW, State.ACTIVE], [1, 0])
 
 
@@ -198,38 +182,3 @@ def test_a_callback_is_the_one_that_version_1_0_gave_to_the_hub():
         ours.url(callback)
         == "https://crawler.example/websub/7-4edce971a6dc207f-56913269737fb8be0e22b76ba698f59b"
     )
-
-
-@pytest.mark.parametrize(
-    ("fields", "state"),
-    [
-        ({}, State.NEW),
-        ({"pending": True, "tries": 1}, State.ASKED),
-        ({"until": 2 * NOW, "verified_at": NOW}, State.ACTIVE),
-        ({"tries": 1, "error": "the hub answered HTTP 500"}, State.REFUSED),
-        ({"leaving": True}, State.LEAVING),
-    ],
-)
-def test_a_record_of_version_1_0_is_read_and_counted_once(redis, fields, state):
-    old = {"hub": "https://a.example/", "topic": "t", "callback": "c", "secret": "kept", "error": None}
-    old |= {"leaving": False, "trusted": True, "pending": False}
-    old |= {"tries": 0, "ask_at": 2 * NOW, "verified_at": 0, "until": 0}
-    redis.set("feedwright:websub:feed:1", json.dumps({"a": old | fields}))
-    [subscription] = records.load(redis, 1).values()
-    assert (subscription.state, subscription.secret) == (state, "kept")
-    for _ in range(2):
-        assert review(redis, "a")[1]["a"].secret == "kept"
-    assert (sum(counts(redis)), redis.exists("feedwright:websub:feed:1")) == (1, 0)
-
-
-def test_the_due_times_and_counts_of_version_1_0_are_taken_over(redis):
-    redis.zadd("feedwright:websub:asks", {"1": 10})
-    redis.zadd("feedwright:websub:fetches", {"2": 20, "3 receipt": 30})
-    redis.zadd("feedwright:websub:repeats", {"4 15 180": 40})
-    redis.zadd("feedwright:websub:leases", {"1": 50})
-    redis.hset("feedwright:websub:pushes", "queued", 6)
-    upgrade.move_keys(redis)
-    due = [str(timer) for timer in timers.due(redis, 40, 10)]
-    assert due == ["review 1", "poll 2", "poll 3 receipt", "repeat 4 15 180"]
-    assert sorted(map(bytes.decode, redis.keys())) == [keys.COUNTS, keys.TIMERS]
-    assert redis.hget(keys.COUNTS, "queued") == b"6"

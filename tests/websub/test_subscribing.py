@@ -92,7 +92,9 @@ def test_the_granted_lease_is_renewed_and_a_refusal_backs_off_until_polling_is_n
     site.hub.answer, asked_after = (500, {}, b""), []
     for minute in range(1, 81):
         clock(MINUTE + 0.1)
-        if site.review()["hubs_asked"]:
+        asked = len(site.hub.forms)
+        site.review()
+        if len(site.hub.forms) > asked:
             asked_after.append(minute)
         assert site.is_stretched == (minute < 60)
     assert asked_after == [48, 50, 54, 62, 78]
