@@ -122,6 +122,7 @@ class _Check:
         answer.moved_to = lead.lasting_address(response)
         answer.discovered = lead.discovered
         answer.etag, answer.last_modified = _echoable(headers, "etag"), _echoable(headers, "last-modified")
+        answer.was_conditional = bool(request.validators)
         answer.max_age = answers.max_age(headers)
 
         if response.status == 304 and feed.health.succeeded_at:

@@ -18,7 +18,7 @@ from crawler.fetch.admission import Admit, Turn, admit_all
 from crawler.fetch.body import Body, read_body, read_start
 from crawler.fetch.errors import FetchError, OwnFault
 from crawler.fetch.failures import NETWORK_ERRORS, lacks_issuer, proxy_symptom, translate
-from crawler.fetch.messages import Request, Response, etags_to_match, resource_key, user_agent
+from crawler.fetch.messages import Request, Response, resource_key, user_agent
 from crawler.fetch.proxies import SUSPECT_STATUSES, ProxyProbe
 from crawler.fetch.sockets import CONNECT_TIMEOUT, Reconnect, deadline
 from crawler.fetch.transport import Connections, Route
@@ -212,8 +212,6 @@ class Client:
         headers = self._headers | request.headers
         if request.validators and request.validators_for == resource_key(url):
             headers |= request.validators
-            if etag := headers.get("If-None-Match"):
-                headers["If-None-Match"] = etags_to_match(etag)
         if urls.has_credentials(url):
             parts = urlsplit(url)
             secret = unquote_to_bytes(f"{parts.username}:{parts.password or ''}")

@@ -1,6 +1,5 @@
 """What goes into the HTTP client, and what comes out."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -20,7 +19,6 @@ FEED_HEADERS = {
     # Without this, a caching proxy may answer from its own copy for days.
     "Cache-Control": "max-age=0",
 }
-_COMPRESSED_ETAG = re.compile(r'((?:W/)?".*)-(?:gzip|br)"')
 
 
 @dataclass(slots=True)
@@ -69,12 +67,6 @@ class Response:
                 break
             url = target
         return url
-
-
-def etags_to_match(etag: str) -> str:
-    """Apache adds "-gzip" to the ETag of what it compresses, but recognises only the ETag without it."""
-    compressed = _COMPRESSED_ETAG.fullmatch(etag)
-    return f'{etag}, {compressed[1]}"' if compressed else etag
 
 
 def resource_key(url: str) -> int:

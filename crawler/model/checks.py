@@ -116,6 +116,8 @@ class Answer:
     etag: str | None = None
     last_modified: str | None = None
     validators_for: int | None = None
+    # The request carried the feed's validators.
+    was_conditional: bool = False
     body_hash: int | None = None
     contents_hash: int | None = None
     complete: bool = True

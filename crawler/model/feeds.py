@@ -96,6 +96,8 @@ class Validators:
     last_modified: str | None = None
     # A hash of the URL that issued those two.
     validators_for: int | None = None
+    # Whether an ETag such as `"x-gzip"` goes back as `"x-gzip", "x"`.
+    etag_in_both_forms: bool = False
     body_hash: int | None = None
     # A hash of the document's head and entries, which a new build date does not change.
     contents_hash: int | None = None

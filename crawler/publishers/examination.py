@@ -17,6 +17,7 @@ from crawler.formats.document import read_document
 from crawler.formats.errors import NotAFeed, TooLarge
 from crawler.model import FeedInfo, Reading
 from crawler.policy import hub_discovery, urls
+from crawler.policy.validators import both_forms_of
 from crawler.policy.words import printable
 from crawler.publishers import (
     content_problems,
@@ -154,6 +155,9 @@ class Examination:
         pairs = (("If-None-Match", "etag"), ("If-Modified-Since", "last-modified"))
         validators = {condition: first.headers[name] for condition, name in pairs if first.headers.get(name)}
         again = self._try(first.url, validators)
+        etag = first.headers.get("etag", "")
+        if again and again.status == 200 and again.headers.get("etag") == etag != both_forms_of(etag):
+            again = self._try(first.url, validators | {"If-None-Match": both_forms_of(etag)})
         self.report.problems += server_problems.of_validators(first, again)
         if again and again.status == 304 and entries.examined:
             again = self._try(first.url, {})

@@ -139,6 +139,7 @@ schedules = Table(
     required("backfill", Boolean),
     Column("idle_since", Double),
     Column("etag", Text),
+    required("etag_in_both_forms", Boolean, "false"),
     Column("last_modified", Text),
     Column("validators_for", BigInteger),
     Column("body_hash", BigInteger),

@@ -1,8 +1,9 @@
-"""Debian's Apache, nginx and Squid on their packaged configuration. Only ports and paths are changed."""
+"""Debian's Apache, nginx, Varnish and Squid on their packaged configuration, but for ports and paths."""
 
 import os
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -66,18 +67,38 @@ class Nginx(StockServer):
     program = "nginx"
     config = "/etc/nginx/nginx.conf"
 
-    def __init__(self, tls=None):
-        """`tls` is the directives that the site needs for HTTPS."""
+    def __init__(self, tls=None, before=None):
+        """`tls` is the directives that the site needs for HTTPS. With `before`, it is that server's proxy."""
         super().__init__()
-        self._tls = tls
+        self._tls, self._backend = tls, before
 
     def _command(self):
         listen = f"listen 127.0.0.1:{self.port}" + (f" ssl; {self._tls}" if self._tls else ";")
         changes = {r"^\s*listen 80.*": listen, r"^\s*listen \[.*": "", "/var/www/html": str(self.site)}
+        if self._backend:
+            changes[r"^\s*try_files.*"] = f"proxy_pass {self._backend.url()};"
         site = self._rewrite("/etc/nginx/sites-available/default", changes)
         changes = {"/etc/nginx/sites-enabled/\\*": site, "/var/log/nginx|/run(?=/nginx)": str(self.folder)}
         config = self._rewrite(self.config, changes)
         return [self._program(), "-c", config, "-e", "stderr", "-g", "daemon off;"]
+
+
+class Varnish(StockServer):
+    program = "varnishd"
+    config = "/etc/varnish/default.vcl"
+
+    def __init__(self, before):
+        super().__init__()
+        self._backend = before
+
+    def forget(self):
+        """As when its two minutes are up."""
+        subprocess.run(["varnishadm", "-n", self.folder / "work", "ban", "obj.status != 0"], check=True)
+
+    def _command(self):
+        config = self._rewrite(self.config, {'"8080"': f'"{self._backend.port}"'})
+        places = ["-a", f"127.0.0.1:{self.port}", "-T", "127.0.0.1:0", "-n", str(self.folder / "work")]
+        return [self._program(), "-F", "-j", "none", "-f", config, "-s", "malloc,16m", *places]
 
 
 class Squid(StockServer):
