@@ -13,7 +13,7 @@ from crawler.policy.secrets import gains_secret, surely_has_secret
 from crawler.store import feeds
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
-from crawler.subscriptions import private_feeds
+from crawler.subscriptions import finding, private_feeds
 
 
 def follow_move(editor: Editor, feed: Feed, answer: Answer, document: Document | None) -> Feed | None:
@@ -30,16 +30,27 @@ def follow_move(editor: Editor, feed: Feed, answer: Answer, document: Document |
     owner = feeds.ids_by_url(editor.tx, [url]).get(url, feed.id)
     other = None if owner == feed.id or feed.private else editor.lock_named(owner)
     if other and not other.private and moves.is_address_of(other, url, answer):
-        return other if _count_redirect(editor, feed, url, other.id) else None
+        return _target_for(editor, other) if _count_redirect(editor, feed, url, other.id) else None
     if not _may_move(feed, url, answer, is_taken=owner != feed.id and (other is None or other.private)):
         moves.end_move(feed)
         return None
 
-    if _lists_own_posts(editor, feed, document) or _count_redirect(editor, feed, url, None):
+    is_same_feed = _lists_own_posts(editor, feed, document) or not feed.posts.stored
+    if is_same_feed or _count_redirect(editor, feed, url, None):
         if other:  # It was only a former URL of the other feed, and is live again.
-            feeds.reassign_urls(editor.tx, [url], feed.id)
-        _move(editor, feed, url, answer)
+            feeds.release_urls(editor.tx, [url])
+        _move(editor, feed, url, answer, is_same_feed=is_same_feed)
     return None
+
+
+def _target_for(editor: Editor, other: Feed) -> Feed:
+    """The feed to merge into: the other one, unless its history came from elsewhere than its URL."""
+    if not feeds.is_restricted(editor.tx, other):
+        return other
+    feeds.release_urls(editor.tx, [other.url])
+    [fresh] = finding.create_feeds(editor, [[other.url]])
+    moves.order_merge(other, fresh.id)
+    return fresh
 
 
 def _ordered_target(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
@@ -50,7 +61,7 @@ def _ordered_target(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
         feeds.add_urls(editor.tx, {feed.url: feed.id})
     elif not feed.private and not other.private:
         if moves.leads_to(other, feed.url, answer):
-            return other
+            return _target_for(editor, other)
         # It was only a former URL of the other feed, and is live again.
         feeds.reassign_urls(editor.tx, [feed.url], feed.id)
     moves.end_move(feed)
@@ -99,10 +110,11 @@ def stored_posts_in(editor: Editor, document: Document) -> set[int]:
     return document.entry_ids | changed
 
 
-def _move(editor: Editor, feed: Feed, url: str, answer: Answer) -> None:
+def _move(editor: Editor, feed: Feed, url: str, answer: Answer, *, is_same_feed: bool) -> None:
     moves.end_move(feed)
-    # Any part of a private feed's old URL may have been its secret, so knowing the new one admits nobody.
-    feeds.add_urls(editor.tx, {url: feed.id}, restricted=feed.private)
+    # Knowing the new URL must not open a private feed, nor give a newspaper's readers a blog's old posts.
+    admits_nobody = feed.private or not is_same_feed or feeds.is_restricted(editor.tx, feed)
+    feeds.add_urls(editor.tx, {url: feed.id}, restricted=admits_nobody)
     if not feed.private and feeds.taken_urls(editor.tx, {url: feed.id}):
         return
     if feed.posts.stored and not feed.private and not answer.followed_announcement:

@@ -101,6 +101,14 @@ def add_urls(tx: Transaction, ids: dict[str, int], *, restricted: bool = False) 
     tx.insert(feed_urls, rows, "ON CONFLICT DO NOTHING")
 
 
+def is_restricted(tx: Transaction, feed: Feed) -> bool:
+    """Does the feed's own URL name it, but admit no new reader to it?"""
+    query = select(feed_urls.c.restricted).where(
+        feed_urls.c.key == urls.url_key(feed.url), feed_urls.c.feed_id == feed.id
+    )
+    return bool(tx.execute(query).scalar())
+
+
 def release_restricted_urls(tx: Transaction, addresses: Iterable[str]) -> set[str]:
     """Let those of the URLs that are restricted name no feed any more, and return them."""
     keys = {urls.url_key(url): url for url in addresses}

@@ -34,29 +34,19 @@ def _find_or_create(editor: Editor, reader: str, wanted: list[list[str]]) -> lis
         raise Raced
     shared = {url: feed_id for url, feed_id in known.items() if url not in own}
     secret_urls = _withhold_private_feeds(editor, reader, shared)
-    once_private = _withhold_private_histories(editor, reader, shared)
+    with_other_histories = _withhold_other_histories(editor, reader, shared)
     known = shared | own
     claimed, unknown = set(known), []
     for spellings in wanted:
         if claimed.isdisjoint(spellings):
             claimed.update(spellings)
             unknown.append(spellings)
-    created = []
-    names: dict[str, int] = {}
-    for spellings, feed_id in zip(unknown, tx.next_ids(tables.feeds, len(unknown)), strict=True):
-        feed = editor.create(feed_id, spellings[0])
+    for spellings, feed in zip(unknown, create_feeds(editor, unknown), strict=True):
         feed.private = feed.private or not secret_urls.isdisjoint(spellings)
-        created.append(feed)
-        names |= dict.fromkeys(spellings, feed_id)
-    feeds.add_urls(tx, names)
-    if names and feeds.taken_urls(tx, names):
-        raise Raced
-    optouts.apply(tx, created)
-
-    known |= names
-    for feed in once_private:
-        if feed.url in names:
-            order_merge(feed, names[feed.url])
+        known |= dict.fromkeys(spellings, feed.id)
+    for feed in with_other_histories:
+        if successor := known.get(feed.url):
+            order_merge(feed, successor)
     ids = [next(known[url] for url in spellings if url in known) for spellings in wanted]
     for (url, *others), feed_id in zip(wanted, ids, strict=True):
         # The feed's scheme was a guess that has not worked yet, and this subscriber states it.
@@ -72,13 +62,28 @@ def _find_or_create(editor: Editor, reader: str, wanted: list[list[str]]) -> lis
     return ids
 
 
-def _withhold_private_histories(editor: Editor, reader: str, known: dict[str, int]) -> list[Feed]:
-    """Take out of `known` the public feeds that came to their URL while they had a secret, and return them.
+def create_feeds(editor: Editor, wanted: list[list[str]]) -> list[Feed]:
+    """A new feed for each list of spellings, none of which names a feed yet."""
+    tx = editor.tx
+    created = []
+    names: dict[str, int] = {}
+    for spellings, feed_id in zip(wanted, tx.next_ids(tables.feeds, len(wanted)), strict=True):
+        created.append(editor.create(feed_id, spellings[0]))
+        names |= dict.fromkeys(spellings, feed_id)
+    feeds.add_urls(tx, names)
+    if names and feeds.taken_urls(tx, names):
+        raise Raced
+    optouts.apply(tx, created)
+    return created
 
-    The reader gets a new feed there, and the old one merges into it, keeping its history for its own readers.
+
+def _withhold_other_histories(editor: Editor, reader: str, known: dict[str, int]) -> list[Feed]:
+    """Take out of `known` each URL whose public feed holds posts from elsewhere. Returns those feeds.
+
+    A blog that redirects to a newspaper is one, and so is a members' feed that has given up its key. The
+    reader gets a new feed. The old one merges into it, and so keeps its history for its own readers.
     """
-    found = [editor[feed_id] for feed_id in known.values()]
-    public = {feed.url: feed for feed in found if not feed.private and known.get(feed.url) == feed.id}
+    public = {url: editor[feed_id] for url, feed_id in known.items() if not editor[feed_id].private}
     if not public:
         return []
     subscribed = queries.feed_ids(editor.tx, [reader], among={feed.id for feed in public.values()})
@@ -86,7 +91,7 @@ def _withhold_private_histories(editor: Editor, reader: str, known: dict[str, in
     released = feeds.release_restricted_urls(editor.tx, new_to_reader)
     for url in released:
         del known[url]
-    return [public[url] for url in released]
+    return [public[url] for url in released if public[url].url == url]
 
 
 def _withhold_private_feeds(editor: Editor, reader: str, known: dict[str, int]) -> set[str]:

@@ -82,7 +82,8 @@ def test_readers_keep_the_moved_feed_if_they_had_it_or_also_asked_for_it(crawler
         crawler.add(good, "dan", revive=True)
     crawler.poll()
     with serving(crawler) as api:
-        assert [urls_of(api, name) for name in ("ann", "bob", "cy", "dan")] == [[wrong, good]] * 3 + [[good]]
+        followed = [sorted(urls_of(api, name)) for name in ("ann", "bob", "cy", "dan")]
+    assert followed == [[good, wrong]] * 3 + [[good]]
 
 
 def test_a_former_url_may_lead_to_another_that_is_live_again(crawler, origin):

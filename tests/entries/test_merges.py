@@ -128,6 +128,30 @@ def test_a_post_that_the_target_serves_later_is_new_only_to_its_own_readers(craw
     assert crawler.events("feed.merged")[-1]["entry_map"] == {str(old_id): ids_by_title(crawler)["Post 2"]}
 
 
+@pytest.mark.parametrize("how", ["subscribing", "a redirect"])
+def test_a_feed_that_moved_to_a_quite_different_one_shows_its_past_to_no_newcomer(crawler, origin, how):
+    origin.serve("/blog", rss(1))
+    origin.serve("/paper", rss(10))
+    origin.serve("/daily", rss(10))
+    crawler.add(origin.url("/blog"), "ann")
+    crawler.poll()
+    for old, new in [("/blog", "/paper"), ("/paper", "/daily")]:
+        origin.serve(old, status=301, headers={"Location": new})
+        crawler.check()
+        crawler.check()
+    assert crawler.feed()["url"] == origin.url("/daily")
+
+    origin.serve("/short", status=301, headers={"Location": "/daily"})
+    crawler.add(origin.url("/daily" if how == "subscribing" else "/short"), "bob")
+    crawler.check()
+    crawler.check()
+    assert (crawler.titles(reader="bob"), crawler.titles(reader="ann")) == (
+        ["Post 10"],
+        ["Post 1", "Post 10"],
+    )
+    assert len(crawler.feeds()) == 1
+
+
 def test_a_members_feed_that_leads_to_the_free_one_gives_it_nothing(crawler, origin):
     merged_blog(crawler, origin, rss(1), "/members?token=s3cret-s3cret", private=False)
     assert (crawler.titles(reader="bob"), crawler.titles(reader="ann")) == (
