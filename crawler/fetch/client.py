@@ -19,7 +19,7 @@ from crawler.fetch.body import Body, read_body, read_start
 from crawler.fetch.errors import FetchError, OwnFault
 from crawler.fetch.failures import NETWORK_ERRORS, lacks_issuer, proxy_symptom, translate
 from crawler.fetch.messages import Request, Response, resource_key, user_agent
-from crawler.fetch.proxies import SUSPECT_STATUSES, ProxyProbe
+from crawler.fetch.proxies import GATEWAY_STATUSES, ProxyProbe
 from crawler.fetch.sockets import CONNECT_TIMEOUT, Reconnect, deadline
 from crawler.fetch.transport import Connections, Route
 from crawler.model import Hop, InvalidInput, Outcome
@@ -120,14 +120,15 @@ class Client:
         home = urljoin(urls.without_credentials(url), "/")
         request = Request(home, method="HEAD", limit=None, cookies=False)
         response = self._send(_Trip(request, connections, home, deadline.remaining()))
-        return response.status not in SUSPECT_STATUSES
+        return response.status not in (*GATEWAY_STATUSES, 407)
 
     def _follow(self, trip: _Trip) -> Response:
         while True:
             response = self._hop_or_supply_issuers(trip) or self._hop(trip)
-            # Through a tunnel, the status can only be the site's.
-            if self._proxy and response.status in SUSPECT_STATUSES and trip.url.startswith("http:"):
-                self._proxy.raise_if_to_blame(response.status)
+            if self._proxy:
+                self._proxy.examine(
+                    response.status, response.headers, tunnelled=trip.url.startswith("https:")
+                )
             if not _is_followed(trip.request, response):
                 response.hops = trip.hops
                 return response
