@@ -2,6 +2,7 @@
 
 import re
 import threading
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from typing import Any
@@ -21,6 +22,12 @@ _ZONE_NAMES = {
 }  # fmt: skip
 _ZONES = {name: hours * HOUR for hours, names in _ZONE_NAMES.items() for name in names.split()}
 
+# Most dates are written just so, and need none of the tests below.
+_RFC_822 = re.compile(
+    r"[A-Z][a-z]{2}, (\d\d? [A-Z][a-z]{2} (?:19|20)\d\d) ([01]\d|2[0-3]):([0-5]\d):([0-5]\d) "
+    r"(?:GMT|([+-])(\d\d)(\d\d))"
+)
+_LONGEST_WITH_SPACES = 1000
 _CLOCK_AND_ZONE = re.compile(
     r"(?<![\d:+-])(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.?m\b\.?)? ?"
     r"(?:([a-z]{1,5})\b)? ?(?:[+-]?([+-])(\d\d?):?(\d\d)?\b|0000$)?(?: ?\(.*\)| [a-z]{3,4}$)?",
@@ -42,6 +49,11 @@ _DATEPARSER_LOCK = threading.Lock()  # It keeps state between calls.
 
 def parse_date(written: str) -> float | None:
     """Seconds since the epoch, or None. A date that names no zone is in UTC."""
+    if usual := _RFC_822.fullmatch(written):
+        with suppress(ValueError):
+            return _of_rfc_822(usual) or None
+    if len(written) > _LONGEST_WITH_SPACES:
+        return None
     written = " ".join(written.split()).replace(" Uhr", "")
     # PHP writes a missing date as 30 November of the year -1.
     if not 8 <= len(written) <= 80 or " -0001 " in written:
@@ -52,6 +64,12 @@ def parse_date(written: str) -> float | None:
     except (ValueError, OverflowError, OSError, KeyError):
         return None
     return None if seconds == 0 or seconds < _END_OF_YEAR_ONE else seconds
+
+
+def _of_rfc_822(date: re.Match[str]) -> float:
+    day, hour, minute, second, sign, zone_hours, zone_minutes = date.groups()
+    offset = int(sign + zone_hours) * HOUR + int(sign + zone_minutes) * MINUTE if sign else 0
+    return _midnight(day) + int(hour) * HOUR + int(minute) * MINUTE + int(second) - offset
 
 
 def _seconds(written: str) -> float:

@@ -17,7 +17,7 @@ from crawler.model import Author, Entry, FeedInfo, Reading
 from crawler.policy.hashing import digest
 
 # Raise this whenever the same bytes would give another Entry, or be sliced another way.
-PARSER_VERSION = 2
+PARSER_VERSION = 3
 
 # The first that recognises a body reads it.
 FORMATS: tuple[Format, ...] = (json_feed, xml_feed, news_sitemap)
@@ -53,7 +53,8 @@ def read_document(
     body = unpack(body, max_bytes)
     with growth.bounded(len(body)) as allowance:
         document = _cut(body, Base.of(url, private=private), content_type, max_entries)
-        slices = list(document.slices)
+        pieces = dict(document.slices)
+        slices = list(pieces)
         if not slices and not document.complete:
             raise NotAFeed("the document is cut short before its first complete entry")
         contents = (PARSER_VERSION, document.head_hash, slices, document.complete)
@@ -69,7 +70,7 @@ def read_document(
                 skip = ()
 
         entries, unreadable = {}, {}
-        for slice_hash, piece in islice(document.slices.items(), most_parsed):
+        for slice_hash, piece in islice(pieces.items(), most_parsed):
             if slice_hash in skip:
                 continue
             try:

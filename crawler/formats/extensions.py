@@ -1,9 +1,10 @@
 """Whatever a feed says that we do not read ourselves, in one shape for XML and for JSON."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, TypeVar
 
-from crawler.formats import growth
+from crawler.formats import faults, growth
+from crawler.formats.notes import note
 from crawler.formats.text import scrub
 from crawler.formats.xml.names import Name, name_of
 from crawler.formats.xml.tree import Element
@@ -33,13 +34,14 @@ class _Budget:
             raise _TooLarge
 
 
-def from_xml(elements: Iterable[Element]) -> tuple[Extension, ...]:
-    return _those_that_fit(elements, _of_element)
+def from_xml(elements: Sequence[Element]) -> tuple[Extension, ...]:
+    return _those_that_fit(elements, _of_element) if elements else ()
 
 
-def from_json(members: dict[str, Any]) -> tuple[Extension, ...]:
-    """JSON Feed's extensions are the members whose keys start with an underscore."""
-    return _those_that_fit((member for member in members.items() if member[0].startswith("_")), _of_member)
+def from_json(members: dict[str, Any], unread: Container[str]) -> tuple[Extension, ...]:
+    """JSON Feed's extensions, whose keys start with an underscore, and those of its own that are `unread`."""
+    kept = [(key, value) for key, value in members.items() if key[:1] == "_" or (key in unread and value)]
+    return _those_that_fit(kept, _of_member)
 
 
 def _those_that_fit(
@@ -53,6 +55,7 @@ def _those_that_fit(
             kept.append(convert(part, budget, 1))
         except _TooLarge:
             budget.left, budget.added = before
+            note(faults.EXTENSION_TOO_LARGE, part[0] if isinstance(part, tuple) else part)
     growth.spend(budget.added)
     return tuple(kept)
 

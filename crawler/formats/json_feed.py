@@ -5,14 +5,14 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.formats import extensions, values
-from crawler.formats.dates import parse_date
+from crawler.formats import extensions, faults, values
 from crawler.formats.errors import NotAFeed, TooLarge, TooManyEntries, Unreadable
-from crawler.formats.html import clean_html, keep_line_breaks, text_as_html
-from crawler.formats.links import Base, Place, Post, absolute_url
+from crawler.formats.html import clean_body, text_as_html
+from crawler.formats.links import Base, Place, Post, absolute_url, with_scheme
+from crawler.formats.notes import note, note_tree
 from crawler.formats.protocol import Document, LazyInfo, Source
 from crawler.formats.text import one_line
-from crawler.model import Author, Entry, FeedInfo, Podcast
+from crawler.model import Author, Enclosure, Entry, FeedInfo, Podcast
 from crawler.policy.hashing import digest, hash_bytes
 
 # Numbers stay as written, so the id 7 is the id "7". Not being strict admits raw newlines in strings.
@@ -41,8 +41,9 @@ Object = dict[str, Any]
 @dataclass(slots=True)
 class JsonFeed:
     head: Object = field(default_factory=dict)
-    # Each item's text, by its hash. Decoded, they could take thirty times the memory.
-    items: dict[int, bytes] = field(default_factory=dict)
+    # Each item's hash and text. Decoded, they could take thirty times the memory.
+    items: list[tuple[int, bytes]] = field(default_factory=list)
+    lists_items: bool = False
     complete: bool = False
 
 
@@ -57,7 +58,7 @@ def cut(source: Source) -> Document | None:
         feed.items,
         feed.complete,
         lambda item, info: _read_entry(_decode(item.decode())[0], source.base, info),
-        lambda: _read_info(feed.head, source.base),
+        lambda: _read_info(feed, source.base),
     )
 
 
@@ -91,7 +92,7 @@ def _walk(text: str, feed: JsonFeed, max_entries: int) -> None:
         return found.start() if found else position
 
     decode = _BoundedDecoder(text).decode
-    position, count, head_size = skip(text.index("{") + 1), 0, 0
+    position, head_size = skip(text.index("{") + 1), 0
     while not text.startswith("}", position):
         start = position
         key, position = decode(position)
@@ -101,11 +102,12 @@ def _walk(text: str, feed: JsonFeed, max_entries: int) -> None:
             while not text.startswith("]", position):
                 _, end = decode(position)
                 item = text[position:end].encode()
-                feed.items[hash_bytes(item)] = item
-                count, position = count + 1, skip(end)
-                if count > max_entries:
+                feed.items.append((hash_bytes(item), item))
+                position = skip(end)
+                if len(feed.items) > max_entries:
                     raise TooManyEntries(max_entries)
             position += 1
+            feed.lists_items = True
             head_size += len('"items":[]')
         else:
             feed.head[str(key)], position = decode(position)
@@ -149,12 +151,16 @@ def _head_hash(head: Object) -> int:
     return digest(*head, *members)
 
 
-def _read_info(head: Object, base: Base) -> FeedInfo:
+def _read_info(feed: JsonFeed, base: Base) -> FeedInfo:
+    head = feed.head
+    note_tree(head | {"items": []} if feed.lists_items or feed.items else head)
+    if "items" in head:
+        note(faults.ITEMS_NOT_AN_ARRAY, "items")
     hubs = [hub for hub in _objects(head, "hubs") if _text(hub, "type").lower() != "rsscloud"]
     return FeedInfo(
         format="json11" if "/1.1" in _text(head, "version") else "json1",
         title=one_line(_text(head, "title")),
-        site_url=base.link(_text(head, "home_page_url")),
+        site_url=base.home_page(_text(head, "home_page_url")),
         description=one_line(_text(head, "description")),
         language=one_line(_text(head, "language")),
         image=base.file(_text(head, "icon")),
@@ -162,7 +168,7 @@ def _read_info(head: Object, base: Base) -> FeedInfo:
         self_url=base.link(_text(head, "feed_url")),
         hubs=tuple(dict.fromkeys(filter(None, (base.link(_text(hub, "url")) for hub in hubs)))),
         authors=_authors(head, base),
-        extensions=extensions.from_json(head),
+        extensions=extensions.from_json(head, unread=("expired",)),
         older_page_url=base.page_of_feed(_text(head, "next_url")),
     )
 
@@ -170,17 +176,23 @@ def _read_info(head: Object, base: Base) -> FeedInfo:
 def _read_entry(item: Any, base: Base, info: LazyInfo) -> Entry:
     if not isinstance(item, dict):
         raise Unreadable("it is not a JSON object")
+    note_tree(item)
     link = _text(item, "url", "external_url")
     markup, text, summary = _text(item, "content_html"), _text(item, "content_text"), _text(item, "summary")
     summary_html = text_as_html(summary)
-    url = base.link(link) if link else absolute_url(_text(item, "id"), "")
-    post = Post(base, url, link, lambda: info().site_url, names=(_text(item, "id"), _text(item, "title")))
-    with_breaks = keep_line_breaks(markup, declared_html=True)
-    content_html = clean_html(with_breaks, Place(post, base))
+
+    def site_url() -> str | None:
+        return info().site_url
+
+    url = base.link(with_scheme(link, site_url)) if link else absolute_url(_text(item, "id"), "")
+    post = Post(base, url, link, site_url, names=(_text(item, "id"), _text(item, "title")))
+    content_html = clean_body(markup, Place(post, base), declared_html=True)
     content_html = content_html or text_as_html(text) or summary_html
-    published_at = parse_date(_text(item, "date_published"))
-    updated_at = parse_date(_text(item, "date_modified"))
-    tags = [tag for tag in _list(item, "tags") if isinstance(tag, str)]
+    published_at = values.date(_text(item, "date_published"))
+    updated_at = values.date(_text(item, "date_modified"))
+    # Each of these is read only if the member beside it is missing.
+    stand_ins = {"external_url": "url", "banner_image": "image"}
+    unread = ["language", *(name for name, instead_of in stand_ins.items() if _text(item, instead_of))]
     files = _objects(item, "attachments")
     seconds = next(
         filter(None, (values.duration(_text(file, "duration_in_seconds")) for file in files)), None
@@ -194,14 +206,11 @@ def _read_entry(item: Any, base: Base, info: LazyInfo) -> Entry:
         published_at=updated_at if published_at is None else published_at,
         updated_at=updated_at,
         authors=_authors(item, base),
-        categories=values.distinct_categories(tags, one_line),
+        categories=values.distinct_categories(_strings(item, "tags"), one_line),
         image=base.file(_text(item, "image", "banner_image")),
-        enclosures=values.distinct_enclosures(
-            values.enclosure(_text(file, "url"), _text(file, "mime_type"), _text(file, "size_in_bytes"), base)
-            for file in files
-        ),
+        enclosures=values.distinct_enclosures(_attachment(file, post) for file in files),
         podcast=Podcast(duration_seconds=seconds) if seconds else None,
-        extensions=extensions.from_json(item),
+        extensions=extensions.from_json(item, unread),
         written_link=values.as_written(link),
         written_title=_text(item, "title"),
         written_date=_text(item, "date_published", "date_modified"),
@@ -210,25 +219,53 @@ def _read_entry(item: Any, base: Base, info: LazyInfo) -> Entry:
     return values.not_empty(entry)
 
 
+def _attachment(file: Object, post: Post) -> Enclosure | None:
+    link = with_scheme(_text(file, "url"), post.site_url)
+    return values.enclosure(link, _text(file, "mime_type"), _text(file, "size_in_bytes"), post.feed)
+
+
 def _text(source: Object, *keys: str) -> str:
     """The first of these members that is a string or number, and not blank."""
     for key in keys:
-        if isinstance(value := source.get(key), str) and value.strip():
-            return value
+        value = source.get(key)
+        if isinstance(value, str):
+            if value.strip():
+                return value
+        elif value is not None:
+            note(faults.NOT_A_STRING, key)
     return ""
 
 
 def _list(source: Object, key: str) -> list[Any]:
     value = source.get(key)
-    return value if isinstance(value, list) else [value]
+    if value is None or isinstance(value, list):
+        return value or []
+    note(faults.NOT_AN_ARRAY, key)
+    return [value]
+
+
+def _strings(source: Object, key: str) -> list[str]:
+    members = _list(source, key)
+    strings = [each for each in members if isinstance(each, str)]
+    if len(strings) < len(members):
+        note(faults.NOT_STRINGS, key)
+    return strings
 
 
 def _objects(source: Object, key: str) -> list[Object]:
-    return [each for each in _list(source, key) if isinstance(each, dict)]
+    members = _list(source, key)
+    objects = [each for each in members if isinstance(each, dict)]
+    if len(objects) < len(members):
+        note(faults.NOT_AN_OBJECT, key)
+    return objects
 
 
 def _authors(source: Object, base: Base) -> tuple[Author, ...]:
-    people = _objects(source, "authors") or _objects(source, "author") or [{"name": source.get("author")}]
+    people, author = _objects(source, "authors"), source.get("author")
+    if not people and isinstance(author, list):
+        people = _objects(source, "author")
+    elif not people:  # Version 1 has a single author.
+        people = [author if isinstance(author, dict) else {"name": _text(source, "author")}]
     return values.distinct_authors(
         values.author(_text(one, "name"), "", _text(one, "url"), base, as_text=one_line) for one in people
     )

@@ -35,8 +35,16 @@ _FORMATTING = {
     "u",
 }
 
-_TAG = re.compile(
-    r"""<(?:!--.*?(?:-->|\Z)|(/?)([a-zA-Z][^\s/>]*)((?:[^>=]+|=\s*"[^"]*"|=\s*'[^']*'|=){0,4000}))""", re.S
+_SIMPLE_ATTRIBUTES = r"""(?:\s++[\w:-]++="[^"<>]*+"){0,40}+\s*+"""
+# These leave nothing open. Most tags are one or the other, and the pattern passes over them.
+_NEVER_OPEN = rf"/?(?:{'|'.join(sorted(_NEVER_NESTED))}){_SIMPLE_ATTRIBUTES}/?>"
+_CLOSED_AT_ONCE = "|".join(
+    rf"{name}{_SIMPLE_ATTRIBUTES}>[^<]*+</{name}>" for name in ("span", "a", "strong", "em", "code", "b", "i")
+)
+_NEXT_TAG = re.compile(
+    rf"(?:[^<]++|<(?:{_CLOSED_AT_ONCE}|{_NEVER_OPEN}))*+"
+    r"""(?:<(?:!--.*?(?:-->|\Z)|(/?)([a-zA-Z][^\s/>]*)((?:[^>=]+|=\s*"[^"]*"|=\s*'[^']*'|=){0,4000}))?|\Z)""",
+    re.DOTALL,
 )
 _QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 _SEPARATORS = b" \t\r\n,;:&<>=\\"
@@ -64,13 +72,17 @@ def refuse_costly_xml(data: bytes) -> None:
 
 def refuse_if_costly(markup: str) -> None:
     """Raise Unreadable for HTML on which nh3 would take quadratic time or memory."""
-    if len(markup) <= 16_000 and markup.count("<") <= 200:
+    tags = markup.count("<")
+    if len(markup) <= 16_000 and tags <= MAX_DEPTH:
         return
-    # At each ampersand or Latin-1 sign (UTF-8 lead byte C2) nh3 may scan the rest of the text again.
-    rescans = markup.count("&") - markup.count("&lt;") - markup.count("&gt;")
-    rescans += markup.encode("utf-8", "ignore").count(0xC2)
-    if rescans * len(markup) > _MAX_RESCANNED_BYTES:
-        raise Unreadable("its HTML has too many character references")
+    if tags > MAX_TAGS:
+        raise Unreadable(f"its HTML has more than {MAX_TAGS:,} tags")
+    if len(markup) ** 2 > _MAX_RESCANNED_BYTES:
+        # At each ampersand or Latin-1 sign (UTF-8 lead byte C2) nh3 may scan the rest of the text again.
+        rescans = markup.count("&") - markup.count("&lt;") - markup.count("&gt;")
+        rescans += markup.encode("utf-8", "ignore").count(0xC2)
+        if rescans * len(markup) > _MAX_RESCANNED_BYTES:
+            raise Unreadable("its HTML has too many character references")
     _check_tags(markup)
 
 
@@ -81,7 +93,9 @@ def _check_tags(markup: str) -> None:
     """
     open_tags: defaultdict[str, list[int]] = defaultdict(list)
     depth = formatting = reopened = on_root = 0
-    for count, tag in enumerate(_TAG.finditer(markup)):
+    for tag in _NEXT_TAG.finditer(markup):
+        if formatting:
+            reopened += formatting * markup.count("<", *tag.span())
         closing, name, rest = tag.groups("")
         name = name.lower()
         if name == "html":  # All such tags pool their attributes.
@@ -98,11 +112,8 @@ def _check_tags(markup: str) -> None:
             open_tags[name].append(size)
             depth += 1
             formatting += size
-        reopened += formatting
         if depth > MAX_DEPTH or reopened > _MAX_REOPENED_BYTES:
             raise Unreadable("its HTML is nested too deeply")
-        if count > MAX_TAGS:
-            raise Unreadable(f"its HTML has more than {MAX_TAGS:,} tags")
 
 
 def _attribute_count(tag: str) -> int:

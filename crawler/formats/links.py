@@ -5,10 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
-from crawler.formats import growth
+from crawler.formats import faults, growth
+from crawler.formats.notes import note
 from crawler.formats.text import scrub
 
 _WEB_URL = re.compile(r"(https?://)(?:[^/?#]*@)?([^/?#\s][^/?#]*)([^?#]*)", re.IGNORECASE)
+_WHOLE_URL = re.compile(r"https?://[^/?#\s]")
+# What may be a host name, at the start of an address that has no scheme.
+_HOST_FIRST = re.compile(r"[\w-]++(?:\.[\w-]++)++(?::\d++)?(?=[/?#]|$)")
+_HAS_NO_BARE_HOST = ("https://", "http://", "/")
+_PAGE_SUFFIXES = (".asp", ".aspx", ".atom", ".cgi", ".htm", ".html", ".json", ".jsp", ".php", ".rss", ".xml")
 _LINE_BREAKS = re.compile(r"[\t\n\r]")
 _MAX_BASE = 2048  # It is copied into every relative link.
 
@@ -18,7 +24,7 @@ def absolute_url(link: str, base_url: str) -> str | None:
     link = link.strip()
     if not link.isprintable():
         link = _LINE_BREAKS.sub("", scrub(link)).strip()
-    if not link or _WEB_URL.match(link):
+    if not link or _WHOLE_URL.match(link) or _WEB_URL.match(link):
         return link or None
     url = _joined(base_url, link)
     if url:
@@ -49,7 +55,22 @@ def site_of(url: str | None) -> str | None:
     return parts[2].lower().removeprefix("www.") if parts else None
 
 
-@dataclass(frozen=True, slots=True)
+def with_scheme(written: str, own_site: Callable[[], str | None]) -> str:
+    """By the standard `blog.example/a` is a path, but not if it starts with the site's host or `www.`."""
+    if not (host := _HOST_FIRST.match(written)):
+        return written
+    site = own_site()
+    if site and site_of(f"http://{host[0]}") == site_of(site):
+        scheme = site.partition(":")[0]
+    elif host[0].lower().startswith("www.") and host[0].count(".") > 1:
+        scheme = "https"
+    else:
+        return written
+    note(faults.NO_SCHEME, written)
+    return f"{scheme}://{written}"
+
+
+@dataclass(slots=True)
 class Base:
     """What relative addresses are resolved against.
 
@@ -70,11 +91,27 @@ class Base:
         return cls(url, origin, _host_and_path(url)) if private and origin else cls(url, url)
 
     def link(self, written: str) -> str | None:
-        """The address of a page."""
-        return absolute_url(written, self.for_links)
+        """The address of a page, from a field that should hold one."""
+        url = self.link_in_html(written)
+        return url if url == written else self._noted(written, url)
 
     def file(self, written: str) -> str | None:
-        """The address of a picture, an enclosure or the like."""
+        """The address of a picture, an enclosure or the like, from a field that should hold one."""
+        url = self.file_in_html(written)
+        return url if url == written else self._noted(written, url)
+
+    def home_page(self, written: str) -> str | None:
+        """Like `link`, but `blog.example` is a host wherever the feed is, as no other site is known yet."""
+        host = _HOST_FIRST.match(written)
+        is_host = host and not host[0].lower().endswith(_PAGE_SUFFIXES) and site_of(self.url) != host[0]
+        return self.link(with_scheme(written, lambda: f"https://{written}") if is_host else written)
+
+    def link_in_html(self, written: str) -> str | None:
+        """Notes nothing, since HTML may well hold `#note` or `mailto:`."""
+        return absolute_url(self._with_scheme(written), self.for_links)
+
+    def file_in_html(self, written: str) -> str | None:
+        written = self._with_scheme(written)
         if self.secret is None or _WEB_URL.match(written):
             return absolute_url(written, self.url)
         parts = _WEB_URL.match(self.url)
@@ -83,13 +120,23 @@ class Base:
         # `#x` and its like name the document itself, which is no file.
         return None if url and url.partition("#")[0].rstrip("?") == bare else url
 
+    def _with_scheme(self, written: str) -> str:
+        return written if written.startswith(_HAS_NO_BARE_HOST) else with_scheme(written, lambda: self.url)
+
+    def _noted(self, written: str, url: str | None) -> str | None:
+        if not url and written.strip():
+            note(faults.NOT_A_WEB_ADDRESS, written)
+        elif url and not self.declared and not _WEB_URL.match(written.strip()):
+            note(faults.RELATIVE_ADDRESS, written)
+        return url
+
     def page_of_feed(self, written: str) -> str | None:
         """The address of another part of the feed. It may hold the feed's secret, so is never shown."""
         return absolute_url(written, self.url)
 
     def within(self, written: str, *, declared: bool = True) -> "Base":
         """The base inside an element with this `xml:base`, or else inside the post at this link."""
-        url, for_links = absolute_url(written, self.url), self.link(written)
+        url, for_links = absolute_url(written, self.url), absolute_url(written, self.for_links)
         if not url or not for_links or len(url) > _MAX_BASE:
             return self
         if self.secret and _host_and_path(for_links) == self.secret:
@@ -112,9 +159,9 @@ class Post:
 
     def own_page(self) -> str | None:
         """Its URL, if that is on the feed's host or site. A link post's is about another site."""
-        site = site_of(self.url)
         if not self.url or len(self.url) > _MAX_BASE:
             return None
+        site = site_of(self.url)
         return self.url if site == site_of(self.feed.url) or site == site_of(self.site_url()) else None
 
 
@@ -133,10 +180,12 @@ class Place:
         return cls(Post(base, absolute_url(url, ""), url, lambda: None, ()), base)
 
     def link(self, written: str) -> str | None:
-        return self._base_for(written).link(written) if written else None
+        written = self._spelt_out(written)
+        return self._base_for(written).link_in_html(written) if written else None
 
     def file(self, written: str) -> str | None:
-        return self._base_for(written).file(written) if written else None
+        written = self._spelt_out(written)
+        return self._base_for(written).file_in_html(written) if written else None
 
     def page(self) -> str | None:
         """The post's own page, without a fragment."""
@@ -147,11 +196,16 @@ class Place:
         """Text that no other post has, and that is no secret."""
         return f"{self.post.feed.for_links.partition('?')[0]} {self.post.written_link} {self.post.names}"
 
+    def _spelt_out(self, written: str) -> str:
+        return written if written.startswith(_HAS_NO_BARE_HOST) else with_scheme(written, self.post.site_url)
+
     def _base_for(self, written: str) -> Base:
         """An `xml:base` comes before the post's own page, and that before the feed."""
         if self.outer.declared or written.startswith(("https://", "http://")):
             return self.outer
         if self._base is None:
+            if not written.startswith(("//", "data:", "about:")):
+                note(faults.RELATIVE_IN_HTML, written)
             page, link = self.post.own_page(), self.post.written_link
             # A relative link is followed afresh, as the post's pictures may need a private feed's path.
             link = link if link and not _WEB_URL.match(link) else page or ""

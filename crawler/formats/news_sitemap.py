@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from crawler.formats import extensions, values
-from crawler.formats.dates import parse_date
 from crawler.formats.errors import NotAFeed, Unreadable
 from crawler.formats.html import untyped_as_text
 from crawler.formats.links import origin_of
+from crawler.formats.notes import note_tree
 from crawler.formats.protocol import Document, LazyInfo, Source
 from crawler.formats.text import one_line, unescape
 from crawler.formats.xml.parser import SliceParser
@@ -56,7 +56,7 @@ def cut(source: Source) -> Document | None:
     return Document(
         FORMAT,
         hash_bytes(publication),
-        {hash_bytes(piece): piece for piece in stories},
+        [(hash_bytes(piece), piece) for piece in stories],
         sliced.complete,
         read_slice,
         lambda: _read_info(parser.parse(typical_story) if stories else None, source),
@@ -107,18 +107,20 @@ def _read_info(story: Element | None, source: Source) -> FeedInfo:
 
 
 def _read_entry(story: Element) -> Entry:
+    note_tree(story)
     texts = _texts(story)
     link, title, picture = (texts.get(name, "") for name in ("loc", "news:title", "image:loc"))
     published, modified = texts.get("news:publication_date", ""), texts.get("lastmod", "")
+    updated_at = values.date(modified)
     entry = Entry(
         guid=values.as_written(link),
         url=story.base.link(link),
         title=untyped_as_text(title),
-        published_at=parse_date(published) or parse_date(modified),
-        updated_at=parse_date(modified),
+        published_at=values.date(published) or updated_at,
+        updated_at=updated_at,
         categories=values.distinct_categories(texts.get("news:keywords", "").split(",")),
         image=story.base.file(picture),
-        extensions=extensions.from_xml(_unread(story)),
+        extensions=extensions.from_xml(list(_unread(story))),
         written_link=values.as_written(link),
         written_title=title,
         written_date=published or modified,

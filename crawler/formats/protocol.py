@@ -28,8 +28,8 @@ class Document:
     format: str  # Stands in if the feed's own fields cannot be read.
     # Of everything outside the entries, less build dates.
     head_hash: int
-    # Each entry's piece of the document, by its hash, in document order.
-    slices: dict[int, Any]
+    # The hash and the piece of each entry, in document order. One that is listed twice is here twice.
+    slices: list[tuple[int, Any]]
     complete: bool
     read_entry: Callable[[Any, LazyInfo], Entry]
     read_info: LazyInfo

@@ -4,6 +4,7 @@ import html
 import re
 from html.entities import html5
 
+_SHORT = 100  # Longer text is quicker to judge as bytes.
 _CONTROLS = bytes({*range(32), 127} - set(b"\t\n\r"))
 _C1_CONTROL = re.compile(rb"\xc2[\x80-\x9f]")
 _SURROGATE_PAIR = re.compile(r"&#(5[56]\d{3}|[xX][dD][0-9a-fA-F]{3});&#(5[67]\d{3}|[xX][dD][0-9a-fA-F]{3});")
@@ -17,17 +18,23 @@ _ATTRIBUTE = re.compile(
 
 def scrub(text: str) -> str:
     """Drop what a database or a terminal would choke on: controls and lone surrogates."""
-    if text.isprintable():
+    if len(text) < _SHORT and text.isprintable():
         return text
-    data = text.encode("utf-8", "ignore").translate(None, _CONTROLS)
-    if b"\xc2" in data:
+    try:
+        data = text.encode()
+    except UnicodeEncodeError:
+        return scrub(text.encode("utf-8", "ignore").decode())
+    kept = data.translate(None, _CONTROLS)
+    if b"\xc2" in kept and _C1_CONTROL.search(kept):
         # These are Windows punctuation that was once taken for Latin-1.
-        data = _C1_CONTROL.sub(lambda found: found[0][1:].decode("cp1252", "ignore").encode(), data)
-    return data.decode()
+        return _C1_CONTROL.sub(lambda found: found[0][1:].decode("cp1252", "ignore").encode(), kept).decode()
+    return text if len(kept) == len(data) else kept.decode()
 
 
 def one_line(text: str) -> str | None:
     """Scrubbed text with its white space collapsed, or None if nothing is left."""
+    if "  " not in text and text.isprintable():  # Of all white space, only the space is printable.
+        return text.strip() or None
     return " ".join(scrub(text).split()) or None
 
 

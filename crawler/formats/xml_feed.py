@@ -2,29 +2,36 @@
 
 import re
 from collections.abc import Iterator, Set
-from functools import cache
 
-from crawler.formats import extensions, values
-from crawler.formats.dates import parse_date
+from crawler.formats import extensions, faults, values
+from crawler.formats.entry_image import entry_image
 from crawler.formats.errors import NotAFeed, Unreadable
 from crawler.formats.limits import refuse_if_crowded
-from crawler.formats.links import Base, Post, absolute_url
+from crawler.formats.links import Base, Post, absolute_url, with_scheme
 from crawler.formats.namespaces import feedburner, media_rss, podcasts, tombstones
+from crawler.formats.notes import note, note_tree
 from crawler.formats.protocol import Document, LazyInfo, Source
 from crawler.formats.text import one_line
-from crawler.formats.xml import feedparser_adapter as found
-from crawler.formats.xml import prose
-from crawler.formats.xml.nodes import Node, Nodes, first_file, relations, target
+from crawler.formats.xml import credits, prose
+from crawler.formats.xml.feedparser_adapter import HANDLED, Handlers
+from crawler.formats.xml.nodes import Node, has_short_relation, is_extension, relations, target
 from crawler.formats.xml.parser import SliceParser, parse_xml
 from crawler.formats.xml.slices import Sliced, slice_feed
 from crawler.formats.xml.tree import ENTRY, Element
-from crawler.model import DAY, HOUR, MINUTE, Author, Entry, FeedInfo
+from crawler.model import DAY, HOUR, MINUTE, Enclosure, Entry, FeedInfo
 from crawler.policy.hashing import digest, hash_bytes
 
 _CONTENT = ("content:encoded", "content", "fullitem", "xhtml:body", "body")
 _SUMMARY = ("description", "summary", "dc:description")
 _PUBLISHED = ("pubdate", "published", "issued", "dcterms:issued", "dc:date", "created", "dcterms:created")
 _UPDATED = ("updated", "modified", "dcterms:modified")
+_BODIES = (*_CONTENT, *_SUMMARY, "itunes:summary")
+_WRITTEN_DATES = (*_PUBLISHED, *_UPDATED)
+# These stand in for a missing field. The `written_` fields know nothing of them, so they stay among the
+# extensions too, where a change to one is seen as an edit.
+_FULL_TEXT = ("yandex:full-text", "turbo:content", "full-text", "fulltext")
+_OTHER_DATES = ("prism:publicationdate", "prism:coverdate", "dcterms:date", "news:publication_date")
+_DATETIME = re.compile(r"""<[^<>]*?\sdatetime=["']([^"'<>]*)""")
 _PERIODS = {"hourly": HOUR, "daily": DAY, "weekly": 7 * DAY, "monthly": 30 * DAY, "yearly": 365 * DAY}
 _XML_BASE = re.compile(rb"""xml:base\s*=\s*["']([^"']*)""")
 
@@ -54,22 +61,21 @@ def cut(source: Source) -> Document | None:
         return _parsed_whole(sliced, source)
 
     parser = SliceParser(sliced.opening, sliced.closing, source.base)
-    nodes = cache(Nodes)  # Not made unless there is a slice to read.
 
     def read_slice(piece: bytes, info: LazyInfo) -> Entry:
         element = parser.parse(piece)
         if element is None or element.name not in ENTRY:
             raise Unreadable("it is not an RSS item or an Atom entry")
-        return _read_entry(nodes().entry(element), source.base, info)
+        return _read_entry(element, source.base, info)
 
     def read_head() -> FeedInfo:
         refuse_if_crowded(sliced.head)
-        return _read_info(Nodes(), parse_xml(sliced.head, source.base), sliced.family)
+        return _read_info(parse_xml(sliced.head, source.base), sliced.family)
 
     return Document(
         sliced.family,
         sliced.head_hash(),
-        {hash_bytes(piece): piece for piece in sliced.entries},
+        [(hash_bytes(piece), piece) for piece in sliced.entries],
         sliced.complete,
         read_slice,
         read_head,
@@ -79,20 +85,20 @@ def cut(source: Source) -> Document | None:
 
 def _parsed_whole(sliced: Sliced, source: Source) -> Document:
     """For a document whose entries could not be told apart without parsing it."""
-    nodes = Nodes()
     try:
-        info = _read_info(nodes, parse_xml(sliced.head, source.base, source.max_entries), sliced.family)
+        document = parse_xml(sliced.head, source.base, source.max_entries)
+        info = _read_info(document, sliced.family)
     except Unreadable as error:
         raise NotAFeed(f"the document cannot be read: {error}") from error
     return Document(
         sliced.family,
         digest(repr(info)),
-        {_hash_of(node.element): node for node in nodes.entries},
+        [(_hash_of(element), element) for element in Node.of_feed(document).entries],
         sliced.complete,
-        lambda node, lazy_info: _read_entry(node, source.base, lazy_info),
+        lambda element, lazy_info: _read_entry(element, source.base, lazy_info),
         lambda: info,
         tuple(_XML_BASE.findall(sliced.opening)),
-        as_written=lambda node: _texts_in(node.element),
+        as_written=_texts_in,
     )
 
 
@@ -104,72 +110,79 @@ def _hash_of(entry: Element) -> int:
     return digest(*((each.depth, each.name, each.attrs, each.text) for each in entry.walk()))
 
 
-def _read_entry(node: Node, feed_base: Base, info: LazyInfo) -> Entry:
+def _read_entry(element: Element, feed_base: Base, info: LazyInfo) -> Entry:
+    note_tree(element)
+    node = Node.of_entry(element)
     guid_element = node.first("guid", "id")
-    guid = values.as_written(guid_element.text if guid_element else found.rdf_about(node.findings))
+    guid = values.as_written(guid_element.text if guid_element else element.attrs.get("rdf:about", ""))
     title = node.first("title", "dc:title", "itunes:title", "media:title")
-    link, url = _alternate(node)
-    if not link and guid_element and guid_element.attrs.get("ispermalink", "true").lower() == "true":
-        url = absolute_url(guid_element.text, "")
-    url = feedburner.original_link(node) or url
     written_title = title.text if title else ""
-    post = Post(feed_base, url, link, lambda: info().site_url, (guid, written_title))
+
+    def site_url() -> str | None:
+        return info().site_url
+
+    link = _alternate(node)
+    written_link = target(link) if link and has_short_relation(link, "alternate") else ""
+    url = link.base.link(with_scheme(target(link), site_url)) if link else _permalink(guid_element)
+    url = feedburner.original_link(node) or url
+    post = Post(feed_base, url, written_link, site_url, (guid, written_title))
+
     content, summary = _bodies(node)
-    content_html, summary_html = prose.as_html(content, post), prose.as_html(summary, post)
+    content_html, summary_html = _html(node, content, summary, post)
     attached = [*node.all("enclosure"), *node.links("enclosure")]
     files = [*attached, *media_rss.playable(node)]
-    enclosures = [
-        values.enclosure(
-            target(file), file.type, file.attrs.get("length") or file.attrs.get("filesize", ""), file.base
-        )
-        for file in files
+    written_files = [
+        target(file) for file in files if file.name != "link" or has_short_relation(file, "enclosure")
     ]
-    published_at, updated_at = _date(node, _PUBLISHED), _date(node, _UPDATED)
+    published_at, updated_at = _dates(node)
+    authors = credits.authors(node.credits, element.base) or credits.authors(
+        node.source_credits, element.base
+    )
     podcast = podcasts.read_episode(node)
-    base = node.element.base
     entry = Entry(
         guid=guid,
         url=url,
         title=prose.as_text(title),
         content_html=content_html or summary_html,
         summary_html=summary_html if content_html and summary_html != content_html else None,
-        published_at=updated_at if published_at is None else published_at,
+        published_at=published_at,
         updated_at=updated_at,
-        authors=_authors(node.findings, base) or _authors(found.source(node.findings), base),
-        categories=values.distinct_categories(found.categories(node.findings)),
-        image=first_file([*media_rss.pictures(node), *filter(_is_image, attached)])
-        or (podcast.artwork if podcast else None),
-        enclosures=values.distinct_enclosures(
-            feedburner.with_original_enclosure(node, list(filter(None, enclosures)))
-        ),
+        authors=authors,
+        categories=credits.categories(node.credits),
+        image=entry_image(node, attached, authors) or (podcast.artwork if podcast else None),
+        enclosures=_enclosures(node, files, post) if files else (),
         media=media_rss.read_media(node),
         podcast=podcast,
-        extensions=extensions.from_xml(_unread(node.element, _READ_IN_ENTRY)),
-        written_link=values.as_written(link),
+        extensions=extensions.from_xml(_unread(element, _READ_IN_ENTRY)),
+        written_link=values.as_written(written_link),
         written_title=written_title,
-        written_date=node.text(*_PUBLISHED, *_UPDATED),
+        written_date=node.text(*_WRITTEN_DATES),
         written_digest=digest(
-            content.text if content else "", summary.text if summary else "", *map(target, files)
+            content.text if content else "", summary.text if summary else "", *written_files
         ),
     )
     return values.not_empty(entry)
 
 
-def _read_info(nodes: Nodes, document: Element, family: str) -> FeedInfo:
-    feed = nodes.feed(document)
-    base = feed.element.base
+def _read_info(document: Element, family: str) -> FeedInfo:
+    feed = Node.of_feed(document)
+    note_tree(feed.element)
+    handlers = Handlers()
+    _tell(handlers, document)
+    found = handlers.findings()
+    site = _alternate(feed)
     older_pages = [*feed.links("prev-archive"), *feed.links("next")]
     return FeedInfo(
-        format=_format(nodes.format, family),
+        format=_format(found.version, family),
         title=prose.as_text(feed.first("title", "dc:title", "itunes:title")),
-        site_url=_alternate(feed)[1],
+        site_url=site.base.home_page(target(site)) if site else None,
         description=prose.as_text(feed.first(*_SUMMARY, "subtitle", "tagline", "itunes:summary")),
-        language=one_line(found.language(feed.findings)),
-        image=feed.file("itunes:image", "logo") or _rss_image(feed),
+        language=one_line(found.language),
+        image=podcasts.artwork(feed) or feed.file("logo") or _rss_image(feed, found.image),
         icon_url=feed.file("icon"),
         self_url=next(_related(feed, "self"), None),
         hubs=tuple(dict.fromkeys(_related(feed, "hub"))),
-        authors=_authors(feed.findings, base),
+        authors=credits.authors(feed.credits, feed.element.base),
         suggested_interval=_suggested_interval(feed),
         podcast=podcasts.read_show(feed),
         extensions=extensions.from_xml(_unread(feed.element, _READ_IN_FEED)),
@@ -181,71 +194,148 @@ def _read_info(nodes: Nodes, document: Element, family: str) -> FeedInfo:
     )
 
 
+def _tell(handlers: Handlers, parent: Element, *, in_image: bool = False) -> None:
+    """Tell feedparser's handlers of the elements that describe the feed itself."""
+    for element in parent.children:
+        name = element.name
+        for prefix, uri in element.declared:
+            handlers.declare(prefix, uri)
+        if name in (*ENTRY, "source", "textinput") or element.is_foreign or (in_image and name == "image"):
+            continue
+        if name in HANDLED:
+            handlers.start(name, element.attrs, element.text)
+        if element.children and not is_extension(element):
+            _tell(handlers, element, in_image=in_image or name == "image")
+        if name in HANDLED:
+            handlers.end(name)
+
+
 def _format(version: str, family: str) -> str:
     if family == "rss" and version == "atom10":  # RSS 1.0 that declares Atom's namespace before its own.
         return "rss10"
     return version if version.startswith(family) else family
 
 
-def _unread(parent: Element, read: Set[str]) -> Iterator[Element]:
+def _unread(parent: Element, read: Set[str]) -> list[Element]:
+    unread = []
     for element in parent.children:
-        if element.name == "link":
-            is_read = any(f"link {relation}" in read for relation in relations(element))
-        else:
-            is_read = element.name in read
-        if not is_read or element.is_foreign:
-            yield element
-        elif element.name in _CONTAINERS:
-            yield from _unread(element, read)
+        name = element.name
+        if name == "link":
+            name = next((f"link {each}" for each in relations(element) if f"link {each}" in read), name)
+        if name not in read or element.is_foreign:
+            unread.append(element)
+        elif name in _CONTAINERS:
+            unread += _unread(element, read)
+    return unread
+
+
+def _dates(node: Node) -> tuple[float | None, float | None]:
+    """When it was published, and when it was updated."""
+    published_at, updated_at = _date(node, _PUBLISHED), _date(node, _UPDATED)
+    if published_at is None:
+        published_at = _date(node, _OTHER_DATES) if updated_at is None else updated_at
+    return published_at, updated_at
 
 
 def _date(node: Node, names: tuple[str, ...]) -> float | None:
     for name in names:
-        if name in node.by_name and (date := parse_date(node.text(name))) is not None:
-            return date
+        if name in node.by_name:
+            element = node.first(name) or node.by_name[name][0]
+            if (date := values.date(_date_in(element))) is not None:
+                return date
     return None
 
 
+def _date_in(element: Element) -> str:
+    """Drupal writes a `<time>` there, as an element or escaped."""
+    if "<" in element.text and (escaped := _DATETIME.search(element.text)):
+        note(faults.DATE_IN_MARKUP, element)
+        return escaped[1]
+    if element.text or not element.children:
+        return element.text
+    note(faults.DATE_IN_MARKUP, element)
+    inner = list(element.walk())
+    exact = (each.attrs.get("datetime") or each.attrs.get("content") for each in inner)
+    return next(filter(None, [*exact, *(each.text for each in inner)]), "")
+
+
 def _bodies(node: Node) -> tuple[Element | None, Element | None]:
-    """The fullest body, and the summary if that is another element."""
-    names = [name for name in (*_CONTENT, *_SUMMARY, "itunes:summary") if name in node.by_name]
-    bodies = [element for element in map(node.first, names) if element and prose.is_prose(element)]
+    """The fullest body, and the summary if that is another element. `written_digest` is made from them."""
+    bodies = []
+    for name in _BODIES:
+        if name in node.by_name and (element := node.first(name)):
+            if prose.is_prose(element):
+                bodies.append(element)
+            else:
+                note(faults.NOT_TEXT, element)
     if not bodies:  # Beside any other text these are captions; alone, as at YouTube, they are the body.
         return node.first("media:description", "itunes:subtitle"), None
-    content, longest = bodies[0], max(bodies, key=lambda element: len(element.text))
-    if len(longest.text) > 2 * len(content.text) + 200:  # Some put a caption where the article belongs.
-        content = longest
+    content = bodies[0]
+    for other in bodies:
+        # Some put a caption where the article belongs.
+        if len(other.text) > max(len(content.text), 2 * len(bodies[0].text) + 200):
+            note(faults.CAPTION_AS_CONTENT, bodies[0])
+            content = other
     summary = node.first(*_SUMMARY)
     return content, summary if summary and summary.text != content.text else None
 
 
-def _alternate(node: Node) -> tuple[str, str | None]:
-    """The link to the web page as written, and resolved. RSS's own link comes before an Atom one."""
+def _html(
+    node: Node, content: Element | None, summary: Element | None, post: Post
+) -> tuple[str | None, str | None]:
+    """The content and the summary. News sites keep the article for a search engine, beside a teaser."""
+    article = node.first(*_FULL_TEXT)
+    if article and (not content or _outdoes(article, content)):
+        content, summary = article, summary or content
+    return prose.as_html(content, post), prose.as_html(summary, post)
+
+
+def _outdoes(article: Element, content: Element) -> bool:
+    """`content:encoded` is most often the same article, in better markup."""
+    return len(article.text) > len(content.text) * (2 if content.name in _CONTENT else 1)
+
+
+def _enclosures(node: Node, files: list[Element], post: Post) -> tuple[Enclosure, ...]:
+    enclosures = [
+        values.enclosure(
+            with_scheme(target(file), post.site_url),
+            file.type,
+            file.attrs.get("length") or file.attrs.get("filesize", ""),
+            file.base,
+        )
+        for file in files
+    ]
+    return values.distinct_enclosures(
+        feedburner.with_original_enclosure(node, list(filter(None, enclosures)))
+    )
+
+
+def _alternate(node: Node) -> Element | None:
+    """The link to the web page. RSS's own link comes before an Atom one."""
     links = [link for link in node.links("alternate") if target(link)]
     if len(links) > 1:
-        links.sort(key=lambda link: (link.depth, not link.text, "html" not in (link.type or "html")))
-    return (target(links[0]), links[0].base.link(target(links[0]))) if links else ("", None)
+        links.sort(key=_rank_of_link)
+    return links[0] if links else None
+
+
+def _rank_of_link(link: Element) -> tuple[bool, int, bool, bool]:
+    is_page = "html" in (link.type or "html")
+    return not has_short_relation(link, "alternate"), link.depth, not link.text, not is_page
+
+
+def _permalink(guid: Element | None) -> str | None:
+    is_permalink = guid and guid.attrs.get("ispermalink", "true").lower() == "true"
+    return absolute_url(guid.text, "") if guid and is_permalink else None
 
 
 def _related(feed: Node, relation: str) -> Iterator[str]:
     return filter(None, (link.base.link(target(link)) for link in feed.links(relation)))
 
 
-def _is_image(element: Element) -> bool:
-    return element.type.startswith("image") or element.attrs.get("medium") == "image"
-
-
-def _rss_image(feed: Node) -> str | None:
+def _rss_image(feed: Node, described: str) -> str | None:
     """RSS 1.0 may give only the address of an `image` that it should describe elsewhere."""
-    links = [found.image_link(feed.findings)]
-    links += (
-        image.attrs.get("rdf:resource") or image.attrs.get("rdf:about", "") for image in feed.all("image")
-    )
-    return next(filter(None, map(feed.element.base.file, links)), None)
-
-
-def _authors(findings: found.Findings, base: Base) -> tuple[Author, ...]:
-    return values.distinct_authors(values.author(*person, base) for person in found.people(findings))
+    named = (each.attrs.get("rdf:resource") or each.attrs.get("rdf:about", "") for each in feed.all("image"))
+    return next(filter(None, map(feed.element.base.file, [described, *named])), None)
 
 
 def _suggested_interval(feed: Node) -> int | None:

@@ -330,3 +330,66 @@ def test_a_sentence_that_was_wrapped_to_indent_the_feed_stays_one_line():
         only(in_rss("Mark it on your\n        calendar.\nNext")).content_html
         == "Mark it on your calendar.<br>Next"
     )
+
+
+@pytest.mark.parametrize(
+    ("picture", "text"),
+    [
+        ('src="https://s.example/72x72/26f5.png" alt="⛵" class="wp-smiley" style="height: 1em"', "⛵"),
+        ('src="https://s.example/svg/1f44d-1f3fd.svg" alt="&#x1F44D;&#x1F3FD;"', "👍🏽"),
+        ('alt="❤️" height="16" src="https://s.example/heart.png"', "❤️"),
+        ('class="emoji" alt=":sailboat:" src="https://s.example/unicode/26f5.png?v=8"', "⛵"),
+        (f'src="{BOAT}" alt="⛵"', f'<img src="{BOAT}" alt="⛵">'),
+        (f'src="{BOAT}" class="emoji" style="height:1em"', f'<img src="{BOAT}" height="16">'),
+    ],
+)
+def test_an_emoji_is_a_character_and_a_photograph_stays(shown, picture, text):
+    assert shown(f"<p>a<img {picture}/>b</p>") == f"<p>a{text}b</p>"
+
+
+@pytest.mark.parametrize("document", [in_rss, in_atom, in_json])
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<p>The ferry is late.</p><p>Fish &amp; chips, &lt;b&gt;.</p>",
+        f'<img src="{BOAT}">The ferry is late.',
+        "The ferry is late.<br>It leaves at six.",
+    ],
+)
+def test_a_post_that_was_escaped_twice_is_read_as_html(document, markup):
+    assert only(document(escape(markup))).content_html == markup
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Write <p>one</p><p>two</p> for paragraphs.",
+        "<p> opens a paragraph, which ends at </p>",
+        "<b>bold</b> makes text bold.",
+        "<div>a</div> is a block.",
+        "A line ends with <br>. Try it.",
+        "<script>run()</script>",
+    ],
+)
+def test_a_post_that_quotes_markup_stays_as_it_is(text):
+    assert only(in_rss(escape(text))).content_html == escape(text)
+
+
+@pytest.mark.parametrize(
+    ("markup", "marked"),
+    [
+        ('<span style="text-decoration: line-through">six</span> 7', "<span><s>six</s></span> 7"),
+        ("<b STYLE='Text-Decoration-Line:underline'>a<b>b</b>c</b>d", "<b><u>a<b>b</b>c</u></b>d"),
+        ('<i style="text-decoration:underline line-through red">a</i>', "<i><s><u>a</u></s></i>"),
+        ('<p style="text-decoration:line-through">a<p>b', "<p><s>a</s></p><p>b</p>"),
+        ('<del style="text-decoration:line-through">a</del>', "<del>a</del>"),
+        ('<p style="text-decoration:underline;text-decoration:none">a</p>', "<p>a</p>"),
+        ('<p style="text-decoration:underline">a<i hidden>b</i></p>', "<p><u>a</u></p>"),
+        (
+            '<table><tr style="text-decoration:line-through"><td>a</td></tr><tr><td>b</td></tr></table>',
+            "<table><tbody><tr><td><s>a</s></td></tr><tr><td>b</td></tr></tbody></table>",
+        ),
+    ],
+)
+def test_a_line_that_a_style_draws_becomes_a_tag(markup, marked):
+    assert clean(markup) == marked

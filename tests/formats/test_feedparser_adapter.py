@@ -14,7 +14,7 @@ from tests.formats.samples import atom, read, rss
         (
             adapter.Handlers,
             StrictFeedParser,
-            {"declare", "start", "end", "start_entry", "end_entry", "feed_findings", "format"},
+            {"declare", "start", "end", "findings"},
         ),
         (adapter._Soup, LooseFeedParser, set()),
     ],

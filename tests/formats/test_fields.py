@@ -4,7 +4,7 @@ import pytest
 
 from crawler.formats.errors import NotAFeed
 from crawler.model import Author, Enclosure, Media, Tombstone
-from tests.formats.samples import atom, json_feed, only, read, rss, utc
+from tests.formats.samples import atom, entries, json_feed, only, read, rss, utc
 
 SITE = "https://site.example"
 FEEDBURNER = 'xmlns:fb="http://rssnamespace.org/feedburner/ext/1.0"'
@@ -113,3 +113,113 @@ def test_a_feed_names_its_hubs_tombstones_and_older_page():
     assert (info.hubs, info.older_page_url) == ((f"{SITE}/b", f"{SITE}/a"), f"{SITE}/blog/feed.xml?page=2")
     assert info.tombstones == (Tombstone("tag:1", utc(2021, 1, 5)),)
     assert read(json_feed(next_url="/2.json")).info.older_page_url == f"{SITE}/2.json"
+
+
+def picture(path, width="", inside="", element="media:content"):
+    return f'<{element} url="{path}" medium="image" width="{width}">{inside}</{element}>'
+
+
+GRAVATAR = picture("https://1.gravatar.com/avatar/ab?s=96")
+
+
+@pytest.mark.parametrize(
+    ("offered", "chosen"),
+    [
+        (GRAVATAR + picture("/boat.jpg"), "/boat.jpg"),
+        (GRAVATAR, None),
+        (picture("/me.jpg", inside="<media:title>Ann</media:title>") + picture("/boat.jpg"), "/boat.jpg"),
+        (picture("/avatars/7.png", 500) + picture("/boat.jpg", 200), "/boat.jpg"),
+        (picture("/a.jpg?width=140", 140) + picture("/a.jpg?width=700", 700), "/a.jpg?width=700"),
+        (picture("/a-460.jpg", 460) + picture("/a-700.jpg", 700), "/a-700.jpg"),
+        (picture("/a-medium.jpg", 460) + picture("/a-large.jpg", 700), "/a-large.jpg"),
+        (picture("/a-150x150.jpg", element="media:thumbnail") + picture("/a.jpg"), "/a.jpg"),
+        (f"<media:group>{picture('/a', 400)}{picture('/b', 900)}</media:group>", "/b"),
+        (picture("/x.jpg", 140) + picture("/y.jpg", 700), "/y.jpg"),
+        (picture("/first.jpg", 800) + picture("/second.jpg", 1200), "/first.jpg"),
+        (picture("/i.php?id=1", 800) + picture("/i.php?id=2", 1200), "/i.php?id=1"),
+        (picture("/a.jpg") + picture("/chosen.jpg", element="media:thumbnail"), "/chosen.jpg"),
+    ],
+)
+def test_the_image_is_the_largest_version_of_the_first_fit_picture(offered, chosen):
+    entry = only(rss(f"<guid>1</guid><dc:creator>Ann</dc:creator>{offered}"))
+    assert entry.image == (chosen and SITE + chosen)
+
+
+@pytest.mark.parametrize(
+    ("element", "markup"),
+    [
+        ('<y:full-text xmlns:y="http://news.yandex.ru">One.\nTwo &amp; three.</y:full-text>', "One.<br>Two"),
+        ("<turbo:content><![CDATA[<p>The whole article.</p>]]></turbo:content>", "<p>The whole"),
+    ],
+)
+def test_an_article_for_a_search_engine_comes_before_a_teaser(element, markup):
+    teaser = "<guid>1</guid><description>Teaser</description>"
+    entry = only(rss(teaser + element))
+    assert entry.content_html.startswith(markup) and entry.summary_html == "Teaser"
+    assert entry.written_digest == only(rss(teaser)).written_digest
+
+
+@pytest.mark.parametrize(
+    ("date", "written"),
+    [
+        ('<pubDate><time datetime="2026-03-05T19:21:28Z">Thursday</time></pubDate>', ""),
+        ("<pubDate><span>Thu, 05 Mar 2026 19:21:28 GMT</span></pubDate>", ""),
+        ('<pubDate>&lt;time datetime="2026-03-05T19:21:28Z"></pubDate>', "<time datetime="),
+        ("<prism:publicationDate>2026-03-05T19:21:28Z</prism:publicationDate>", ""),
+    ],
+)
+def test_a_date_is_found_in_markup_and_in_a_journals_element(date, written):
+    entry = only(rss(f"<guid>1</guid>{date}"))
+    assert (entry.published_at, entry.written_date[:15]) == (utc(2026, 3, 5, 19, 21, 28), written)
+
+
+@pytest.mark.parametrize(
+    ("written", "url"),
+    [
+        ("site.example/a/", "https://site.example/a/"),
+        ("blog.example/posts/a/", "https://blog.example/posts/a/"),
+        ("www.other.example/a", "https://www.other.example/a"),
+        ("notes.html", "https://site.example/blog/notes.html"),
+        ("v1.2/notes", "https://site.example/blog/v1.2/notes"),
+    ],
+)
+@pytest.mark.parametrize("site", ["https://blog.example/", "blog.example"])
+def test_an_address_that_starts_with_the_sites_host_has_only_lost_its_scheme(written, url, site):
+    in_rss = rss(f'<link>{written}</link><enclosure url="{written}"/>', head=f"<link>{site}</link>")
+    in_json = json_feed({"url": written, "attachments": [{"url": written}]}, home_page_url=site)
+    for entry in (only(in_rss), only(in_json)):
+        assert (entry.url, entry.enclosures[0].url, entry.written_link) == (url, url, written)
+    in_html = rss(f'<description>&lt;a href="{written}"></description>', head=f"<link>{site}</link>")
+    assert f'href="{url}"' in only(in_html).content_html
+
+
+def test_two_mentions_of_a_file_or_a_person_make_one_whole_record():
+    entry = only(
+        rss("""<enclosure url="/a.mp3"/><media:content url="/a.mp3" type="audio/mpeg" fileSize="5"/>
+        <dc:creator>Ann</dc:creator><author>ann@site.example (Ann)</author>""")
+    )
+    assert entry.enclosures == (Enclosure(f"{SITE}/a.mp3", "audio/mpeg", 5),)
+    assert entry.authors == (Author("Ann", "ann@site.example"),)
+
+
+def test_a_relation_may_be_written_as_its_uri_and_is_still_not_among_the_written_fields():
+    registry = "http://www.iana.org/assignments/relation"
+    links = f'<link rel="{registry}/alternate" href="/1"/><link rel="{registry}/enclosure" href="/a"/>'
+    entry, bare = entries(atom(f"<id>1</id>{links}", "<id>2</id>"))
+    assert (entry.url, entry.enclosures, entry.extensions) == (f"{SITE}/1", (Enclosure(f"{SITE}/a"),), ())
+    assert (entry.written_link, entry.written_digest) == (None, bare.written_digest)
+
+
+def test_an_external_url_beside_the_url_is_an_extension():
+    beside, alone = entries(json_feed({"url": "/1", "external_url": "/x"}, {"external_url": "/y"}))
+    assert [(each.name, each.text) for each in beside.extensions] == [("external_url", "/x")]
+    assert (alone.url, alone.extensions) == (f"{SITE}/y", ())
+
+
+def test_podcasting_2_artwork_is_the_square_picture():
+    images = (
+        '<podcast:image href="/wide" aspect-ratio="16/9"/><podcast:image href="/art" aspect-ratio="1/1"/>'
+    )
+    reading = read(rss(f"<guid>1</guid>{images}", head=images))
+    [entry] = reading.entries.values()
+    assert entry.podcast.artwork == entry.image == reading.info.image == f"{SITE}/art"

@@ -4,35 +4,33 @@ import re
 from urllib.parse import unquote
 
 from crawler.formats.html.sanitiser import ID_PREFIX, KEPT_TAGS
-from crawler.formats.html.tags import ANY_NAME, Tag, join, splitter
+from crawler.formats.html.tags import Tag, join
 from crawler.formats.links import Place
 from crawler.policy.hashing import digest
 
-# Any link but one to a whole page, by its whole address.
-_ODD_LINK = r"""href(?!="https?://[^"#]*+")\s*="""
-_has_odd_link = re.compile(_ODD_LINK).search
-_odd_links = splitter("a|area", having=_ODD_LINK)
-_odd_links_and_targets = splitter(ANY_NAME, having=rf"\s(?:id|name)\s*=|{_ODD_LINK}")
+_LINKS = ("a", "area")
 # `mailto:` and the like, which the sanitiser judges.
 _OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _UNSAFE_IN_ID = re.compile(r"[^A-Za-z0-9_-]+")
 _LONGEST_ID = 40
 
 
-def mend_links(markup: str, place: Place) -> tuple[str, frozenset[str]]:
-    """Also returns the ids that it gave to the elements that a link leads to."""
-    if not _has_odd_link(markup) and "HREF" not in markup:
-        return markup, frozenset()
-    tags = _odd_links(markup)
-    targets: dict[str, Tag] = {}
-    if any(_part_named(tag.get("href"), place) for tag in tags):
-        tags = _odd_links_and_targets(markup)
-        targets = _targets(tags)
+def leads_within(tag: Tag, place: Place) -> bool:
+    """Is it a link to a part of the post's own page?"""
+    return "#" in tag.attributes.get("href", "") and bool(_part_named(tag.get("href"), place))
+
+
+def mend_links(tags: list[Tag], place: Place) -> frozenset[str]:
+    """Returns the ids that it gave to the elements that a link leads to."""
+    links = [tag for tag in tags if tag.name in _LINKS and "href" in tag.attributes]
+    if not links:
+        return frozenset()
+    targets = _targets(tags) if any(leads_within(link, place) for link in links) else {}
     new_ids: dict[Tag, str] = {}
-    prefix = f"{ID_PREFIX}{digest(place.scope(), markup) % 2**48:012x}" if targets else ""
-    for tag in tags:
+    prefix = f"{ID_PREFIX}{digest(place.scope(), join(tags)) % 2**48:012x}" if targets else ""
+    for tag in links:
         written = tag.get("href")
-        if "href" not in tag.attributes or _OTHER_SCHEME.match(written):
+        if _OTHER_SCHEME.match(written):
             continue
         part = _part_named(written, place)
         if target := targets.get(part) or targets.get(unquote(part)):
@@ -48,7 +46,7 @@ def mend_links(markup: str, place: Place) -> tuple[str, frozenset[str]]:
             target.set("id", new_id)
         else:
             target.after = f'<span id="{new_id}"></span>{target.after}'
-    return join(tags), frozenset(new_ids.values())
+    return frozenset(new_ids.values())
 
 
 def _part_named(link: str, place: Place) -> str:

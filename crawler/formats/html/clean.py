@@ -1,24 +1,48 @@
 """Mend a fragment so that it reads as published without its site's scripts and styles, then sanitise it."""
 
-from crawler.formats.html.anchors import mend_links
+from crawler.formats import faults, growth
+from crawler.formats.html.anchors import leads_within, mend_links
 from crawler.formats.html.formulas import show_formulas
-from crawler.formats.html.hidden import without_hidden
-from crawler.formats.html.pictures import mend_pictures
+from crawler.formats.html.pictures import mend_pictures, unescape_noscript
+from crawler.formats.html.plain import escaped_once, keep_line_breaks
 from crawler.formats.html.sanitiser import fit_to_parse, sanitise
+from crawler.formats.html.styles import apply_styles
+from crawler.formats.html.tags import HOLDERS, join, scan
 from crawler.formats.links import Place
+from crawler.formats.notes import note
+
+
+def clean_body(written: str, place: Place, *, declared_html: bool) -> str:
+    """Like `clean_html`, for a feed's field, in which HTML may be escaped twice or be only text."""
+    cleaned = clean_html(keep_line_breaks(escaped_once(written), declared_html=declared_html), place)
+    if not cleaned and written.strip():
+        note(faults.NOTHING_TO_SHOW, written)
+    return cleaned
 
 
 def clean_html(markup: str, place: Place | str) -> str:
-    """A safe fragment with absolute links. Raises Unreadable if it is absurdly nested.
+    """A safe fragment with absolute links. Raises Unreadable if it is absurdly nested, or would swell.
 
     `place` says where it was published. For a web page, that is its URL.
     """
     if isinstance(place, str):
-        place = Place.of_page(place)
-    markup = fit_to_parse(markup)
+        with growth.bounded(len(markup)) as allowance:
+            page = Place.of_page(place)
+            return allowance.read_part(len(markup), lambda: clean_html(markup, page))
     if "<" not in markup:
+        return sanitise(fit_to_parse(markup))
+    return _mended_and_sanitised(show_formulas(fit_to_parse(markup)), place)
+
+
+def _mended_and_sanitised(markup: str, place: Place) -> str:
+    """Most fragments are scanned once. Only hidden text, a footnote or the like takes a second scan."""
+    tags = scan(markup)
+    if len(tags) == 1:
         return sanitise(markup)
-    markup = without_hidden(show_formulas(markup))
-    markup = mend_pictures(markup, place)
-    markup, ids = mend_links(markup, place)
-    return sanitise(markup, ids)
+    if (restyled := apply_styles(markup, tags)) is not None:
+        markup, tags = restyled, scan(restyled)
+    if any(tag.name in HOLDERS or leads_within(tag, place) for tag in tags):
+        tags = scan(unescape_noscript(markup), with_neighbours=True)
+    mend_pictures(tags, place)
+    ids = mend_links(tags, place)
+    return sanitise(join(tags), ids)

@@ -5,12 +5,12 @@ from html import escape
 from typing import NamedTuple
 
 from crawler.formats.html import sanitiser, srcset
-from crawler.formats.html.hidden import style_of
-from crawler.formats.html.tags import Tag, join, splitter
+from crawler.formats.html.emoji import mend_emoji
+from crawler.formats.html.tags import FRAMES, HOLDERS, PLAYERS, Tag
 from crawler.formats.links import Place
 from crawler.formats.text import unescape
 
-_pictures = splitter("img|iframe|source|video|audio|embed|amp-img|picture|noscript")
+_MENDED = {"img", "amp-img", *FRAMES, *HOLDERS, *PLAYERS}
 
 # Where lazy loaders keep the real address: `data-src`, `data-lazy-src`, `nitro-lazy-src` and many more.
 _LAZY_SOURCE = re.compile(
@@ -33,7 +33,6 @@ _AT_MOST_A_PIXEL = ("0", "1", "0px", "1px")
 _PLAIN_ATTRIBUTES = {
     "align", "alt", "border", "class", "decoding", "height", "loading", "src", "style", "title", "width",
 }  # fmt: skip
-_FRAMES = ("iframe", "embed")
 
 
 class _Picture(NamedTuple):
@@ -42,32 +41,23 @@ class _Picture(NamedTuple):
     needed_script: bool
 
 
-def mend_pictures(markup: str, place: Place) -> str:
-    tags = _pictures(markup)
-    if len(tags) == 1:
-        return markup
-    if any(tag.name == "noscript" and "&lt;" in tag.after for tag in tags):
-        tags = _pictures(_NOSCRIPT_TEXT.sub(lambda text: unescape(text[0]), markup))
-    frames = [position for position, tag in enumerate(tags) if tag.name in _FRAMES and not tag.is_end]
-    pictures = _mend_addresses(tags, place)
-    if any(picture.in_noscript for picture in pictures):
-        _remove_copies(tags, pictures)
-    for position in frames:
-        _link_to_frame(*tags[position : position + 2])
-    return join(tags)
+def unescape_noscript(markup: str) -> str:
+    return _NOSCRIPT_TEXT.sub(lambda text: unescape(text[0]), markup) if "<noscript>" in markup else markup
 
 
-def _mend_addresses(tags: list[Tag], place: Place) -> list[_Picture]:
+def mend_pictures(tags: list[Tag], place: Place) -> None:
     pictures = []
-    in_noscript = False
+    in_noscript = has_copies = False
     offered: str | None = None  # By a `<source>` of the open `<picture>`.
     for position, tag in enumerate(tags):
+        if tag.name not in _MENDED or (tag.name == "img" and mend_emoji(tag)):
+            continue
         if tag.name == "noscript":
-            in_noscript = not tag.is_end
+            in_noscript, has_copies = not tag.is_end, True
             tag.remove()  # No script will run, so what it holds is shown.
-        elif tag.is_end or tag.name in ("picture", ""):
+        elif tag.is_end or tag.name == "picture":
             offered = None
-        elif tag.name in ("audio", "video", "source"):
+        elif tag.name in PLAYERS:
             _mend_player(tag, place)
             offered = srcset.mend(tag, place) or offered
         elif not offered and _is_plain(tag):
@@ -75,7 +65,11 @@ def _mend_addresses(tags: list[Tag], place: Place) -> list[_Picture]:
             pictures.append(_Picture(position, in_noscript, False))
         else:
             pictures.append(_Picture(position, in_noscript, _mend_picture(tag, place, offered)))
-    return pictures
+    if has_copies:
+        _remove_copies(tags, pictures)
+    for picture in pictures:
+        if tags[picture.position].name in FRAMES:
+            _link_to_frame(tags, picture.position)
 
 
 def _mend_player(tag: Tag, place: Place) -> None:
@@ -111,7 +105,7 @@ def _mend_picture(tag: Tag, place: Place, offered: str | None) -> bool:
         tag.set("width", None)
         tag.set("height", None)
     # A frame becomes a link, which need not load and so gets no part of a private feed's path.
-    resolve = place.link if tag.name in _FRAMES else place.file
+    resolve = place.link if tag.name in FRAMES else place.file
     written = tag.get("src")
     is_missing = not written or written.startswith(("data:", "about:"))
     is_placeholder = is_missing or _is_placeholder(written)
@@ -138,7 +132,7 @@ def _source_in(tag: Tag, names: re.Pattern[str]) -> str:
 
 def _is_speck(tag: Tag) -> bool:
     """Too small to see, and there only to report who is reading."""
-    style = style_of(tag)
+    style = tag.style()
     if (style.get("width") or tag.get("width")) not in _AT_MOST_A_PIXEL:
         return False
     return (style.get("height") or tag.get("height")) in _AT_MOST_A_PIXEL
@@ -165,14 +159,26 @@ def _remove_copies(tags: list[Tag], pictures: list[_Picture]) -> None:
 
 
 def _are_adjacent(tags: list[Tag], one: int, other: int) -> bool:
-    return all(_ONLY_WRAPPERS.fullmatch(tag.after) for tag in tags[min(one, other) : max(one, other)])
+    between = tags[min(one, other) : max(one, other)]
+    if any(tag.name in ("p", "figure", "li") for tag in between):
+        return False
+    return all(_ONLY_WRAPPERS.fullmatch(tag.after) for tag in between)
 
 
-def _link_to_frame(tag: Tag, next_tag: Tag | None = None) -> None:
+def _link_to_frame(tags: list[Tag], position: int) -> None:
     """A frame cannot be kept, and an embedded player is often all that a post holds."""
-    source, title = tag.get("src"), tag.get("title")
-    tag.remove()
-    if next_tag and next_tag.name == "iframe" and next_tag.is_end:
-        tag.after = ""  # What a frame holds is for browsers that have no frames.
-    link = f'<a href="{escape(source)}">{escape(title or source)}</a>' if source else ""
-    tag.after = link + tag.after
+    frame = tags[position]
+    source, title = frame.get("src"), frame.get("title")
+    _empty_frame(tags, position)
+    frame.replace_with(f'<a href="{escape(source)}">{escape(title or source)}</a>' if source else "")
+
+
+def _empty_frame(tags: list[Tag], position: int) -> None:
+    """What a frame holds is for browsers that have no frames."""
+    end = position + 1
+    while end < len(tags) and tags[end].name not in _MENDED:
+        end += 1
+    if end < len(tags) and tags[end].name == "iframe" and tags[end].is_end:
+        for tag in tags[position:end]:
+            tag.remove()
+            tag.after = ""

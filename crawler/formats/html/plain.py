@@ -3,7 +3,9 @@
 import re
 from html import escape
 
+from crawler.formats import faults, growth
 from crawler.formats.html import sanitiser
+from crawler.formats.notes import note
 from crawler.formats.text import REFERENCE, one_line, scrub, unescape
 
 _BREAK = re.compile(r"<(?=/?(?:p|br|div|li|tr|td|h[1-6]|blockquote)\b)", re.IGNORECASE)
@@ -29,6 +31,16 @@ _INLINE_TAG = re.compile(rf"(</?(?:{_INLINE})(?:[\s/][^<>]*)?>)", re.IGNORECASE)
 _DELIBERATE_LINES = re.compile(r"\n[ \t\r]*(?:\n|[(\[]?[0-9]{1,2}:[0-9]{2}|[-*•] )")
 # A program that indents its XML has wrapped the text in the middle of a sentence.
 _WRAPPED = re.compile(r"\n(?<=[a-z,]\n)[ \t]{4,}(?=[a-z])")
+_BLOCK = "article|blockquote|center|div|figure|h[1-6]|ol|p|pre|section|table|ul"
+# It starts as a post's HTML does, or is in tags from end to end, or has its lines broken by `<br>`.
+_WHOLE_POST = re.compile(
+    rf"^<(?:{_BLOCK})[\s>].*</(?:{_BLOCK})>(?!\s+[a-z])|^<(?:{_INLINE})[\s>].*>$"
+    r"""|^<(?:a|img)\s[^<>]*=["'](?:https?:)?/[^<>]*>(?![^<>]*</a> [a-z])"""
+    r"""|[^\s"'`(]<br ?/?>(?!\s*[a-z,.])""",
+    re.DOTALL,
+)
+# As in "<p> opens a paragraph".
+_TAG_AS_A_WORD = re.compile(r"(?:^| )<[a-z]+> [a-z]")
 _BLANK_LINES = re.compile(r"\n{3,}")
 
 
@@ -40,12 +52,26 @@ def plain_text(markup: str) -> str:
 
 
 def text_as_html(text: str) -> str:
-    return escape(scrub(text).strip(), quote=False).replace("\r\n", "\n").replace("\n", "<br>")
+    markup = escape(scrub(text).strip(), quote=False).replace("\r\n", "\n").replace("\n", "<br>")
+    growth.spend(len(markup) - len(text))
+    return markup
+
+
+def escaped_once(markup: str) -> str:
+    """Undo a second escaping of a whole post. A post that only quotes markup stays as it is."""
+    if "<" in markup or "&" not in markup:
+        return markup
+    unescaped = unescape(markup).strip()
+    if "<" not in unescaped or not _WHOLE_POST.search(unescaped) or _TAG_AS_A_WORD.search(unescaped):
+        return markup
+    note(faults.ESCAPED_TWICE, markup)
+    return unescaped
 
 
 def untyped_as_text(value: str) -> str | None:
     """One line of plain text from a field that may or may not hold HTML. `Vec<T>` is not HTML."""
     if "<" in value and _SURELY_A_TAG.search(value):
+        note(faults.MARKUP_IN_TEXT, value)
         return plain_text(value) or None
     return one_line(unescape(value))
 

@@ -63,6 +63,10 @@ _SAFE_SRCSET = re.compile(rf"{_CANDIDATE}(?:, {_CANDIDATE})*+")
 # As nh3 writes it. In text a `<` is escaped, so a post that quotes such a tag is not mistaken for it.
 _TAG_WITH_SRCSET = re.compile(r'''<(?:img|source)(?: (?!srcset=)[a-z]+="[^"]*")*+ srcset="([^"]*)"''')
 _ABSOLUTE = re.compile(r"https?://|(?:ftp|magnet|mailto|tel):", re.IGNORECASE)
+# Any numbered reference but the usual ones, which surely stand for a printable character.
+_MAY_BE_A_CONTROL = re.compile(
+    r"&#(?!0*+(?:3[2-9]|[4-9]\d|1[6-9]\d|[2-9]\d\d|\d{4})|[xX]0*+[2-6][0-9a-f])", re.ASCII
+)
 
 # A cleaner is slow to build, and one that calls back into Python makes threads wait for each other.
 _USUAL = nh3.Cleaner(
@@ -135,4 +139,4 @@ def _is_safe(tag: str, name: str, value: str, ids: frozenset[str]) -> bool:
 def _run(cleaner: nh3.Cleaner, markup: str) -> str:
     cleaned = cleaner.clean(markup).strip()
     growth.spend(len(cleaned) - len(markup))  # A tag that was left open is copied into each later paragraph.
-    return scrub(cleaned) if "&#" in markup else cleaned  # A reference may have stood for a control.
+    return scrub(cleaned) if _MAY_BE_A_CONTROL.search(markup) else cleaned

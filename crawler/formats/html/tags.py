@@ -1,19 +1,57 @@
-"""A fragment as a list of tags that can be changed, and written out again.
+"""The one scan of a fragment: find the few tags that need mending, and write the fragment out again.
 
-Tags are found by pattern, so very odd markup may be misread. That is no danger: the sanitiser comes after.
+Most tags are plain, such as `<p class="a">` or a link with a whole address. The pattern passes over those,
+since making a Tag takes twenty times as long. Very odd markup may be misread, which is no danger: the
+sanitiser comes after.
 """
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
 
 from crawler.formats.text import unescape
 
-ANY_NAME = r"[a-z][^\s/<>]*+"
-_FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
+PLAYERS = ("audio", "video", "source")
+FRAMES = ("iframe", "embed")
+# These hold other pictures, so their end tags matter too.
+HOLDERS = ("noscript", "picture")
+
+_COMMENT = r"!--(?s:.*?)(?:-->|\Z)"
+_NAME = r"[A-Za-z][^\s/<>]*+(?=[\s/>])"
 _REST_OF_TAG = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?+)*+"""
+# Its groups are the slash and the name. A comment matches too, with no group.
+ANY_TAG = re.compile(rf"<(?:{_COMMENT}|(/?)({_NAME}){_REST_OF_TAG}>?)", re.ASCII)
 _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\S*+))?+""")
+
+# What makes a tag plain. Whatever these miss, such as a name in capitals, only takes the slower way.
+_PLAIN_VALUE = r"""(?:"[^"<]*+"|'[^'<]*+')"""
+_WHOLE_LINK = r"""href=(?:"https?://[^"#<]*+"|'https?://[^'#<]*+')"""
+_TELLING_STYLE = (
+    r"(?i:display\s*+:\s*+none|visibility|max-height|text-decoration(?!:\s*+none)|width\s*+:\s*+[01]\D)"
+)
+_PLAIN_STYLE = rf'''style="(?:\s*+(?!{_TELLING_STYLE})[^;"<]*+(?:;|(?=")))*+"'''
+_PLAIN_TAG = (
+    rf"(?!img|amp-img|{'|'.join(PLAYERS + FRAMES + HOLDERS)})[a-z][a-z0-9]*+"
+    rf"(?:>|(?:\s++(?:{_WHOLE_LINK}|(?!%s)[a-z][a-z0-9:_-]*+={_PLAIN_VALUE}|{_PLAIN_STYLE}))*+\s*+/?>)"
+)
+_TELLING_ATTRIBUTES = "href|style|hidden|aria-hidden"
+_PLAIN_PICTURE = (
+    r'''img(?=[^<>]*?\ssrc="http)(?:\s++(?:src="https?://[^"<]*+"|width="(?:[2-9]|\d\d)[^"<]*+"'''
+    r"""|alt="(?:"|[A-Za-z0-9'(\u00c0-\u1fff\u3040-\ud7ff](?![\ufe0f\u20e3])[^"<]*+")"""
+    r'''|class="(?![^"]*?(?:emo|smil))[^"<]*+"'''
+    rf"|(?:align|border|decoding|height|loading|title)={_PLAIN_VALUE}|{_PLAIN_STYLE}))*+\s*+/?>"
+)
+
+
+def _all_but(plain: str) -> re.Pattern[str]:
+    """Its groups are the slash, the name and the attributes. A comment matches too, with no group."""
+    ends = "|".join((*HOLDERS, "iframe"))
+    opening = rf"(?:(?=[A-Za-z])(?!{plain})|(/)(?=(?i:{ends})))"
+    return re.compile(rf"<(?:{opening}({_NAME})({_REST_OF_TAG})>?|{_COMMENT})", re.ASCII)
+
+
+_ODD_TAGS = _all_but(f"{_PLAIN_TAG % _TELLING_ATTRIBUTES}|{_PLAIN_PICTURE}")
+_ODD_TAGS_AND_NEIGHBOURS = _all_but(_PLAIN_TAG % f"{_TELLING_ATTRIBUTES}|id=|name=")
 
 
 @dataclass(slots=True, eq=False)
@@ -40,41 +78,36 @@ class Tag:
         elif self.attributes.pop(name, None) is not None:
             self.written = ""
 
+    def replace_with(self, markup: str) -> None:
+        self.name, self.attributes, self.written, self.after = "", {}, "", markup + self.after
+
     def remove(self) -> None:
-        self.name, self.attributes, self.written = "", {}, ""
+        self.replace_with("")
+
+    def style(self) -> dict[str, str]:
+        """The declarations of its `style`, less spaces. The last for each property counts."""
+        if "style" not in self.attributes:
+            return {}
+        style = "".join(self.get("style").lower().split()).replace("!important", "")
+        declarations = (declaration.partition(":") for declaration in style.split(";"))
+        return {name: value for name, _, value in declarations}
 
 
-def tag_pattern(names: str) -> re.Pattern[str]:
-    """Its groups are the slash, the name and the attributes. A comment matches too, with no group."""
-    return re.compile(rf"<(?:!--.*?(?:-->|\Z)|(/?)({names})(?=[\s/>])({_REST_OF_TAG})>?)", _FLAGS)
+def scan(markup: str, *, with_neighbours: bool = False) -> list[Tag]:
+    """Cut markup at each tag that is not plain. The first Tag has no name, and holds what comes before.
 
-
-def splitter(names: str, having: str = "") -> Callable[[str], list[Tag]]:
-    """A function that cuts markup at the tags with these names, whose attributes hold a match of `having`.
-
-    Making a Tag takes far longer than passing over one, so each task asks only for those that it needs.
+    `with_neighbours` adds the plain tags that others may refer to: pictures, and whatever has an id.
     """
-    pattern = tag_pattern(names)
-    is_wanted = re.compile(having, _FLAGS).search
-
-    def split(markup: str) -> list[Tag]:
-        tags = [Tag("", False, {}, "", "")]
-        position = searched = 0
-        for found in pattern.finditer(markup):
-            start, searched = searched, found.end()
-            if found[2] and is_wanted(found[3]) and not _is_in_a_tag(markup, start, found.start()):
-                tags[-1].after, position = markup[position : found.start()], found.end()
-                tags.append(Tag(found[2].lower(), bool(found[1]), _attributes(found[3]), found[0], ""))
-        tags[-1].after = markup[position:]
-        return tags
-
-    return split
-
-
-def _is_in_a_tag(markup: str, start: int, position: int) -> bool:
-    """Galleries keep whole tags in the attributes of others."""
-    opening = markup.rfind("<", start, position)
-    return opening >= 0 and markup[opening + 1].isalpha() and markup.find(">", opening, position) < 0
+    last = Tag("", False, {}, "", "")
+    tags, position = [last], 0
+    for found in (_ODD_TAGS_AND_NEIGHBOURS if with_neighbours else _ODD_TAGS).finditer(markup):
+        slash, name, rest = found.groups()
+        if name:
+            last.after, position = markup[position : found.start()], found.end()
+            last = Tag(name.lower(), bool(slash), _attributes(rest), found[0], "")
+            tags.append(last)
+    last.after = markup[position:]
+    return tags
 
 
 def _attributes(written: str) -> dict[str, str]:

@@ -40,20 +40,27 @@ def read_media(entry: Node) -> tuple[Media, ...]:
     by_url: dict[str, Media] = {}
     for media in _media_in(entry.element, _Caption(), _MOST_INHERITED // count):
         earlier = by_url.get(media.url)
-        # A thumbnail often repeats a picture's address, and says less of it.
-        if earlier is None or not (earlier.type or earlier.description):
+        if earlier is None:
             by_url[media.url] = media
+        elif earlier.type or earlier.description:
+            by_url[media.url] = values.filled_in(earlier, media)
+        else:  # A thumbnail often repeats a picture's address, and says less of it.
+            by_url[media.url] = values.filled_in(media, earlier)
     return tuple(by_url.values())
 
 
 def pictures(entry: Node) -> list[Element]:
-    """Those that could stand for the entry, the best first."""
+    """Those that could stand for the entry. A thumbnail is the publisher's own choice, so comes first."""
+    if "media:content" not in entry.by_name:
+        return list(entry.all("media:thumbnail"))
     images = [element for element in entry.all("media:content") if _medium(element) == "image"]
     return [*entry.all("media:thumbnail"), *images]
 
 
 def playable(entry: Node) -> list[Element]:
     """Those that the publisher marked as sound or video."""
+    if "media:content" not in entry.by_name:
+        return []
     return [
         element
         for element in entry.all("media:content")

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from crawler.formats import values
+from crawler.formats import faults, values
 from crawler.formats.html import untyped_as_text
+from crawler.formats.notes import note
 from crawler.formats.text import one_line
-from crawler.formats.xml.nodes import Node, target
+from crawler.formats.xml.nodes import Node, first_file, target
 from crawler.formats.xml.tree import Element
 from crawler.model import Attachment, Category, Funding, Person, Podcast, Show, Soundbite
 
@@ -40,11 +41,24 @@ def read_show(feed: Node) -> Show | None:
         funding=tuple(_funding(feed)),
         persons=tuple(_persons(feed)),
         medium=one_line(feed.text("podcast:medium")),
-        explicit=_ANSWERS.get(feed.text("itunes:explicit").lower()),
+        explicit=_answer(feed.text("itunes:explicit")),
         block=any(map(_is_yes, (feed.text("itunes:block"), *blocks))),
         complete=_is_yes(feed.text("itunes:complete")),
         locked=_is_yes(feed.text("podcast:locked")),
     )
+
+
+def artwork(node: Node) -> str | None:
+    """Of a show or an episode. `podcast:image` may also be a banner or a video, which are not wanted."""
+    pictures = [each for each in node.all("podcast:image") if not each.type.startswith("video")]
+    pictures.sort(key=_rank_as_artwork)
+    return first_file([*node.all("itunes:image"), *pictures])
+
+
+def _rank_as_artwork(picture: Element) -> tuple[bool, bool]:
+    purposes = picture.attrs.get("purpose", "artwork").lower().split()
+    width, _, height = picture.attrs.get("aspect-ratio", "1/1").replace(" ", "").partition("/")
+    return "artwork" not in purposes, width != (height or "1")
 
 
 def new_feed_url(feed: Node) -> str | None:
@@ -61,8 +75,8 @@ def read_episode(entry: Node) -> Podcast | None:
         duration_seconds=values.duration(entry.text("itunes:duration")),
         episode=next((number for number in numbers if number is not None), None),
         season=values.whole_number(entry.text("itunes:season", "podcast:season")),
-        artwork=entry.file("itunes:image"),
-        explicit=_ANSWERS.get(entry.text("itunes:explicit").lower()),
+        artwork=artwork(entry),
+        explicit=_answer(entry.text("itunes:explicit")),
         transcripts=tuple(_attachments(entry, "podcast:transcript")),
         chapters=next(_attachments(entry, "podcast:chapters"), None),
         type=_keyword(entry.text("itunes:episodetype")),
@@ -74,11 +88,19 @@ def read_episode(entry: Node) -> Podcast | None:
 
 
 def _is_podcast(node: Node) -> bool:
-    return any(name.startswith(("itunes:", "podcast:")) for name in node.by_name)
+    names = " ".join(node.by_name)
+    return "itunes:" in names or "podcast:" in names
+
+
+def _answer(text: str) -> bool | None:
+    answer = _ANSWERS.get(text.lower())
+    if answer is None and text:
+        note(faults.NOT_YES_OR_NO, text)
+    return answer
 
 
 def _is_yes(text: str) -> bool:
-    return text.lower() in ("yes", "true")
+    return bool(_answer(text))
 
 
 def _keyword(text: str) -> str | None:

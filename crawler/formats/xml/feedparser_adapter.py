@@ -2,11 +2,11 @@
 
 `parse` would resolve guids, rewrite links, guess at dates, mix captions up with articles and keep one of
 each `podcast:` element. So we drive two of its parts ourselves: the parser of tag soup, and the handlers
-that know the many ways of writing a feed's version, language, image, authors and categories.
+that know the many ways of writing a feed's version, language and image.
 """
 
 import re
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
 from feedparser.api import LooseFeedParser, StrictFeedParser
 
@@ -14,28 +14,13 @@ from crawler.formats.text import unescape
 
 USUAL_PREFIXES: dict[str, str] = LooseFeedParser.namespaces
 # The handlers never see any other element, so an extension cannot make them raise.
-HANDLED = {
-    "rss", "channel", "feed", "item", "entry", "source", "image", "textinput", "language", "dc:language",
-    "author", "dc:creator", "dc:author", "itunes:author", "managingeditor", "name", "email", "url", "uri",
-    "category", "dc:subject", "itunes:category", "itunes:keywords", "media:keywords",
-}  # fmt: skip
+HANDLED = {"rss", "channel", "feed", "image", "url", "uri", "language", "dc:language"}
 
-_START = {name: f"_start_{name}".replace(":", "_") for name in HANDLED}
-_END = {name: f"_end_{name}".replace(":", "_") for name in HANDLED}
 _TAG_NAME = re.compile(r"<([^\s/>]+)")
-
-# What the handlers made of the feed or of one entry.
-Findings = dict[str, Any]
-
-
-class _EntryFindings(Findings):
-    """Quicker than a FeedParserDict. The handlers use it as a key too."""
-
-    __hash__ = object.__hash__  # type: ignore[assignment]
 
 
 class Handlers(StrictFeedParser):  # type: ignore[misc]
-    """Is told of the HANDLED elements, in document order."""
+    """Is told of a feed's own HANDLED elements, in document order."""
 
     def __init__(self) -> None:
         super().__init__("", None, "utf-8")
@@ -48,45 +33,18 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
         if "xml:lang" in attrs and name in ("rss", "channel", "feed"):
             self.feeddata["language"] = attrs["xml:lang"]
         before = len(self.elementstack)
-        if handler := getattr(self, _START[name], None):
-            handler(attrs)
-        elif name.endswith("keywords"):
-            self.push(name.replace(":", "_"), True)
+        getattr(self, f"_start_{name}".replace(":", "_"))(attrs)
         if text and len(self.elementstack) > before:
             self.elementstack[-1][2].append(text)
 
     def end(self, name: str) -> None:
-        if handler := getattr(self, _END[name], None):
+        if handler := getattr(self, f"_end_{name}".replace(":", "_"), None):
             handler()
 
-    def start_entry(self, attrs: dict[str, str]) -> Findings:
-        """The findings fill up until `end_entry`."""
-        self.insource = self.inimage = self.intextinput = 0  # One that was never closed ends here.
-        findings = _EntryFindings(id=attrs.get("rdf:about", ""))
-        self.entries.append(findings)
-        self.inentry = 1
-        return findings
-
-    def end_entry(self) -> None:
-        """Leaves nothing of the entry behind, to be mixed up with the next or to fill memory."""
-        self.property_depth_map.pop(self.entries.pop(), None)
-        self.inentry = self.inauthor = 0
-
-    def feed_findings(self) -> Findings:
-        findings: Findings = self.feeddata
-        return findings
-
-    def format(self) -> str:
-        return str(self.version)
-
-    def pop(self, element: str, strip_whitespace: int = 1) -> str:
-        # feedparser's own is a tenth of an entry's cost. It mends doubly encoded names, which ASCII is not.
-        if self.inentry and self.elementstack:
-            name, _, pieces = self.elementstack[-1]
-            if name == element and (text := "".join(pieces)).isascii():
-                self.elementstack.pop()
-                return text
-        return str(super().pop(element, strip_whitespace) or "")
+    def findings(self) -> "Findings":
+        # A FeedParserDict's own `get` is slow, and tries other keys.
+        image: dict[str, str] = dict.get(self.feeddata, "image", {})
+        return Findings(self.version, dict.get(self.feeddata, "language", ""), dict.get(image, "href") or "")
 
     def _cdf_common(self, attrs: dict[str, str]) -> None:
         """Ignore the attributes of a format that is long dead."""
@@ -94,59 +52,11 @@ class Handlers(StrictFeedParser):  # type: ignore[misc]
     def resolve_uri(self, uri: str) -> str:
         return uri
 
-    def _add_tag(self, term: str | None, scheme: str | None, label: str | None) -> None:
-        # feedparser's own looks for a repeat each time, which is quadratic.
-        self._get_context().setdefault("tags", []).append({"term": term or label})
 
-    def _save_author(self, key: str, value: str, prefix: str = "author") -> None:
-        self._get_context().setdefault("authors", [{}])[-1][key] = value
-
-    def _start_author(self, attrs: dict[str, str]) -> None:
-        # feedparser's own makes a FeedParserDict, which is slow.
-        self.inauthor = 1
-        self.push("author", True)
-        self._get_context().setdefault("authors", []).append({})
-
-    def _end_author(self) -> None:
-        # feedparser's own cuts e-mail addresses short, and is quadratic in looking for them.
-        self._save_author("text", self.pop("author"))
-        self.inauthor = 0
-
-    _start_managingeditor = _start_author
-    _end_managingeditor = _end_author
-
-
-# A feed's findings are a FeedParserDict, whose own `get` is slow and tries other keys.
-
-
-def people(findings: Findings) -> list[tuple[str, str, str]]:
-    """The name, e-mail address and link of each author, as written."""
-    return [
-        (one.get("name") or one.get("text") or "", one.get("email") or "", one.get("href") or "")
-        for one in dict.get(findings, "authors", ())
-    ]
-
-
-def categories(findings: Findings) -> list[str]:
-    return [tag["term"] or "" for tag in dict.get(findings, "tags", ())]
-
-
-def source(findings: Findings) -> Findings:
-    """Of the feed that an entry was copied from."""
-    found: Findings = dict.get(findings, "source", {})
-    return found
-
-
-def rdf_about(findings: Findings) -> str:
-    return str(dict.get(findings, "id", ""))
-
-
-def language(findings: Findings) -> str:
-    return str(dict.get(findings, "language", ""))
-
-
-def image_link(findings: Findings) -> str:
-    return str(dict.get(findings, "image", {}).get("href") or "")
+class Findings(NamedTuple):
+    version: str
+    language: str
+    image: str
 
 
 class SoupListener(Protocol):

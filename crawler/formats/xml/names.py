@@ -11,6 +11,8 @@ from typing import NamedTuple
 from crawler.formats.xml.feedparser_adapter import USUAL_PREFIXES
 
 ATOM = ("http://www.w3.org/2005/Atom", "http://purl.org/atom/ns#")
+AUTHORS = frozenset({"author", "dc:creator", "dc:author", "itunes:author", "managingeditor"})
+CATEGORIES = frozenset({"category", "dc:subject", "itunes:category", "itunes:keywords", "media:keywords"})
 
 _INCIDENTAL = re.compile(r"^https?://(?:www\.)?|[/#]+$")
 
@@ -28,6 +30,8 @@ _PREFIXES = {
         "http://www.rssboard.org/media-rss": "media",
         "https://podcastindex.org/namespace/1.0": "podcast",
         "https://github.com/Podcastindex-org/podcast-namespace/blob/main/docs/1.0.md": "podcast",
+        "http://news.yandex.ru": "yandex",
+        "http://turbo.yandex.ru": "turbo",
         "http://purl.org/atompub/tombstones/1.0": "at",
         "http://www.sitemaps.org/schemas/sitemap/0.9": "",
         "http://www.google.com/schemas/sitemap-news/0.9": "news",
@@ -64,6 +68,8 @@ def name_of(expanded: str) -> Name:
 
 
 def _presumed(prefix: str, uri: str) -> str:
+    if "prismstandard.org/namespaces/" in uri and "basic" in uri:  # Each of its many versions has a URI.
+        return "prism"
     if not uri:
         return "" if prefix in _UNDECLARED_ATOM else prefix
     if prefix in _OWNERS and not any(owner in uri for owner in _OWNERS[prefix]):

@@ -1,36 +1,55 @@
-"""Sort a tree's elements by whom they describe: the feed, or one of its entries."""
+"""The feed, or one of its entries, with the elements that describe it listed by name."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from crawler.formats.xml.feedparser_adapter import HANDLED, Findings, Handlers
+from crawler.formats.xml.names import AUTHORS, CATEGORIES
 from crawler.formats.xml.tree import ENTRY, Element
 
 # A title or link in one of these belongs to something other than the feed or entry.
 _ASIDES = ("source", "image", "textinput")
-_NEVER_IN_AN_ENTRY = (*ENTRY, "textinput")
+_CREDITS = AUTHORS | CATEGORIES
+# What is inside these describes the feed or entry itself, whatever their namespace.
+_TRANSPARENT = {*_CREDITS, *_ASIDES, *ENTRY, "channel", "feed"}
+# RFC 4287 makes this the same relation as the short name that follows it.
+_RELATION_REGISTRY = "http://www.iana.org/assignments/relation/"
 
 
 @dataclass(slots=True)
 class Node:
-    """The feed or one entry: its elements by name, and what feedparser made of them."""
-
     element: Element
-    findings: Findings
     by_name: dict[str, list[Element]] = field(default_factory=dict)
+    # Its authors and categories, in document order.
+    credits: list[Element] = field(default_factory=list)
+    # Those of the feed that an entry was copied from.
+    source_credits: list[Element] = field(default_factory=list)
+    # In a document that was parsed whole, the feed's entries.
+    entries: list[Element] = field(default_factory=list)
+
+    @classmethod
+    def of_feed(cls, document: Element) -> "Node":
+        node = cls(document.children[0] if document.children else document)
+        node._list(document, is_entry=False)
+        return node
+
+    @classmethod
+    def of_entry(cls, element: Element) -> "Node":
+        node = cls(element)
+        node._list(element, is_entry=True)
+        return node
 
     def all(self, name: str) -> Sequence[Element]:
         return self.by_name.get(name, ())
 
     def first(self, *names: str) -> Element | None:
         """The first of these elements that has text. An extension's nested namesake comes last."""
+        by_name = self.by_name
         for name in names:
-            if name not in self.by_name:
-                continue
-            elements = self.by_name[name]
-            best = elements[0] if len(elements) == 1 else min(elements, key=_rank)
-            if best.text:
-                return best
+            if name in by_name:
+                elements = by_name[name]
+                best = elements[0] if len(elements) == 1 else min(elements, key=_rank)
+                if best.text:
+                    return best
         return None
 
     def text(self, *names: str) -> str:
@@ -38,11 +57,38 @@ class Node:
         return element.text if element else ""
 
     def links(self, relation: str) -> list[Element]:
-        return [link for link in self.all("link") if relation in relations(link)]
+        return [link for link in self.by_name.get("link", ()) if relation in relations(link)]
 
     def file(self, *names: str) -> str | None:
         """The first usable address of a picture or the like among these elements."""
         return first_file([element for name in names for element in self.all(name)])
+
+    def _list(self, parent: Element, *, is_entry: bool, aside: str = "", in_extension: bool = False) -> None:
+        # An entry that lacks a field may borrow it from an extension. The feed may not: a live
+        # episode or a tombstone has a link, an author and artwork of its own.
+        by_name = self.by_name if not aside and (is_entry or not in_extension) else {}
+        for element in parent.children:
+            name = element.name
+            if not is_entry and name in ENTRY:
+                self.entries.append(element)
+                continue
+            if name in _CREDITS and not in_extension and not element.is_foreign:
+                if not aside:
+                    self.credits.append(element)
+                elif aside == "source":
+                    self.source_credits.append(element)
+            if element.children:
+                is_aside = name in _ASIDES and not (is_entry and name == "textinput")
+                self._list(
+                    element,
+                    is_entry=is_entry,
+                    aside=aside or (name if is_aside else ""),
+                    in_extension=in_extension or is_extension(element),
+                )
+            if name in by_name:
+                by_name[name].append(element)
+            else:
+                by_name[name] = [element]
 
 
 def _rank(element: Element) -> tuple[bool, int, bool]:
@@ -50,7 +96,12 @@ def _rank(element: Element) -> tuple[bool, int, bool]:
 
 
 def relations(link: Element) -> list[str]:
-    return (link.attrs.get("rel") or "alternate").lower().split()
+    return (link.attrs.get("rel") or "alternate").lower().replace(_RELATION_REGISTRY, "").split()
+
+
+def has_short_relation(link: Element, relation: str) -> bool:
+    """Only such links count in an entry's `written_` fields, which must never change."""
+    return "rel" not in link.attrs or relation in (link.attrs["rel"] or "alternate").lower().split()
 
 
 def target(element: Element) -> str:
@@ -65,65 +116,13 @@ def first_file(elements: Sequence[Element]) -> str | None:
     return None
 
 
-class Nodes:
-    """Makes the Nodes of one document."""
-
-    def __init__(self) -> None:
-        self._handlers = Handlers()
-        self.entries: list[Node] = []
-
-    @property
-    def format(self) -> str:
-        return self._handlers.format()
-
-    def feed(self, document: Element) -> Node:
-        """Any entries in the tree are added to `entries`."""
-        root = document.children[0] if document.children else document
-        node = Node(root, self._handlers.feed_findings())
-        self._visit(document, node, False, False)
-        return node
-
-    def entry(self, element: Element) -> Node:
-        node = Node(element, self._handlers.start_entry(element.attrs))
-        self._visit(element, node, False, False)
-        self._handlers.end_entry()
-        return node
-
-    def _visit(self, parent: Element, node: Node, in_aside: bool, in_extension: bool) -> None:
-        handlers, in_entry, by_name = self._handlers, node.element.name in ENTRY, node.by_name
-        for element in parent.children:
-            name = element.name
-            if not in_entry:
-                for prefix, uri in element.declared:
-                    handlers.declare(prefix, uri)
-                if name in ENTRY:
-                    self.entries.append(self.entry(element))
-                    continue
-            is_handled = name in HANDLED and not in_extension and not element.is_foreign
-            is_handled = is_handled and not _is_misplaced(name, in_entry, in_aside)
-            if is_handled:
-                handlers.start(name, element.attrs, element.text)
-            if element.children:
-                is_aside = name in _ASIDES and not _is_misplaced(name, in_entry, in_aside)
-                self._visit(element, node, in_aside or is_aside, in_extension or _is_extension(element))
-            if is_handled:
-                handlers.end(name)
-            # An entry that lacks a field may borrow it from an extension. The feed may not: a live
-            # episode or a tombstone has a link, an author and artwork of its own.
-            if not in_aside and (in_entry or not in_extension):
-                by_name.setdefault(name, []).append(element)
-
-
-def _is_misplaced(name: str, in_entry: bool, in_aside: bool) -> bool:
-    """feedparser keeps one flag for each scope, so it loses its way if they nest."""
-    return (in_entry and name in _NEVER_IN_AN_ENTRY) or (in_aside and name in _ASIDES)
-
-
-def _is_extension(element: Element) -> bool:
+def is_extension(element: Element) -> bool:
     """Whether what is inside it describes something else."""
     name = element.name
-    if element.is_foreign and element.is_closed:
+    if not element.is_closed:  # What seems to be inside it may be its neighbours.
+        return False
+    if element.is_foreign:
         return True
-    if name in HANDLED or name.startswith("media:") or element.depth == 1 or not element.is_closed:
+    if name in _TRANSPARENT or name.startswith("media:") or element.depth == 1:
         return False
     return ":" in name or name == "contributor" or not element.written_name.is_known

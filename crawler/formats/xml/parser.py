@@ -87,7 +87,7 @@ def _expat_parser(builder: TreeBuilder) -> expat.XMLParserType:
     parser.StartNamespaceDeclHandler = builder.declare
     parser.StartElementHandler = builder.start
     parser.EndElementHandler = builder.end
-    parser.CharacterDataHandler = builder.data
+    parser.CharacterDataHandler = builder.pieces.append
     return parser
 
 
@@ -120,7 +120,7 @@ class _Balancer:
             self._open.append((tag.lower(), default))
 
     def text(self, text: str) -> None:
-        self._builder.data(text)
+        self._builder.pieces.append(text)
 
     def end_tag(self, tag: str) -> None:
         innermost_first = [name for name, _ in reversed(self._open)]

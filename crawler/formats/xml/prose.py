@@ -3,13 +3,14 @@
 import base64
 import binascii
 
-from crawler.formats import html
+from crawler.formats import faults, html
 from crawler.formats.links import Place, Post
+from crawler.formats.notes import note
 from crawler.formats.text import one_line
 from crawler.formats.xml.names import ATOM
 from crawler.formats.xml.tree import Element
 
-_HTML_BY_DEFAULT = {"content:encoded", "fullitem", "xhtml:body", "body", "description"}
+_HTML_BY_DEFAULT = {"content:encoded", "fullitem", "xhtml:body", "body", "description", "turbo:content"}
 
 
 def as_text(element: Element | None) -> str | None:
@@ -29,8 +30,7 @@ def as_html(element: Element | None, post: Post) -> str | None:
     declared_html = "html" in element.type or "xml" in element.type
     if not declared_html and (element.type or not _seems_html(element, text)):
         return html.text_as_html(text) or None
-    markup = html.keep_line_breaks(text, declared_html=declared_html)
-    return html.clean_html(markup, Place(post, element.base)) or None
+    return html.clean_body(text, Place(post, element.base), declared_html=declared_html) or None
 
 
 def is_prose(element: Element) -> bool:
@@ -41,7 +41,11 @@ def is_prose(element: Element) -> bool:
 def _seems_html(element: Element, text: str) -> bool:
     if element.name in _HTML_BY_DEFAULT:
         return True
-    return html.is_plainly_html(text) if _is_atom_text(element) else html.looks_like_html(text)
+    if not _is_atom_text(element):
+        return html.looks_like_html(text)
+    if is_html := html.is_plainly_html(text):
+        note(faults.UNDECLARED_HTML, element)
+    return is_html
 
 
 def _is_atom_text(element: Element) -> bool:

@@ -4,29 +4,30 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
+from crawler.formats import faults
 from crawler.formats.errors import TooManyEntries, Unreadable
 from crawler.formats.limits import MAX_DEPTH, MAX_NAMESPACE, MAX_TAGS, MAX_TAGS_AT_ONCE, VOID_TAGS
 from crawler.formats.links import Base
-from crawler.formats.xml.names import Name, name_of
+from crawler.formats.notes import note
+from crawler.formats.xml.names import AUTHORS, Name, name_of
 
 ENTRY = ("item", "entry")
 # Elements whose children are markup in their text.
 _PROSE = {
     "title", "dc:title", "itunes:title", "media:title", "subtitle", "tagline", "itunes:subtitle",
     "description", "dc:description", "media:description", "summary", "itunes:summary",
-    "content", "content:encoded", "fullitem", "body", "xhtml:body",
+    "content", "content:encoded", "fullitem", "body", "xhtml:body", "yandex:full-text", "turbo:content",
 }  # fmt: skip
+_XHTML_BY_NAME = ("body", "xhtml:body")
 # Elements that hold a name, whose words may stand in links and the like.
-_NAMING = {
-    "author", "dc:creator", "dc:author", "itunes:author", "managingeditor", "name", "category", "dc:subject",
-    "podcast:person",
-}  # fmt: skip
+_NAMING = {*AUTHORS, "name", "category", "dc:subject", "podcast:person"}
 _LINE_BREAKING = {"br", "div", "p"}
 _PHRASING = _LINE_BREAKING | {
     "a", "abbr", "b", "bdi", "cite", "code", "em", "font", "i", "small", "span", "strong", "sub", "sup", "u",
 }  # fmt: skip
 _PHRASING |= {f"xhtml:{name}" for name in _PHRASING}
 _FRAME = (*ENTRY, "rss", "channel", "feed")
+_TOO_MANY_TAGS = f"it has more than {MAX_TAGS:,} tags"
 _DEEPEST_ENTRY = 3  # rss, channel, item
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 
@@ -43,13 +44,13 @@ class Element:
     base: Base
     depth: int
     children: list["Element"]
+    # The prefix and URI of each namespace that it declares.
+    declared: tuple[tuple[str | None, str], ...] = ()
     # Its `type` in lower case, or "xhtml" once its text is known to be serialised elements.
     type: str = ""
     text: str = ""
     # Without an end tag, its "children" may really be its neighbours.
     is_closed: bool = False
-    # The prefix and URI of each namespace that it declares.
-    declared: tuple[tuple[str | None, str], ...] = ()
     # Like `<title xmlns="urn:shop">`, it only shares its name with an element that we read.
     is_foreign: bool = False
 
@@ -62,13 +63,24 @@ class Element:
             waiting += reversed(element.children)
 
 
+def _by_usual_names(attrs: dict[str, str]) -> dict[str, str]:
+    for name in attrs:
+        if " " in name or not name.islower():
+            return {name_of(name).usual: value for name, value in attrs.items()}
+    return attrs
+
+
 class TreeBuilder:
     def __init__(self, base: Base, max_entries: int | None) -> None:
         """`max_entries` is for a whole document; a slice or a head goes without."""
         self.max_entries = max_entries
         self.document = Element("", {}, name_of(""), {}, base, 0, [])
-        # For each open tag: its name, the element that it is or is markup in, and that element's text.
-        self.open: list[tuple[str, Element, list[str]]] = [("", self.document, [])]
+        # For each open tag: its name, the element that it is or is markup in, and where its text starts.
+        self.open: list[tuple[str, Element, int]] = [("", self.document, 0)]
+        # The text of all open elements. expat appends to it directly, which is far quicker than a method.
+        self.pieces: list[str] = []
+        # In XHTML, text from this piece on is yet to be escaped.
+        self._unescaped_from = 0
         self.prose: Element | None = None
         self.entry: Element | None = None
         self._declared: tuple[tuple[str | None, str], ...] = ()
@@ -87,55 +99,68 @@ class TreeBuilder:
 
     def start(self, expanded: str, written_attrs: dict[str, str]) -> None:
         depth = len(self.open)
-        _, parent, pieces = self.open[-1]
-        self.count_tag()
-        if depth > MAX_DEPTH:
-            raise Unreadable("its XML is nested too deeply")
+        parent = self.open[-1][1]
+        self._tags += 1
+        if self._tags > MAX_TAGS or depth > MAX_DEPTH:
+            raise Unreadable("its XML is nested too deeply" if depth > MAX_DEPTH else _TOO_MANY_TAGS)
         written = name_of(expanded)
         name = written.usual if written.is_known else self.usual_name(written)
-        attrs = written_attrs and {name_of(key).usual: value for key, value in written_attrs.items()}
+        attrs = written_attrs and _by_usual_names(written_attrs)
         if self.prose:
-            pieces.append(self._markup(self.prose, name, attrs))
+            self._escape_text(self.prose)  # Now, since the tag may change the element's type.
+            self._add_markup(self.prose, self._start_tag(self.prose, name, attrs))
         elif name in _PHRASING and parent.name in _NAMING:
-            pieces.append(" " if name in _LINE_BREAKING else "")  # Its words count as its parent's.
+            self.pieces.append(" " if name in _LINE_BREAKING else "")  # Its words count as its parent's.
         else:
-            base = parent.base.within(attrs["xml:base"]) if "xml:base" in attrs else parent.base
-            element = Element(name, attrs, written, written_attrs, base, depth, [])
-            element.declared = self._declared
+            element = Element(name, attrs, written, written_attrs, parent.base, depth, [], self._declared)
+            if attrs:
+                element.type = attrs.get("type", "").lower()
+                if "xml:base" in attrs:
+                    element.base = parent.base.within(attrs["xml:base"])
             if not written.is_known and not written.prefix and name not in _FRAME:
                 element.is_foreign = written.namespace != parent.written_name.namespace
             parent.children.append(element)
-            parent, pieces = element, []
-            if "type" in attrs:
-                element.type = attrs["type"].lower()
+            parent = element
             if name in _PROSE:
-                self.prose = element
+                self.prose, self._unescaped_from = element, len(self.pieces)
             elif name in ENTRY and not self.entry:
                 self._begin_entry(element)
         self._declared = ()
-        self.open.append((name, parent, pieces))
+        self.open.append((name, parent, len(self.pieces)))
 
-    def end(self, _expanded: str = "", *, implied: bool = False) -> None:
-        name, element, pieces = self.open.pop()
+    def end(self, _expanded: str = "", implied: bool = False) -> None:
+        name, element, first_piece = self.open.pop()
         if element.depth == len(self.open):
-            element.text, element.is_closed, self.prose = "".join(pieces).strip(), not implied, None
+            if self.prose:
+                if element.type:
+                    self._escape_text(element)
+                self.prose = None
+            pieces = self.pieces
+            element.text, element.is_closed = "".join(pieces[first_piece:]).strip(), not implied
+            del pieces[first_piece:]
             if element is self.entry:
                 self.entry = None
         elif self.prose:
             if (tag := name.rpartition(":")[2]) not in VOID_TAGS:
-                pieces.append(f"</{tag}>")
+                self._add_markup(self.prose, f"</{tag}>")
             if self._inner_bases and self._inner_bases[-1][0] == len(self.open):
                 self._inner_bases.pop()
 
-    def data(self, text: str) -> None:
-        if self.prose and "xhtml" in self.prose.type:
-            text = escape(text, quote=False)
-        self.open[-1][2].append(text)
+    def _add_markup(self, prose: Element, markup: str) -> None:
+        self._escape_text(prose)
+        self.pieces.append(markup)
+        self._unescaped_from += 1
+
+    def _escape_text(self, prose: Element) -> None:
+        pieces, start = self.pieces, self._unescaped_from
+        if start < len(pieces) and "xhtml" in prose.type:
+            pieces[start:] = [escape("".join(pieces[start:]), quote=False)]
+        self._unescaped_from = len(pieces)
 
     def count_tag(self) -> None:
         self._tags += 1
         if self._tags > MAX_TAGS:
-            raise Unreadable(f"it has more than {MAX_TAGS:,} tags")
+            raise Unreadable(_TOO_MANY_TAGS)
 
     def restart_count(self) -> None:
         self._tags = 0
@@ -161,11 +186,13 @@ class TreeBuilder:
             raise Unreadable(f"its entries cannot be told apart, and have over {MAX_TAGS_AT_ONCE:,} tags")
         self.entry, self._tags = element, 0
 
-    def _markup(self, prose: Element, name: str, attrs: dict[str, str]) -> str:
+    def _start_tag(self, prose: Element, name: str, attrs: dict[str, str]) -> str:
         tag = name.rpartition(":")[2]
         if "xml:base" in attrs or self._inner_bases:
             attrs = self._with_inner_base(prose, attrs)
         if "xhtml" not in prose.type:
+            if prose.name not in _XHTML_BY_NAME and "xml" not in prose.type:
+                note(faults.UNESCAPED_MARKUP, prose)
             prose.type = "html" if tag == "div" else "xhtml"  # Some wrap escaped HTML in a real <div>.
         written = "".join(f' {key}="{value.translate(_ESCAPES)}"' for key, value in attrs.items())
         return f"<{tag}{written}>"
@@ -180,7 +207,9 @@ class TreeBuilder:
         if "xml:base" in attrs:
             base = base.within(attrs["xml:base"])
             self._inner_bases.append((depth, base))
-        resolved = {name: base.file(value) for name, value in attrs.items() if name in ("src", "poster")}
+        resolved = {
+            name: base.file_in_html(value) for name, value in attrs.items() if name in ("src", "poster")
+        }
         if not attrs.get("href", "#").startswith("#"):
-            resolved["href"] = base.link(attrs["href"])
+            resolved["href"] = base.link_in_html(attrs["href"])
         return attrs | {name: url for name, url in resolved.items() if url}

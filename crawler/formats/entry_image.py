@@ -1,0 +1,80 @@
+"""Choose the picture that stands for an entry, among those that its elements offer."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from crawler.formats import values
+from crawler.formats.namespaces import media_rss
+from crawler.formats.xml.nodes import Node, target
+from crawler.formats.xml.tree import Element
+from crawler.model import Author
+
+# A narrower picture is too small for a card. One of unknown width is taken to be just wide enough.
+_WIDE_ENOUGH = 300
+_MOST_RANKED = 100
+# WordPress lists the author's Gravatar with every post.
+_GRAVATAR = re.compile(r"https?://(?:[\w-]+\.)*(?:gravatar\.com|libravatar\.org)/", re.IGNORECASE)
+_AVATAR_FOLDER = re.compile(r"/(?:user_)?(?:gr)?avatars?/|/profile_images/", re.IGNORECASE)
+_WIDTH_IN_ADDRESS = re.compile(r"[?&](?:w|width)=(\d{2,4})\b|[-_/](\d{2,4})x\d{2,4}[./]")
+_SIZE_IN_PATH = re.compile(
+    r"[-_/]?(?:\d+x\d+|(?<![a-z])(?:thumb(?:nail)?s?|small|medium|large|big|full|original|scaled)(?![a-z]))"
+)
+_PICTURE_SUFFIX = re.compile(r"\.(?:avif|gif|jpe?g|png|webp)$")
+
+
+class _Candidate(NamedTuple):
+    url: str
+    width: int
+    # What is left of its address without its size. Versions of one picture have the same.
+    picture: str
+    # The `media:group` or `media:content` that it is in, or is. Each holds versions of one thing.
+    group: int
+    is_avatar: bool
+
+
+def entry_image(entry: Node, attached: Sequence[Element], authors: Sequence[Author]) -> str | None:
+    """The largest version of the first picture, where avatars and small pictures count as last."""
+    offered = [*media_rss.pictures(entry), *filter(_is_image, attached)][:_MOST_RANKED]
+    if not offered:
+        return None
+    groups = {
+        id(member): id(group)
+        for group in (*entry.all("media:content"), *entry.all("media:group"))
+        for member in (group, *group.children)
+    }
+    names = {author.name for author in authors}
+    candidates = [
+        _candidate(element, url, groups.get(id(element), id(element)), names)
+        for element in offered
+        if (url := element.base.file(target(element))) and not _GRAVATAR.match(url)
+    ]
+    if not candidates:
+        return None
+    versions = [_largest_version(each, candidates) for each in candidates]
+    return min(versions, key=lambda each: (each.is_avatar, each.width < _WIDE_ENOUGH)).url
+
+
+def _is_image(enclosure: Element) -> bool:
+    return enclosure.type.startswith("image") or enclosure.attrs.get("medium") == "image"
+
+
+def _largest_version(one: _Candidate, candidates: list[_Candidate]) -> _Candidate:
+    """Of two that are equally wide, `one` itself."""
+    versions = [each for each in candidates if each.picture == one.picture or each.group == one.group]
+    return max([one, *versions], key=lambda each: each.width)
+
+
+def _candidate(element: Element, url: str, group: int, authors: set[str | None]) -> _Candidate:
+    width = values.whole_number(element.attrs.get("width", ""))
+    if not width and (named := _WIDTH_IN_ADDRESS.search(url)):
+        width = int(named[1] or named[2])
+    path = url.lower().partition("?")[0]
+    # Behind a script such as `/image.php?id=7`, the query names the picture.
+    picture = _SIZE_IN_PATH.sub("", path if _PICTURE_SUFFIX.search(path) else url)
+    for size in (width, element.attrs.get("height", "").strip()):
+        if size and str(size).isdigit() and len(str(size)) > 1:
+            picture = "".join(part for part in re.split(r"(\d+)", picture) if part != str(size))
+    captions = {each.text for each in element.children if each.name in ("media:title", "media:category")}
+    is_avatar = _AVATAR_FOLDER.search(url) or not captions.isdisjoint({"author", *authors})
+    return _Candidate(url, width or _WIDE_ENOUGH, picture, group, bool(is_avatar))
