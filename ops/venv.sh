@@ -17,16 +17,16 @@ make_venv() {
     fail "Feedwright needs Python 3.11 or newer, and there is none on PATH."
 }
 
-# Installs the pins in ops/$1 and this checkout into $venv, unless that is done already.
+# Installs the pins in ops/$1 and this checkout, with its client, into $venv, unless that is done already.
 install_pins() {
     stamp=$venv/$1.installed
-    wanted="$root $(cat "$root/ops/$1" "$root/pyproject.toml" | cksum)"
+    wanted="$root $(cat "$root/ops/$1" "$root/pyproject.toml" "$root/client/pyproject.toml" | cksum)"
     [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && return
 
     echo "Installing Python packages into $venv. The first time takes a minute or two." >&2
     [ -x "$venv/bin/pip" ] || make_venv
     pip_install --requirement "$root/ops/$1"
-    pip_install --no-deps --editable "$root"
+    pip_install --no-deps --editable "$root" --editable "$root/client"
     echo "$wanted" >"$stamp"
 }
 

@@ -22,7 +22,7 @@ from crawler.subscriptions.filters import event_filter, parse_folder
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
 from crawler.web.api.wire import LONGEST_WAIT, Limit, OfFeed, OfFolder, OfReader, answer
-from crawler.web.deps import ServicesDep, api_router, shown_to
+from crawler.web.deps import ServicesDep, api_router
 from crawler.web.errors import JSON_ERRORS, RETRY_SECONDS, classify, error_body
 
 router = api_router("Events")
@@ -108,7 +108,7 @@ async def stream_events(
             else:
                 page = await _read(services, str(cursor), STREAM_PAGE, wanted)
             await watch.authorise_again(request)
-            found = page.events and await shown_to(request, Event, page.events)
+            found = await watch.shown_to(request, page.events)
         except ClientDisconnect:
             return
         except HTTPException:

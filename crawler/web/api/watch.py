@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
@@ -13,9 +13,12 @@ from starlette.requests import ClientDisconnect
 
 from crawler.model import Unavailable
 from crawler.store.database import Database
+from crawler.store.shapes import Event
 from crawler.store.shared_reads import Ask, Page, read_for_all
 from crawler.web.access import authorise_api
-from crawler.web.deps import ServicesDep
+from crawler.web.deps import ServicesDep, shown_to
+
+Result = TypeVar("Result")
 
 LOOK_EVERY = 0.1
 # Every wait ends this often, so that a stream learns of an expired cursor or a revoked token.
@@ -35,8 +38,8 @@ class LogWatch:
         self.is_stopping = is_stopping
         self._waiters: set[_Waiter] = set()
         self._watcher: asyncio.Task[None] | None = None
-        # The checks of tokens that have begun since the log was last read, by `Authorization` header.
-        self._token_checks: dict[str, asyncio.Task[object]] = {}
+        # Work that requests have begun since the log was last read, which others may join.
+        self._under_way: dict[Hashable, asyncio.Task[Any]] = {}
 
     async def wait(self, request: Request, ask: Ask, seconds: float | None = None) -> Page:
         """The next events that are wanted. There are none if the time is up, and at each recheck."""
@@ -59,13 +62,24 @@ class LogWatch:
         return result
 
     async def authorise_again(self, request: Request) -> None:
-        """The token may have been revoked meanwhile. Requests that wake together share one check of it."""
-        header = request.headers["Authorization"]
-        check = self._token_checks.get(header)
-        if check is None or check.done():
-            check = asyncio.create_task(authorise_api(request, request.scope["route"].path))
-            self._token_checks[header] = check
-        await asyncio.shield(check)
+        """The token may have been revoked while the request waited."""
+        route = request.scope["route"].path
+        await self._once_for_all(request.headers["Authorization"], lambda: authorise_api(request, route))
+
+    async def shown_to(self, request: Request, events: list[Event]) -> list[Event]:
+        """The events without what the request's token may not see."""
+        if not events or request.state.sees_secrets:
+            return events
+        shown: list[Event] = await self._once_for_all(id(events), lambda: shown_to(request, Event, events))
+        return shown
+
+    async def _once_for_all(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
+        """Thousands of requests may wake together, with the same token and the same events."""
+        task: asyncio.Task[Result] | None = self._under_way.get(key)
+        if task is None or task.done():
+            task = self._under_way[key] = asyncio.create_task(work())
+            task.add_done_callback(lambda _: self._under_way.pop(key, None))
+        return await asyncio.shield(task)
 
     async def _watch(self) -> None:
         recheck_at = time.monotonic() + RECHECK_SECONDS
@@ -90,7 +104,7 @@ class LogWatch:
         if not waiters:
             return
         results = await run_in_threadpool(self._read, [waiter.ask for waiter in waiters])
-        self._token_checks.clear()
+        self._under_way.clear()
         for positions, result in results:
             for waiter in map(waiters.__getitem__, positions):
                 if isinstance(result, Page) and not result.events:
