@@ -4,7 +4,6 @@ Clients whose filters cannot differ on the new events share one read. So 5,000 r
 feed that has just posted cost one read together, and all who do follow it cost one more.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator
 from typing import Any, NamedTuple
@@ -62,13 +61,13 @@ class _News:
 
     def __init__(self, tx: Transaction, after: int, readers: Collection[str]) -> None:
         log, feeds = tables.events.c, tables.feeds.c
-        rows = tx.execute(select(log.feed_id, log.detail).where(log.id > after).distinct()).all()
+        rows = tx.execute(select(log.feed_id, log.reader_id).where(log.id > after).distinct()).all()
         feed_ids = {row.feed_id for row in rows}
         live = select(func.coalesce(feeds.merged_into, feeds.id)).where(tx.among(feeds.id, feed_ids))
         # Filters treat feeds that were merged as one, so each brings in all the others.
         self._feed_ids = feed_ids.union(with_former_ids(tx, tx.execute(live).scalars().all()))
         # An event may be for one reader alone.
-        self._named_readers = {json.loads(row.detail).get("reader") for row in rows if row.detail}
+        self._named_readers = {row.reader_id for row in rows}
         self._subscriptions = _subscriptions(tx, readers, self._feed_ids)
 
     def what_matters_of(self, wanted: EventFilter) -> Hashable:

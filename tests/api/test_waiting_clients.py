@@ -37,7 +37,7 @@ def test_a_shared_read_gives_each_client_what_its_own_would(new_crawler, databas
     def redirect(feed, target):
         origin.serve(f"/{feed}", status=301, headers={"Location": f"/{target}"})
 
-    monkeypatch.setattr(shared_reads, "MOST_SHARED", 4)
+    monkeypatch.setattr(shared_reads, "MOST_SHARED", 5)
     for feed in range(4):
         publish(feed, 1)
     cursor = events.START
@@ -53,6 +53,8 @@ def test_a_shared_read_gives_each_client_what_its_own_would(new_crawler, databas
         step(*arguments)
         crawler.check()
         crawler.check()
+        with crawler.db.write() as tx:
+            tx.events.append(Event("feed.gap", 4, time.time(), reader_id=luck.choice(readers)))
         asks = [Ask(Cursor.parse(cursor), 100, wanted) for wanted in filters]
         with crawler.db.read() as tx:
             for positions, page in read_for_all(tx, asks):
