@@ -7,9 +7,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from crawler.cli.app import command
-from crawler.cli.context import open_with_jobs
+from crawler.cli.context import open_services, open_with_jobs
 from crawler.cli.output import AsJSON, note, plain, print_fields, print_json, print_table
 from crawler.model import FeedwrightError, InvalidInput, NotFound
+from crawler.policy.words import count
 
 
 @command
@@ -19,9 +20,9 @@ def article(
     as_json: AsJSON = False,
 ) -> None:
     """Print an entry's full article as HTML, fetching it the first time."""
-    from crawler.content import articles
+    from crawler.content.articles import article as get_article
 
-    found = articles.article(open_with_jobs(), entry_id, reader)
+    found = get_article(open_with_jobs(), entry_id, reader)
     if as_json:
         print_json([found])
     elif found["status"] == "failed":
@@ -31,6 +32,18 @@ def article(
         print(plain(found["url"] or ""))
     else:
         print(found["content_html"])
+
+
+@command
+def articles(
+    entry_ids: Annotated[list[int], Argument(metavar="ENTRY_ID...")],
+    reader: Annotated[str | None, Option(metavar="ID", help="Check this reader's plan.")] = None,
+) -> None:
+    """Have the next `poll`, `run` or worker fetch these entries' articles. Each comes as an event."""
+    from crawler.content.article_orders import order_articles
+
+    queued = order_articles(open_services(), entry_ids, reader)
+    print(f"Asked for {count(queued, 'article')}. Each will come as an article.ready event")
 
 
 @command

@@ -17,8 +17,8 @@ from crawler.cli.subscribe import add_feeds, import_file, is_file
 from crawler.model import LOCAL_READER, Unavailable
 from crawler.policy.words import count
 
-# The kinds that fetch posts. Hubs and webhooks need a process that stays.
-JOBS_OF_POLL = ("walk_archive",)
+# The kinds of job that `poll` does. Hubs and webhooks need a process that stays.
+JOBS_OF_POLL = ("walk_archive", "fetch_article", "pair_merged")
 
 
 @command
@@ -58,7 +58,7 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
 
 @command
 def poll() -> None:
-    """Check everything that is due, walk any archive that was asked for, then exit."""
+    """Check everything that is due, fetch any archive or article that was asked for, then exit."""
     from crawler.cli.watch import watching
     from crawler.jobs.dispatch import LocalJobs
     from crawler.maintenance.housekeeping import keep_house

@@ -8,6 +8,7 @@ from typing import Any
 from crawler.content.visit import public_address, require_success
 from crawler.fetch.messages import Response
 from crawler.formats.errors import Unreadable
+from crawler.formats.guard import ParseLimiter
 from crawler.model import FeedwrightError
 from crawler.policy import gates
 from crawler.policy.answers import is_challenge
@@ -26,14 +27,17 @@ _BLOCKS |= {"figure", "figcaption", "caption", "summary", "section", "article"}
 _PARAGRAPH_END, _LINE_END = "\x00", "\x01"
 
 
-def read_article(url: str, get: Callable[[str], Response]) -> JSON:
+def read_article(url: str, get: Callable[[str], Response], parse_limiter: ParseLimiter) -> JSON:
     """The columns of an article that is `ok` or `not_free`. Any other page raises FeedwrightError.
 
     `get` makes one request. It is called again if the page only sends the browser on.
     """
     address = url
     for _ in range(MOST_REFRESHES + 1):
-        found = _read_page(url, get(address))
+        response = get(address)
+        body = response.body.take()
+        with parse_limiter.parsing(body):
+            found = _read_page(url, response, body)
         if not isinstance(found, str):
             return found
         address = found
@@ -44,13 +48,13 @@ def without_article(status: str, error: str | None = None) -> JSON:
     return {"status": status, "content_html": None, "details": None, "error": error}
 
 
-def _read_page(asked: str, response: Response) -> JSON | str:
+def _read_page(asked: str, response: Response, body: bytes) -> JSON | str:
     """The article's columns, or the address that the page refreshes to."""
     # These are slow to import, so only once there is a page.
     from crawler.content import extract
     from crawler.formats.discovery import refresh_of
 
-    body, headers = response.body.take(), response.headers
+    headers = response.headers
     page = extract.read_page(body, headers.get("content-type", ""))
     # Before the status, because paywalls also come with a 402 or a 403.
     if page is not None and extract.is_paywalled(page):

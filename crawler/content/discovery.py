@@ -40,11 +40,12 @@ def find_feeds(services: Services, url: str) -> JSON:
         response = visit(services, lead.url)
         body = response.body.take()
         require_success(response)
-        # The address as it was given, since a redirect may be temporary.
-        if itself := _as_feed(services, urls.without_credentials(url), response, body):
-            return _shown(response.url, [itself])
-        found = feeds_on_page(lead, response, body)
-        onward = None if found else follow_refresh(lead, response, body)
+        with services.parse_limiter.parsing(body, max_unpacked=services.settings.max_feed_bytes):
+            # The address as it was given, since a redirect may be temporary.
+            if itself := _as_feed(services, urls.without_credentials(url), response, body):
+                return _shown(response.url, [itself])
+            found = feeds_on_page(lead, response, body)
+            onward = None if found else follow_refresh(lead, response, body)
         if onward is None:
             return _shown(response.url, found)
         lead = onward

@@ -3,7 +3,6 @@
 import json
 import re
 import time
-from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ import imagesize
 from w3lib.url import parse_data_uri
 
 from crawler.content import queries
-from crawler.content.once import once
 from crawler.content.svg import harmless_svg
 from crawler.content.visit import public_address, require_success, site_of, visit, was_withheld
 from crawler.model import DAY, FeedwrightError, InvalidInput, NotFound, Unavailable
@@ -74,24 +72,44 @@ def icon(services: Services, feed: int | str) -> Icon:
     return banner
 
 
-def fetch_icon(services: Services, url: str, is_page: bool) -> JSON:
-    """The job. It makes one request: for an image, or for a site's page that may link to one."""
-    from crawler.formats.discovery import icon_links
-
+def fetch_icon(services: Services, url: str, is_page: bool) -> JSON | None:
+    """The job: store an image, or the links on a site's page. It returns only what is not to be stored."""
+    key = _key(url, is_page=is_page)
+    stale = _stored(services, key)
+    if stale and stale["good_until"] > time.time():
+        return None  # The job before this one in the lane has fetched it.
     try:
-        response = visit(services, url) if is_page else visit(services, url, "image/*", "max_icon_bytes")
-        body = response.body.take()
-        require_success(response)
+        found = _read_links(services, url) if is_page else _read_image(services, url)
     except Unavailable:
         raise
     except FeedwrightError as error:
-        return {"error": str(error), "withheld": was_withheld(error)}
-    if is_page:
+        if was_withheld(error):
+            return {"error": str(error)}
+        found = {"error": str(error)}
+    # A site that is down when its icon is due again keeps the one that it had, as only the error is written.
+    good_until = time.time() + (TRY_AGAIN_AFTER if "error" in found else GOOD_FOR)
+    with services.db.write() as tx:
+        tx.upsert(queries.icons, [{"key": key, "url": url, "good_until": good_until, "error": None, **found}])
+    return None
+
+
+def _read_links(services: Services, url: str) -> Row:
+    from crawler.formats.discovery import icon_links
+
+    response = visit(services, url)
+    body = response.body.take()
+    require_success(response)
+    with services.parse_limiter.parsing(body):
         links = [link for link in icon_links(body, response.url) if _is_within_limits(services, link)]
-        return {"links": json.dumps(links[:MOST_LINKS_TRIED])}
-    if media_type := _type_of(body):
-        return {"type": media_type, "data": b64encode(body).decode()}
-    return {"error": _NO_IMAGE}
+    return {"links": json.dumps(links[:MOST_LINKS_TRIED])}
+
+
+def _read_image(services: Services, url: str) -> Row:
+    response = visit(services, url, "image/*", "max_icon_bytes")
+    body = response.body.take()
+    require_success(response)
+    media_type = _type_of(body)
+    return {"type": media_type, "data": body} if media_type else {"error": _NO_IMAGE}
 
 
 def _is_within_limits(services: Services, link: str) -> bool:
@@ -139,17 +157,24 @@ def _is_banner(image: Icon) -> bool:
 
 
 def _kept(services: Services, url: str, *, is_page: bool = False) -> Row:
-    def fetch(stale: Row | None) -> Row:
-        found = services.jobs.call("fetch_icon", near=url, url=url, is_page=is_page)
-        if "data" in found:
-            found["data"] = b64decode(found["data"])
-        # A site that is down when its icon is due again keeps the one that it had.
-        old = {name: stale[name] if stale else None for name in ("type", "data", "links")}
-        kept_for = TRY_AGAIN_AFTER if "error" in found else GOOD_FOR
-        good_until = 0 if found.pop("withheld", False) else time.time() + kept_for
-        return {**old, "error": None, **found, "good_until": good_until}
+    key = _key(url, is_page=is_page)
+    row = _stored(services, key)
+    if row and row["good_until"] > time.time():
+        return row
+    withheld = services.jobs.call("fetch_icon", near=url, url=url, is_page=is_page)
+    return {
+        "url": url,
+        "type": None,
+        "data": None,
+        "links": None,
+        **(_stored(services, key) or {}),
+        **(withheld or {}),
+    }
 
-    return once(services, queries.icons, _key(url, is_page=is_page), url, fetch)
+
+def _stored(services: Services, key: str) -> Row | None:
+    with services.db.read() as tx:
+        return queries.get(tx, queries.icons, key)
 
 
 def keys_of(tx: Transaction, feed_ids: Collection[int]) -> set[str]:

@@ -1,4 +1,4 @@
-"""Articles and icons that were asked for, and the claims that let one process fetch each."""
+"""Articles and icons that were asked for, and the robots.txt files of the sites that were asked."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -15,17 +15,16 @@ from sqlalchemy import (
     delete,
     func,
     select,
-    update,
 )
 
 from crawler.store import former_entries, tables
 from crawler.store.dialects import Row, Transaction
 from crawler.store.feeds import LARGEST_ID, storable_id
 from crawler.store.retention import BATCH
-from crawler.store.tables import Id, entries, feeds, key, metadata, required, subscriptions
+from crawler.store.tables import Id, entries, feeds, key, metadata, required, subscriptions, where_set
 
 
-def _kept(name: str, key_type: Any, *columns: Column[Any]) -> Table:
+def _kept(name: str, key_type: Any, *columns: Column[Any] | Index) -> Table:
     return Table(
         name,
         metadata,
@@ -33,7 +32,6 @@ def _kept(name: str, key_type: Any, *columns: Column[Any]) -> Table:
         # What was fetched. An answer for another address, from before an edit, does not count.
         Column("url", Text),
         required("good_until", Double, "0"),
-        required("claimed_until", Double, "0"),
         Column("error", Text),
         *columns,
     )
@@ -41,14 +39,40 @@ def _kept(name: str, key_type: Any, *columns: Column[Any]) -> Table:
 
 # By entry id. `details` is a JSON object with the title, the authors and the like.
 articles = _kept(
-    "articles", Id, Column("status", Text), Column("content_html", Text), Column("details", Text)
+    "articles",
+    Id,
+    Column("status", Text),
+    Column("content_html", Text),
+    Column("details", Text),
+    # Entries with the same one can share a fetch. See `articles.Link`.
+    Column("page_key", Text),
+    Column("fetched_at", Double),
+    where_set("articles", "page_key"),
 )
 # By a hash of the address. An image has `type` and `data`; a site's page has `links` to images, a JSON list.
 icons = _kept("icons", Text, Column("type", Text), Column("data", LargeBinary), Column("links", Text))
 Index("icons_good_until", icons.c.good_until)
+# By a hash of the file's address. With an `error`, nothing on the site may be fetched.
+robots = Table(
+    "robots",
+    metadata,
+    key("key", Text),
+    required("good_until", Double),
+    required("rules", Text),
+    Column("error", Text),
+    # When a page was last requested, if the rules have a Crawl-delay.
+    required("visited_at", Double),
+    Index("robots_good_until", "good_until"),
+)
 
 # Built once: these are all that a stored answer costs.
-_BY_KEY = {table: select(table).where(table.c.key == bindparam("key")) for table in (articles, icons)}
+_BY_KEY = {table: select(table).where(table.c.key == bindparam("key")) for table in (articles, icons, robots)}
+_SECRET_URL = select(feeds.c.url).where(feeds.c.id == entries.c.feed_id, feeds.c.private).scalar_subquery()
+_LINKS = select(
+    *entries.c["id", "feed_id", "url", "edits", "first_seen_at", "published_at"],
+    _SECRET_URL.label("secret_url"),
+)
+_LINK_BY_ID = _LINKS.where(entries.c.id == bindparam("id"))
 _ADDRESSES = select(*feeds.c["url", "site_url", "icon_url", "image"])
 _ADDRESSES_BY_ID = _ADDRESSES.where(feeds.c.id == bindparam("id"))
 
@@ -58,29 +82,38 @@ def get(tx: Transaction, table: Table, name: int | str) -> Row | None:
     return None if row is None else row._asdict()
 
 
-def claim(tx: Transaction, table: Table, name: int | str, url: str, now: float, until: float) -> bool:
-    """True for one caller, unless a good answer is there. A claim whose holder has died runs out."""
-    tx.insert(table, [{"key": name}], "ON CONFLICT DO NOTHING")
-    wanted = (table.c.good_until <= now) | (table.c.url != url)
-    free = update(table).where(table.c.key == name, table.c.claimed_until <= now, wanted)
-    return tx.execute(free.values(claimed_until=until).returning(table.c.key)).first() is not None
+def entry_links(tx: Transaction, entry_ids: Collection[int]) -> dict[int, Any]:
+    """What is needed to fetch each entry's article. An id that a merge replaced gives its successor."""
+    found = _links(tx, set(map(storable_id, entry_ids)))
+    if missing := set(map(storable_id, entry_ids)) - found.keys():
+        successors = former_entries.successors(tx, missing)
+        later = _links(tx, set(successors.values()))
+        found |= {old: later[new] for old, new in successors.items() if new in later}
+    return found
 
 
-def release(tx: Transaction, table: Table, name: int | str, until: float, found: Row) -> None:
-    """End the claim that runs `until` then, and keep whatever it found."""
-    ours = update(table).where(table.c.key == name, table.c.claimed_until == until)
-    tx.execute(ours.values(claimed_until=0, **found))
+def _links(tx: Transaction, ids: set[int]) -> dict[int, Any]:
+    if len(ids) == 1:
+        return {row.id: row for row in tx.execute(_LINK_BY_ID, {"id": min(ids)})}
+    return {row.id: row for row in tx.execute(_LINKS.where(tx.among(entries.c.id, ids)))}
 
 
-def entry_link(tx: Transaction, entry_id: int) -> Any:
-    """The entry's `id`, `url` and count of `edits`, and a private feed's `secret_url`; or else None."""
-    secret_url = select(feeds.c.url).where(feeds.c.id == entries.c.feed_id, feeds.c.private).scalar_subquery()
-    query = select(*entries.c["id", "url", "edits"], secret_url.label("secret_url"))
-    entry_id = storable_id(entry_id)
-    if row := tx.execute(query.where(entries.c.id == entry_id)).first():
-        return row
-    successor = former_entries.successors(tx, [entry_id]).get(entry_id, 0)
-    return tx.execute(query.where(entries.c.id == successor)).first()
+def stored_versions(tx: Transaction, entry_ids: Collection[int], now: float) -> dict[int, str]:
+    """The `url` of each of these entries' articles that is still good."""
+    query = select(articles.c.key, articles.c.url).where(articles.c.good_until > now)
+    return dict(tx.execute(query.where(tx.among(articles.c.key, entry_ids))).all())
+
+
+def newest_copy(tx: Transaction, page_key: str, now: float) -> dict[str, Any] | None:
+    """The page as it was last fetched for an entry of a feed that is still public, with that `feed_id`."""
+    query = (
+        select(articles, entries.c.feed_id)
+        .join(entries, entries.c.id == articles.c.key)
+        .join(feeds, feeds.c.id == entries.c.feed_id)
+        .where(articles.c.page_key == page_key, articles.c.good_until > now, ~feeds.c.private)
+    )
+    row = tx.execute(query.order_by(articles.c.fetched_at.desc()).limit(1)).first()
+    return row._asdict() if row else None
 
 
 def addresses(tx: Transaction, feed_id: int) -> Any:
@@ -123,8 +156,12 @@ def expire(tx: Transaction) -> int:
 
 def expire_icons(tx: Transaction, before: float) -> int:
     """Remove a batch of the icons that nobody has asked for since they ran out, before then."""
-    unused = select(icons.c.key).where(icons.c.good_until < before, icons.c.claimed_until < before)
+    unused = select(icons.c.key).where(icons.c.good_until < before)
     return _remove(tx, icons, unused.limit(BATCH))
+
+
+def expire_robots(tx: Transaction, now: float) -> int:
+    return _remove(tx, robots, select(robots.c.key).where(robots.c.good_until < now).limit(BATCH))
 
 
 def _remove(tx: Transaction, table: Table, keys: Any) -> int:

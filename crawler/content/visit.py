@@ -1,5 +1,6 @@
 """One request, made as a first-time visitor."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urljoin
 
@@ -12,10 +13,19 @@ from crawler.services import Services
 PAGES = "text/html, application/xhtml+xml, */*;q=0.8"
 
 
-def visit(services: Services, url: str, accept: str = PAGES, limit: str = "max_article_bytes") -> Response:
+def visit(
+    services: Services,
+    url: str,
+    accept: str = PAGES,
+    limit: str = "max_article_bytes",
+    *,
+    vet: Callable[[str], None] | None = None,
+) -> Response:
     """Any answer. A FetchError is the site's failure; Unavailable means that it was not asked."""
     try:
-        response = services.fetch(Request(url, headers={"Accept": accept}, limit=limit, cookies=False))
+        response = services.fetch(
+            Request(url, headers={"Accept": accept}, limit=limit, cookies=False, vet=vet)
+        )
     except FetchError as error:
         if error.outcome is Outcome.POSTPONED:
             raise Unavailable(str(error)) from error

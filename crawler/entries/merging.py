@@ -5,6 +5,7 @@ entries, and its former readers list those beside the target's. For a post that 
 entry gives way to the target's, and `feed.merged` tells apps so in its `entry_map`.
 """
 
+import time
 from collections.abc import Collection, Mapping
 
 from crawler.entries import merge_queries, queries
@@ -12,9 +13,11 @@ from crawler.entries.documents import Document
 from crawler.entries.matching import match_documents
 from crawler.entries.stored import StoredEntry
 from crawler.model import Entry, Feed, PostHistory, Reading
+from crawler.model.jobs import Job
 from crawler.policy.links import comparable
-from crawler.store import former_entries
-from crawler.store.dialects import Event
+from crawler.services import Services
+from crawler.store import former_entries, jobs
+from crawler.store.dialects import Event, Transaction
 from crawler.store.feeds import Editor
 
 # How many entries one transaction compares, and the most pairs in one event's `entry_map`.
@@ -41,6 +44,19 @@ def start_pairing(editor: Editor, feed_id: int, target: Document) -> None:
         compared += max(count, 1)
         if entry_map:
             announce_merge(editor, source_id, target_id, entry_map)
+    if merge_queries.next_to_pair(tx) is not None:
+        _queue_next_batch(tx, editor.now)
+
+
+def pair_long_histories(services: Services, job: Job) -> None:
+    """The job: pair one batch, and queue itself again until none is left."""
+    if services.feeds.change(pair_older_entries):
+        with services.db.write() as tx:
+            _queue_next_batch(tx, time.time())
+
+
+def _queue_next_batch(tx: Transaction, now: float) -> None:
+    jobs.add(tx, [Job("pair_merged", "", now)], now, replacing=True)
 
 
 def pair_older_entries(editor: Editor) -> int:

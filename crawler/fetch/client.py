@@ -124,6 +124,8 @@ class Client:
 
     def _follow(self, trip: _Trip) -> Response:
         while True:
+            if trip.request.vet:
+                trip.request.vet(trip.url)
             response = self._hop_or_supply_issuers(trip) or self._hop(trip)
             if self._proxy:
                 self._proxy.examine(

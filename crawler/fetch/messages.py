@@ -1,6 +1,6 @@
 """What goes into the HTTP client, and what comes out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from crawler.fetch.body import Body
@@ -35,6 +35,8 @@ class Request:
     validators: dict[str, str] = field(default_factory=dict)
     validators_for: int | None = None
     follow_redirects: bool = True
+    # Called with each address before it is requested, redirects included. It refuses one by raising.
+    vet: Callable[[str], None] | None = None
     # Whether a cookie set by one hop goes to the next. None outlives the request.
     cookies: bool = True
     timeout: float | None = None

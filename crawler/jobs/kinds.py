@@ -42,7 +42,13 @@ KINDS = {
     "check_proof": Kind(8, answer="crawler.publishers.proof:check_proof"),
     "find_feeds": Kind(32, answer="crawler.content.discovery:find_feeds"),
     "fetch_icon": Kind(16, answer="crawler.content.icons:fetch_icon"),
-    "fetch_article": Kind(32, answer="crawler.content.articles:fetch_article"),
+    "fetch_article": Kind(
+        32,
+        answer="crawler.content.articles:fetch_article",
+        run="crawler.content.article_orders:deliver_article",
+        retry_waits=(MINUTE, 10 * MINUTE),
+        give_up="crawler.content.article_orders:give_up",
+    ),
     "walk_archive": Kind(
         8,
         run="crawler.archives.walking:read_next_page",
@@ -52,6 +58,7 @@ KINDS = {
     "ask_hub": Kind(16, run="crawler.websub.hubs:ask_hub"),
     "review_feed": Kind(1, run="crawler.websub.review:review_due", batch=200, asks_hosts=False),
     "poll_after_push": Kind(1, run="crawler.websub.polls:poll_due", batch=200, asks_hosts=False),
+    "pair_merged": Kind(1, run="crawler.entries.merging:pair_long_histories", asks_hosts=False),
     # Each webhook is a lane. The waits double from a second to an hour.
     "deliver_webhook": Kind(
         100,

@@ -112,12 +112,15 @@ class Turn:
         try:
             with needing_redis():
                 return self._run_unawaited(batch)
+        except Postponed as postponed:
+            if not postponed.with_lane:
+                return Ending(batch, "postponed", postponed.until)
+            self._rest_until = postponed.until
+            return Ending(batch, "postponed", batch[0].due_at)
         except Unavailable as error:
             log.info("job postponed", kind=batch[0].kind, error=str(error))
-            if not isinstance(error, Postponed):
-                self._ends_at = 0  # The next job would meet the same.
-            until = error.until if isinstance(error, Postponed) else time.time() + POSTPONED_FOR
-            return Ending(batch, "postponed", until)
+            self._ends_at = 0  # The next job would most likely meet the same.
+            return Ending(batch, "postponed", time.time() + POSTPONED_FOR)
         except Failed as failure:
             self._note_failure(failure)
             return self._retry(batch, "failed", failure.retry_after)

@@ -50,6 +50,7 @@ def _forget(editor: Editor, reader: str) -> list[int]:
     erased = _erase_feeds(editor, editor.lock(theirs - subscription_queries.followed(tx, theirs)))
     for table in _tables_with("reader_id"):
         tx.execute(delete(table).where(table.c.reader_id == reader))
+    events.erase_readers_own(tx, reader)
     return erased
 
 

@@ -30,6 +30,7 @@ def keep_house(services: Services) -> dict[str, int]:
         "checks_expired": lambda tx: retention.expire_checks(tx, checks_before),
         "events_expired": lambda tx: retention.expire_events(tx, now - settings.event_retention_days * DAY),
         "answers_expired": lambda tx: jobs.expire_unclaimed(tx, now),
+        "robots_expired": lambda tx: content_queries.expire_robots(tx, now),
         "icons_expired": lambda tx: content_queries.expire_icons(tx, now - STALE_ICONS_KEPT),
     }
     if days := settings.entry_retention_days:

@@ -15,5 +15,6 @@ FeedEventType = Literal[
     "feed.gone",
     "feed.opted_out",
 ]
-EventType = Literal[EntryEventType, FeedEventType]
+ArticleEventType = Literal["article.ready"]
+EventType = Literal[EntryEventType, FeedEventType, ArticleEventType]
 EVENT_TYPES = get_args(EventType)

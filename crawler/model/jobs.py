@@ -37,9 +37,11 @@ class Job:
 class Postponed(Unavailable):
     """The job cannot be done yet. That does not count as a try."""
 
-    def __init__(self, why: str, *, until: float) -> None:
+    def __init__(self, why: str, *, until: float, with_lane: bool = False) -> None:
+        """`with_lane` says that the lane's other jobs would meet the same, so all wait, in their order."""
         super().__init__(why)
         self.until = until
+        self.with_lane = with_lane
 
 
 class Failed(FeedwrightError):

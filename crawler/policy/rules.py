@@ -30,6 +30,8 @@ class Policy:
     boost_interval: int = 10 * MINUTE
     inactive_after: int = 30 * DAY
     articles_need_paid_plan: bool = True
+    # Whether an app may ask for articles that no reader is opening.
+    articles_on_order: bool = True
 
     # WebSub
     push_factor: float = 6
@@ -83,6 +85,7 @@ POLICIES = {
     "device": Policy(
         fastest=15 * MINUTE,
         backoff_steps=(HOUR, 2 * HOUR, 4 * HOUR, 8 * HOUR, DAY),
+        articles_on_order=False,
         second_address=False,
         browser=False,
         look_back_after_410=False,

@@ -36,7 +36,12 @@ class EventFilter:
             held = timelines.held_by_reader(self.reader, self.folder)
             is_held = _is_held(held, many=timelines.has_many_feeds(tx, self.reader))
             # CASE fixes the order, so that only the reader's own events pay for the second test.
-            conditions.append(case((is_held, _is_no_repeat(held)), else_=false()))
+            is_theirs = case((is_held, _is_no_repeat(held)), else_=false())
+            # An event that names a reader is that reader's alone, whether or not they follow its feed.
+            is_named = events.c.reader_id == self.reader
+            if self.folder:
+                is_named &= is_held
+            conditions.append(case((events.c.reader_id.is_(None), is_theirs), else_=is_named))
         return conditions
 
 

@@ -17,7 +17,7 @@ from crawler.store.tables import events
 FLOOR = "event_floor"
 START = "0-00000000"
 # An erased event keeps only its place, since a cursor may point at it.
-_ERASED = {"type": "", "feed_id": 0, "entry_id": None, "detail": None}
+_ERASED = {"type": "", "feed_id": 0, "entry_id": None, "detail": None, "reader_id": None}
 # A read looks through at most this many events, however few of them its filter wants.
 MOST_SCANNED = 500_000
 
@@ -68,6 +68,10 @@ def erase(tx: Transaction, feed_ids: Collection[int]) -> None:
     tx.execute(update(events).where(tx.among(events.c.feed_id, feed_ids)).values(_ERASED))
 
 
+def erase_readers_own(tx: Transaction, reader: str) -> None:
+    tx.execute(update(events).where(events.c.reader_id == reader).values(_ERASED))
+
+
 def time_after(tx: Transaction, number: int) -> float | None:
     """When the first event after this one happened."""
     return tx.execute(select(events.c.at).where(events.c.id > number).order_by(events.c.id).limit(1)).scalar()
@@ -116,10 +120,22 @@ def _views(tx: Transaction, rows: Sequence[Any]) -> list[shapes.Event]:
     entries = views.entries_by_id(tx, {row.entry_id for row in rows} - {None})
     feeds = views.feeds_by_id(tx, {row.feed_id for row in rows if row.entry_id is None})
     found: list[shapes.Event] = []
-    for number, at, feed_id, entry_id, tag, backfill, kind, detail in rows:
+    for number, at, feed_id, entry_id, tag, backfill, kind, detail, reader in rows:
         cursor, when = str(Cursor(number, tag)), views.rfc3339(at)
         event: shapes.Event
-        if entry_id is not None:
+        if kind == "article.ready":
+            event = {
+                "cursor": cursor,
+                "type": kind,
+                "at": when,
+                "feed_id": feed_id,
+                "entry_id": entry_id,
+                "entry": entries.get(entry_id),
+                "reader": reader,
+                "article": json.loads(detail)["article"],
+            }
+            detail = None
+        elif entry_id is not None:
             event = {
                 "cursor": cursor,
                 "type": kind,

@@ -181,6 +181,14 @@ class EntryEvent(_Event):
     entry: Annotated[Entry | None, about("As it is now; null once retention has removed it.")]
 
 
+class ArticleEvent(_Event):
+    type: Literal["article.ready"]
+    entry_id: int
+    entry: Annotated[Entry | None, about("As it is now; null once retention has removed it.")]
+    reader: Annotated[str | None, Public(), about("The reader that the request named.")]
+    article: Article
+
+
 class FeedEvent(_Event):
     type: FeedEventType
     feed: Annotated[Feed, about("As it is now; after a merge, the feed that it became.")]
@@ -196,7 +204,7 @@ class FeedEvent(_Event):
     split_from: NotRequired[Annotated[int | None, about("With `feed.split`.")]]
 
 
-Event = EntryEvent | FeedEvent
+Event = ArticleEvent | EntryEvent | FeedEvent
 
 
 class Reader(TypedDict):

@@ -351,7 +351,9 @@ events = Table(
     required("backfill", Boolean),
     required("type", Text),
     Column("detail", Text),
+    Column("reader_id", Text),
     Index("events_feed_id", "feed_id"),
+    where_set("events", "reader_id"),
     postgresql_partition_by="RANGE (id)",
 )
 

@@ -4,9 +4,10 @@ from typing import Annotated
 
 from anyio import to_thread
 from fastapi import HTTPException, Query, Response
+from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from crawler.content import articles, discovery, icons
+from crawler.content import article_orders, articles, discovery, icons
 from crawler.store import views
 from crawler.store.shapes import Article, Entry, Public, about
 from crawler.web.api.wire import BYTES, answer
@@ -26,6 +27,17 @@ _ICON_HEADERS = {
 
 class OpenedEntry(Entry):
     article: Annotated[Article | None, about("Only for a reader whose subscription is always full text.")]
+
+
+class ArticleOrder(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    entries: list[int] = Field(max_length=article_orders.MOST_AT_ONCE, description="Entry ids.")
+    reader: str | None = Field(None, description="On whose behalf. With none, no plan is checked.")
+
+
+class QueuedArticles(TypedDict):
+    queued: Annotated[int, about("How many different entries were named.")]
 
 
 class Candidate(TypedDict):
@@ -62,6 +74,19 @@ async def get_article(
         return await to_thread.run_sync(read, limiter=threads)
     except articles.PaidPlanNeeded as error:
         raise HTTPException(402, str(error)) from error
+
+
+@router.post("/articles", status_code=202, response_model=QueuedArticles)
+def order_articles(services: ServicesDep, order: ArticleOrder) -> Response:
+    """Ask for many articles without waiting. Each comes as an `article.ready` event, whatever its status."""
+    try:
+        return answer({"queued": article_orders.order_articles(services, order.entries, order.reader)}, 202)
+    except articles.PaidPlanNeeded as error:
+        raise HTTPException(402, str(error)) from error
+    except article_orders.NotUnderThisPolicy as error:
+        raise HTTPException(403, str(error)) from error
+    except article_orders.TooManyWaiting as error:
+        raise HTTPException(429, str(error), {"Retry-After": "60"}) from error
 
 
 @router.get(

@@ -33,6 +33,7 @@ class ErrorCode(StrEnum):
     CURSOR_EXPIRED = "cursor_expired"
     TOO_LARGE = "too_large"
     INVALID_INPUT = "invalid_input"
+    TOO_MANY_REQUESTS = "too_many_requests"
     INTERNAL_ERROR = "internal_error"
     FETCH_FAILED = "fetch_failed"
     UNAVAILABLE = "unavailable"

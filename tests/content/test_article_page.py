@@ -7,6 +7,7 @@ import pytest
 from crawler.content.article_page import MOST_REFRESHES, read_article, shown
 from crawler.fetch.body import Body
 from crawler.fetch.messages import Response
+from crawler.formats.guard import ParseLimiter
 from crawler.model import FeedwrightError
 from tests.content.pages import TEXT, page
 
@@ -26,7 +27,7 @@ def opened(*pages, led_to=None):
         body.write(pages[min(len(asked), len(pages)) - 1].encode())
         return Response(led_to or url, 200, {}, body)
 
-    return shown(None, read_article(f"{SITE}/story", get)) | {"asked": asked}
+    return shown(None, read_article(f"{SITE}/story", get, ParseLimiter())) | {"asked": asked}
 
 
 def refresh(content, body="<p>Redirecting…</p>"):

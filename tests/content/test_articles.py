@@ -172,15 +172,6 @@ def test_many_waiting_for_a_slow_host_do_not_hold_up_another(crawler, new_origin
             go_on.set()
 
 
-def test_the_claim_of_a_process_that_died_runs_out(each_crawler, origin):
-    publish(each_crawler, origin)
-    now = time.time()
-    with each_crawler.db.write() as tx:
-        assert content_queries.claim(tx, content_queries.articles, 1, origin.url("/post"), now, now + 0.3)
-    assert article(each_crawler.services, 1)["status"] == "ok"
-    assert origin.requests[0].at >= now + 0.3
-
-
 def test_an_entry_whose_link_changes_gets_the_new_page(crawler, origin):
     publish(crawler, origin)
     article(crawler.services, 1)

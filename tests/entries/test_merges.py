@@ -8,6 +8,7 @@ from crawler.store import events, views
 from crawler.store.event_filters import EventFilter
 from crawler.subscriptions.changes import change_subscription
 from crawler.subscriptions.subscribing import subscribe
+from tests.support.crawler import InlineJobs
 from tests.support.documents import item, rss
 from tests.support.releases import Releases
 
@@ -39,7 +40,7 @@ def releases(tmp_path_factory):
 
 
 def keep_house(services):
-    while services.feeds.change(merging.pair_older_entries):
+    while InlineJobs(services).dispatch(["pair_merged"]):
         pass
 
 

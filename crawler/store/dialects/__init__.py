@@ -40,6 +40,8 @@ class Event:
     entry_id: int | None = None
     backfill: bool = False
     detail: dict[str, Any] | None = None
+    # Set if the event is for this reader alone.
+    reader_id: str | None = None
 
 
 class Transaction(ABC):
@@ -161,6 +163,7 @@ class Transaction(ABC):
                     "backfill": event.backfill,
                     "type": event.type,
                     "detail": event.detail and json.dumps(event.detail),
+                    "reader_id": event.reader_id,
                 }
                 for number, event in zip(numbers, self.events, strict=True)
             ]
