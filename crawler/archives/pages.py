@@ -59,7 +59,7 @@ def _read(services: Services, feed: Feed, response: Response) -> Reading:
     if not response.body.complete:
         raise FetchError(Outcome.CONNECT, "the answer was cut short")
     with services.parse_limiter.parsing(body, max_unpacked=settings.max_feed_bytes):
-        reading = read_document(
+        return read_document(
             body,
             urls.without_credentials(response.url),
             private=feed.private,
@@ -67,5 +67,3 @@ def _read(services: Services, feed: Feed, response: Response) -> Reading:
             max_entries=settings.max_entries,
             max_bytes=settings.max_feed_bytes,
         )
-    assert reading, "only a document that was seen before gives no reading"
-    return reading

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from xxhash import xxh3_64_intdigest
@@ -18,7 +18,7 @@ from crawler.entries.queries import load_snapshot
 from crawler.fetch.errors import FetchError, OwnFault
 from crawler.fetch.messages import Request, Response, feed_request, resource_key
 from crawler.formats.decoding import is_packed
-from crawler.formats.document import PARSER_VERSION, read_document
+from crawler.formats.document import PARSER_VERSION, cut_document
 from crawler.formats.errors import NotAFeed, TooLarge
 from crawler.formats.guard import ParseLimiter
 from crawler.log import log
@@ -190,32 +190,33 @@ class _Check:
         if answer.body_hash == feed.validators.body_hash and may_stop_early:
             return
 
-        # What another parser made of the feed's own fields says nothing of what this one will.
-        last = feed.document if feed.document.parser == PARSER_VERSION else LastDocument()
-
-        def seen(contents_hash: int) -> Container[int] | None:
-            answer.contents_hash = contents_hash
-            if contents_hash == feed.validators.contents_hash and may_stop_early:
-                return None
-            if feed.health.succeeded_at:
-                with self.db.read() as tx:
-                    attempt.previous = load_snapshot(tx, feed.id)
-            usable = attempt.previous and attempt.previous.parser == PARSER_VERSION and not whole
-            return attempt.previous.slices if attempt.previous and usable else ()
-
         with self.parse_limiter.timed():
-            attempt.reading = read_document(
+            document = cut_document(
                 body,
                 url,
                 private=feed.private or gains_secret(feed.url, url),
                 content_type=response.headers.get("content-type"),
-                seen=seen,
-                known_head=None if needs_head else last.head_hash,
-                known_inherited=last.inherited_hash,
                 max_entries=self.settings.max_entries,
                 max_bytes=self.settings.max_feed_bytes,
             )
-        answer.complete = response.body.complete and (attempt.reading is None or attempt.reading.complete)
+        answer.contents_hash, answer.complete = document.contents_hash, response.body.complete
+        if answer.contents_hash == feed.validators.contents_hash and may_stop_early:
+            return
+
+        if feed.health.succeeded_at:
+            with self.db.read() as tx:
+                attempt.previous = load_snapshot(tx, feed.id)
+        # What another parser made of the feed says nothing of what this one will.
+        previous = attempt.previous
+        seen = previous.slices if previous and previous.parser == PARSER_VERSION and not whole else ()
+        last = feed.document if feed.document.parser == PARSER_VERSION else LastDocument()
+        with self.parse_limiter.timed():
+            attempt.reading = document.read(
+                skip=seen,
+                known_head=None if needs_head else last.head_hash,
+                known_inherited=last.inherited_hash,
+            )
+        answer.complete &= attempt.reading.complete
 
 
 def _echoable(headers: Mapping[str, str], name: str) -> str | None:

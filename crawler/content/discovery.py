@@ -66,7 +66,7 @@ def _as_feed(services: Services, url: str, response: Response, body: bytes) -> L
         )
     except NotAFeed:
         return None
-    return Listed(url, reading.info.title if reading and reading.info else None)
+    return Listed(url, reading.info.title if reading.info else None)
 
 
 def _shown(url: str, found: list[Listed]) -> JSON:

@@ -1,7 +1,7 @@
 """Read a feed of any format, parsing only what has not been seen before."""
 
-from collections.abc import Callable, Container
-from dataclasses import replace
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -25,61 +25,85 @@ FORMATS: tuple[Format, ...] = (json_feed, xml_feed, news_sitemap)
 _MAX_INHERITED = 4096  # Characters of authors that may be copied into every entry.
 
 
-def read_document(
+@dataclass(frozen=True, slots=True)
+class CutDocument:
+    """A feed that is cut into slices and hashed. None of it is parsed yet."""
+
+    document: Document
+    pieces: dict[int, Any]
+    size: int
+
+    @property
+    def contents_hash(self) -> int:
+        """A hash of everything that matters in it. A new build date does not."""
+        return digest(
+            repr((PARSER_VERSION, self.document.head_hash, list(self.pieces), self.document.complete))
+        )
+
+    def read(
+        self,
+        *,
+        skip: Container[int] = (),
+        known_head: int | None = None,
+        known_inherited: int | None = None,
+        most_parsed: int | None = None,
+    ) -> Reading:
+        """Parse the slices that are not in `skip`, and the feed's own fields unless they are `known_head`.
+
+        No slice is skipped if what entries inherit from the feed is no longer `known_inherited`.
+        Entries after the first `most_parsed` are counted but not read.
+
+        Only a deliberate refusal is reported as an unreadable entry. Any other error is a fault of ours, and
+        is raised: remembering it would lose the entry until its bytes changed.
+        """
+        document = self.document
+        with growth.bounded(self.size) as allowance:
+            parts = _Parts(document, allowance, self.size)
+            changed_info = inherited_hash = None
+            if document.head_hash != known_head and (document.has_head or known_head is None):
+                changed_info, inherited_hash = parts.info(), parts.inherited_hash()
+                if known_inherited not in (None, inherited_hash):
+                    skip = ()
+
+            entries, unreadable = {}, {}
+            for slice_hash, piece in islice(self.pieces.items(), most_parsed):
+                if slice_hash in skip:
+                    continue
+                try:
+                    entries[slice_hash] = parts.entry(piece)
+                except Unreadable as error:  # One refused entry must not cost the others.
+                    unreadable[slice_hash] = str(error)
+        slices = list(self.pieces)
+        return Reading(
+            slices, entries, document.head_hash, changed_info, unreadable, document.complete, inherited_hash
+        )
+
+
+def cut_document(
     body: bytes,
     url: str,
     *,
     private: bool = False,
     content_type: str | None = None,
-    seen: Callable[[int], Container[int] | None] | None = None,
-    known_head: int | None = None,
-    known_inherited: int | None = None,
     max_entries: int = 50_000,
     max_bytes: int = 64 * 2**20,
-    most_parsed: int | None = None,
-) -> Reading | None:
-    """Read `body`, which came from `url`. Raises NotAFeed or TooLarge.
+) -> CutDocument:
+    """The first step in reading `body`, which came from `url`. Either step raises NotAFeed or TooLarge.
 
     The address of a `private` feed is kept out of what is read. `content_type` is the header.
-
-    `seen` is called once, with a hash of everything that matters in the document. It answers None
-    if that is the same as last time, and so does this function; or else with the slices to skip.
-    None is skipped if what entries inherit from the feed is no longer `known_inherited`.
-    Entries after the first `most_parsed` are counted but not read.
-
-    Only a deliberate refusal is reported as an unreadable entry. Any other error is a fault of ours, and
-    is raised: remembering it would lose the entry until its bytes changed.
     """
     body = unpack(body, max_bytes)
-    with growth.bounded(len(body)) as allowance:
+    with growth.bounded(len(body)):
         document = _cut(body, Base.of(url, private=private), content_type, max_entries)
         pieces = dict(document.slices)
-        slices = list(pieces)
-        if not slices and not document.complete:
-            raise NotAFeed("the document is cut short before its first complete entry")
-        contents = (PARSER_VERSION, document.head_hash, slices, document.complete)
-        skip = seen(digest(repr(contents))) if seen else ()
-        if skip is None:
-            return None
+    if not pieces and not document.complete:
+        raise NotAFeed("the document is cut short before its first complete entry")
+    return CutDocument(document, pieces, len(body))
 
-        parts = _Parts(document, allowance, len(body))
-        changed_info = inherited_hash = None
-        if document.head_hash != known_head and (document.has_head or known_head is None):
-            changed_info, inherited_hash = parts.info(), parts.inherited_hash()
-            if known_inherited not in (None, inherited_hash):
-                skip = ()
 
-        entries, unreadable = {}, {}
-        for slice_hash, piece in islice(pieces.items(), most_parsed):
-            if slice_hash in skip:
-                continue
-            try:
-                entries[slice_hash] = parts.entry(piece)
-            except Unreadable as error:  # One refused entry must not cost the others.
-                unreadable[slice_hash] = str(error)
-    return Reading(
-        slices, entries, document.head_hash, changed_info, unreadable, document.complete, inherited_hash
-    )
+def read_document(body: bytes, url: str, *, most_parsed: int | None = None, **options: Any) -> Reading:
+    """Both steps, for a feed of which nothing is known yet. The `options` are those of `cut_document`."""
+    return cut_document(body, url, **options).read(most_parsed=most_parsed)
 
 
 class _Parts:

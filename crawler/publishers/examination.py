@@ -106,7 +106,7 @@ class Examination:
         return entries
 
     def _read(self, response: Response, body: bytes) -> Reading:
-        reading = read_document(
+        return read_document(
             body,
             urls.without_credentials(response.url),
             content_type=response.headers.get("content-type"),
@@ -114,8 +114,6 @@ class Examination:
             max_bytes=self.settings.max_feed_bytes,
             most_parsed=ENTRIES_PARSED,
         )
-        assert reading  # Nothing was said to be seen already.
-        return reading
 
     def _follow_page(self, lead: Lead, response: Response, body: bytes, error: NotAFeed | TooLarge) -> Lead:
         """Of the feeds that a page offers, prefer one that we crawl: its publisher has seen us ask for it."""

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from crawler.entries.documents import Document, Snapshot
 from crawler.entries.ingest import ingest
 from crawler.entries.queries import load_snapshot
-from crawler.formats.document import PARSER_VERSION, read_document
+from crawler.formats.document import PARSER_VERSION, cut_document
 from crawler.formats.errors import NotAFeed, TooLarge
 from crawler.log import log
 from crawler.model import Feed
@@ -79,26 +79,25 @@ def _read(services: Services, feed: Feed, push: Push, snapshot: Snapshot | None)
     # Some hubs send the whole feed every time.
     seen = snapshot.slices if snapshot and snapshot.parser == PARSER_VERSION else ()
     try:
-        reading = read_document(
+        document = cut_document(
             push.body,
             feed.url,
             private=feed.private,
             content_type=push.content_type,
-            seen=lambda _: seen,
-            known_head=feed.document.head_hash,
             max_entries=services.settings.max_entries,
             max_bytes=services.settings.max_push_bytes,
         )
+        reading = document.read(skip=seen, known_head=feed.document.head_hash)
     except (NotAFeed, TooLarge) as error:
         log.warning("cannot read a push: polling instead", feed_id=feed.id, error=str(error))
         return None
     except Exception:  # One bad push must not cost the others.
         log.exception("reading a push crashed: polling instead", feed_id=feed.id)
         return None
-    if reading and reading.unreadable:
+    if reading.unreadable:
         why = next(iter(reading.unreadable.values()))
         log.warning("cannot read an entry of a push: polling as well", feed_id=feed.id, error=why)
-    return Document(feed, reading, snapshot, polled=False) if reading else None
+    return Document(feed, reading, snapshot, polled=False)
 
 
 def _store(services: Services, documents: list[Document]) -> set[int]:

@@ -20,7 +20,7 @@ from crawler.entries.documents import Document
 from crawler.entries.feed_fields import store_feed_fields
 from crawler.entries.ingest import ingest
 from crawler.entries.queries import load_snapshot
-from crawler.formats.document import read_document
+from crawler.formats.document import cut_document
 from crawler.formats.errors import NotAFeed
 from crawler.model import Listed
 from crawler.policy.posts import mark_caught_up
@@ -54,10 +54,8 @@ def _check(editor: Editor, feed_id: int, body: bytes) -> None:
     [feed] = editor.lock([feed_id])
     previous = load_snapshot(editor.tx, feed_id)
     try:
-        reading = read_document(
-            body,
-            feed.url,
-            seen=lambda _: previous.slices if previous else (),
+        reading = cut_document(body, feed.url).read(
+            skip=previous.slices if previous else (),
             known_head=feed.document.head_hash,
             known_inherited=feed.document.inherited_hash,
         )

@@ -6,12 +6,12 @@ import signal
 from crawler.checking import check
 
 
-def poisoned(body, *arguments, read_document=check.read_document, **options):
+def poisoned(body, *arguments, cut_document=check.cut_document, **options):
     if b"KILL" in body:
         os.kill(os.getpid(), signal.SIGKILL)
     while b"HANG" in body:
         pass
-    return read_document(body, *arguments, **options)
+    return cut_document(body, *arguments, **options)
 
 
-check.read_document = poisoned
+check.cut_document = poisoned

@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import delete
 
 from crawler.checking import check, rereads
-from crawler.formats.document import PARSER_VERSION
+from crawler.formats.document import PARSER_VERSION, CutDocument
 from crawler.model import HOUR
 from crawler.policy.identity.keys import fingerprint, keys_of, unstamped_hash
 from crawler.policy.identity.traits import Traits
@@ -59,12 +59,12 @@ def test_stored_hashes_never_change():
 @pytest.fixture
 def use_parser(monkeypatch):
     """Stands in for another version, whose parser adds a mark to every title and a category to each entry."""
-    read_document = check.read_document
+    read_as_today = CutDocument.read
 
     def use(version):
         def read(*arguments, **options):
-            reading = read_document(*arguments, **options)
-            if reading is None or version == PARSER_VERSION:
+            reading = read_as_today(*arguments, **options)
+            if version == PARSER_VERSION:
                 return reading
             entries = {
                 hashed: replace(entry, title=f"{entry.title}!", categories=("new",))
@@ -72,7 +72,7 @@ def use_parser(monkeypatch):
             }
             return replace(reading, entries=entries, info=reading.info and replace(reading.info, title="New"))
 
-        monkeypatch.setattr(check, "read_document", read)
+        monkeypatch.setattr(CutDocument, "read", read)
         for name, module in list(sys.modules.items()):
             if name.startswith("crawler.") and hasattr(module, "PARSER_VERSION"):
                 monkeypatch.setattr(module, "PARSER_VERSION", version)

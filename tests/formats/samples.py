@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime
 
-from crawler.formats.document import read_document
+from crawler.formats.document import cut_document
 
 URL = "https://site.example/blog/feed.xml"
 NAMESPACES = (
@@ -31,8 +31,13 @@ def json_feed(*items, **head):
     )
 
 
-def read(document, url=URL, **options):
-    return read_document(document.encode() if isinstance(document, str) else document, url, **options)
+def cut(document, url=URL, **options):
+    return cut_document(document.encode() if isinstance(document, str) else document, url, **options)
+
+
+def read(document, url=URL, *, skip=(), known_head=None, known_inherited=None, most_parsed=None, **options):
+    known = {"known_head": known_head, "known_inherited": known_inherited}
+    return cut(document, url, **options).read(skip=skip, most_parsed=most_parsed, **known)
 
 
 def entries(document, url=URL):

@@ -102,7 +102,7 @@ def test_a_change_of_site_has_entries_read_again():
     before = read(in_rss("a", head="<link>https://a.example/</link>"))
     after = read(
         in_rss("a", head="<link>https://b.example/</link>"),
-        seen=lambda _: before.slices,
+        skip=before.slices,
         known_inherited=before.inherited_hash,
     )
     assert list(after.entries) == before.slices

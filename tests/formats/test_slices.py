@@ -4,7 +4,7 @@ from html import escape
 import pytest
 
 from crawler.formats.errors import NotAFeed
-from tests.formats.samples import atom, entries, json_feed, read, rss
+from tests.formats.samples import atom, cut, entries, json_feed, read, rss
 
 THREE = [
     rss(*(f"<guid>{n}</guid><description><![CDATA[<p>a</item>b</p>]]></description>" for n in "123")),
@@ -18,16 +18,13 @@ def guids(reading):
 
 
 def outline(document):
-    calls = []
-    assert read(document, seen=calls.append) is None
-    [value] = calls
-    return value
+    return cut(document).contents_hash
 
 
 @pytest.mark.parametrize("document", THREE)
 def test_only_unseen_slices_are_parsed(document):
     first = read(document)
-    again = read(document, seen=lambda _: set(first.slices[1:]), known_head=first.head_hash)
+    again = read(document, skip=set(first.slices[1:]), known_head=first.head_hash)
     assert (again.slices, guids(again), again.info) == (first.slices, ["1"], None)
     assert all(-(2**63) <= value < 2**63 for value in [*first.slices, first.head_hash, outline(document)])
 
@@ -94,7 +91,7 @@ def test_a_cut_anywhere_gives_only_complete_entries(document):
 def test_broken_structure_loses_no_entry(document):
     reading = read(document)
     assert (guids(reading), reading.complete) == (["1", "2"], True)
-    assert guids(read(document, seen=lambda _: {reading.slices[0]})) == ["2"]
+    assert guids(read(document, skip={reading.slices[0]})) == ["2"]
 
 
 @pytest.mark.parametrize("build", [rss, atom])
