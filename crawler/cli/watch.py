@@ -9,6 +9,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from rich.console import Console
 from rich.text import Text
 
+from crawler import threads
 from crawler.cli.output import plain
 from crawler.model import FeedwrightError, Outcome
 from crawler.policy import privacy
@@ -68,8 +69,7 @@ def watching(services: Services, *, show_entries: bool) -> Iterator[Watch]:
                     if status:
                         status.update(Text(watch.progress()))
 
-    thread = threading.Thread(target=follow, daemon=True)
-    thread.start()
+    thread = threads.start("watch", follow)
     try:
         yield watch
     finally:

@@ -47,6 +47,7 @@ class ClusterWorker:
         self._clock.measure()
         # The last time that its queues were empty, or that it received a task.
         self._caught_up_at = time.monotonic()
+        self._reconnected_at = 0.0
 
     @property
     def queues(self) -> list[str]:
@@ -64,10 +65,12 @@ class ClusterWorker:
         """`reconnect` replaces the connection by which tasks arrive."""
         self._caught_up_at = time.monotonic()
         threads.start("self-check", self._examine_itself, essential=True)
-        threads.start("queues", lambda: self._watch_queues(reconnect), essential=True)
-        threads.start("heartbeat", self._send_heartbeats, essential=True)
+        threads.start("heartbeat", lambda: self._send_heartbeats(reconnect), essential=True)
 
     def note_task_received(self) -> None:
+        self._note_caught_up()
+
+    def _note_caught_up(self) -> None:
         self._caught_up_at = time.monotonic()
         self._troubles.clear(Cause.QUEUE)
 
@@ -92,16 +95,17 @@ class ClusterWorker:
             clock_offset=self._clock.offset,
         )
 
-    def _send_heartbeats(self) -> None:
+    def _send_heartbeats(self, reconnect: Callable[[], None]) -> None:
         """This thread never uses the database, so that it can report one that has gone silent."""
-        redis = self.services.redis
         announced = False
         while True:
             self.checker.progressed.clear()
             try:
-                fleet.announce(redis, self._heartbeat())
+                fleet.announce(self.services.redis, self._heartbeat())
+                self._watch_queues(reconnect)
             except RedisError as error:
                 log.warning("cannot send a heartbeat", error=str(error))
+                self._note_caught_up()  # No task can arrive, and that is not this worker's fault.
             if not announced:
                 log.info("worker ready", worker=self.name, egress=self._egress)
                 announced = True
@@ -110,24 +114,17 @@ class ClusterWorker:
 
     def _watch_queues(self, reconnect: Callable[[], None]) -> None:
         """A connection that falls silent while it waits for a task raises no error, ever."""
-        reconnected_at = 0.0
-        while True:
-            time.sleep(fleet.HEARTBEAT_EVERY)
-            try:
-                depths = fleet.queue_depths(self.services.redis, self.queues)
-            except RedisError:
-                depths = {}  # No task can arrive, and that is not this worker's fault.
-            now = time.monotonic()
-            if not any(depths.values()):
-                self._caught_up_at = now
-                self._troubles.clear(Cause.QUEUE)
-                continue
-            self._troubles.report(
-                Cause.QUEUE, f"has taken no task from its queue for {DURATION}", after=DEAF_AFTER
-            )
-            if now - max(self._caught_up_at, reconnected_at) > RECONNECT_AFTER:
-                reconnected_at = now
-                reconnect()
+        now = time.monotonic()
+        if now - self._caught_up_at < min(fleet.HEARTBEAT_EVERY, RECONNECT_AFTER):
+            return
+        if not any(fleet.queue_depths(self.services.redis, self.queues).values()):
+            self._note_caught_up()
+            return
+        detail = f"has taken no task from its queue for {DURATION}"
+        self._troubles.report(Cause.QUEUE, detail, after=DEAF_AFTER)
+        if now - max(self._caught_up_at, self._reconnected_at) > RECONNECT_AFTER:
+            self._reconnected_at = now
+            reconnect()
 
     def _examine_itself(self) -> None:
         """A worker in trouble is sent no work, so no work would ever show that the trouble has ended."""

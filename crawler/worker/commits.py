@@ -69,6 +69,7 @@ class Committer:
             if not isinstance(failure, DiskFull):  # A small write may fit where the results do not.
                 tries -= 1
             if not tries:
+                self._troubles.clear(Cause.DATABASE, "store")
                 return failure
 
     def _takes_writes(self) -> bool:
