@@ -256,7 +256,7 @@ class Routes(Transport):
 
         types: Only these, with commas between: entry.created, entry.updated, entry.removed, feed.updated,
         feed.moved, feed.merged, feed.split, feed.failing, feed.recovered, feed.gap, feed.gone,
-        feed.opted_out.
+        feed.opted_out, article.ready.
 
         feed: Only this feed's: its id or URL, also a former one.
 
@@ -300,7 +300,7 @@ class Routes(Transport):
 
         types: Only these, with commas between: entry.created, entry.updated, entry.removed, feed.updated,
         feed.moved, feed.merged, feed.split, feed.failing, feed.recovered, feed.gap, feed.gone,
-        feed.opted_out.
+        feed.opted_out, article.ready.
 
         feed: Only this feed's: its id or URL, also a former one.
 
@@ -560,6 +560,7 @@ class Routes(Transport):
                 "feed.gap",
                 "feed.gone",
                 "feed.opted_out",
+                "article.ready",
             ]
         ]
         | str
@@ -860,6 +861,21 @@ class Routes(Transport):
         """
         return cast(
             api.Article, self._json("GET", f"/v1/entries/{segment(entry_id)}/article", {"reader": reader})
+        )
+
+    def order_articles(
+        self, *, entries: list[int], reader: Omitted | str | None = OMITTED
+    ) -> api.QueuedArticles:
+        """POST /v1/articles
+
+        Ask for many articles without waiting. Each comes as an `article.ready` event, whatever its status.
+
+        entries: Entry ids.
+
+        reader: On whose behalf. With none, no plan is checked.
+        """
+        return cast(
+            api.QueuedArticles, self._json("POST", "/v1/articles", {}, {"entries": entries, "reader": reader})
         )
 
     def get_icon(self, feed_id: int) -> File:

@@ -185,10 +185,13 @@ def _error_in(answer: HTTPResponse) -> ApiError:
         is_outage = answer.status >= 500 or answer.status in _PROXY_OUTAGES
         code = "unavailable" if is_outage else "unexpected_answer"
         message = f"HTTP {answer.status} {answer.reason}, from something other than Feedwright's API"
-    kind = Unavailable if code in ("unavailable", "internal_error") else ApiError
+    # Feedwright's own 429 says that its queue is full.
+    kind = Unavailable if code in ("unavailable", "internal_error") or answer.status == 429 else ApiError
     return kind(code, message, answer.status)
 
 
 def _is_safe_to_repeat(method: str, error: Unavailable) -> bool:
     """A POST whose answer was lost may have been carried out, and could make a second webhook."""
-    return method == "GET" or error.status == 503 or isinstance(error.__cause__, ConnectionRefusedError)
+    return (
+        method == "GET" or error.status in (429, 503) or isinstance(error.__cause__, ConnectionRefusedError)
+    )

@@ -63,6 +63,8 @@ class Budget(TypedDict):
     server: str | None
     rate: float
     concurrency: int
+    usual_rate: NotRequired[float]
+    slowed_until: NotRequired[str | None]
 
 
 class Candidate(TypedDict):
@@ -366,6 +368,7 @@ class NewWebhook(TypedDict):
             "feed.gap",
             "feed.gone",
             "feed.opted_out",
+            "article.ready",
         ]
     ]
     feed: int | None
@@ -497,6 +500,11 @@ class Problem(TypedDict):
     code: str
     message: str
     fix: str
+
+
+class QueuedArticles(TypedDict):
+    # How many different entries were named.
+    queued: int
 
 
 class Reader(TypedDict):
@@ -672,6 +680,7 @@ class Webhook(TypedDict):
             "feed.gap",
             "feed.gone",
             "feed.opted_out",
+            "article.ready",
         ]
     ]
     feed: int | None
