@@ -28,8 +28,10 @@ class Snapshot:
     parser: int
     # By the hash of each slice's bytes, in document order.
     slices: dict[int, Placed]
-    # When each entry was posted that is missing from its top, and may turn out to have been pulled.
+    # When each entry was posted that it does not list, and that may turn out to have been pulled.
     undecided: dict[int, int] = field(default_factory=dict)
+    # How the feed's last few documents changed, as letters of `policy.removals.Change`.
+    changes: str = ""
 
 
 @dataclass(slots=True)
@@ -63,12 +65,17 @@ class Document:
     placed: dict[int, Placed] = field(default_factory=dict)
     history: History = field(default_factory=History)
     shared_keys: set[int] = field(default_factory=set)
-    # Set by `ingest`: how many entries were new, and how many of those were news.
-    created: int = 0
+    # Set by `ingest`: the new entries, and how many of those were news.
+    new_ids: set[int] = field(default_factory=set)
     news: int = 0
     # Set by `removals.track_removals`.
     pulled: list[int] = field(default_factory=list)
     undecided: dict[int, int] = field(default_factory=dict)
+    changes: str = ""
+
+    @property
+    def created(self) -> int:
+        return len(self.new_ids)
 
     @property
     def entry_ids(self) -> set[int]:

@@ -9,6 +9,7 @@ from crawler.entries.merging import pair_new_entries
 from crawler.entries.removals import track_removals
 from crawler.entries.writes import Writes
 from crawler.formats.document import PARSER_VERSION
+from crawler.model import BackfillReason
 from crawler.policy import news
 from crawler.policy.identity.keys import unstamped_hash
 from crawler.policy.posts import is_handed_over, note_posts, plausible
@@ -16,6 +17,7 @@ from crawler.policy.words import count
 from crawler.store import tables
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
+from crawler.store.views import rfc3339
 
 
 def ingest(editor: Editor, documents: Sequence[Document]) -> None:
@@ -30,6 +32,7 @@ def ingest(editor: Editor, documents: Sequence[Document]) -> None:
     for document in documents:
         writes.mark_shared(document)
         _revise_known(document, writes)
+        writes.announce_edits(document)
         _create_new(editor, document, writes, ids)
     writes.save(first_of_their_feeds=first_of_their_feeds)
     pair_new_entries(editor, documents)
@@ -37,11 +40,11 @@ def ingest(editor: Editor, documents: Sequence[Document]) -> None:
     polled = [document for document in documents if document.polled]
     for document in polled:
         _sum_up(document)
-        if _is_gap(editor, document):
-            tx.events.append(Event("feed.gap", document.feed.id, editor.now))
+        if gap := _gap(editor, document):
+            tx.events.append(Event("feed.gap", document.feed.id, editor.now, detail=gap))
     track_removals(tx, polled, editor.now)
     snapshots = {
-        document.feed.id: Snapshot(PARSER_VERSION, document.placed, document.undecided)
+        document.feed.id: Snapshot(PARSER_VERSION, document.placed, document.undecided, document.changes)
         for document in polled
         # An emptied document is most often a fault that passes, so the last full one stays the measure.
         if document.placed or document.pulled
@@ -70,26 +73,39 @@ def _create_new(editor: Editor, document: Document, writes: Writes, ids: Iterato
     # Oldest first, so that ids and events run in the order of publication.
     new.reverse()
     new.sort(key=lambda match: plausible(match.item.entry.published_at, now) or now)
-    # What only a better parser could read was there before.
-    all_old = feed.posts.backfill or document.archive or document.same_body
     span = news.span_of(placed.posted_at for placed in document.last_placed.values())
     span = span or news.first_span([match.item.entry.published_at for match in new], now)
     old_dates, news_dates = [], []
     for match in new:
         date, entry_id = match.item.entry.published_at, next(ids)
         at_the_top = document.reading.slices[0] in match.slices
-        backfill = all_old or news.is_old(date, span, at_the_top=at_the_top, now=now)
-        if not document.archive and is_handed_over(feed.posts, date, now):
-            backfill = False
-        _place(document, match, entry_id, writes.create(document, match, entry_id, backfill=backfill))
-        if backfill:
+        why_old = _why_old(document, date, span, at_the_top, now)
+        _place(document, match, entry_id, writes.create(document, match, entry_id, why_old))
+        document.new_ids.add(entry_id)
+        if why_old:
             old_dates.append(date)
         else:
             news_dates.append(date)
-    document.created, document.news = len(new), len(news_dates)
+    document.news = len(news_dates)
     note_posts(feed, old_dates, editor.policy, now, backfill=True)
     note_posts(feed, news_dates, editor.policy, now, backfill=feed.posts.backfill)
     feed.posts.stored += len(new)
+
+
+def _why_old(
+    document: Document, date: float | None, span: news.Span | None, at_the_top: bool, now: float
+) -> BackfillReason | None:
+    """None for a post that is news."""
+    feed = document.feed
+    if document.archive:
+        return "archive"
+    if is_handed_over(feed.posts, date, now):
+        return None
+    if feed.posts.backfill:
+        return "no_reader" if feed.health.succeeded_at else "first_fetch"
+    if document.same_body:  # What only a better parser could read was there before.
+        return "reread"
+    return "old_date" if news.is_old(date, span, at_the_top=at_the_top, now=now) else None
 
 
 def _place(document: Document, match: Match, entry_id: int, posted_at: int) -> None:
@@ -120,7 +136,20 @@ def _sum_up(document: Document) -> None:
     last.warning = "; ".join(warnings) or None
 
 
-def _is_gap(editor: Editor, document: Document) -> bool:
-    if not document.created or document.feed.document.listed < editor.policy.scroll_entries:
-        return False
-    return bool(document.last_placed) and document.entry_ids.isdisjoint(document.last_placed)
+def _gap(editor: Editor, document: Document) -> dict[str, str | None] | None:
+    """If the document shares no post with those before it: the dates between which some may be missing."""
+    if (
+        not (document.created and document.last_placed)
+        or document.feed.document.listed < editor.policy.scroll_entries
+    ):
+        return None
+    # Ids rise with time, so a known entry above the last document's came by a push, which proves nothing.
+    # The last document may have been a lone error message, so any other known entry closes the gap.
+    known = document.entry_ids - document.new_ids
+    is_pushed = document.feed.push.pushed_at is not None
+    if known and not (is_pushed and min(known) > max(document.last_placed)):
+        return None
+    newest_before = max(placed.posted_at for placed in document.last_placed.values())
+    dates = [placed.posted_at for placed in document.placed.values() if placed.posted_at > newest_before]
+    since = newest_before or document.feed.health.succeeded_at
+    return {"missing_from": rfc3339(since), "missing_until": rfc3339(min(dates, default=editor.now))}

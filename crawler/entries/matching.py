@@ -6,16 +6,17 @@ from collections.abc import Iterable, Sequence
 from crawler.entries import queries
 from crawler.entries.documents import UNREADABLE, Document, Match, Placed
 from crawler.entries.stored import StoredEntry
-from crawler.formats.document import PARSER_VERSION
 from crawler.model import DAY
-from crawler.policy.identity.decide import identify, newly_shared_keys
+from crawler.policy.identity.decide import candidates, identify, newly_shared_keys
 from crawler.policy.identity.keys import SHARED, each
-from crawler.policy.identity.records import Decision, Item, Reason
+from crawler.policy.identity.records import Decision, History, Item, Reason
 from crawler.policy.identity.traits import Traits
 from crawler.store.dialects import Transaction
 
 # Some feeds give thousands of posts one date. Past this many, only those with an item's title are loaded.
 MOST_OF_ONE_DATE = 50
+# How many of a feed's latest entries show what its guids, links, titles and texts are worth.
+LATEST = 12
 
 
 def match_documents(tx: Transaction, documents: Sequence[Document], now: float) -> None:
@@ -43,7 +44,6 @@ def _collect(document: Document) -> None:
             match.decision = Decision(Reason.SAME_BYTES, placed.entry_id)
     document.matches = list(by_exact_key.values())
     history = document.history
-    history.listed = len(document.placed)
     history.unchanged = {each.exact_key: each.entry_id for each in document.placed.values() if each.entry_id}
     if document.polled:
         history.last_listed = {each.entry_id: each.unstamped_hash for each in document.last_placed.values()}
@@ -75,21 +75,45 @@ def _load_histories(tx: Transaction, documents: dict[int, Document], now: float)
     }
     same_date = _entries_of_the_same_date(tx, unsettled)
     expired = queries.known_keys(tx, _lasting_keys(unsettled, now))
-    candidates = {
+    to_load = {
         feed_id: [*_no_longer_listed(document, unsettled[feed_id]), *same_date[feed_id]]
         + [entry_id for entry_id in keys[feed_id].values() if entry_id != SHARED]
         for feed_id, document in documents.items()
     }
     reread = {match.decision.entry_id or 0 for each in documents.values() for match in each.matches or ()}
-    stored = queries.load_entries(tx, reread.union(*candidates.values()) - {0})
+    stored = queries.load_entries(tx, reread.union(*to_load.values()) - {0})
     for feed_id, document in documents.items():
         history = document.history
         history.keys, history.expired = keys[feed_id], expired[feed_id]
-        if unsettled[feed_id]:
-            found = {entry_id: stored[entry_id] for entry_id in candidates[feed_id] if entry_id in stored}
-            history.entries = {entry_id: Traits(each.as_entry()) for entry_id, each in found.items()}
-            history.outdated = {each.id for each in found.values() if each.parser < PARSER_VERSION}
+        if not unsettled[feed_id]:
+            continue
+        _add_entries(history, [stored[entry_id] for entry_id in to_load[feed_id] if entry_id in stored])
+        # Most new posts are like nothing that is stored, and then the feed's habits do not matter.
+        has_shared_key = any(
+            keys[feed_id].get(each.keys.guid or each.keys.place or 0) == SHARED for each in unsettled[feed_id]
+        )
+        if has_shared_key or any(candidates(dict(enumerate(unsettled[feed_id])), history)):
+            latest = queries.latest_entries(tx, feed_id, LATEST)
+            stored |= {each.id: each for each in latest}
+            _add_entries(history, latest)
+            history.vanished = _vanished(document)
     return stored
+
+
+def _add_entries(history: History, found: Sequence[StoredEntry]) -> None:
+    new = {each.id: Traits(each.as_entry()) for each in found if each.id not in history.entries}
+    history.entries = {**history.entries, **new}
+    history.outdated |= {each.id for each in found if each.parser == 1}
+
+
+def _vanished(document: Document) -> set[int]:
+    """The last document's entries that are newer than one which is still listed as it was."""
+    last, listed = document.last_placed, document.entry_ids
+    still_listed = [placed.posted_at for entry_id, placed in last.items() if entry_id in listed]
+    if not (document.polled and still_listed):
+        return set()
+    oldest = min(still_listed)
+    return {entry_id for entry_id, placed in last.items() if placed.posted_at > oldest} - listed
 
 
 def _no_longer_listed(document: Document, unsettled: Sequence[Item]) -> list[int]:

@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import bindparam, delete, func, select, update
+from sqlalchemy import Select, bindparam, delete, func, select, update
 
 from crawler.entries.documents import Placed, Snapshot
 from crawler.entries.stored import StoredEntry
 from crawler.policy.identity.traits import Traits
 from crawler.policy.removals import Times
+from crawler.store import entry_fields
 from crawler.store.dialects import Event, Row, Transaction
 from crawler.store.tables import ENTRY_DATE, entries, entry_keys, feeds, snapshots
 
@@ -24,7 +25,8 @@ def load_snapshot(tx: Transaction, feed_id: int) -> Snapshot | None:
     if row is None:
         return None
     slices = {values[0]: Placed._make(values[1:]) for values in _SLICE.iter_unpack(row.slices)}
-    return Snapshot(row.parser, slices, dict(_UNDECIDED.iter_unpack(row.undecided or b"")))
+    undecided = dict(_UNDECIDED.iter_unpack(row.undecided or b""))
+    return Snapshot(row.parser, slices, undecided, row.changes or "")
 
 
 def save_snapshots(tx: Transaction, by_feed: dict[int, Snapshot]) -> None:
@@ -34,6 +36,7 @@ def save_snapshots(tx: Transaction, by_feed: dict[int, Snapshot]) -> None:
             "parser": snapshot.parser,
             "slices": b"".join(_SLICE.pack(hashed, *placed) for hashed, placed in snapshot.slices.items()),
             "undecided": b"".join(_UNDECIDED.pack(*each) for each in snapshot.undecided.items()) or None,
+            "changes": snapshot.changes,
         }
         for feed_id, snapshot in by_feed.items()
     ]
@@ -62,6 +65,23 @@ def load_entries(tx: Transaction, ids: Collection[int]) -> dict[int, StoredEntry
     return {row.id: StoredEntry(row) for row in rows}
 
 
+def latest_entries(tx: Transaction, feed_id: int, limit: int) -> list[StoredEntry]:
+    return [StoredEntry(row) for row in tx.execute(_newest_first(feed_id).limit(limit))]
+
+
+def found_after(tx: Transaction, feed_id: int, entry_id: int, limit: int) -> dict[int, int]:
+    """When each of a feed's entries was posted that was found after that one, and is not marked removed."""
+    query = _newest_first(feed_id).where(entries.c.id > entry_id, entries.c.removed_at.is_(None))
+    rows = tx.execute(query.with_only_columns(entries.c.id, entries.c.posted_at).limit(limit))
+    return {row.id: row.posted_at for row in rows}
+
+
+def _newest_first(feed_id: int) -> Select[*tuple[Any, ...]]:
+    # A list of two and an order that starts with the feed keep PostgreSQL to the index by feed.
+    query = select(entries).where(entries.c.feed_id.in_([feed_id, feed_id]))
+    return query.order_by(entries.c.feed_id.desc(), entries.c.id.desc())
+
+
 def published_at(tx: Transaction, moments: Collection[tuple[int, float]]) -> Sequence[Any]:
     """The id, feed id, date and title of the entries with each (feed id, date)."""
     if not moments:
@@ -84,6 +104,14 @@ def newest_found_since(tx: Transaction, feed_id: int, since: float) -> int | Non
     return tx.execute(query).scalar()
 
 
+def seldom_returned(tx: Transaction, ids: Collection[int], limit: int) -> list[int]:
+    """Those of the entries that have come back from a removal fewer than `limit` times."""
+    if not ids:
+        return []
+    query = select(entries.c.id).where(tx.among(entries.c.id, ids), entries.c.returns < limit)
+    return list(tx.execute(query).scalars())
+
+
 def mark_removed(tx: Transaction, ids: Collection[int], now: float) -> Sequence[Any]:
     """Returns the id and feed id of those that were not marked already."""
     if not ids:
@@ -96,7 +124,7 @@ def mark_removed(tx: Transaction, ids: Collection[int], now: float) -> Sequence[
 def mark_returned(tx: Transaction, ids: Collection[int], now: float) -> Sequence[Any]:
     """Returns each one's id and feed id."""
     change = update(entries).where(tx.among(entries.c.id, ids))
-    change = change.values(removed_at=None, announce_at=None, announced_at=now)
+    change = change.values(removed_at=None, announce_at=None, announced_at=now, returns=entries.c.returns + 1)
     return sorted(tx.execute(change.returning(entries.c.id, entries.c.feed_id)).all())
 
 
@@ -119,8 +147,11 @@ def announce_held_edits(tx: Transaction, now: float, limit: int) -> int:
         .with_for_update(skip_locked=True)
     )
     change = update(entries).where(entries.c.id.in_(due)).values(announce_at=None, announced_at=now)
-    rows = tx.execute(change.returning(entries.c.id, entries.c.feed_id)).all()
-    tx.events += [Event("entry.updated", feed_id, now, entry_id) for entry_id, feed_id in rows]
+    rows = tx.execute(change.returning(*entries.c["id", "feed_id", "held_changes"])).all()
+    for entry_id, feed_id, held in rows:
+        # Version 2.0 held edits back without noting their fields.
+        changed = held.split() if held else [*entry_fields.FIELDS]
+        tx.events.append(Event("entry.updated", feed_id, now, entry_id, detail={"changed": changed}))
     return len(rows)
 
 

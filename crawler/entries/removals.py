@@ -6,15 +6,19 @@ from crawler.entries import queries
 from crawler.entries.documents import UNREADABLE, Document
 from crawler.policy.identity.keys import SHARED, guid_key
 from crawler.policy.identity.records import Reason
-from crawler.policy.removals import judge_missing
+from crawler.policy.removals import MOST_UNDECIDED, Lists, judge_missing, plain_change, remember
 from crawler.store.dialects import Event, Transaction
+
+# A post that has come back this often is missing from one of several caches, and stays live from then on.
+MOST_RETURNS = 2
 
 
 def track_removals(tx: Transaction, documents: Sequence[Document], now: float) -> None:
     """For polled documents whose entries have been stored."""
     _restore(tx, [entry_id for document in documents for entry_id in _returned(document)], now)
     for document in documents:
-        document.pulled = _missing_from_between(tx, document) + _entombed(tx, document)
+        missing = queries.seldom_returned(tx, _missing(tx, document, now), MOST_RETURNS)
+        document.pulled = missing + _entombed(tx, document)
     pulled = {entry_id for document in documents for entry_id in document.pulled}
     for entry_id, feed_id in queries.mark_removed(tx, pulled, now):
         tx.events.append(Event("entry.removed", feed_id, now, entry_id))
@@ -44,34 +48,42 @@ def _is_behind(document: Document) -> bool:
 def _restore(tx: Transaction, ids: Sequence[int], now: float) -> None:
     if not ids:
         return
-    edited = {event.entry_id for event in tx.events if event.type == "entry.updated"}
+    edited = {event.entry_id: event.detail for event in tx.events if event.type == "entry.updated"}
     for entry_id, feed_id in queries.mark_returned(tx, ids, now):
-        if entry_id not in edited:
-            tx.events.append(Event("entry.updated", feed_id, now, entry_id))
+        if detail := edited.get(entry_id):
+            detail["changed"] = sorted([*detail["changed"], "removed_at"])
+        else:
+            tx.events.append(
+                Event("entry.updated", feed_id, now, entry_id, detail={"changed": ["removed_at"]})
+            )
 
 
-def _missing_from_between(tx: Transaction, document: Document) -> list[int]:
-    # While a merge is pending, the document is another feed's, which never had some of these posts.
-    if document.previous is None or document.feed.merge.merge_target is not None:
+def _missing(tx: Transaction, document: Document, now: float) -> list[int]:
+    """The entries that the document shows to have been pulled, by leaving them out."""
+    previous, listed = document.previous, document.entry_ids
+    if previous is None:
         return []
-    listed = document.entry_ids
+    document.changes = previous.changes
     posted_at = {entry_id: placed.posted_at for entry_id, placed in document.last_placed.items()}
-    oldest_kept = min((at for entry_id, at in posted_at.items() if entry_id in listed), default=None)
-    if oldest_kept is None:
-        return []
-    # What scrolled out is older than all that is still listed, which is settled without a query.
-    missing = {
-        entry_id: at
-        for entry_id, at in (posted_at | document.previous.undecided).items()
-        if entry_id not in listed and at > oldest_kept
-    }
+    undecided = {entry_id: at for entry_id, at in previous.undecided.items() if entry_id not in listed}
+    if document.feed.push.pushed_at is not None:
+        pushed = queries.found_after(tx, document.feed.id, max(posted_at, default=0), MOST_UNDECIDED)
+        undecided |= {entry_id: at for entry_id, at in pushed.items() if entry_id not in listed}
     in_order = list(dict.fromkeys(placed.entry_id for placed in document.placed.values()))
-    if not missing or not document.reading.complete or UNREADABLE in in_order:
+    if not document.reading.complete or UNREADABLE in in_order:
+        document.undecided = undecided
         return []
-    times = queries.entry_times(tx, listed | posted_at.keys() | missing.keys())
-    verdict = judge_missing(list(missing), list(posted_at), in_order, times)
-    document.undecided = {entry_id: missing[entry_id] for entry_id in verdict.undecided}
-    return verdict.pulled
+    lists = Lists(list(posted_at), in_order, document.new_ids, list(undecided), document.changes)
+    # What scrolled out is older than all that is still listed, which is settled without a query.
+    oldest_kept = min((at for entry_id, at in posted_at.items() if entry_id in listed), default=now)
+    posted_at |= undecided
+    if all(at <= oldest_kept for entry_id, at in posted_at.items() if entry_id not in listed):
+        document.changes = remember(document.changes, plain_change(lists))
+        return []
+    verdict = judge_missing(lists, queries.entry_times(tx, listed | posted_at.keys()))
+    document.changes = remember(document.changes, verdict.change)
+    document.undecided = {entry_id: posted_at[entry_id] for entry_id in verdict.undecided[:MOST_UNDECIDED]}
+    return list(verdict.pulled)
 
 
 def _entombed(tx: Transaction, document: Document) -> list[int]:

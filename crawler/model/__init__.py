@@ -4,7 +4,7 @@ from crawler.model.checks import FEW, Answer, CheckReason, Fault, Hop, Host, Out
 from crawler.model.documents import Author, Enclosure, Entry, Extension, FeedInfo, Media, Reading, Tombstone
 from crawler.model.durations import DAY, HOUR, MINUTE, WEEK
 from crawler.model.errors import DiskFull, FeedwrightError, InvalidInput, NotFound, Raced, Unavailable
-from crawler.model.events import EVENT_TYPES, EntryEventType, EventType, FeedEventType
+from crawler.model.events import EVENT_TYPES, BackfillReason, EntryEventType, EventType, FeedEventType
 from crawler.model.feeds import (
     STATES,
     Announcement,
@@ -44,6 +44,7 @@ __all__ = [
     "Attachment",
     "Audience",
     "Author",
+    "BackfillReason",
     "Category",
     "CheckReason",
     "CheckRequest",

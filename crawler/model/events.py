@@ -18,3 +18,7 @@ FeedEventType = Literal[
 ArticleEventType = Literal["article.ready"]
 EventType = Literal[EntryEventType, FeedEventType, ArticleEventType]
 EVENT_TYPES = get_args(EventType)
+
+# Why a new entry is not news: it was in the feed's first fetch; it appeared while the feed had no reader;
+# it came from the feed's archive; only a newer parser could read it; or it is older than the feed's others.
+BackfillReason = Literal["first_fetch", "no_reader", "archive", "reread", "old_date"]

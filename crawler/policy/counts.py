@@ -1,5 +1,6 @@
-"""Telling the counters among a post's extension elements, such as its comments, views and ratings."""
+"""Telling the counters in a post, such as its comments, views and ratings."""
 
+import json
 import re
 from typing import Any
 
@@ -9,13 +10,24 @@ _COUNTER = re.compile(
     re.IGNORECASE,
 )
 _NUMBERS = re.compile(r"[\d\s.,/%+-]*[kKM]?")
+_COUNTED_WORDS = re.compile(
+    r"\b\d[\d,.]{0,12}[kKM]? (comment|repl(?=y|ies)|view|like|upvote|retweet|reaction)(s|y|ies)?\b"
+    r"|\b(comments|replies|views|likes|points|votes|downloads|seeders|leechers): +\d[\d,.]*",
+    re.IGNORECASE,
+)
+_WHOLE_NUMBER = re.compile(r'(?<=")\d{1,12}(?=")')
 
 
 def without_counters(elements: list[dict[str, Any]], *, in_counter: bool = False) -> list[Any]:
     """Extension elements, less the numbers that readers change rather than the publisher."""
     kept = []
     for element in elements:
-        is_counter = in_counter or _is_counter(element["name"])
+        # The name may be an attribute's value, as in <attr name="seeders" value="4"/>.
+        names = [
+            element["name"],
+            *(value for value in dict(element["attributes"]).values() if value.isalpha()),
+        ]
+        is_counter = in_counter or any(map(_is_counter, names))
         text = None if is_counter and _is_number(element["text"]) else element["text"]
         attributes = {
             name: value
@@ -27,6 +39,20 @@ def without_counters(elements: list[dict[str, Any]], *, in_counter: bool = False
         if text or attributes or children or not is_counter:
             kept.append((element["namespace"], element["name"], text, attributes, children))
     return kept
+
+
+def without_counted_words(text: str) -> str:
+    """A text without its "12 comments" or "Points: 7"."""
+    return _COUNTED_WORDS.sub("", text)
+
+
+def have_only_risen(old: list[dict[str, Any]], new: list[dict[str, Any]]) -> bool:
+    """Do extension elements differ only in whole numbers that went up, as a counter of any name does?"""
+    before, after = (json.dumps(without_counters(elements)) for elements in (old, new))
+    if _WHOLE_NUMBER.sub("", before) != _WHOLE_NUMBER.sub("", after):
+        return False
+    numbers = zip(_WHOLE_NUMBER.findall(before), _WHOLE_NUMBER.findall(after), strict=False)
+    return all(int(was) <= int(now) for was, now in numbers)
 
 
 def _is_counter(name: str) -> bool:

@@ -1,17 +1,21 @@
-"""Whether a change to a stored entry is worth an `entry.updated`. The new values are stored either way."""
+"""Whether a change to a stored entry is one that a reader would notice. It is stored either way."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from html import unescape
 from typing import Any
 
 from crawler.model import Entry
-from crawler.policy.counts import without_counters
-from crawler.policy.links import file_address, without_visit
+from crawler.policy.counts import without_counted_words, without_counters
+from crawler.policy.links import file_address, target_of
 from crawler.policy.posts import plausible
 
 # An entry's stored fields by name, as JSON would give them.
 Values = Mapping[str, Any]
+
+# A text that grows may lose this many words, as when "Investigating" becomes "Resolved".
+FEW_WORDS = 5
 
 # Feeds make these afresh at each build.
 _RESTAMPED = frozenset({"guid", "published_at", "updated_at"})
@@ -19,40 +23,48 @@ _RESTAMPED = frozenset({"guid", "published_at", "updated_at"})
 _WRITTEN = frozenset({"url", "title", "content_html", "summary_html", "enclosures"})
 
 _LINK = re.compile(r"""https?://[^\s"'<>]+""")
-_RECORDING = re.compile(r"\.(mp[34]|m4[abv]|aac|og[agv]|opus|webm)(\?|$)", re.IGNORECASE)
-# A footnote's id is made from the entry's guid and link.
-_FOOTNOTE = re.compile(r' (?:id="|href="#)[^"]*"')
-_TAG_OR_SPACE = re.compile(r"<[^>]*>|\s+")
+# Stored markup is sanitised, so its attributes are in double quotes. A link to a footnote is left out.
+_TARGET = re.compile(r' (?:href|src)="([^"#]+)')
+_TAG = re.compile(r"<[^>]*>")
+# Striking words out changes what a text says.
+_STRUCK = re.compile(r"</?(s|del|strike)>")
+_LETTERS = re.compile(r"[\u2e80-\u9fff]|[^\W\d\u2e80-\u9fff]+")
 _WORD = re.compile(r"[a-z0-9]+", re.IGNORECASE)
 
 
-def is_edit(old: Values, new: Values, *, rewritten: bool, now: float) -> bool:
-    """Compare two readings by one parser.
+def noticed(old: Values, new: Values, *, rewritten: bool, now: float) -> set[str]:
+    """The fields in which a reader would notice a change, between two readings by one parser.
 
     Unless the publisher has `rewritten` them, a link or text differs only by the address it was read from.
     """
-    if plausible(old["published_at"], now) is None and plausible(new["published_at"], now) is not None:
-        return True
     names = new.keys() - _RESTAMPED - (frozenset() if rewritten else _WRITTEN)
-    return any(_differs(name, old, new) for name in names)
+    changed = {name for name in names if _differs(name, old, new)}
+    if plausible(old["published_at"], now) is None and plausible(new["published_at"], now) is not None:
+        changed.add("published_at")
+    return changed
 
 
-def is_edit_across_parsers(old: Values, new: Values) -> bool:
-    """Of an entry whose written link, title, text or enclosures changed: would a reader notice?
-
-    Two parsers' markup cannot be compared, so this goes by the words.
-    """
-    if _differs("url", old, new) or _differs("enclosures", old, new):
-        return True
-    return _wording(old["content_html"]) != _wording(new["content_html"])
+def noticed_across_parsers(old: Values, new: Values) -> set[str]:
+    """The same for an entry whose written link, text or enclosures changed since an older parser read it."""
+    changed = {name for name in ("url", "enclosures") if _differs(name, old, new)}
+    if _wording(old["content_html"]) != _wording(new["content_html"]):
+        changed.add("content_html")
+    return changed
 
 
 def is_retitled(old_title: str | None, entry: Entry) -> bool:
-    """Is the title that an older parser stored no reading of the one that is written now?"""
+    """Did the publisher change the title? An older parser may have stored `<b> tags` as `tags`."""
     written = entry.written_title
     if "<" in written or "&" in written:
         return not set(_WORD.findall(old_title or "")) <= set(_WORD.findall(written + unescape(written)))
     return _wording(old_title) != _wording(entry.title)
+
+
+def has_grown(old: Values, new: Values) -> bool:
+    """Were words added to the text, rather than swapped for others?"""
+    before, after = (Counter(_LETTERS.findall(_text(each["content_html"]))) for each in (old, new))
+    lost, gained = (before - after).total(), (after - before).total()
+    return lost <= FEW_WORDS and gained > 2 * lost
 
 
 def _differs(name: str, old: Values, new: Values) -> bool:
@@ -60,34 +72,43 @@ def _differs(name: str, old: Values, new: Values) -> bool:
 
 
 def _essence(name: str, value: Any) -> Any:
-    if name == "categories":
-        return sorted(value)
-    if name == "enclosures":  # A length changes with every advertisement that is put into the file.
-        return [file_address(enclosure["url"]) for enclosure in value]
-    if name == "media":
-        return [(file_address(each["url"]), each["title"], each["description"]) for each in value]
-    return without_visits(without_counters(value) if name == "extensions" else value)
+    """What a reader sees of a field."""
+    match name:
+        case "title":
+            return "".join((value or "").split())
+        case "content_html" | "summary_html":
+            words = without_counted_words(without_visits(_text(_STRUCK.sub("~", value or ""))))
+            targets = {target_of(unescape(link)) for link in _TARGET.findall(value or "")}
+            return "".join(words.split()), targets
+        case "categories":
+            return sorted(value)
+        case "enclosures":  # A length changes with every advertisement that is put into the file.
+            return [file_address(enclosure["url"]) for enclosure in value]
+        case "media":
+            return [(file_address(each["url"]), each["title"], each["description"]) for each in value]
+        case "extensions":
+            return without_visits(without_counters(value))
+    return without_visits(value)
 
 
 def without_visits(value: Any) -> Any:
-    """A value of JSON, with no session or signature in the links anywhere in it."""
+    """A value of JSON, with no session, token or signature in the links anywhere in it."""
     if isinstance(value, str):
-        return _LINK.sub(_lasting_link, _FOOTNOTE.sub("", value))
+        return _LINK.sub(lambda found: target_of(found[0].replace("&amp;", "&")), value)
     if isinstance(value, dict):
         return {name: without_visits(each) for name, each in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [without_visits(each) for each in value]
     return value
 
 
-def _lasting_link(found: re.Match[str]) -> str:
-    link = found[0].replace("&amp;", "&")
-    return file_address(link) if _RECORDING.search(link) else without_visit(link)
+def _text(markup: str | None) -> str:
+    return unescape(_TAG.sub(" ", markup or ""))
 
 
 def _wording(markup: str | None) -> str:
     """Latin text is compared without its other characters, which a parser may have decoded otherwise."""
-    text = _TAG_OR_SPACE.sub("", markup or "")
+    text = "".join(_TAG.sub("", markup or "").split())
     in_ascii = text.encode("ascii", "ignore").decode()
     other_letters = sum(character.isalpha() for character in text if not character.isascii())
     return text if other_letters > len(in_ascii) else in_ascii

@@ -14,6 +14,14 @@ _BUILD_DATE = re.compile(
     r"(\w{3}, )?(\d\d? \w{3,9} \d{4}|\w{3,9} +\d\d?,? \d{4}|\d{1,4}[-/.]\d\d?[-/.]\d{1,4})?,?[ T]?"
     r"\d\d?:\d\d(:\d\d(\.\d+)?)?"
 )
+# A day in running text, as in "Incidents as at Friday, 1 November" or "Prices on 2026-03-01".
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t?(ember)?|ober)\b\.?"
+_DAY = re.compile(
+    r"\b((mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?,? )?"
+    rf"((\d\d?(st|nd|rd|th|\.)? (of )?{_MONTH}|{_MONTH} \d\d?(st|nd|rd|th)?\b)(,? \d{{4}})?"
+    r"|\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4})",
+    re.IGNORECASE,
+)
 _CACHE_BUSTER = re.compile(r"(?<=[?&])(_|t|ts|cb|r|rand|random|nocache|time|timestamp)=[\w.-]*")
 # An address up to its query, or else a word.
 _PATH_OR_WORD = re.compile(r'(//[^\s?"]*)|[\w-]+', re.ASCII)
@@ -53,7 +61,7 @@ def count_changes(last: LastDocument, changes: Mapping[str, Change]) -> bool:
 
 def _essence(value: Any) -> str:
     text = json.dumps(without_visits(value), ensure_ascii=False)
-    return _CACHE_BUSTER.sub("", _BUILD_DATE.sub("", text))
+    return _CACHE_BUSTER.sub("", _DAY.sub("", _BUILD_DATE.sub("", text)))
 
 
 def _without_numbers(text: str) -> str:

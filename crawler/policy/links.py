@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-# Stored keys depend on this list, so it must never change. Add to `_PER_VISIT` instead.
+# Stored keys depend on this list and the next three, so they must never change. Add to `_TOKEN` instead.
 _TRACKING = re.compile(
     r"(utm_\w*|mtm_\w*|pk_(campaign|kwd|source|medium)|at_(medium|campaign)|ns_(campaign|mchannel|source)"
     r"|fbclid|gclid|dclid|gbraid|wbraid|msclkid|yclid|igshid|mc_cid|mc_eid|_hsenc|_hsmi|mkt_tok)(=|$)",
@@ -17,6 +17,13 @@ _PER_VISIT = re.compile(
     r"|x-(amz|goog)-[\w-]+)=",
     re.IGNORECASE,
 )
+# A token by its name or, unless it is called an id, by its shape: a time in seconds, or a long random string.
+_TOKEN = re.compile(
+    r"([\w-]*token[\w-]*|_|cb|nocache|rand|random)="
+    r"|(?![^=]*id=|[pv]=)[^=]*=(1\d{9}(\d{3})?|(?=(\D*\d){3})(?!.*([-_+][a-z]+){3})[\w%=~.-]{20,})$",
+    re.IGNORECASE,
+)
+_SCRIPT_WITH_ONE_PARAMETER = re.compile(r"\.(php|aspx?|cgi|jsp)\?[^&]*$", re.IGNORECASE)
 # As Java and PHP write it after a semicolon, and ASP.NET as a folder.
 _SESSION_IN_PATH = re.compile(r";\w*sess(ion)?id=[\w.-]*|/\(S\(\w+\)\)", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:(?:https?:)?//([^/?#]*))?(.*)", re.IGNORECASE | re.DOTALL)
@@ -24,6 +31,7 @@ _HOST_NAME = re.compile(r"([\w-]+\.)+([a-z]{2,}|\d+\.\d+\.\d+)(:\d+)?", re.IGNOR
 # An extension that is no script's, or none and a number, as in `/play/123`.
 _FILE_NAME = re.compile(r"\.(?!php|aspx?|cgi|jsp)\w{2,4}$|^[^.\d]*\d[^.]*$", re.IGNORECASE)
 _ADDRESS_IN_QUERY = re.compile(r"[?&]\w+=(https?(:|%3A)[^&]*)", re.IGNORECASE)
+_RECORDING = re.compile(r"\.(mp[34]|m4[abv]|aac|og[agv]|opus|webm)(\?|$)", re.IGNORECASE)
 _SIGNED_FOLDER = re.compile(r"=|[0-9a-f]{8}|[\w-]{24}", re.IGNORECASE)
 
 
@@ -36,9 +44,20 @@ def comparable(link: str | None) -> str:
     return _without_parameters(link, _TRACKING)
 
 
-def without_visit(link: str | None) -> str:
-    """A link that is also without sessions and signatures: if this changes, a reader should hear of it."""
+def _without_visit(link: str) -> str:
+    """A link that is also without sessions and signatures."""
     return _without_parameters(_SESSION_IN_PATH.sub("", comparable(link)), _PER_VISIT)
+
+
+def target_of(link: str) -> str:
+    """Where a link leads, however it is spelt. If this changes, a reader should hear of it."""
+    if _RECORDING.search(link):
+        return file_address(link)
+    link = _without_visit(link)
+    if not _SCRIPT_WITH_ONE_PARAMETER.search(link):  # That parameter says what to show.
+        link = _without_parameters(link, _TOKEN)
+    site, path = site_and_path(link)
+    return f"//{site}/{unquote(path).replace('/?', '?')}"
 
 
 def site_and_path(link: str | None) -> tuple[str, str]:
@@ -57,7 +76,7 @@ def file_address(link: str) -> str:
     if not _FILE_NAME.search(_without_query(link).rpartition("/")[2]):
         # A script, whose query names the file.
         passed_on = _ADDRESS_IN_QUERY.search(link)
-        return _without_prefixes(unquote(passed_on[1])) if passed_on else without_visit(link)
+        return _without_prefixes(unquote(passed_on[1])) if passed_on else _without_visit(link)
     return _without_prefixes(link)
 
 

@@ -1,5 +1,6 @@
 """Numbers, durations and quoted text, as people read them."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from crawler.model import DAY, HOUR, MINUTE
@@ -7,6 +8,11 @@ from crawler.model import DAY, HOUR, MINUTE
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {plural or noun + 's'}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
 def duration(seconds: float) -> str:

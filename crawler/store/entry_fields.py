@@ -11,9 +11,9 @@ from crawler.model import Entry, Podcast
 from crawler.store.tables import entries
 
 # The `written_` fields serve only to be hashed.
-_STORED = [field.name for field in fields(Entry) if not field.name.startswith("written_")]
-COLUMNS = [name for name in _STORED if name in entries.c]
-_DETAILS = [name for name in _STORED if name not in entries.c]
+FIELDS = [field.name for field in fields(Entry) if not field.name.startswith("written_")]
+COLUMNS = [name for name in FIELDS if name in entries.c]
+_DETAILS = [name for name in FIELDS if name not in entries.c]
 
 encode_records = json.JSONEncoder(
     ensure_ascii=False,

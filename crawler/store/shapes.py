@@ -12,6 +12,7 @@ from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot r
 
 from crawler.model import (
     Author,
+    BackfillReason,
     Enclosure,
     EntryEventType,
     Extension,
@@ -179,6 +180,16 @@ class EntryEvent(_Event):
     entry_id: int
     backfill: Annotated[bool, about("The post is old, so do not notify for it.")]
     entry: Annotated[Entry | None, about("As it is now; null once retention has removed it.")]
+    backfill_reason: NotRequired[
+        Annotated[BackfillReason | None, about("With an `entry.created` that is backfill: why.")]
+    ]
+    resembles: NotRequired[
+        Annotated[int | None, about("With `entry.created`: an entry that it is like, but was not taken for.")]
+    ]
+    new_reason: NotRequired[Annotated[str | None, about("With `resembles`: why it was taken for new.")]]
+    changed: NotRequired[
+        Annotated[list[str] | None, about("With `entry.updated`: the entry's fields that have new values.")]
+    ]
 
 
 class ArticleEvent(_Event):
@@ -201,6 +212,10 @@ class FeedEvent(_Event):
             about("With `feed.merged`: the target's entry id for each post that both feeds had."),
         ]
     ]
+    missing_from: NotRequired[
+        Annotated[Time | None, about("With `feed.gap`: posts may be missing from then")]
+    ]
+    missing_until: NotRequired[Annotated[Time | None, about("With `feed.gap`: and until then.")]]
     split_from: NotRequired[Annotated[int | None, about("With `feed.split`.")]]
 
 

@@ -282,10 +282,17 @@ entries = Table(
     required("parser", SmallInteger, "1"),
     required("fingerprint", BigInteger),
     required("renamings", Integer, "0"),
+    # At how many checks in a row it was edited, when it last was, and its fingerprint before that.
     required("edits", Integer, "0"),
+    Column("edited_at", Double),
+    Column("former_fingerprint", BigInteger),
     Column("announced_at", Double),
+    # When the edits that are held back are to be announced, and their fields, with spaces between.
     Column("announce_at", Double),
+    Column("held_changes", Text),
     Column("removed_at", Double),
+    # How often it has come back from a removal.
+    required("returns", SmallInteger, "0"),
     # Whether it was already old when it was found. Null for an entry from version 2.0 or earlier.
     Column("backfill", Boolean),
     # Its first guid or else link, if `guid` and `url` no longer tell. See `policy/first_guids.py`.
@@ -337,6 +344,8 @@ snapshots = Table(
     required("slices", LargeBinary),
     # Entries that went missing from its top, and may turn out to have been pulled.
     Column("undecided", LargeBinary),
+    # How the last few documents changed. See `policy/removals.py`.
+    Column("changes", Text),
 )
 
 events = Table(

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from crawler.entries.documents import Document, Match
 from crawler.entries.matching import match_documents
-from crawler.entries.writes import is_edit
+from crawler.entries.updates import find_edit
 from crawler.formats.document import PARSER_VERSION
 from crawler.model import Entry
 from crawler.policy.identity.keys import SHARED, each
@@ -50,7 +50,7 @@ def _is_stored_as_it_is(document: Document, match: Match, now: float) -> bool:
     # Evidence is not enough: the entry that it resembles may still be listed beside it.
     if match.stored is None or match.decision.reason not in (Reason.KEY, Reason.SAME_BYTES):
         return False
-    return match.stored.row.parser == PARSER_VERSION and not is_edit(document, match, match.stored, now)
+    return match.stored.row.parser == PARSER_VERSION and not find_edit(document, match, match.stored, now)
 
 
 def _is_full(entry: Entry, others: Sequence[Shape]) -> bool:

@@ -83,7 +83,7 @@ ONE_POST = {
         [[on_site("old.example", 1, date=None)], [], [on_site("new.example", 1, date=None)]],
         [NEW, SAME, EDIT],
     ),
-    "a slash is dropped": ([[post(1, f"https://blog.example/a{end}")] for end in ("/", "")], [NEW, EDIT]),
+    "a slash is dropped": ([[post(1, f"https://blog.example/a{end}")] for end in ("/", "")], [NEW, SAME]),
     "new paths, beside a new post": (
         [
             [post(1, "https://blog.example/2026/a.html", guid="https://blog.example/?p=2")],

@@ -36,9 +36,9 @@ HISTORIES = {
         [[same_guid(1)], [same_guid(2), same_guid(1)], [same_guid(2, title="b")]],
         [NEW, NEW, EDIT],
     ),
-    "one guid, found out after a post was taken for an edit": (
+    "one guid, and one post at a time": (
         [[same_guid(n) for n in posts] for posts in ([1], [2], [2, 1], [3], [1, 3, 2])],
-        [NEW, EDIT, NEW, NEW, SAME],
+        [NEW, NEW, SAME, NEW, SAME],
     ),
     "blank guids": ([[item(1, guid=" "), item(2, guid="")], [item(1, guid=" ", title="b")]], [(2, 0), EDIT]),
     "title and date only": (
@@ -158,7 +158,7 @@ def test_a_restless_entry_is_kept_current_and_announced_once_a_day(crawler, publ
     assert crawler.titles() == ["Take 11"]
     clock(DAY + 1)
     assert [keep_house(crawler.services)["edits_announced"] for _ in range(2)] == [1, 0]
-    assert len(crawler.events("entry.updated")) == 6
+    assert [event["changed"] for event in crawler.events("entry.updated")] == [["title"]] * 6
 
 
 def test_a_document_that_shares_nothing_with_the_last_is_a_gap(crawler, publish):
@@ -166,6 +166,17 @@ def test_a_document_that_shares_nothing_with_the_last_is_a_gap(crawler, publish)
     assert crawler.events("feed.gap") == []
     publish(range(30, 40))
     assert len(crawler.events("feed.gap")) == 1
+
+
+def test_a_gap_gives_the_dates_between_which_posts_may_be_missing(crawler, publish):
+    publish(*([item(n, date=DATE + n * DAY) for n in range(first, first + 10)] for first in (0, 12)))
+    [gap] = crawler.events("feed.gap")
+    assert (gap["missing_from"][:10], gap["missing_until"][:10]) == ("2023-11-23", "2023-11-26")
+
+
+def test_an_error_message_between_two_documents_makes_no_gap(crawler, publish):
+    publish(range(11), [item(title="Error 500")], range(1, 12))
+    assert crawler.events("feed.gap") == []
 
 
 def test_an_unreadable_entry_is_reported_and_costs_no_neighbour(crawler, publish):

@@ -1,32 +1,74 @@
 """The one decision on identity, for polls, pushes and merges.
 
-Keys settle nearly every item. The rest are weighed against the stored entries that the document no
-longer lists. In doubt an item is new: losing a real post is worse than repeating one.
+An item that is a known version of an entry is that entry. The others are compared with the entries that
+they might be, and paired one to one, the surest first. In doubt an item is new: losing a post is worse
+than repeating one.
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from math import inf
 
 from crawler.model import MINUTE
-from crawler.policy.identity import evidence
-from crawler.policy.identity.keys import SHARED, Keys, each, unstamped_hash
+from crawler.policy.identity.comparison import ENOUGH, Clue, compare
+from crawler.policy.identity.keys import SHARED, each, unstamped_hash
 from crawler.policy.identity.records import Decision, History, Item, Reason
-from crawler.policy.identity.reused_names import is_another_post
 from crawler.policy.identity.traits import Traits
+from crawler.policy.identity.trust import Trust
+from crawler.policy.links import comparable
+from crawler.policy.words import listed
 
-# These keys are only a name, which a publisher may give to another post.
-_NAME_KEYS = ("guid", "place")
+# A value that more entries have finds no candidates, so the time grows with the posts and not their pairs.
+MOST_ALIKE = 8
+# A new post is said to resemble an entry if this many points speak for their being one.
+RESEMBLANCE = 3
+# Points for an item whose entry has left the document although it cannot have scrolled out.
+VANISHED = 2
 
 
 def identify(items: Sequence[Item], history: History) -> list[Decision]:
     """A decision for each of a document's changed items, which must differ in their exact keys."""
     matching = _Matching(items, history)
-    matching.match_by_keys()
+    matching.match_known_versions()
     matching.fold_copies()
     matching.match_restamped()
-    matching.match_by_evidence()
+    matching.match_by_comparison()
     matching.match_expired()
     return matching.decisions
+
+
+def candidates(items: Mapping[int, Item], history: History) -> Iterator[tuple[int, list[int]]]:
+    """The position of each item that has entries worth comparing it with, and their ids."""
+    if not history.entries:
+        return
+    # Posts that are equally alike are paired in the order in which they are listed.
+    order = {entry_id: place for place, entry_id in enumerate(history.entries)}
+    index = defaultdict[Hashable, list[int]](list)
+    for entry_id, entry in history.entries.items():
+        for value in _looked_up_by(entry):
+            index[value].append(entry_id)
+    for position, item in items.items():
+        groups = [index.get(value, []) for value in _looked_up_by(item.traits)]
+        found = {entry_id for group in groups if len(group) <= MOST_ALIKE for entry_id in group}
+        found |= {history.keys.get(key, SHARED) for key in each(item.keys)}
+        if found := {entry_id for entry_id in found if entry_id in order}:
+            yield position, sorted(found, key=order.__getitem__)
+
+
+def _looked_up_by(post: Traits) -> list[Hashable]:
+    values = {
+        "guid": post.undated_guid,
+        "link": post.link,
+        "path": post.path,
+        "title": post.title,
+        "first words of the title": tuple(post.title_words[:3]),
+        "text": post.entry.content_html,
+        "minute": post.date and post.date // MINUTE,
+        "files": post.files,
+        "title and date": (post.title, post.date),
+        "guid and link": (post.guid, post.link),
+    }
+    return [(name, value) for name, value in values.items() if value]
 
 
 def newly_shared_keys(items: Sequence[Item], decisions: Sequence[Decision], history: History) -> set[int]:
@@ -38,8 +80,8 @@ def newly_shared_keys(items: Sequence[Item], decisions: Sequence[Decision], hist
                 if key != item.keys.exact:
                     owners[key].add(decision.entry_id or item)
     for key in owners.keys() & history.keys.keys():
-        owners[key].add(history.keys[key])
-    return {key for key, entries in owners.items() if len(entries) > 1 and SHARED not in entries}
+        owners[key] |= {history.keys[key]} - {SHARED}
+    return {key for key, entries in owners.items() if len(entries) > 1}
 
 
 class _Matching:
@@ -51,33 +93,19 @@ class _Matching:
         # The entries that the document is known to list. No other item can be one of them.
         self._taken = set(history.unchanged.values())
 
-    def match_by_keys(self) -> None:
+    def match_known_versions(self) -> None:
         for position, item in list(self._open.items()):
             if entry_id := self._history.unchanged.get(item.keys.exact):
                 self._decide(position, Decision(Reason.LISTED_TWICE, entry_id))
-        if not self._history.keys:
-            return
-        uses = Counter(key for item in self._items for key in each(item.keys))
-        for rank, name in enumerate(Keys._fields):
-            for position, item in list(self._open.items()):
-                key = item.keys[rank]
-                entry_id = SHARED if key is None or uses[key] > 1 else self._history.keys.get(key, SHARED)
-                if entry_id == SHARED or entry_id in self._taken:
-                    continue
-                stored = self._history.entries.get(entry_id)
-                if (
-                    name in _NAME_KEYS
-                    and stored
-                    and is_another_post(item.traits, stored, self._history.listed)
-                ):
-                    self.decisions[position] = Decision(Reason.REUSED_NAME)
-                else:
-                    self._decide(position, Decision(Reason.KEY, entry_id))
+            else:
+                self._take(position, Reason.KEY, self._history.keys.get(item.keys.exact))
+        for position, item in list(self._open.items()):
+            self._take(position, Reason.KEY, self._history.keys.get(item.keys.written or SHARED))
 
     def fold_copies(self) -> None:
         """Some sites list a story once for each section of their page, with the section as a fragment."""
         guids = [item.entry.guid for item in self._items]
-        guids += [post.guid for post in self._history.entries.values()]
+        guids += [post.entry.guid for post in self._history.entries.values()]
         if not self._open or not any("#" in guid for guid in guids if guid):
             return
         known = [
@@ -88,15 +116,15 @@ class _Matching:
             for item, decision in zip(self._items, self.decisions, strict=True)
             if decision.entry_id
         ]
-        listed = {_copy_signature(post): Decision(Reason.LISTED_TWICE, entry_id) for entry_id, post in known}
+        seen = {_copy_signature(post): Decision(Reason.LISTED_TWICE, entry_id) for entry_id, post in known}
         for position, item in list(self._open.items()):
             if not item.entry.guid:
                 continue
             signature = _copy_signature(item.traits)
-            if signature in listed:
-                self._decide(position, listed[signature])
+            if signature in seen:
+                self._decide(position, seen[signature])
             else:
-                listed[signature] = Decision(Reason.LISTED_TWICE, copy_of=position)
+                seen[signature] = Decision(Reason.LISTED_TWICE, copy_of=position)
 
     def match_restamped(self) -> None:
         """This goes by hashes from the last document, so it also holds for entries that have expired."""
@@ -121,19 +149,73 @@ class _Matching:
             if entry.guid or is_one_date:
                 self._decide(position, Decision(Reason.RESTAMPED, entry_id))
 
-    def match_by_evidence(self) -> None:
-        if self._open and self._history.entries:
-            items = {position: item.traits for position, item in self._open.items()}
-            for position, decision in evidence.weigh(items, self._taken, self._history).items():
-                self._decide(position, decision)
+    def match_by_comparison(self) -> None:
+        stored = self._history.entries
+        if not self._open or stored.keys() <= self._taken:
+            return
+        found = dict(candidates(self._open, self._history))
+        pairs = [(position, entry_id) for position in found for entry_id in found[position]]
+        if all(entry_id in self._taken for _, entry_id in pairs):
+            return
+        trust = Trust(
+            [item.traits for item in self._items],
+            list(stored.values()),
+            [
+                (self._items[place].traits, stored[entry_id])
+                for place, entry_id in pairs
+                if entry_id not in self._taken
+            ],
+        )
+        clues = {pair: self._clues(*pair, trust) for pair in pairs}
+        points = {pair: sum(clue.points for clue in clues[pair]) for pair in pairs}
+        # How surely each entry is known to be listed, as another item.
+        sureness = dict.fromkeys(self._taken, inf)
+        for position, entry_id in sorted(pairs, key=lambda pair: -points[pair]):
+            if position not in self._open or entry_id in self._taken:
+                continue
+            score = points[position, entry_id] + VANISHED * self._has_vanished(position, entry_id)
+            # An item that is just as like a post which is surely another is the next of a series.
+            is_series = any(
+                points[position, other] >= points[position, entry_id] and sureness.get(other, 0) > score
+                for other in found[position]
+            )
+            if score >= ENOUGH and not is_series:
+                sureness[entry_id] = score
+                self._decide(position, Decision(Reason.ALIKE, entry_id))
+            elif self.decisions[position].resembles is None:
+                self.decisions[position] = _new_despite(entry_id, clues[position, entry_id])
+
+    def _clues(self, position: int, entry_id: int, trust: Trust) -> list[Clue]:
+        item, entry = self._items[position].traits, self._history.entries[entry_id]
+        clues = compare(item, entry, trust)
+        if entry_id in self._history.outdated and _could_be_misread(item, entry):
+            clues.append(Clue(ENOUGH, "a title or date that version 1.0 may have misread"))
+        return clues
+
+    def _has_vanished(self, position: int, entry_id: int) -> bool:
+        """A slot's new post also takes the place of the last, so this counts only under a new name."""
+        item, entry = self._items[position].traits, self._history.entries[entry_id]
+        return entry_id in self._history.vanished and (item.guid, item.link) != (entry.guid, entry.link)
 
     def match_expired(self) -> None:
-        if not self._history.expired:
+        """Only keys are left of an expired entry. A guid or link counts if it looks like one post's."""
+        history = self._history
+        if not (history.keys or history.expired):
             return
+        uses = Counter(key for item in self._items for key in each(item.keys))
         for position, item in list(self._open.items()):
-            entry_id = self._history.expired.get(item.traits.lasting_key or SHARED)
-            if entry_id and entry_id not in self._taken:
-                self._decide(position, Decision(Reason.EXPIRED, entry_id))
+            has_own_name = item.traits.guid or item.traits.has_own_page or not item.traits.link
+            for key in each(item.keys) if has_own_name else [item.keys.story or SHARED]:
+                entry_id = history.keys.get(key)
+                if uses[key] == 1 and entry_id not in history.entries:
+                    self._take(position, Reason.EXPIRED, entry_id)
+            if history.expired:
+                self._take(position, Reason.EXPIRED, history.expired.get(item.traits.lasting_key or SHARED))
+
+    def _take(self, position: int, reason: Reason, entry_id: int | None) -> None:
+        """Decide that the item is that entry, if there is one and both are still free."""
+        if entry_id and entry_id not in self._taken and position in self._open:
+            self._decide(position, Decision(reason, entry_id))
 
     def _decide(self, position: int, decision: Decision) -> None:
         self.decisions[position] = decision
@@ -142,9 +224,26 @@ class _Matching:
             self._taken.add(decision.entry_id)
 
 
+def _new_despite(entry_id: int, clues: Sequence[Clue]) -> Decision:
+    alike = [clue for clue in clues if clue.points > 0]
+    if sum(clue.points for clue in alike) < RESEMBLANCE:
+        return Decision(Reason.NEW)
+    against = [clue.words for clue in clues if clue.points < 0]
+    but = listed(against) if against else "that is too little to go by in this feed"
+    why = f"Compared with entry {entry_id} it has {listed([clue.words for clue in alike])}, but {but}."
+    return Decision(Reason.NEW, resembles=entry_id, why_new=why)
+
+
+def _could_be_misread(item: Traits, entry: Traits) -> bool:
+    """Version 1.0 found fewer dates, and lost the words of a title that look like markup."""
+    words = {word for word in entry.title_words if word.isascii()}
+    has_same_address = (item.guid, item.link) == (entry.guid, entry.link)
+    is_alike = item.title == entry.title or (item.text == entry.text and words <= set(item.title_words))
+    return has_same_address and is_alike and entry.date in (None, item.date)
+
+
 def _copy_signature(post: Traits) -> Hashable:
-    guid, link = post.guid.partition("#")[0], post.link.partition("#")[0]
-    if link and post.link != post.guid:
-        link = post.link  # A link of its own to another part of a page is another post.
     entry = post.entry
-    return guid, link, entry.title, post.date, entry.content_html, post.files
+    guid = comparable(entry.guid).partition("#")[0]
+    # A link of its own to another part of a page is another post.
+    return guid, post.guid and post.link, entry.title, post.date, entry.content_html, post.files
