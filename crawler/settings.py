@@ -78,6 +78,7 @@ class Settings(BaseSettings):
     parse_timeout: PositiveFloat = 240
     lease_seconds: PositiveFloat = 300
     max_fetches: PositiveInt = 1000
+    worker_rate: PositiveFloat = 200
     max_feed_bytes: PositiveInt = 64 * MIB
     max_article_bytes: PositiveInt = 10 * MIB
     max_push_bytes: PositiveInt = 10 * MIB

@@ -1,6 +1,5 @@
 """What a check leaves behind for the operator: counters, a log line, and a row in the feed's history."""
 
-from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
 from crawler.checking.attempt import Attempt
@@ -8,7 +7,7 @@ from crawler.log import log
 from crawler.model import MINUTE
 from crawler.store import tables
 from crawler.store.dialects import Transaction
-from crawler.store.progress import FETCH_BUCKETS
+from crawler.store.histograms import FETCHES
 from crawler.store.views import check_id
 
 LARGEST_SIZE = 2**31 - 1
@@ -17,11 +16,9 @@ LARGEST_SIZE = 2**31 - 1
 def count_attempt(tx: Transaction, attempt: Attempt, now: float) -> None:
     """Every request counts, also one that is followed by a second try."""
     outcome = attempt.answer.outcome
-    bucket = FETCH_BUCKETS[bisect_left(FETCH_BUCKETS, attempt.seconds)]
     tx.counters[f"checks:{attempt.egress}:{outcome}"] += 1
     tx.counters[f"minute:{int(now // MINUTE)}:{attempt.egress}:{outcome}"] += 1
-    tx.counters[f"fetch_seconds:{bucket}"] += 1
-    tx.counters["fetch_milliseconds"] += round(attempt.seconds * 1000)
+    FETCHES.observe(tx.counters, attempt.seconds)
     if not outcome.succeeded:
         log.info(
             "fetch failed",

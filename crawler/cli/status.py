@@ -22,8 +22,7 @@ BARS = "▁▂▃▄▅▆▇█"
 def status(as_json: AsJSON = False) -> None:
     """Show the lag, the throughput, each egress, the busiest, paused and slowed hosts, and what fails."""
     from crawler.monitor.overview import notable_hosts
-    from crawler.web.operator_report import report
-    from crawler.web.status_json import status_as_json
+    from crawler.web.operator_report import report, status_as_json
 
     services, now = open_services(), time.time()
     if as_json:

@@ -9,7 +9,7 @@ from crawler.entries.merging import pair_new_entries
 from crawler.entries.removals import track_removals
 from crawler.entries.writes import Writes
 from crawler.formats.document import PARSER_VERSION
-from crawler.model import BackfillReason
+from crawler.model import BackfillReason, CheckReason
 from crawler.policy import news
 from crawler.policy.identity.keys import unstamped_hash
 from crawler.policy.posts import is_handed_over, note_posts, plausible
@@ -17,6 +17,7 @@ from crawler.policy.words import count
 from crawler.store import tables
 from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
+from crawler.store.histograms import DELAYS
 from crawler.store.views import rfc3339
 
 
@@ -90,6 +91,16 @@ def _create_new(editor: Editor, document: Document, writes: Writes, ids: Iterato
     note_posts(feed, old_dates, editor.policy, now, backfill=True)
     note_posts(feed, news_dates, editor.policy, now, backfill=feed.posts.backfill)
     feed.posts.stored += len(new)
+    if not feed.posts.backfill:
+        _count_delays(editor, document, news_dates)
+
+
+def _count_delays(editor: Editor, document: Document, dates: list[float | None]) -> None:
+    # A push that holds no entry is answered with a check.
+    by_push = not document.polled or document.feed.request.requested_by is CheckReason.PUSH
+    for date in dates:
+        if published_at := plausible(date, editor.now):
+            DELAYS.observe(editor.tx.counters, editor.now - published_at, "push" if by_push else "poll")
 
 
 def _why_old(

@@ -26,8 +26,9 @@ def transfer(source: Database, target: Database, on_copied: Callable[[str, int],
     everything = whole_schema().sorted_tables
     with source.read() as old, target.write() as new, new.without_timeout():
         new.execute(text(f"LOCK TABLE {', '.join(table.name for table in everything)} IN EXCLUSIVE MODE"))
-        # A process that was started on the empty database has left only its secrets.
+        # A process that was started on the empty database has left only its secrets and counts of requests.
         new.execute(delete(tables.installation))
+        new.execute(delete(tables.counters).where(tables.counters.c.name.startswith("http_")))
         for table in everything:
             if new.execute(select(literal(1)).select_from(table).limit(1)).first():
                 raise InvalidInput(f"the PostgreSQL database is not empty: it has rows in {table.name}")

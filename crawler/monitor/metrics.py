@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import accumulate
 
 from prometheus_client import CollectorRegistry, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
@@ -11,10 +10,13 @@ from prometheus_client.utils import floatToGoString
 
 from crawler.model import Outcome
 from crawler.model.jobs import JOB_OUTCOMES
+from crawler.monitor.capacity import workers_needed
 from crawler.monitor.records import Overview
 from crawler.policy.pauses import Scope
 from crawler.services import Services
 from crawler.store import progress
+from crawler.store.dialects import Transaction
+from crawler.store.histograms import DELAYS, FETCHES, REQUESTS, Histogram
 from crawler.store.shapes import JSON
 
 PREFIX = "feedwright_"
@@ -37,14 +39,22 @@ class Metrics(Collector):
         yield from _health(self._view)
         yield from self._totals()
         yield from _cluster(self._view)
+        # Also while Redis is down, or an autoscaler would lose its metric.
+        needed = workers_needed(self._view, self._services.settings.worker_rate)
+        yield _gauges("workers_needed", "Workers that the schedule and any backlog need.", "egress", needed)
         yield from _jobs(self._jobs)
         yield from _websub(self._websub)
         yield from _webhooks(self._webhooks)
 
     def _totals(self) -> Iterator[Metric]:
         with self._services.db.read() as tx:
-            counted, buckets = progress.totals(tx, "checks"), progress.totals(tx, "fetch_seconds")
-            milliseconds, events = tx.counter("fetch_milliseconds"), tx.counter("events")
+            counted, events = progress.totals(tx, "checks"), tx.counter("events")
+            histograms = [
+                _histogram(tx, FETCHES, "How long attempts took.", [], ()),
+                _histogram(tx, DELAYS, "From a post's date to its event.", ["by"], ("poll",), ("push",)),
+                _histogram(tx, REQUESTS, "Until an answer began.", ["method", "route"]),
+            ]
+            answered = progress.totals(tx, "http_requests")
         checks = CounterMetricFamily(
             PREFIX + "checks", "Attempts at feeds. A second try counts too.", labels=["egress", "outcome"]
         )
@@ -54,13 +64,12 @@ class Metrics(Collector):
         for name, value in (zeros | counted).items():
             checks.add_metric(name.split(":"), value)
         yield checks
-        counts = accumulate(buckets.get(str(bound), 0) for bound in progress.FETCH_BUCKETS)
-        yield HistogramMetricFamily(
-            PREFIX + "fetch_seconds",
-            "How long attempts took.",
-            buckets=list(zip(map(floatToGoString, progress.FETCH_BUCKETS), counts, strict=True)),
-            sum_value=milliseconds / 1000,
-        )
+        yield from histograms
+        labels = ["method", "route", "status"]
+        requests = CounterMetricFamily(PREFIX + "http_requests", "Requests answered.", labels=labels)
+        for name, value in answered.items():
+            requests.add_metric(name.split(":"), value)
+        yield requests
         yield CounterMetricFamily(PREFIX + "events", "Events raised.", events)
 
 
@@ -147,6 +156,16 @@ def _webhooks(webhooks: JSON) -> Iterator[Metric]:
     yield _gauges("webhooks", "Webhooks in each state.", "state", states)
     yield _gauge("webhook_lag_events", "Events that the slowest webhook lacks.", webhooks["lag_events"])
     yield _gauge("webhook_lag_seconds", "The age of the oldest undelivered event.", webhooks["lag_seconds"])
+
+
+def _histogram(
+    tx: Transaction, histogram: Histogram, meaning: str, labels: list[str], *expected: tuple[str, ...]
+) -> Metric:
+    family = HistogramMetricFamily(f"{PREFIX}{histogram.name}_seconds", meaning, labels=labels)
+    for values, series in histogram.read(tx, *expected).items():
+        buckets = list(zip(map(floatToGoString, histogram.bounds), series.counts, strict=True))
+        family.add_metric(values, buckets, series.sum_seconds)
+    return family
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:

@@ -17,8 +17,6 @@ from crawler.store.tables import counters, feed_urls, hosts, schedules
 # Counting stops here. Past it, lag says more than a count does.
 MOST_DUE_COUNTED = 100_000
 MANY_FEEDS = 500_000
-# Upper bounds, in seconds, of the `fetch_seconds:` counters.
-FETCH_BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, float("inf"))
 # How many feeds stand for all, where all would have to be read.
 SAMPLE = 5000
 MOST_COUNTED_A_HOST = 20_000

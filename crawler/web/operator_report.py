@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from crawler.delivery import queries as webhook_queries
 from crawler.jobs.report import by_kind
-from crawler.monitor.overview import overview
+from crawler.monitor.overview import notable_hosts, overview
 from crawler.monitor.records import Overview
 from crawler.services import Services
 from crawler.store.shapes import JSON
@@ -26,3 +26,9 @@ def report(services: Services, now: float, *, serving: bool = True) -> Report:
     # A Redis that has just kept us waiting is not asked again.
     websub = {"summary": "unknown: Redis is down"} if view.cluster.redis == "down" else describe(services)
     return Report(view, webhooks, websub, jobs)
+
+
+def status_as_json(services: Services, now: float, *, serving: bool) -> JSON:
+    """What `feedwright status --json` prints and `GET /v1/status` answers."""
+    features = report(services, now, serving=serving)._asdict()
+    return {**features.pop("overview").as_json(), **features, **notable_hosts(services, now)}

@@ -4,7 +4,6 @@ import time
 
 import httpx
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from crawler.model import Listed
 from crawler.politeness.choices import record_choice
@@ -13,7 +12,7 @@ from crawler.store import progress
 from crawler.subscriptions import subscribing
 from tests.support.chromium import chromium
 from tests.support.documents import item, rss
-from tests.support.web import serving
+from tests.support.web import scrape, serving
 
 PRIVATE = ["/operator", "/operator/feeds", "/operator/feeds/1", "/operator/opt-outs", "/metrics"]
 
@@ -21,12 +20,6 @@ PRIVATE = ["/operator", "/operator/feeds", "/operator/feeds/1", "/operator/opt-o
 @pytest.fixture
 def client(stack, crawler):
     return stack.enter_context(serving(crawler))
-
-
-def scrape(client):
-    families = text_string_to_metric_families(client.get("/metrics").raise_for_status().text)
-    samples = [sample for family in families for sample in family.samples]
-    return {" ".join([s.name.removeprefix("feedwright_"), *s.labels.values()]): s.value for s in samples}
 
 
 def test_the_pages_take_the_token_as_a_bearer_or_a_password_and_nothing_else(crawler, client):
@@ -80,7 +73,7 @@ def test_an_egress_that_was_taken_out_is_not_reported_as_lacking_workers(cluster
     with cluster.crawler.db.write() as tx:
         tx.counters[f"minute:{int(time.time() // 60)}:old:ok"] += 1
     with serving(cluster.crawler) as client:
-        assert [name for name in scrape(client) if name.startswith("workers")] == ["workers default"]
+        assert [name for name in scrape(client) if name.startswith("workers ")] == ["workers default"]
         assert "retired" in client.get("/operator").text
 
 

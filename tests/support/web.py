@@ -4,6 +4,7 @@ import threading
 from contextlib import contextmanager
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 from crawler.web.server import Server
 
@@ -21,3 +22,9 @@ def serving(crawler):
     finally:
         server.stop()
         thread.join()
+
+
+def scrape(client):
+    families = text_string_to_metric_families(client.get("/metrics").raise_for_status().text)
+    samples = [sample for family in families for sample in family.samples]
+    return {" ".join([s.name.removeprefix("feedwright_"), *s.labels.values()]): s.value for s in samples}

@@ -18,7 +18,7 @@ from crawler.store.views import rfc3339
 from crawler.web.access import FOR_ADMINS
 from crawler.web.api.wire import Body, Name, answer
 from crawler.web.deps import ServicesDep, api_router
-from crawler.web.status_json import status_as_json
+from crawler.web.operator_report import status_as_json
 
 router = api_router(FOR_ADMINS)
 
