@@ -96,6 +96,15 @@ class _Check:
     # An older parser read the feed last, so it is read again even if it has not changed.
     reread: bool
 
+    @property
+    def _is_merging(self) -> bool:
+        """A merge compares the whole document with the other feed's."""
+        return self.attempt.feed.merge.merge_target is not None
+
+    @property
+    def _must_read_again(self) -> bool:
+        return self.reread or self._is_merging
+
     def try_address(self, url: str, *, discover: bool) -> None:
         attempt = self.attempt
         visited_before = len(self.way.visited)
@@ -106,7 +115,7 @@ class _Check:
         except Exception as error:  # One poisonous feed must not cost its batch.
             attempt.answer = _own_fault(attempt.feed, error)
         attempt.answer.visited = self.way.visited[visited_before:]
-        attempt.answer.queue_with = self.way.queue_with
+        attempt.answer.must_queue, attempt.answer.resume_from = self.way.must_queue, self.way.resume_from
 
     def _follow(self, lead: Lead) -> None:
         feed, now = self.attempt.feed, self.attempt.started_at
@@ -115,6 +124,7 @@ class _Check:
             {} if self.reread else conditional_headers(feed, now),
             feed.validators.validators_for,
         )
+        request.known_hash = None if self._must_read_again else feed.validators.sent_hash
         response = self.way.fetch(request)
         headers = response.headers
         answer = self.attempt.answer = Answer(Outcome.OK, status=response.status, size=response.body.size)
@@ -131,6 +141,14 @@ class _Check:
         if not 200 <= response.status < 300:
             answer.retry_after = answers.retry_after(headers, time.time())
             raise bad_status(response)
+
+        answer.validators_for, answer.sent_hash = resource_key(response.url), response.body.sent_hash
+        if answer.sent_hash is not None and answer.sent_hash == request.known_hash:
+            last = feed.validators
+            answer.body_hash, answer.contents_hash = last.body_hash, last.contents_hash
+            answer.size = last.body_size or 0
+            response.body.take()
+            return
 
         self.attempt.reserved_bytes += self.parse_limiter.reserve(response.body.size)
         body = response.body.take()
@@ -176,17 +194,14 @@ class _Check:
     def _read(self, body: bytes, response: Response) -> None:
         attempt, feed, answer = self.attempt, self.attempt.feed, self.attempt.answer
         url = urls.without_credentials(response.url)
-        answer.validators_for = resource_key(url)
         answer.body_hash, answer.contents_hash = (
             xxh3_64_intdigest(body, BODY_HASH_SEED) >> 1,
             feed.validators.contents_hash,
         )
         attempt.header_links = hub_links(response.headers.get("link", ""), url)
-        # A merge hands the whole document to the other feed.
-        whole = feed.merge.merge_target is not None
         # The header's hubs hide the document's, which are needed again when the header changes.
         needs_head = header_hash(attempt.header_links) != feed.push.link_header_hash
-        may_stop_early = not (whole or needs_head or self.reread)
+        may_stop_early = not (needs_head or self._must_read_again)
         if answer.body_hash == feed.validators.body_hash and may_stop_early:
             return
 
@@ -207,8 +222,8 @@ class _Check:
             with self.db.read() as tx:
                 attempt.previous = load_snapshot(tx, feed.id)
         # What another parser made of the feed says nothing of what this one will.
-        previous = attempt.previous
-        seen = previous.slices if previous and previous.parser == PARSER_VERSION and not whole else ()
+        previous = None if self._is_merging else attempt.previous
+        seen = previous.slices if previous and previous.parser == PARSER_VERSION else ()
         last = feed.document if feed.document.parser == PARSER_VERSION else LastDocument()
         with self.parse_limiter.timed():
             attempt.reading = document.read(

@@ -96,7 +96,7 @@ def _set_aside(editor: Editor, feed: Feed, attempt: Attempt) -> bool:
     answer = attempt.answer
     if answer.fault in (Fault.DESCRIPTORS, Fault.PROXY):
         return True  # Any feed would have met it. This one is still due, and the worker slows down.
-    if answer.queue_with is not None:
+    if answer.must_queue:
         redirects.join_queue(editor, feed, answer)
         return True
     if answer.outcome is not Outcome.POSTPONED:

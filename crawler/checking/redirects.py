@@ -12,8 +12,7 @@ from crawler.store.feeds import Editor
 
 def join_queue(editor: Editor, feed: Feed, answer: Answer) -> None:
     """The feed stays due, but on the busy host that it was sent to, so that dispatch paces it there."""
-    assert answer.queue_with is not None
-    redirects.queue(feed, urls.budget_host_of(answer.visited[-1]), answer.queue_with, editor.now)
+    redirects.queue(feed, urls.budget_host_of(answer.visited[-1]), answer.resume_from, editor.now)
     editor.hosts.new.add(feed.host)
     if redirects.remember_hosts(feed, answer.visited, is_whole_way=False):
         apply_choices(editor, [feed])

@@ -12,15 +12,19 @@ from crawler.policy import redirects, urls
 
 class Way:
     def __init__(self, feed: Feed, fetch: Callable[[Request], Response]) -> None:
-        # These two are for the check's `Answer`.
+        # These three become the fields of the same names in the check's `Answer`.
         self.visited: tuple[str, ...] = ()
-        self.queue_with: list[Hop] | None = None
+        self.must_queue = False
+        self.resume_from: tuple[Hop, ...] = ()
         self._feed = feed
         self._fetch = fetch
         self._is_first = True
 
     def fetch(self, request: Request) -> Response:
-        """Only the first request can queue. Any more follow a page's link, which is not kept."""
+        """If the check's first request is redirected to a busy host, the check is put in that host's queue.
+
+        Later requests wait for the host instead. They follow a page's link, which the queue would not keep.
+        """
         if not self._is_first:
             return self._send(request)
         self._is_first = False
@@ -32,7 +36,7 @@ class Way:
             if not redirects.may_have_expired(hops[-1][1], response.status):
                 return response
             self.visited = ()
-        # It has had its place in the queue. If it queued again, it might never get further.
+        # The check has queued once and must start again, so this time it waits for each host on its way.
         return self._send(request)
 
     def _send(self, request: Request) -> Response:
@@ -56,4 +60,5 @@ class Way:
         # The feed's own host is queued for too, if the redirect has used up its rate limit.
         got_further = len(error.hops) > len(request.hops) and error.is_resumable
         if got_further or (error.hops and urls.budget_host_of(self.visited[-1]) != self._feed.host):
-            self.queue_with = error.hops if error.is_resumable else []
+            self.must_queue = True
+            self.resume_from = tuple(error.hops) if error.is_resumable else ()

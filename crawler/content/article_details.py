@@ -80,14 +80,14 @@ class _LinkedData:
 
     def __init__(self, page: HtmlElement) -> None:
         nodes = [node for script in page.iter("script") for node in _nodes_in(script)]
-        self._by_id = {str(node["@id"]): node for node in nodes if "@id" in node}
-        self._article = next((node for node in nodes if _ARTICLE_TYPE.search(str(node.get("@type")))), {})
+        self._by_id = {name: node for node in nodes if (name := _text_of(node, "@id"))}
+        self._article = next((node for node in nodes if _is_article(node)), {})
 
     def things(self, key: str) -> list[Any]:
         """A field's one value or many. A reference such as `{"@id": "#ann"}` gives the node that it names."""
         return [
-            self._by_id.get(str(each.get("@id")), {}) | each if isinstance(each, dict) else each
-            for each in _as_list(self._article.get(key))
+            self._by_id.get(_text_of(each, "@id") or "", {}) | each if isinstance(each, dict) else each
+            for each in _as_list(self._article.get(key))[:_MOST_AUTHORS]
         ]
 
     def values(self, key: str, inner: str = "name") -> list[str]:
@@ -104,6 +104,10 @@ def _nodes_in(script: HtmlElement) -> Iterator[dict[str, Any]]:
     for top in _as_list(found):
         if isinstance(top, dict):
             yield from (node for node in [top, *_as_list(top.get("@graph"))] if isinstance(node, dict))
+
+
+def _is_article(node: dict[str, Any]) -> bool:
+    return any(isinstance(kind, str) and _ARTICLE_TYPE.search(kind) for kind in _as_list(node.get("@type")))
 
 
 def _as_list(value: Any) -> list[Any]:

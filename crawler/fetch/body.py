@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from urllib3 import HTTPResponse
 from urllib3.exceptions import DecodeError
+from xxhash import xxh3_64
 
 from crawler.fetch.errors import FetchError, OwnFault, raise_if_out_of_descriptors
 from crawler.fetch.wire import RawResponse
@@ -26,6 +27,8 @@ class Body:
     def __init__(self) -> None:
         self.size = 0
         self.complete = True
+        # A hash of it as it was sent, which tells an unchanged answer before it is unpacked.
+        self.sent_hash: int | None = None
         self._file: BinaryIO = io.BytesIO()
 
     def write(self, data: bytes) -> None:
@@ -63,18 +66,28 @@ class _Rereader(io.BufferedIOBase):
         return self._file.read(size)
 
 
-def read_body(response: RawResponse, limit: int, setting: str) -> Body:
-    """The whole body, decompressed. The limit is on the inflated bytes."""
+def read_body(response: RawResponse, limit: int, setting: str, known_hash: int | None = None) -> Body:
+    """The whole body, decompressed. The limit is on the inflated bytes.
+
+    If its `sent_hash` is `known_hash`, the caller has read it before, and gets it as it was sent.
+    """
     too_large = f"the body is larger than {limit:,} bytes (FEEDWRIGHT_{setting})"
     if (response.length or 0) > limit:
         raise FetchError(Outcome.TOO_LARGE, too_large)
-    body = _received(response, limit)
+    # A feed's `Link` header can name its hub, so an answer with another one is another answer.
+    sent = xxh3_64(response.headers.get("link", "").encode())
+    body = _received(response, limit, sent)
+    sent_hash = sent.intdigest() >> 1 if body.complete else None
+    if sent_hash is not None and sent_hash == known_hash:
+        body.sent_hash = sent_hash
+        return body
     if body.size <= limit:
         body = _decoded(body, response.headers.get("content-encoding"), limit)
     if body.size <= limit and body.from_start().read(2) == _GZIP_MAGIC:
         body = _unzipped(body, limit)
     if body.size > limit:
         raise FetchError(Outcome.TOO_LARGE, too_large)
+    body.sent_hash = sent_hash
     return body
 
 
@@ -90,11 +103,14 @@ def read_start(response: RawResponse) -> Body:
         return nothing
 
 
-def _received(response: RawResponse, limit: int) -> Body:
+def _received(response: RawResponse, limit: int, hashing: xxh3_64 | None = None) -> Body:
     """The body as it was sent. What came before a connection broke is kept, but not before a timeout."""
     body = Body()
     try:
-        _fill(body, response.read1, limit)
+        while body.size <= limit and (chunk := response.read1(CHUNK)):
+            body.write(chunk)
+            if hashing is not None:
+                hashing.update(chunk)
     except (OSError, HTTPException) as error:
         if not body.size or isinstance(error, TimeoutError):
             raise

@@ -206,7 +206,8 @@ class Client:
             elif request.limit is None or raw.length == 0:
                 body = Body()
             elif 200 <= raw.status < 300:
-                body = read_body(raw, getattr(self._settings, request.limit), request.limit.upper())
+                limit = getattr(self._settings, request.limit)
+                body = read_body(raw, limit, request.limit.upper(), request.known_hash)
             else:
                 body = read_start(raw)
         return Response(trip.url, raw.status, raw.headers, body)

@@ -34,6 +34,8 @@ class Request:
     # Validators go only to the resource that issued them, wherever it is in a redirect chain.
     validators: dict[str, str] = field(default_factory=dict)
     validators_for: int | None = None
+    # The `sent_hash` of a body that need not be unpacked, because it has been read before.
+    known_hash: int | None = None
     follow_redirects: bool = True
     # Called with each address before it is requested, redirects included. It refuses one by raising.
     vet: Callable[[str], None] | None = None

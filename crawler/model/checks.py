@@ -118,6 +118,7 @@ class Answer:
     validators_for: int | None = None
     # The request carried the feed's validators.
     was_conditional: bool = False
+    sent_hash: int | None = None
     body_hash: int | None = None
     contents_hash: int | None = None
     complete: bool = True
@@ -133,5 +134,7 @@ class Answer:
     followed_announcement: bool = False
     # The URLs that it was led to from the feed's own, in order.
     visited: tuple[str, ...] = ()
-    # Set if the last of them is on a busy host: the hops from which to go on, or none to start again.
-    queue_with: list[Hop] | None = None
+    # The last of them is on a busy host, so the check must join that host's queue.
+    must_queue: bool = False
+    # The redirects from whose end it then goes on. With none, it starts again at the feed's own URL.
+    resume_from: tuple[Hop, ...] = ()

@@ -98,7 +98,10 @@ class Validators:
     validators_for: int | None = None
     # Whether an ETag such as `"x-gzip"` goes back as `"x-gzip", "x"`.
     etag_in_both_forms: bool = False
+    # Hashes of the last body, as it was sent and unpacked, and its unpacked size.
+    sent_hash: int | None = None
     body_hash: int | None = None
+    body_size: int | None = None
     # A hash of the document's head and entries, which a new build date does not change.
     contents_hash: int | None = None
     read_at: float | None = None

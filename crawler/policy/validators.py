@@ -42,12 +42,15 @@ def keep_validators(validators: Validators, answer: Answer, now: float) -> None:
     validators.max_age = answer.max_age
     if not answer.complete:
         # With the validators of a document that was cut short, the rest of it would never be sent.
+        validators.sent_hash = None
         validators.body_hash = None
         validators.contents_hash = None
         return
     if _was_not_recognised(validators, answer):
         validators.etag_in_both_forms = not validators.etag_in_both_forms
+    validators.sent_hash = answer.sent_hash
     validators.body_hash = answer.body_hash
+    validators.body_size = answer.size
     validators.contents_hash = answer.contents_hash
     validators.etag = answer.etag
     validators.last_modified = answer.last_modified

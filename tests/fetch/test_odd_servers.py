@@ -10,6 +10,7 @@ import brotli
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from crawler.fetch import body
 from tests.support.certificates import Issued
 from tests.support.documents import rss
 
@@ -156,3 +157,18 @@ def test_only_weak_diffie_hellman_is_avoided(
     crawler.add(site.url("/feed"))
     crawler.poll()
     assert len(crawler.entries()) == entries
+
+
+def test_an_unchanged_body_is_not_unpacked_unless_its_link_header_changed(crawler, origin, monkeypatch):
+    unpacked, decoded = [], body._decoded
+    monkeypatch.setattr(body, "_decoded", lambda *arguments: unpacked.append(1) or decoded(*arguments))
+    crawler.add(origin.url("/feed"))
+    with_hub = {"Link": f'<{origin.url("/hub")}>; rel="hub"'}
+    for posts, headers, so_far in [([1], {}, 1), ([1], {}, 1), ([1], with_hub, 2), ([1, 2], with_hub, 3)]:
+        document = rss(*posts).encode()
+        origin.serve(
+            "/feed", gzip.compress(document, mtime=0), headers={"Content-Encoding": "gzip"} | headers
+        )
+        crawler.check()
+        assert (len(unpacked), crawler.checks()[0]["bytes"]) == (so_far, len(document))
+        assert (len(crawler.entries()), bool(crawler.feed()["hub_url"])) == (len(posts), bool(headers))

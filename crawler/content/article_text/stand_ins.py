@@ -5,6 +5,7 @@ Most real articles carry a cookie banner and a login form too, so those count on
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from lxml.html import HtmlElement
 
@@ -49,7 +50,7 @@ class Signs:
 def signs_in(page: HtmlElement) -> Signs:
     titles = [each.text_content() for each in page.xpath("(//title)[1] | (//h1)[1]")]
     passwords = [box for box in page.iter("input") if box.get("type", "").lower() == "password"]
-    passwords = [box for box in passwords if not any(map(_is_on_every_page, box.iterancestors()))]
+    passwords = [box for box in passwords[:10] if not any(map(_is_on_every_page, box.iterancestors()))]
     buttons = page.xpath("//button | //input[@value] | //a[@role='button' or contains(@class, 'b')]")
     accepting = [each for each in buttons if _ACCEPTS.match(each.get("value") or "") or _says_accept(each)]
     return Signs(titles, {"consent": holders(accepting), "login": holders(passwords)})
@@ -61,7 +62,7 @@ def _is_on_every_page(element: HtmlElement) -> bool:
 
 
 def _says_accept(button: HtmlElement) -> bool:
-    label = "".join(button.itertext()).strip()
+    label = "".join(text[:100] for text in islice(button.itertext(), 10)).strip()
     return len(label) < 40 and _ACCEPTS.match(label) is not None
 
 

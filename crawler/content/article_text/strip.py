@@ -25,7 +25,8 @@ def find_strip(page: HtmlElement, image: str | None) -> HtmlElement | None:
     name = _file_name(image or "")
     if not name or _SITES_OWN.search(name):
         return None
-    return next((each for each in page.iter("img") if _shows(each, name) and _could_be_a_strip(each)), None)
+    showing = [each for each in page.iter("img") if _shows(each, name)]
+    return next(filter(_could_be_a_strip, showing[:10]), None)
 
 
 def _file_name(address: str) -> str:
