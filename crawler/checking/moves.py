@@ -21,6 +21,8 @@ def follow_move(editor: Editor, feed: Feed, answer: Answer, document: Document |
 
     `document` is what the check read, and is not stored yet. There is none if nothing has changed.
     """
+    if document:
+        document.most_pulled = moves.most_pulled(feed, answer)
     if feed.merge.merge_ordered:
         return _ordered_target(editor, feed, answer)
     url = answer.moved_to

@@ -42,6 +42,7 @@ def _repoint(editor: Editor, feed: Feed, spellings: list[str]) -> None:
             other = None
         old_host = urls.budget_host_of(feed.url)
         moves.forget_moves(feed)
+        moves.ask_otherwise(feed)
         redirects.forget(feed)
         has_new_secret = urls.has_credentials(url) or gains_secret(feed.url, url)
         if feed.private or has_new_secret or (other and other.private):

@@ -59,6 +59,8 @@ class Document:
     same_body: bool = False
     # A page of the feed's archive: its new entries are old posts, and it edits no stored one.
     archive: bool = False
+    # Set if it may be another list than the last one: missing more posts than this then proves nothing.
+    most_pulled: int | None = None
 
     # Set by `matching.match_documents`.
     matches: list[Match] | None = None

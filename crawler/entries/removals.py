@@ -81,6 +81,11 @@ def _missing(tx: Transaction, document: Document, now: float) -> list[int]:
         document.changes = remember(document.changes, plain_change(lists))
         return []
     verdict = judge_missing(lists, queries.entry_times(tx, listed | posted_at.keys()))
+    if (
+        document.most_pulled is not None
+        and len(verdict.pulled) + len(verdict.undecided) > document.most_pulled
+    ):
+        return []
     document.changes = remember(document.changes, verdict.change)
     document.undecided = {entry_id: posted_at[entry_id] for entry_id in verdict.undecided[:MOST_UNDECIDED]}
     return list(verdict.pulled)

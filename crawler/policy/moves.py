@@ -16,6 +16,7 @@ from crawler.model import (
 from crawler.policy import urls
 from crawler.policy.hashing import digest
 from crawler.policy.rules import Policy
+from crawler.policy.secrets import surely_has_secret
 
 # An announced address that gave no feed is left alone for this long, unless someone asks for a check.
 RETRY_ANNOUNCEMENT_AFTER = 6 * HOUR
@@ -83,6 +84,26 @@ def leads_to(known: Feed, url: str, answer: Answer) -> bool:
 def is_address_of(known: Feed, url: str, answer: Answer) -> bool:
     """Like `leads_to`, but the same URL with the other scheme is the known feed's too."""
     return known.url in urls.with_either_scheme(url) or leads_to(known, url, answer)
+
+
+def most_pulled(feed: Feed, answer: Answer) -> int | None:
+    """How many removals to believe of the first document from a new address, or with new credentials.
+
+    A section's feed lacks many posts of its site's, and a free feed lacks those for members.
+    """
+    last_address = feed.validators.validators_for
+    if last_address is None:
+        return 0
+    if answer.moved_to is None or answer.validators_for == last_address:
+        return None
+    return 0 if feed.private or surely_has_secret(feed.url) else 1
+
+
+def ask_otherwise(feed: Feed) -> None:
+    """For a feed that the app gives another URL or other headers, which may see another document."""
+    feed.validators.etag = None
+    feed.validators.last_modified = None
+    feed.validators.validators_for = None
 
 
 def forget_moves(feed: Feed) -> None:

@@ -11,6 +11,7 @@ from crawler.model import CheckReason, Feed, InvalidInput
 from crawler.policy import privacy
 from crawler.policy.check_requests import request_check
 from crawler.policy.headers import Headers, OriginHeaders, feed_name
+from crawler.policy.moves import ask_otherwise
 from crawler.policy.push import ask_for_review
 from crawler.politeness import optouts
 from crawler.store import feeds, tables
@@ -61,8 +62,7 @@ def replace(editor: Editor, feed: Feed, headers: Headers, *, for_all_readers: bo
     if headers:
         feeds.add_urls(editor.tx, {feed_name(feed.url, headers): feed.id})
     feeds.add_urls(editor.tx, {feed.url: feed.id}, restricted=True)
-    # Other credentials may see another document under the same ETag.
-    feed.validators.etag = feed.validators.last_modified = None
+    ask_otherwise(feed)
     ask_for_review(feed.push, editor.now)
     request_check(feed, CheckReason.SUBSCRIPTION, editor.now)
 

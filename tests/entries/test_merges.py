@@ -39,7 +39,7 @@ def releases(tmp_path_factory):
     return Releases(tmp_path_factory.mktemp("releases"))
 
 
-def keep_house(services):
+def pair_the_rest(services):
     while InlineJobs(services).dispatch(["pair_merged"]):
         pass
 
@@ -161,7 +161,29 @@ def test_a_members_feed_that_leads_to_the_free_one_gives_it_nothing(crawler, ori
     )
 
 
-def test_nor_does_it_become_the_free_one(crawler, origin):
+@pytest.mark.parametrize(
+    ("path", "left", "removed"),
+    [
+        ("/all", (6, 5, 3, 2, 1), ["Post 4"]),
+        ("/all", (6, 4, 1), []),
+        ("/all?token=s3cret", (6, 5, 3, 2, 1), []),
+    ],
+    ids=["pulled just before", "a section's feed", "the free feed"],
+)
+def test_what_the_target_lacks_is_removed_only_if_it_was_pulled(crawler, origin, path, left, removed):
+    origin.serve("/all", posts("site", 6, 5, 4, 3, 2, 1))
+    origin.serve("/new", posts("site", *left))
+    crawler.add(origin.url(path), "ann")
+    crawler.add(origin.url("/new"), "bob")
+    crawler.poll()
+    origin.serve("/all", status=301, headers={"Location": "/new"})
+    for newer in ((), (7,), (8, 7)):
+        origin.serve("/new", posts("site", *newer, *left))
+        crawler.check()
+    assert [entry["title"] for entry in crawler.entries(reader="ann") if entry["removed_at"]] == removed
+
+
+def test_a_members_feed_does_not_become_the_free_one(crawler, origin):
     origin.serve("/members", rss(2, 1))
     crawler.add(origin.url("/members?token=s3cret-s3cret"), "ann", private=False)
     crawler.poll()
@@ -219,7 +241,7 @@ def test_long_histories_are_paired_a_batch_at_a_time(crawler, origin, monkeypatc
     crawler.check()
     crawler.check()
     assert len(crawler.feeds()) == 1
-    keep_house(crawler.services)
+    pair_the_rest(crawler.services)
 
     maps = [event["entry_map"] for event in crawler.events("feed.merged")]
     assert max(map(len, maps)) == 4
@@ -238,7 +260,7 @@ def test_a_merge_by_a_release_is_listed_as_before(releases, database_url, origin
     crawler = new_crawler(database_url=database_url, policy_overrides={"merge_checks": 2, "merge_after": 0})
     told = crawler.event_types()
     assert told.count("feed.merged") == 1
-    keep_house(crawler.services)
+    pair_the_rest(crawler.services)
     crawler.check()
     assert crawler.event_types() == told
     assert crawler.titles(reader="0") == ["Post 1", "Post 2", "Post 3"]

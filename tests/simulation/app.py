@@ -99,13 +99,13 @@ class Mirror:
         self.entries = {}
         self.merged_into = {}
         self.created = Counter()
-        self.cursors = set()
+        self.events = {}
         self.last_cursor = None
 
     def apply(self, events):
         for event in events:
-            if event["cursor"] not in self.cursors:  # A webhook's batch may come twice.
-                self.cursors.add(event["cursor"])
+            if event["cursor"] not in self.events:  # A webhook's batch may come twice.
+                self.events[event["cursor"]] = event
                 self._apply(event)
 
     def _apply(self, event):

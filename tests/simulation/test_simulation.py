@@ -101,7 +101,7 @@ def test_each_reader_has_what_their_addresses_served(seed, cluster, redis_server
     pauses = {web.step: 0.08, faults.step: 1.5, follow_log: 0.3} | {reader.step: 0.3 for reader in readers}
     act_together(pauses, SECONDS)
 
-    give_up_at = time.monotonic() + 120
+    give_up_at = time.monotonic() + 90
     while True:
         follow_log()
         try:
@@ -110,6 +110,7 @@ def test_each_reader_has_what_their_addresses_served(seed, cluster, redis_server
             break
         except AssertionError:  # The last changes may still be on their way.
             if time.monotonic() > give_up_at:
+                (cluster.folder / "events.json").write_text(json.dumps(from_log.events))
                 raise
             time.sleep(1)
     assert max(from_log.created.values()) == 1
