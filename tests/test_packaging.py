@@ -28,6 +28,7 @@ def test_the_wheel_crawls_outside_the_checkout(processes, origin, tmp_path, monk
         "tasks",
     ]
     assert (site / "crawler/web/templates/base.html").exists()
+    assert (site / "crawler/sample_sites.py").exists()
 
     def run(*arguments):
         environment = processes.environment() | {"PYTHONPATH": str(site)}

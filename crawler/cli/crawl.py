@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from crawler.cli import context
 from crawler.cli.app import command
@@ -22,9 +22,13 @@ JOBS_OF_POLL = ("walk_archive", "fetch_article", "pair_merged")
 
 
 @command
-def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]...")] = None) -> None:
+def run(
+    sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]...")] = None,
+    is_demo: Annotated[bool, Option("--demo", help="Crawl built-in sample sites, and keep nothing.")] = False,
+) -> None:
     """Subscribe to what is given, then schedule, fetch and serve in this process, showing new entries."""
     from crawler import threads
+    from crawler.cli.samples import Demo
     from crawler.cli.watch import watching
     from crawler.jobs.dispatch import LocalJobs
     from crawler.scheduling import fleet
@@ -32,6 +36,7 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
     from crawler.web.server import Server
     from crawler.worker.local import crawl
 
+    demo = Demo() if is_demo else None
     services, stop = context.start_process(quiet=True), _stop_on_signal()
     if services.settings.redis_url:
         context.require_redis(services)
@@ -40,6 +45,8 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
     if services.settings.redis_url:
         with services.db.write() as tx:
             installation.put(tx, fleet.ALONE_SINCE, str(time.time()))
+    if demo:
+        demo.subscribe(services)
     for source in sources or ():
         if is_file(source):
             import_file(services, Path(source), LOCAL_READER)
@@ -47,13 +54,22 @@ def run(sources: Annotated[list[str] | None, Argument(metavar="[URL or FILE]..."
             add_feeds(services, LOCAL_READER, [source])
     threads.start("web", server.run, essential=True)
     threads.start("schedule", lambda: context.wiring.run_schedule(jobs, stop), essential=True)
-    note(f"Serving on {server.url}. Ctrl-C stops, and loses nothing.")
-    note(f"The API is described at {server.url}/docs, and the operator's pages are at {server.url}/operator.")
-    note("To sign in, give any user name, and as the password the token that `feedwright token` prints.")
+    if demo:
+        demo.explain(server.url, services.api_token)
+    else:
+        _explain(server.url)
     with watching(services, show_entries=True):
         crawl(services, stop, until_done=False, exit_when_stuck=True)
     jobs.close()
+    if demo:
+        demo.close()
     context.exit_now(services)
+
+
+def _explain(url: str) -> None:
+    note(f"Serving on {url}. Ctrl-C stops, and loses nothing.")
+    note(f"The API is described at {url}/docs, and the operator's pages are at {url}/operator.")
+    note("To sign in, give any user name, and as the password the token that `feedwright token` prints.")
 
 
 @command

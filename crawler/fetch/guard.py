@@ -38,17 +38,25 @@ class Guard:
         """An `internal` guard is for the app's own webhooks, which may be on a private network."""
         self._allow, self._resolver, self._internal = allow, resolver, internal
         self.permits = lru_cache(maxsize=4096)(self._permits)
+        self._only_port: dict[str, int] = {}
+
+    def open_one_port(self, address: str, port: int) -> None:
+        """Let an address through, but only in URLs with this port. It is for the demo's own sites."""
+        self._only_port[address] = port
+
+    def check_port(self, name: str, port: int) -> None:
+        if self._only_port.get(name, port) != port:
+            raise _refusal(name)
 
     def addresses(self, name: str, timeout: float) -> list[str]:
+        if name in self._only_port:
+            return [name]
         found = [name] if _is_literal(name) else self._resolve(name, timeout)
         if permitted := [address for address in found if self.permits(address)]:
             return permitted
         if self._internal:
             raise FetchError(Outcome.REFUSED_ADDRESS, f"{name} is a link-local or special address")
-        raise FetchError(
-            Outcome.REFUSED_ADDRESS,
-            f"{name} is a private or special address; FEEDWRIGHT_ALLOW_NETWORKS opens chosen ranges",
-        )
+        raise _refusal(name)
 
     def _resolve(self, name: str, timeout: float) -> list[str]:
         lookup = _lookups.submit(self._resolver, name)
@@ -73,6 +81,13 @@ class Guard:
         if address.version == 6 and address not in _GLOBAL_UNICAST:
             return False
         return address.is_global and not address.is_multicast and not any(address in net for net in _SPECIAL)
+
+
+def _refusal(name: str) -> FetchError:
+    return FetchError(
+        Outcome.REFUSED_ADDRESS,
+        f"{name} is a private or special address; FEEDWRIGHT_ALLOW_NETWORKS opens chosen ranges",
+    )
 
 
 def _raise_if_lookup_lacked_socket(error: BaseException) -> None:

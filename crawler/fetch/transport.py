@@ -132,6 +132,7 @@ class Connections(HTTPAdapter):
         is_secure = url.scheme == "https"
         peer = Peer(self.route.egress.name, url.hostname or "", url.port or (443 if is_secure else 80))
         self.server_of(peer.host)  # No connection, even through a proxy, to a host that the guard refuses.
+        self.route.guard.check_port(peer.host, peer.port)
         # Threads share these connections. If two come to an origin at once, the first one's is kept.
         return self._origins.setdefault(key, _Origin(self, peer, is_secure=is_secure))
 
