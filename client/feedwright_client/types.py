@@ -124,6 +124,8 @@ class Entry(TypedDict):
     extensions: list[Extension]
     id: int
     feed_id: int
+    # Stays the same if a restore or a failover gives the post a new `id`.
+    match_key: str
     guid: str | None
     url: str | None
     # Plain text.
@@ -144,12 +146,22 @@ class EntryEvent(TypedDict):
     cursor: str
     at: str
     feed_id: int
+    # Only to a webhook: a failover or a restore has undone events that it was sent.
+    rewound: NotRequired[bool]
     type: Literal["entry.created", "entry.updated", "entry.removed"]
     entry_id: int
     # The post is old, so do not notify for it.
     backfill: bool
     # As it is now; null once retention has removed it.
     entry: Entry | None
+    # With an `entry.created` that is backfill: why.
+    backfill_reason: NotRequired[Literal["first_fetch", "no_reader", "archive", "reread", "old_date"] | None]
+    # With `entry.created`: an entry that it is like, but was not taken for.
+    resembles: NotRequired[int | None]
+    # With `resembles`: why it was taken for new.
+    new_reason: NotRequired[str | None]
+    # With `entry.updated`: the entry's fields that have new values.
+    changed: NotRequired[list[str] | None]
 
 
 class EventPage(TypedDict):
@@ -214,6 +226,8 @@ class FeedEvent(TypedDict):
     cursor: str
     at: str
     feed_id: int
+    # Only to a webhook: a failover or a restore has undone events that it was sent.
+    rewound: NotRequired[bool]
     type: Literal[
         "feed.updated",
         "feed.moved",
@@ -235,6 +249,10 @@ class FeedEvent(TypedDict):
     merged_into: NotRequired[int | None]
     # With `feed.merged`: the target's entry id for each post that both feeds had.
     entry_map: NotRequired[dict[str, int] | None]
+    # With `feed.gap`: posts may be missing from then
+    missing_from: NotRequired[str | None]
+    # With `feed.gap`: and until then.
+    missing_until: NotRequired[str | None]
     # With `feed.split`.
     split_from: NotRequired[int | None]
 
@@ -404,6 +422,8 @@ class OpenedEntry(TypedDict):
     extensions: list[Extension]
     id: int
     feed_id: int
+    # Stays the same if a restore or a failover gives the post a new `id`.
+    match_key: str
     guid: str | None
     url: str | None
     # Plain text.

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from crawler.delivery import queries
+from crawler.delivery import queries, rewinds
 from crawler.delivery.message import MOST_EVENTS, Failure, Message, pack, send
 from crawler.log import log
 from crawler.model import DAY, HOUR
@@ -31,16 +31,25 @@ def deliver_webhooks(services: Services) -> dict[str, int]:
 
 def deliver_batch(services: Services, job: Job) -> None:
     """A change by the app replaces the job, so that the outcome of this delivery cannot undo the change."""
+    last_sent = rewinds.last_sent(services, job.key)
     with services.db.write() as tx:
         webhook = queries.load(tx, job.key) if jobs.is_current(tx, job) else None
         if webhook is None:
             return
-        message = _next_message(tx, webhook, job.payload.get("most_events", MOST_EVENTS))
+        rewound = rewinds.is_undone(tx, last_sent)
+        message = _next_message(tx, webhook, job.payload.get("most_events", MOST_EVENTS), rewound=rewound)
         if message is None:
             return
         queries.note(tx, webhook.id, batch=message.size)
 
+    # Before sending, since the app may take a batch whose answer we never get. But the proof of a rewind is
+    # kept until the app has surely been told.
+    if not rewound:
+        rewinds.note_sent(services, webhook.id, message.last_cursor)
     failure = send(services, webhook, message)
+    if rewound and failure is None:
+        log.warning("told a webhook that events it had were undone", webhook=webhook.id)
+        rewinds.note_sent(services, webhook.id, message.last_cursor)
     with services.db.write() as tx:
         now = time.time()
         if not jobs.is_current(tx, job):
@@ -60,7 +69,7 @@ def deliver_batch(services: Services, job: Job) -> None:
     raise Failed(failure.error, retry_after=min(failure.retry_after, LONGEST_RETRY_AFTER))
 
 
-def _next_message(tx: Transaction, webhook: Any, most: int) -> Message | None:
+def _next_message(tx: Transaction, webhook: Any, most: int, *, rewound: bool) -> Message | None:
     if not webhook.enabled:
         return None
     delivered = str(Cursor(webhook.number, webhook.tag))
@@ -75,6 +84,8 @@ def _next_message(tx: Transaction, webhook: Any, most: int) -> Message | None:
         # Past what its filter leaves out, or retention would overtake a webhook that is up to date.
         queries.note(tx, webhook.id, **Cursor.parse(scanned)._asdict(), batch=None)
         return None
+    if rewound:
+        found[0]["rewound"] = True
     return pack(found)
 
 

@@ -141,6 +141,7 @@ class EntryDetails(TypedDict):
 class Entry(EntryDetails):
     id: int
     feed_id: Annotated[int, Owner(spares_other_addresses=True)]
+    match_key: Annotated[str, about("Stays the same if a restore or a failover gives the post a new `id`.")]
     guid: str | None
     url: str | None
     title: Annotated[str | None, about("Plain text.")]
@@ -173,6 +174,11 @@ class _Event(TypedDict):
     cursor: str
     at: Time
     feed_id: OwnerId
+    rewound: NotRequired[
+        Annotated[
+            bool, about("Only to a webhook: a failover or a restore has undone events that it was sent.")
+        ]
+    ]
 
 
 class EntryEvent(_Event):

@@ -11,6 +11,7 @@ from sqlalchemy import func, select
 from crawler.model import NotFound, PushState
 from crawler.policy import privacy, urls
 from crawler.policy.headers import OriginHeaders
+from crawler.policy.identity.keys import match_key
 from crawler.policy.push import is_pushed
 from crawler.store import former_entries, shapes, timelines
 from crawler.store.dialects import Transaction
@@ -165,6 +166,7 @@ def _stored_entries(tx: Transaction, ids: Collection[int]) -> dict[int, shapes.E
         found[entry_id] = {
             "id": entry_id,
             "feed_id": feed_id,
+            "match_key": match_key(url, title, published, content or summary),
             "guid": guid,
             "url": url,
             "title": title,

@@ -1,5 +1,6 @@
 """The primary is killed and a replica takes over: PostgreSQL with a list of hosts, Redis with Sentinel."""
 
+import json
 import os
 import signal
 import subprocess
@@ -9,17 +10,19 @@ import psycopg
 import pytest
 from redis import Redis as RedisClient
 
+from crawler.delivery.deliver import deliver_webhooks
 from crawler.model import InvalidInput
 from crawler.store.database import Database
 from crawler.store.redis_client import SentinelURL, connect, require_supported
 from ops.servers import Postgres, Redis, free_port
 from tests.support.busy_web import Web
-from tests.support.crawler import wait_until
+from tests.support.crawler import InlineJobs, wait_until
+from tests.support.documents import rss
 from tests.support.processes import Processes
+from tests.support.web import serving
 
 
-def standby_of(primary):
-    standby = Postgres()
+def copy_data(primary, standby):
     backup = [primary.programs / "pg_basebackup", "-d", primary.url, "-D", "data", "-c", "fast", "-R", "-N"]
     subprocess.run(backup, cwd=standby.folder, check=True, **standby.account)
     return standby
@@ -32,7 +35,7 @@ def ask(server, query):
 
 def test_postgresql_fails_over_to_another_host_of_the_url(stack, tmp_path, redis_server, new_origin):
     primary = stack.enter_context(Postgres())
-    standby = stack.enter_context(standby_of(primary))
+    standby = stack.enter_context(copy_data(primary, Postgres()))
     url = f"postgresql://postgres@127.0.0.1:{standby.port},127.0.0.1:{primary.port}/postgres"
     cluster = stack.enter_context(Processes(tmp_path, database_url=url, redis_url=redis_server.url))
     web = Web(cluster, new_origin)
@@ -53,6 +56,49 @@ def test_postgresql_fails_over_to_another_host_of_the_url(stack, tmp_path, redis
     web.publish()
     assert web.settles()
     assert [process.poll() for process in processes] == [None] * 3
+
+
+def test_after_lost_commits_a_webhook_is_told_and_can_match_the_posts(
+    stack, new_crawler, redis_server, new_origin, monkeypatch
+):
+    monkeypatch.setattr("crawler.store.dialects.Transaction.ids_a_second", 100_000)  # As in production.
+    primary, site, app = stack.enter_context(Postgres()), new_origin(), new_origin()
+    standby = Postgres()
+    url = f"postgresql://postgres@127.0.0.1:{primary.port},127.0.0.1:{standby.port}/postgres"
+    crawler = new_crawler(database_url=url, redis_url=redis_server.url)
+    crawler.services.jobs = InlineJobs(crawler.services)
+
+    def publish_and_deliver(*posts):
+        """The events of the last request that the app got."""
+        site.serve("/feed", rss(*posts))
+        crawler.check()
+        deliver_webhooks(crawler.services)
+        crawler.services.jobs.dispatch()
+        return json.loads(app.hits("/hook")[-1].body)["events"]
+
+    app.serve("/hook")
+    crawler.add(site.url("/feed"))
+    with serving(crawler) as api:
+        webhook = api.post("/v1/webhooks", json={"url": app.url("/hook")}).json()
+    [kept] = publish_and_deliver(1)
+    copy_data(primary, standby)  # It is not running, so it gets nothing after this.
+    [lost] = publish_and_deliver(2, 1)
+    primary.stop()
+    assert ask(stack.enter_context(standby), "SELECT pg_promote()")
+    crawler.db.close()
+
+    app.serve("/hook", status=500)
+    [refused] = publish_and_deliver(2, 1)
+    app.serve("/hook")
+    with serving(crawler) as api:
+        api.patch(f"/v1/webhooks/{webhook['id']}", json={}).raise_for_status()  # Retry now.
+    [again] = publish_and_deliver(2, 1)
+    [later] = publish_and_deliver(3, 2, 1)
+    events = [kept, lost, refused, again, later]
+    assert [event.get("rewound") for event in events] == [None, None, True, True, None]
+    assert again["entry"]["id"] != lost["entry"]["id"]
+    assert again["entry"]["match_key"] == lost["entry"]["match_key"]
+    assert len({event["entry"]["match_key"] for event in events}) == 3
 
 
 @pytest.mark.parametrize(

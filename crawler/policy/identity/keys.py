@@ -44,6 +44,15 @@ def keys_of(entry: Entry) -> Keys:
     )
 
 
+def match_key(url: str | None, title: str | None, date: float | None, text: str | None) -> str:
+    """What an app matches by when a lost entry is found again. Like `Keys.story`, but from what the app sees.
+
+    The guid is left out, because some feeds repeat one for every post and others make new ones at each build.
+    """
+    hashed = digest(comparable(url), title, date, None if title and date is not None else text)
+    return f"{hashed % 2**64:016x}"
+
+
 def guid_key(guid: str) -> int:
     # An item with only a link and one whose guid is that link are the same.
     return digest("place", "", comparable(guid))
