@@ -7,7 +7,6 @@ from hmac import compare_digest
 
 from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.security.utils import get_authorization_scheme_param
 
 from crawler.tokens.manage import Verifier
 from crawler.tokens.scopes import Holder, Scope, permits
@@ -23,7 +22,7 @@ _MAIN = Holder("the main token", frozenset(Scope))
 async def authorise_api(request: Request, route_path: str) -> Holder:
     """The route's method and tag decide what is needed, so no route can forget to."""
     # Never a password: a browser that has one would send it along with another site's request.
-    scheme, credentials = get_authorization_scheme_param(request.headers.get("Authorization"))
+    scheme, credentials = _authorization(request)
     holder = await _holder_of(request, credentials if scheme.lower() == "bearer" else "")
     if not holder:
         message = "send `Authorization: Bearer TOKEN`; `feedwright token` prints the token"
@@ -43,7 +42,7 @@ def signed_in_for(needed: Scope) -> Callable[[Request], Awaitable[None]]:
     """A dependency that takes a bearer token or, from a browser, a token as the password of any user."""
 
     async def authorise(request: Request) -> None:
-        scheme, offered = get_authorization_scheme_param(request.headers.get("Authorization"))
+        scheme, offered = _authorization(request)
         if scheme.lower() == "basic":
             with suppress(ValueError):
                 offered = b64decode(offered).decode().partition(":")[2]
@@ -67,3 +66,9 @@ def _require(holder: Holder, needed: Scope) -> None:
     if not permits(holder.scopes, needed):
         held = ", ".join(sorted(holder.scopes))
         raise HTTPException(403, f"this needs the scope {needed}, and the token has {held}")
+
+
+def _authorization(request: Request) -> tuple[str, str]:
+    """The header's scheme, such as `Bearer`, and what follows it."""
+    scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
+    return scheme, offered.strip()

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import cached_property
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.dependencies.models import Dependant
+from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic_core import to_json
@@ -79,14 +80,15 @@ class _GuardedRoute(APIRoute):
     """FastAPI reads and parses a whole body before any dependency runs, so these checks come earlier."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, known = super().get_route_handler(), _query_names(self.dependant)
+        handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
             services = await _services(request)
             holder = await authorise_api(request, self.path)
             # The admins' routes show no feed's address, so there is nothing to cut from them.
             request.state.sees_secrets = Scope.WRITE in holder.scopes or FOR_ADMINS in self.tags
-            _check_parameters(request, known)
+            if request.query_params:
+                _check_parameters(request, self._query_names)
             request = Request(request.scope, _bounded(request, services.settings.max_request_bytes))
             response = await handle(request)
             if request.method not in ("GET", "HEAD"):
@@ -101,10 +103,21 @@ class _GuardedRoute(APIRoute):
 
         return guarded
 
+    @cached_property
+    def _operation(self) -> dict[str, Any]:
+        """The route in OpenAPI, which is FastAPI's public account of what it and its dependencies take."""
+        [methods] = get_openapi(title="One route", version="1", routes=[self])["paths"].values()
+        operation: dict[str, Any] = next(iter(methods.values()))
+        return operation
+
+    @cached_property
+    def _query_names(self) -> set[str]:
+        return {each["name"] for each in self._operation.get("parameters", ()) if each["in"] == "query"}
+
     async def _audit(self, holder: Holder, request: Request, response: Response) -> None:
         arguments = {**request.query_params, **request.path_params}
-        # With `body_field`, FastAPI has parsed the body already, and the request has kept it.
-        if self.body_field:
+        # FastAPI has parsed a body that it describes, and the request has kept it. A file is described by us.
+        if "requestBody" in self._operation and "requestBody" not in (self.openapi_extra or {}):
             with suppress(ValueError, TypeError):  # It is optional, or not an object.
                 arguments |= await request.json()
         if isinstance(response, Answer) and isinstance(response.view, dict):
@@ -128,10 +141,6 @@ def _check_parameters(request: Request, known: set[str]) -> None:
             raise InvalidInput(f"there is no parameter {name[:40]!r}; this route takes {takes}")
         if name != "folder" and len(set(request.query_params.getlist(name))) > 1:
             raise InvalidInput(f"give the parameter {name} only once; several types go in one, with commas")
-
-
-def _query_names(dependant: Dependant) -> set[str]:
-    return {field.alias for field in dependant.query_params}.union(*map(_query_names, dependant.dependencies))
 
 
 def _bounded(request: Request, limit: int) -> Receive:
