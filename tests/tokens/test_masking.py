@@ -71,10 +71,8 @@ def test_a_public_feed_is_shown_whole(crawler, origin):
 
 
 def test_a_former_url_keeps_its_secret_when_the_feed_has_turned_public(crawler, origin):
-    origin.serve("/old", status=301, headers={"Location": "/new"})
-    origin.serve("/new", rss(episode(1)))
     crawler.add(origin.url("/old?token=hunter2"), private=False)
-    crawler.poll()
+    change_feed(crawler.services, 1, url=origin.url("/new"), new_headers=None)
     with serving(crawler) as api:
         [moved] = api.get("/v1/events?types=feed.moved", headers=bearer(crawler, Scope.READ)).json()["events"]
     assert (moved["old_url"], moved["new_url"]) == (origin.url("/…"), origin.url("/new"))
