@@ -25,6 +25,8 @@ PATIENCE = 20.0
 # a backlog of feeds would never have room for it.
 SERVER_PATIENCE = 20.0
 SHORT_PATIENCE = 2 * FEEDS_WAIT
+# After waiting this many seconds for its host, a request looks again for an opt-out or a pause.
+LONG_WAIT = 0.01
 
 
 class HostBudget:
@@ -180,8 +182,10 @@ class Budgets:
             # that gave up and began again would never get further.
             turn.give_up_at += MINUTE
         self._refuse_if_stopped(name, turn)
+        asked_at = time.monotonic()
         with self._taken(turn):
-            self._refuse_if_stopped(name, turn)  # Again, because the turn may have been long in coming.
+            if time.monotonic() - asked_at > LONG_WAIT:
+                self._refuse_if_stopped(name, turn)
             try:
                 yield turn
             finally:

@@ -19,6 +19,10 @@ from crawler.worker.outage import OutageDetector
 
 # A commit has a fixed cost of a few milliseconds, which results share by waiting this long.
 GATHER_SECONDS = 0.25
+# Routine results wait this much longer, unless so many have gathered, or so few feeds are left to check.
+LONGER_GATHER_SECONDS = 0.75
+MANY_RESULTS = 500
+FEW_FEEDS = 50
 # Documents count against the parsers' memory until they are stored, so this many bytes do not wait.
 GATHER_BYTES = MEMORY_LIMIT // 4
 
@@ -50,6 +54,7 @@ class Recorder:
         self._inbox_bytes = 0
         self._pending_releases: list[HostRelease] = []
         self._arrived = threading.Event()
+        self._commit_soon = threading.Event()
         self._commit_now = threading.Event()
         self._stopping = False
 
@@ -59,21 +64,24 @@ class Recorder:
     def is_alive(self) -> bool:
         return self._thread.is_alive()
 
-    def put(self, item: Attempt | HostRelease) -> None:
+    def put(self, item: Attempt | HostRelease, *, is_awaited: bool) -> None:
         """Put a host's release after its attempts, or its feeds would be claimed again while still due."""
         self._inbox.put(item)
         if isinstance(item, Attempt):
             self._inbox_bytes += item.reserved_bytes
-        if not self._arrived.is_set():
-            self._arrived.set()
+        _set(self._arrived)
+        if is_awaited or self._backlog.held < FEW_FEEDS or self._inbox.qsize() >= MANY_RESULTS:
+            _set(self._commit_soon)
         # With no feed left to check, there are no more results to wait for.
         if self._inbox_bytes >= GATHER_BYTES or not self._backlog.held:
-            self._commit_now.set()
+            _set(self._commit_soon)
+            _set(self._commit_now)
 
     def stop(self, timeout: float) -> None:
         """Store what is left, and end the thread."""
         self._stopping = True
         self._arrived.set()
+        self._commit_soon.set()
         self._commit_now.set()
         self._thread.join(timeout)
 
@@ -84,8 +92,11 @@ class Recorder:
             if self._inbox.empty() and not deciding:
                 self._arrived.wait()
             self._commit_now.wait(GATHER_SECONDS)
+            if not deciding:
+                self._commit_soon.wait(LONGER_GATHER_SECONDS)
             if not self._stopping:
                 self._arrived.clear()
+                self._commit_soon.clear()
                 self._commit_now.clear()
             self._store_gathered()
 
@@ -139,3 +150,9 @@ class Recorder:
         releases = [release for release in self._pending_releases if release.host not in kept]
         self._pending_releases = [release for release in self._pending_releases if release.host in kept]
         return releases
+
+
+def _set(event: threading.Event) -> None:
+    """Looking takes no lock, and most calls find it set."""
+    if not event.is_set():
+        event.set()

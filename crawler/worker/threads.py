@@ -75,6 +75,10 @@ class ElasticThreadPool(Pool):
         self._measured_at = time.monotonic()
         self._cpu_seconds = time.process_time() - other_work.cpu_seconds
 
+    @property
+    def has_waiting_jobs(self) -> bool:
+        return bool(self._due)
+
     def schedule(self, job: Job, *, at: float = 0) -> None:
         """Run a job when a thread is free, and not before the time `at`."""
         if at <= time.time() + TICK:

@@ -11,7 +11,7 @@ from crawler.checking.record import HostRelease
 from crawler.fetch.transport import Connections
 from crawler.model import Fault, Feed, Outcome, Priority
 from crawler.policy import redirects
-from crawler.policy.hosts import TURN_SECONDS
+from crawler.policy.hosts import MOST_FEEDS_A_TURN, TURN_SECONDS
 from crawler.politeness.budgets import SHORT_PATIENCE, Budgets, HostBudget
 from crawler.politeness.servers import FEEDS_WAIT, Stage, TicketHolder
 from crawler.worker.backlog import Backlog
@@ -59,9 +59,19 @@ class HostVisit:
         return len(self._waiting)
 
     @property
+    def needs_all_fetchers(self) -> bool:
+        return bool(self._waiting) and self.fetchers <= self.budget.concurrency
+
+    @property
     def next_turn_at(self) -> float:
         # Redirects, and other requests to this host, use its budget too.
         return max(self._next_feed_at, self.budget.next_request_at)
+
+    @property
+    def was_full(self) -> bool:
+        """Did dispatch give it all that a visit may have? More of the host's feeds are then likely due."""
+        feeds = len(self.plan.feed_ids)
+        return feeds >= MOST_FEEDS_A_TURN or feeds * self.plan.spacing >= TURN_SECONDS
 
     def is_over(self, now: float) -> bool:
         """Must its feeds be handed back, whatever the rest of the process is doing?"""
@@ -102,7 +112,7 @@ class HostVisit:
     def retire_fetcher(self, *, only_if_spare: bool = False) -> int | None:
         """Returns how many are left, or None if this one is still needed."""
         with self._lock:
-            if only_if_spare and self._waiting and self.fetchers <= self.budget.concurrency:
+            if only_if_spare and self.needs_all_fetchers:
                 return None
             self.fetchers -= 1
             return self.fetchers
@@ -182,6 +192,9 @@ class Visitor:
         visit.mark_started()
         try:
             again_at = self._check_next_feed(fetcher)
+            # With no other job waiting, queueing up would only wake another thread to do the same.
+            while visit.needs_all_fetchers and again_at <= time.time() and not self._threads.has_waiting_jobs:
+                again_at = self._check_next_feed(fetcher)
         except Exception:
             self._give_up(fetcher)
             self._retire(fetcher, visit.retire_fetcher())
@@ -252,7 +265,11 @@ class Visitor:
         if visit.budget.used_up_until > time.time() + TURN_SECONDS:
             visit.hand_back_waiting_feeds()
         if visit in self._visits:
-            self._recorder.put(attempt)
+            # A pause must reach the other processes soon, and so must what a reader is waiting for.
+            is_awaited = (
+                feed.schedule.priority == Priority.URGENT or attempt.answer.outcome is Outcome.THROTTLED
+            )
+            self._recorder.put(attempt, is_awaited=is_awaited)
 
     def _go_on_without_first_answer(self, visit: HostVisit) -> None:
         """One feed that hangs must not hold up the others of its host."""
@@ -280,4 +297,4 @@ class Visitor:
             # An abandoned visit comes here a second time when its last fetch ends.
             if visit in self._visits:
                 self._visits.remove(visit)
-                self._recorder.put(release)
+                self._recorder.put(release, is_awaited=visit.was_full)
