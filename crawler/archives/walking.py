@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field, replace
 from crawler.archives.pages import Failure, Page, fetch_page
 from crawler.entries.documents import Document
 from crawler.entries.ingest import ingest
-from crawler.model import Feed, InvalidInput, Reading
+from crawler.model import Feed, InvalidInput, Outcome, Reading
 from crawler.model.jobs import Failed, Job, Postponed
-from crawler.policy import urls
+from crawler.policy import paging, urls
 from crawler.policy.hashing import digest
 from crawler.policy.words import count
 from crawler.services import Services
@@ -19,6 +19,7 @@ from crawler.store.feeds import Editor, FeedStore
 KIND = "walk_archive"
 # Seconds between looks at whether a new feed has had its first check.
 WAIT_FOR_FIRST_CHECK = 1.0
+_AT_THE_END = "it has reached the oldest page"
 
 
 @dataclass(slots=True)
@@ -53,12 +54,15 @@ def read_next_page(services: Services, job: Job) -> None:
     if feed.health.succeeded_at is None:
         if feed.schedule.state == "new":
             raise Postponed("the feed has not been checked yet", until=time.time() + WAIT_FOR_FIRST_CHECK)
-        _fail(services, job, "the feed itself has not been read")
+        _report(services, job, "failed", "the feed itself has not been read")
         return
     result = fetch_page(services, feed, walk.next_url or feed.url)
     if isinstance(result, Failure):
+        if result.outcome is Outcome.NOT_FOUND and paging.is_numbered(walk.next_url or ""):
+            _report(services, job, "done", _AT_THE_END)
+            return
         reason = f"page {walk.pages + 1}: {result.error}"
-        _fail(services, job, reason, for_good=not result.may_pass)
+        _report(services, job, "running" if result.may_pass else "failed", reason)
         raise Failed(reason, retry_after=result.retry_after)
     with services.feeds.edit() as editor:
         for locked in editor.lock([feed.id]):
@@ -67,14 +71,17 @@ def read_next_page(services: Services, job: Job) -> None:
 
 
 def give_up(services: Services, job: Job) -> None:
-    _fail(services, job, f"page {job.payload['pages'] + 1} could not be read in {job.tries - 1} tries")
+    _report(
+        services, job, "failed", f"page {job.payload['pages'] + 1} could not be read in {job.tries - 1} tries"
+    )
 
 
-def _fail(services: Services, job: Job, reason: str, *, for_good: bool = True) -> None:
+def _report(services: Services, job: Job, state: str, reason: str) -> None:
+    """Show why a page was not stored. Any state but `running` ends the walk."""
     with services.feeds.edit() as editor:
         for feed in editor.lock([int(job.key)]):
-            if jobs.finish(editor.tx, job) if for_good else jobs.is_current(editor.tx, job):
-                _show(editor, feed, Walk(**job.payload), "failed" if for_good else "running", reason)
+            if jobs.is_current(editor.tx, job) if state == "running" else jobs.finish(editor.tx, job):
+                _show(editor, feed, Walk(**job.payload), state, reason)
 
 
 def _store_page(editor: Editor, feed: Feed, walk: Walk, page: Page, most_pages: int) -> None:
@@ -91,17 +98,14 @@ def _store_page(editor: Editor, feed: Feed, walk: Walk, page: Page, most_pages: 
     walk.visited += [contents, digest(page.url), digest(walk.next_url or feed.url)]
     walk.pages += 1
 
-    link = page.reading.info.older_page_url if page.reading.info else None
-    if link is None:
-        reason = "it has reached the oldest page" if walk.pages > 1 else "the feed links to no archive"
-        _show(editor, feed, walk, "done", reason)
-        return
     try:
-        walk.next_url = urls.follow(page.url, link)
+        walk.next_url = paging.older_page(page.url, page.reading)
     except InvalidInput:
         _show(editor, feed, walk, "failed", f"page {walk.pages} has a broken link to the next")
         return
-    if digest(walk.next_url) in walk.visited:
+    if walk.next_url is None:
+        _show(editor, feed, walk, "done", _AT_THE_END if walk.pages > 1 else "the feed links to no archive")
+    elif digest(walk.next_url) in walk.visited:
         _show(editor, feed, walk, "done", "the pages go round in a loop")
     elif walk.pages >= most_pages:
         reason = f"it stopped at {count(most_pages, 'page')} (FEEDWRIGHT_MAX_ARCHIVE_PAGES)"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from crawler.entries.stored import StoredEntry
 from crawler.model import Feed, Reading
 from crawler.policy.identity.records import Decision, History, Item
+from crawler.policy.news import Span
 
 # In place of an entry id: the slice could not be read.
 UNREADABLE = 0
@@ -61,6 +62,8 @@ class Document:
     archive: bool = False
     # Set if it may be another list than the last one: missing more posts than this then proves nothing.
     most_pulled: int | None = None
+    # If that page is read to close a gap: the posts listed before the gap. Any later one is news.
+    span_before_gap: Span | None = None
 
     # Set by `matching.match_documents`.
     matches: list[Match] | None = None

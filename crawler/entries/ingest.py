@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from crawler.entries import queries
 from crawler.entries.documents import UNREADABLE, Document, Match, Placed, Snapshot
+from crawler.entries.gaps import handle_gaps
 from crawler.entries.matching import match_documents
 from crawler.entries.merging import pair_new_entries
 from crawler.entries.removals import track_removals
@@ -15,10 +16,8 @@ from crawler.policy.identity.keys import unstamped_hash
 from crawler.policy.posts import is_handed_over, note_posts, plausible
 from crawler.policy.words import count
 from crawler.store import tables
-from crawler.store.dialects import Event
 from crawler.store.feeds import Editor
 from crawler.store.histograms import DELAYS
-from crawler.store.views import rfc3339
 
 
 def ingest(editor: Editor, documents: Sequence[Document]) -> None:
@@ -41,8 +40,7 @@ def ingest(editor: Editor, documents: Sequence[Document]) -> None:
     polled = [document for document in documents if document.polled]
     for document in polled:
         _sum_up(document)
-        if gap := _gap(editor, document):
-            tx.events.append(Event("feed.gap", document.feed.id, editor.now, detail=gap))
+    handle_gaps(editor, polled)
     track_removals(tx, polled, editor.now)
     snapshots = {
         document.feed.id: Snapshot(PARSER_VERSION, document.placed, document.undecided, document.changes)
@@ -109,7 +107,8 @@ def _why_old(
     """None for a post that is news."""
     feed = document.feed
     if document.archive:
-        return "archive"
+        before = document.span_before_gap
+        return "archive" if before is None or news.is_old(date, before, at_the_top=False, now=now) else None
     if is_handed_over(feed.posts, date, now):
         return None
     if feed.posts.backfill:
@@ -145,22 +144,3 @@ def _sum_up(document: Document) -> None:
             f"{count(unreadable, 'entry', 'entries')} could not be read" + (f": {why}" if why else "")
         )
     last.warning = "; ".join(warnings) or None
-
-
-def _gap(editor: Editor, document: Document) -> dict[str, str | None] | None:
-    """If the document shares no post with those before it: the dates between which some may be missing."""
-    if (
-        not (document.created and document.last_placed)
-        or document.feed.document.listed < editor.policy.scroll_entries
-    ):
-        return None
-    # Ids rise with time, so a known entry above the last document's came by a push, which proves nothing.
-    # The last document may have been a lone error message, so any other known entry closes the gap.
-    known = document.entry_ids - document.new_ids
-    is_pushed = document.feed.push.pushed_at is not None
-    if known and not (is_pushed and min(known) > max(document.last_placed)):
-        return None
-    newest_before = max(placed.posted_at for placed in document.last_placed.values())
-    dates = [placed.posted_at for placed in document.placed.values() if placed.posted_at > newest_before]
-    since = newest_before or document.feed.health.succeeded_at
-    return {"missing_from": rfc3339(since), "missing_until": rfc3339(min(dates, default=editor.now))}

@@ -73,9 +73,18 @@ class CutDocument:
                     entries[slice_hash] = parts.entry(piece)
                 except Unreadable as error:  # One refused entry must not cost the others.
                     unreadable[slice_hash] = str(error)
+            is_all_new = len(entries) + len(unreadable) == len(self.pieces) > 1
+            unchanged_info = parts.info() if is_all_new and changed_info is None else None
         slices = list(self.pieces)
         return Reading(
-            slices, entries, document.head_hash, changed_info, unreadable, document.complete, inherited_hash
+            slices,
+            entries,
+            document.head_hash,
+            changed_info,
+            unreadable,
+            document.complete,
+            inherited_hash,
+            unchanged_info,
         )
 
 

@@ -41,6 +41,7 @@ _READ_IN_BOTH = {
     "title", "dc:title", "author", "dc:creator", "dc:author", "managingeditor", "link alternate",
     *_SUMMARY, *_PUBLISHED, *_UPDATED,
 }  # fmt: skip
+_WORDPRESS = re.compile(r"(https?://)?wordpress\b", re.IGNORECASE)
 _READ_IN_FEED = {
     *_READ_IN_BOTH, *ENTRY, "channel", "items", "subtitle", "tagline", "language", "dc:language", "image",
     "logo", "icon", "lastbuilddate", "ttl", "sy:updateperiod", "sy:updatefrequency",
@@ -191,6 +192,15 @@ def _read_info(document: Element, family: str) -> FeedInfo:
         older_page_url=next(
             filter(None, (link.base.page_of_feed(target(link)) for link in older_pages)), None
         ),
+        is_wordpress=_is_wordpress(feed),
+    )
+
+
+def _is_wordpress(feed: Node) -> bool:
+    """RSS names its address, Atom its name, and RSS 1.0 has the address in an attribute."""
+    generators = [*feed.by_name.get("generator", ()), *feed.by_name.get("admin:generatoragent", ())]
+    return any(
+        _WORDPRESS.match(text.strip()) for each in generators for text in (each.text, *each.attrs.values())
     )
 
 

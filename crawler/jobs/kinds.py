@@ -55,6 +55,12 @@ KINDS = {
         retry_waits=(2 * MINUTE, 10 * MINUTE, HOUR),
         give_up="crawler.archives.walking:give_up",
     ),
+    "close_gap": Kind(
+        8,
+        run="crawler.archives.gaps:read_next_page",
+        retry_waits=(MINUTE, 10 * MINUTE),
+        give_up="crawler.archives.gaps:leave_open",
+    ),
     "ask_hub": Kind(16, run="crawler.websub.hubs:ask_hub"),
     "review_feed": Kind(1, run="crawler.websub.review:review_due", batch=200, asks_hosts=False),
     "poll_after_push": Kind(1, run="crawler.websub.polls:poll_due", batch=200, asks_hosts=False),

@@ -106,6 +106,8 @@ class FeedInfo:
     new_feed_url: str | None = None
     # The next page of its archive. A private feed's may hold its secret.
     older_page_url: str | None = None
+    # By its `generator`.
+    is_wordpress: bool = False
 
     @property
     def hub_url(self) -> str | None:
@@ -129,3 +131,5 @@ class Reading:
     complete: bool = True
     # A hash of what the entries take from the feed's own fields. None when `info` is.
     inherited_hash: int | None = None
+    # In place of `info`, if every slice is new: there may be a gap, which the feed's older pages could close.
+    unchanged_info: FeedInfo | None = None
