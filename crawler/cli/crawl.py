@@ -18,7 +18,7 @@ from crawler.model import LOCAL_READER, Unavailable
 from crawler.policy.words import count
 
 # The kinds of job that `poll` does. Hubs and webhooks need a process that stays.
-JOBS_OF_POLL = ("close_gap", "walk_archive", "fetch_article", "pair_merged")
+JOBS_OF_POLL = ("close_gap", "walk_archive", "fetch_article", "announce_edit", "pair_merged")
 
 
 @command

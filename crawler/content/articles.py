@@ -56,7 +56,9 @@ class Link:
     @property
     def version(self) -> str | None:
         """The page was most likely corrected along with its entry, so each edit counts as another address."""
-        return f"{self.address}#edit-{self.entry.edits}" if self.entry.edits else self.address
+        # An edit that version 2.0 stored has no time, only a number.
+        edit = self.entry.edited_at or self.entry.edits
+        return f"{self.address}#edit-{edit}" if edit else self.address
 
     @property
     def page_key(self) -> str | None:
@@ -166,7 +168,7 @@ def _shared(tx: Transaction, link: Link) -> Row | None:
     A changelog's `log#a` and `log#b` are one page, but a copy from before `b` was posted lacks `b`.
     """
     entry = link.entry
-    if link.page_key is None or entry.edits:
+    if link.page_key is None:
         return None
     copy = queries.newest_copy(tx, link.page_key, time.time())
     if copy is None:
@@ -175,7 +177,7 @@ def _shared(tx: Transaction, link: Link) -> Row | None:
     # Another section's feed may list a story some time after the first. Its date tells that it is no newer.
     if copy.pop("feed_id") != entry.feed_id:
         posted_by = min(posted_by, entry.published_at or inf)
-    return copy if copy["fetched_at"] >= posted_by else None
+    return copy if copy["fetched_at"] >= max(posted_by, entry.edited_at or 0) else None
 
 
 def _may_read(services: Services, tx: Transaction, reader: str) -> bool:

@@ -69,7 +69,7 @@ robots = Table(
 _BY_KEY = {table: select(table).where(table.c.key == bindparam("key")) for table in (articles, icons, robots)}
 _SECRET_URL = select(feeds.c.url).where(feeds.c.id == entries.c.feed_id, feeds.c.private).scalar_subquery()
 _LINKS = select(
-    *entries.c["id", "feed_id", "url", "edits", "first_seen_at", "published_at"],
+    *entries.c["id", "feed_id", "url", "edits", "edited_at", "first_seen_at", "published_at"],
     _SECRET_URL.label("secret_url"),
 )
 _LINK_BY_ID = _LINKS.where(entries.c.id == bindparam("id"))

@@ -138,21 +138,15 @@ def save_feed_rows(tx: Transaction, columns: Mapping[int, Row], parser: int) -> 
     tx.update(feeds, [{"id": feed_id, "fields_parser": parser, **row} for feed_id, row in columns.items()])
 
 
-def announce_held_edits(tx: Transaction, now: float, limit: int) -> int:
-    """Raise the one event that stands for a restless entry's edits since its last."""
-    due = (
-        select(entries.c.id)
-        .where(entries.c.announce_at <= now)
-        .limit(limit)
-        .with_for_update(skip_locked=True)
-    )
-    change = update(entries).where(entries.c.id.in_(due)).values(announce_at=None, announced_at=now)
+def announce_held_edits(tx: Transaction, ids: Collection[int], now: float) -> None:
+    """Raise the one event that stands for each entry's edits since its last, unless it was put off again."""
+    change = update(entries).where(tx.among(entries.c.id, ids), entries.c.announce_at <= now)
+    change = change.values(announce_at=None, announced_at=now)
     rows = tx.execute(change.returning(*entries.c["id", "feed_id", "held_changes"])).all()
     for entry_id, feed_id, held in rows:
         # Version 2.0 held edits back without noting their fields.
         changed = held.split() if held else [*entry_fields.FIELDS]
         tx.events.append(Event("entry.updated", feed_id, now, entry_id, detail={"changed": changed}))
-    return len(rows)
 
 
 def expire_entries(tx: Transaction, before: float, limit: int) -> int:

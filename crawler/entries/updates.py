@@ -4,14 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from crawler.entries import queries
 from crawler.entries.documents import Document, Match
 from crawler.entries.stored import StoredEntry
 from crawler.formats.document import PARSER_VERSION
 from crawler.model import DAY, HOUR, Entry
+from crawler.model.jobs import Job
 from crawler.policy import edits
 from crawler.policy.counts import have_only_risen
 from crawler.policy.identity.keys import fingerprint, unstamped_hash
 from crawler.policy.identity.records import Reason
+from crawler.services import Services
 from crawler.store import entry_fields
 from crawler.store.dialects import Event
 
@@ -90,6 +93,14 @@ def announce(
             events.append(Event("entry.updated", row.feed_id, now, row.id, detail={"changed": changed}))
             columns[row.id] |= {"announced_at": now, "announce_at": None}
     return columns
+
+
+def announce_held(services: Services, batch: list[Job]) -> None:
+    """The job for entries whose held edits are due."""
+    with services.feeds.edit() as editor:
+        # A check that edits one of these entries holds its feed.
+        editor.lock({job.feed_id for job in batch if job.feed_id})
+        queries.announce_held_edits(editor.tx, [int(job.key) for job in batch], editor.now)
 
 
 def _is_same_reading(document: Document, match: Match, stored: StoredEntry) -> bool:

@@ -9,11 +9,12 @@ from crawler.entries.documents import Document, Match
 from crawler.entries.stored import StoredEntry
 from crawler.formats.document import PARSER_VERSION
 from crawler.model import BackfillReason, Entry
+from crawler.model.jobs import Job
 from crawler.policy import first_guids
 from crawler.policy.identity.keys import SHARED, each, fingerprint
 from crawler.policy.identity.records import Reason
 from crawler.policy.posts import plausible
-from crawler.store import entry_fields, tables
+from crawler.store import entry_fields, jobs, tables
 from crawler.store.dialects import Event, Transaction
 
 # A feed that makes new dates or guids at each build must not add keys for ever. After this many versions
@@ -28,6 +29,7 @@ class Writes:
         self._created: list[dict[str, Any]] = []
         # The columns that change, by entry id.
         self._revised: dict[int, dict[str, Any]] = {}
+        self._held: list[Job] = []
         self._edits: list[updates.Edit] = []
         self._keys: dict[tuple[int, int], int] = {}
 
@@ -81,6 +83,8 @@ class Writes:
         """Once all of a document's entries have been revised."""
         for entry_id, columns in updates.announce(document, self._edits, self._tx.events, self._now).items():
             self._revised[entry_id] |= columns
+            if held_until := columns.get("announce_at"):
+                self._held.append(Job("announce_edit", str(entry_id), held_until, feed_id=document.feed.id))
         self._edits.clear()
 
     def remember_expired(self, document: Document, match: Match, entry_id: int) -> None:
@@ -89,6 +93,7 @@ class Writes:
             self._keys.setdefault((document.feed.id, key), entry_id)
 
     def save(self, *, first_of_their_feeds: bool) -> None:
+        jobs.add(self._tx, self._held, self._now, replacing=True)
         self._tx.insert(tables.entries, self._created)
         self._tx.counters["entries"] += len(self._created)
         by_columns = defaultdict[tuple[str, ...], list[dict[str, Any]]](list)

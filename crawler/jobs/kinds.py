@@ -64,6 +64,7 @@ KINDS = {
     "ask_hub": Kind(16, run="crawler.websub.hubs:ask_hub"),
     "review_feed": Kind(1, run="crawler.websub.review:review_due", batch=200, asks_hosts=False),
     "poll_after_push": Kind(1, run="crawler.websub.polls:poll_due", batch=200, asks_hosts=False),
+    "announce_edit": Kind(1, run="crawler.entries.updates:announce_held", batch=200, asks_hosts=False),
     "pair_merged": Kind(1, run="crawler.entries.merging:pair_long_histories", asks_hosts=False),
     # Each webhook is a lane. The waits double from a second to an hour.
     "deliver_webhook": Kind(

@@ -1,4 +1,4 @@
-"""What the passing of time changes: readers lapse, held edits are announced, and old rows expire."""
+"""What the passing of time changes: readers lapse, and old rows expire."""
 
 import time
 from collections.abc import Callable
@@ -26,7 +26,6 @@ def keep_house(services: Services) -> dict[str, int]:
     checks_before = now - settings.check_retention_days * DAY
     steps: dict[str, Callable[[Transaction], int]] = {
         "readers_lapsed": partial(lapse_readers, services.policy, now),
-        "edits_announced": lambda tx: entry_queries.announce_held_edits(tx, now, retention.BATCH),
         "checks_expired": lambda tx: retention.expire_checks(tx, checks_before),
         "events_expired": lambda tx: retention.expire_events(tx, now - settings.event_retention_days * DAY),
         "answers_expired": lambda tx: jobs.expire_unclaimed(tx, now),

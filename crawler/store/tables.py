@@ -290,6 +290,7 @@ entries = Table(
     Column("former_fingerprint", BigInteger),
     Column("announced_at", Double),
     # When the edits that are held back are to be announced, and their fields, with spaces between.
+    # Set while its edits are held back. The job `announce_edit` is due at the same time.
     Column("announce_at", Double),
     Column("held_changes", Text),
     Column("removed_at", Double),
@@ -306,7 +307,6 @@ entries = Table(
     Column("summary_html", Text),
     Column("content_html", Text),
     Index("entries_feed_id", "feed_id", "id"),
-    where_set("entries", "announce_at"),
 )
 
 # An entry that gives no date counts as published when it was found.

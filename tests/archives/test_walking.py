@@ -141,17 +141,20 @@ def test_a_worker_walks_what_the_api_asks_for(cluster, blog):
     assert len(crawler.titles()) == 6
 
 
-def test_a_walk_and_a_webhooks_retry_that_version_2_0_stored_go_on(database_url, new_crawler, blog, clock):
+def test_a_walk_a_held_edit_and_a_webhooks_retry_that_version_2_0_stored_go_on(
+    database_url, new_crawler, blog, clock
+):
     db, schema, now = Database(database_url), MetaData(), time.time()
     walked = {"feed_id": 1, "next_url": blog.url("/three"), "pages": 2, "entries": 7, "visited": "[5]"}
     hook = {"id": "wh_1", "url": blog.url("/hook"), "secret": "whsec_AAAA", "enabled": True, "failures": 9}
     with db.write() as tx:
         command.upgrade(configure(tx.connection), "0018")
-        schema.reflect(tx.connection, only=["feeds", "schedules", "archive_walks", "webhooks"])
+        schema.reflect(tx.connection, only=["feeds", "schedules", "archive_walks", "webhooks", "entries"])
         for name, row in {
             "feeds": {"id": 1, "url": blog.url("/feed")},
             "schedules": {"id": 1, "state": "idle", "checked_at": now, "succeeded_at": now},
             "archive_walks": walked | {"due_at": now + 60},
+            "entries": {"id": 900, "feed_id": 1, "details": "{}", "announce_at": now + 200},
             "webhooks": hook | {"retry_at": now + 200},
         }.items():
             tx.execute(insert(schema.tables[name]).values(blank_row(schema.tables[name]) | row))
@@ -162,7 +165,8 @@ def test_a_walk_and_a_webhooks_retry_that_version_2_0_stored_go_on(database_url,
     clock(61)
     assert walk(crawler, ask=False).items() >= {"state": "done", "pages": 3, "entries": 9}.items()
     crawler.run_jobs()
-    assert blog.hits("/hook") == []
+    assert blog.hits("/hook") == crawler.events("entry.updated") == []
     clock(200)
     crawler.run_jobs()
-    assert len(blog.hits("/hook")) == 1
+    assert len(blog.hits("/hook")) >= 1
+    assert [event["entry_id"] for event in crawler.events("entry.updated")] == [900]

@@ -29,14 +29,16 @@ def test_many_asking_at_once_cost_one_request(each_crawler, origin):
     assert paths(origin) == ["/post"]
 
 
-def test_a_corrected_entry_gets_its_article_afresh(crawler, origin):
+def test_a_corrected_entry_gets_its_article_afresh(crawler, origin, clock):
     crawler.add(origin.url("/feed"))
-    for word in ("Tuesday", "Wednesday"):
+    for word in ("Tuesday", "Wednesday", "Friday"):
+        crawler.check()
+        clock(2 * DAY)
         origin.serve("/feed", rss(item(1, link=origin.url("/post"), description=word)))
         origin.serve("/post", page(f"<p>The weir is mended on {word}.</p>"))
         crawler.check()
         assert all(word in article(crawler.services, 1)["content_html"] for _ in range(2))
-    assert len(origin.hits("/post")) == 2
+    assert len(origin.hits("/post")) == 3
 
 
 def test_the_page_is_visited_as_by_a_stranger(crawler, origin):

@@ -5,7 +5,6 @@ import random
 
 import pytest
 
-from crawler.maintenance.housekeeping import keep_house
 from crawler.model import DAY
 from tests.support.documents import item, rss
 
@@ -156,8 +155,10 @@ def test_a_restless_entry_is_kept_current_and_announced_once_a_day(crawler, publ
     counts = publish(*([item(1, title=f"Take {n}")] for n in range(12)))
     assert counts == [NEW] + [EDIT] * 5 + [SAME] * 6
     assert crawler.titles() == ["Take 11"]
+    crawler.run_jobs()
+    assert len(crawler.events("entry.updated")) == 5
     clock(DAY + 1)
-    assert [keep_house(crawler.services)["edits_announced"] for _ in range(2)] == [1, 0]
+    crawler.run_jobs()
     assert [event["changed"] for event in crawler.events("entry.updated")] == [["title"]] * 6
 
 
