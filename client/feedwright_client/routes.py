@@ -243,6 +243,7 @@ class Routes(Transport):
         reader: str | None = None,
         folder: str | list[str] | None = None,
         backfill: bool | None = None,
+        entry: int | None = None,
     ) -> api.EventPage:
         """GET /v1/events
 
@@ -265,6 +266,8 @@ class Routes(Transport):
         folder: Only those in this folder of the reader's. Repeat it to name an inner one.
 
         backfill: False leaves out the events of old posts.
+
+        entry: Only the events of the entry with this id.
         """
         return cast(
             api.EventPage,
@@ -280,6 +283,7 @@ class Routes(Transport):
                     "reader": reader,
                     "folder": folder,
                     "backfill": backfill,
+                    "entry": entry,
                 },
             ),
         )
@@ -292,6 +296,7 @@ class Routes(Transport):
         reader: str | None = None,
         folder: str | list[str] | None = None,
         backfill: bool | None = None,
+        entry: int | None = None,
         after: str | None = None,
     ) -> Iterator[api.Event]:
         """GET /v1/events/stream
@@ -310,6 +315,8 @@ class Routes(Transport):
 
         backfill: False leaves out the events of old posts.
 
+        entry: Only the events of the entry with this id.
+
         after: A cursor. Without one, from the oldest event.
         """
         return self._stream(
@@ -321,6 +328,7 @@ class Routes(Transport):
                 "reader": reader,
                 "folder": folder,
                 "backfill": backfill,
+                "entry": entry,
                 "after": after,
             },
         )
@@ -424,6 +432,7 @@ class Routes(Transport):
         feed: int | str | None = None,
         reader: str | None = None,
         folder: str | list[str] | None = None,
+        url: str | None = None,
         order: Literal["found", "published"] | None = None,
         since: datetime | str | None = None,
         until: datetime | str | None = None,
@@ -441,6 +450,8 @@ class Routes(Transport):
         reader: Only this reader's.
 
         folder: Only those in this folder of the reader's. Repeat it to name an inner one.
+
+        url: Only those that have, or once had, this link.
 
         order: By when they were found, or by their own dates.
 
@@ -464,6 +475,7 @@ class Routes(Transport):
                 "feed": feed,
                 "reader": reader,
                 "folder": folder,
+                "url": url,
                 "order": order,
                 "since": since,
                 "until": until,

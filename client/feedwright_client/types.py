@@ -139,6 +139,10 @@ class Entry(TypedDict):
     first_seen_at: str
     # When its publisher was found to have pulled it.
     removed_at: str | None
+    # It was old when it was found. Null for some entries that version 2.0 stored.
+    backfill: bool | None
+    # Equal in every feed that links to the same page. Null if the link does not name this post.
+    story_key: str | None
     source: Source
 
 
@@ -437,6 +441,10 @@ class OpenedEntry(TypedDict):
     first_seen_at: str
     # When its publisher was found to have pulled it.
     removed_at: str | None
+    # It was old when it was found. Null for some entries that version 2.0 stored.
+    backfill: bool | None
+    # Equal in every feed that links to the same page. Null if the link does not name this post.
+    story_key: str | None
     source: Source
     # Only for a reader whose subscription is always full text.
     article: Article | None

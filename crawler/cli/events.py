@@ -42,6 +42,7 @@ def events(
     reader: OfReader = None,
     folder: OfFolder = None,
     backfill: WithBackfill = True,
+    entry: Annotated[int | None, Option(metavar="ID", help="Only those of this entry.")] = None,
     limit: Limit = None,
     as_json: AsJSON = False,
 ) -> None:
@@ -51,7 +52,7 @@ def events(
 
     def look_up_filter(tx: "Transaction") -> "EventFilter":
         feed_id = None if feed is None else find_by_part(tx, feed, follow_merge=False)
-        return event_filter(tx, types, feed_id, reader, folder, backfill)
+        return event_filter(tx, types, feed_id, reader, folder, backfill, entry)
 
     log = _Log(open_services(check_schema=False).db, follow=follow, catches_up=follow or bool(cursor_file))
     wanted = log.read(look_up_filter)

@@ -175,6 +175,9 @@ def entries(
     name: Annotated[str | None, Argument(metavar="[FEED]")] = None,
     reader: OfReader = None,
     folder: OfFolder = None,
+    url: Annotated[
+        str | None, Option(metavar="LINK", help="Only those that have, or had, this link.")
+    ] = None,
     order: Annotated[Order, Option(help="By when they were found, or by their own dates.")] = "found",
     since: Annotated[str | None, Option(metavar="TIME", help="Only those published then or later.")] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Only those published before then.")] = None,
@@ -186,7 +189,7 @@ def entries(
     """List entries, newest first."""
     from crawler.monitor.search import find_by_part
     from crawler.store import views
-    from crawler.store.listing import Listing
+    from crawler.store.listing import Listing, parse_link
     from crawler.subscriptions.filters import parse_folder
     from crawler.subscriptions.readers import require_reader
 
@@ -199,6 +202,7 @@ def entries(
         found_since=parse_time(found_since),
         found_until=parse_time(found_until),
         folder=parse_folder(folder, reader),
+        page=None if url is None else parse_link(url),
     )
     with open_services().db.read() as tx:
         feed_id = None if name is None else find_by_part(tx, name, follow_merge=False)

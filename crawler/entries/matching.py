@@ -67,7 +67,7 @@ def _load_histories(tx: Transaction, documents: dict[int, Document], now: float)
     """Fill in each document's history. Returns every entry that was loaded for it."""
     items = {feed_id: [match.item for match in each.matches or ()] for feed_id, each in documents.items()}
     keys = queries.known_keys(
-        tx, {(feed_id, key) for feed_id in items for item in items[feed_id] for key in each(item.keys)}
+        tx, {(feed_id, key) for feed_id in items for item in items[feed_id] for key in _keys_of(item)}
     )
     unsettled = {
         feed_id: [match.item for match in _undecided(document) if match.item.keys.exact not in keys[feed_id]]
@@ -98,6 +98,11 @@ def _load_histories(tx: Transaction, documents: dict[int, Document], now: float)
             _add_entries(history, latest)
             history.vanished = _vanished(document)
     return stored
+
+
+def _keys_of(item: Item) -> Iterable[int]:
+    """The last is the story key that an expired entry with its page would have left."""
+    return [*each(item.keys), *([item.page.link_key] if item.page else [])]
 
 
 def _add_entries(history: History, found: Sequence[StoredEntry]) -> None:

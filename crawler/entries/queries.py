@@ -13,7 +13,7 @@ from crawler.policy.identity.traits import Traits
 from crawler.policy.removals import Times
 from crawler.store import entry_fields
 from crawler.store.dialects import Event, Row, Transaction
-from crawler.store.tables import ENTRY_DATE, entries, entry_keys, feeds, snapshots
+from crawler.store.tables import ENTRY_DATE, entries, entry_keys, feeds, former_links, snapshots
 
 _SLICE = struct.Struct("<5q")
 _UNDECIDED = struct.Struct("<2q")
@@ -92,6 +92,27 @@ def published_at(tx: Transaction, moments: Collection[tuple[int, float]]) -> Seq
     return tx.execute(query.join_from(wanted, entries, same)).all()
 
 
+def story_keys_in(
+    tx: Transaction, feed_ids: Collection[int], link_keys: Collection[int]
+) -> defaultdict[int, dict[int, int]]:
+    """For each of the feeds, the story keys of its entries that link to one of these pages, by entry id."""
+    found = defaultdict[int, dict[int, int]](dict)
+    if link_keys:
+        # Adding 0 hides the feed from the planner, which might read all of a feed's entries.
+        query = select(*entries.c["feed_id", "id", "story_key"]).where(
+            tx.among(entries.c.link_key, link_keys),
+            tx.among(entries.c.feed_id + 0, feed_ids),
+            entries.c.story_key.is_not(None),
+        )
+        for feed_id, entry_id, key in tx.execute(query):
+            found[feed_id][entry_id] = key
+    return found
+
+
+def save_former_links(tx: Transaction, rows: Sequence[Row]) -> None:
+    tx.insert(former_links, rows, "ON CONFLICT DO NOTHING")
+
+
 def entry_times(tx: Transaction, ids: Collection[int]) -> dict[int, Times]:
     query = select(*entries.c["id", "published_at", "first_seen_at"]).where(tx.among(entries.c.id, ids))
     return {row.id: Times(row.published_at, row.first_seen_at) for row in tx.execute(query)}
@@ -150,7 +171,7 @@ def announce_held_edits(tx: Transaction, ids: Collection[int], now: float) -> No
 
 
 def expire_entries(tx: Transaction, before: float, limit: int) -> int:
-    """Remove a batch of old entries. Their keys stay, with one more in place of their content."""
+    """Remove a batch of old entries. Their keys stay, with their story keys and one for their content."""
     # Ids rise with time, so the oldest few are all that need looking at.
     oldest = select(entries.c.id).order_by(entries.c.id).limit(limit)
     gone = delete(entries).where(entries.c.id.in_(oldest), entries.c.first_seen_at < before)
@@ -158,8 +179,15 @@ def expire_entries(tx: Transaction, before: float, limit: int) -> int:
     keys = [
         {"feed_id": row.feed_id, "key": key, "entry_id": row.id}
         for row in rows
-        if (key := Traits(StoredEntry(row).as_entry()).lasting_key)
+        for key in (Traits(StoredEntry(row).as_entry()).lasting_key, row.story_key)
+        if key
     ]
+    feed_ids, ids = {row.feed_id for row in rows}, [row.id for row in rows]
+    tx.execute(
+        delete(former_links).where(
+            tx.among(former_links.c.feed_id, feed_ids), tx.among(former_links.c.entry_id, ids)
+        )
+    )
     tx.insert(entry_keys, keys, "ON CONFLICT DO NOTHING")
     tx.counters["entries"] -= len(rows)
     return len(rows)

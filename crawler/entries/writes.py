@@ -6,6 +6,7 @@ from typing import Any
 
 from crawler.entries import queries, updates
 from crawler.entries.documents import Document, Match
+from crawler.entries.links import Links
 from crawler.entries.stored import StoredEntry
 from crawler.formats.document import PARSER_VERSION
 from crawler.model import BackfillReason, Entry
@@ -31,6 +32,7 @@ class Writes:
         self._revised: dict[int, dict[str, Any]] = {}
         self._held: list[Job] = []
         self._edits: list[updates.Edit] = []
+        self._links = Links()
         self._keys: dict[tuple[int, int], int] = {}
 
     def mark_shared(self, document: Document) -> None:
@@ -48,7 +50,9 @@ class Writes:
             "posted_at": posted_at,
         }
         row |= {"backfill": backfill, "first_guid": first_guids.column_for_new(entry)}
-        self._created.append(row | _reading_columns(entry))
+        row |= _reading_columns(entry)
+        self._links.add(document, entry_id, match.item.page, row)
+        self._created.append(row)
         self._learn_keys(document, each(match.item.keys), entry_id)
         # It may have stood for an entry that was since rewritten into another post.
         self._keys[feed_id, match.item.keys.exact] = entry_id
@@ -75,6 +79,7 @@ class Writes:
         # A worker that has not been upgraded yet leaves a newer parser's reading alone.
         if stored.parser <= PARSER_VERSION:
             changes |= self._new_values(stored, match.item.entry)
+            self._links.revise(document, row, match.item.page, changes)
             if edit := updates.find_edit(document, match, stored, self._now):
                 self._edits.append(edit)
         return int(changes.get("posted_at", row.posted_at))
@@ -94,6 +99,7 @@ class Writes:
 
     def save(self, *, first_of_their_feeds: bool) -> None:
         jobs.add(self._tx, self._held, self._now, replacing=True)
+        self._links.save(self._tx, first_of_their_feeds=first_of_their_feeds)
         self._tx.insert(tables.entries, self._created)
         self._tx.counters["entries"] += len(self._created)
         by_columns = defaultdict[tuple[str, ...], list[dict[str, Any]]](list)

@@ -60,10 +60,13 @@ def target_of(link: str) -> str:
     return f"//{site}/{unquote(path).replace('/?', '?')}"
 
 
+def without_session(link: str) -> str:
+    return _without_parameters(_SESSION_IN_PATH.sub("", link), _SESSION)
+
+
 def site_and_path(link: str | None) -> tuple[str, str]:
     """A link's host, and what names the post on that host. Either may be empty."""
-    link = _without_parameters(_SESSION_IN_PATH.sub("", comparable(link)), _SESSION)
-    parts = _ADDRESS.match(link)
+    parts = _ADDRESS.match(without_session(comparable(link)))
     assert parts  # Every part of the pattern is optional.
     return (parts[1] or "").lower().removeprefix("www."), parts[2].strip("/")
 

@@ -1,4 +1,4 @@
-"""Which events a consumer wants: of some types, of one feed, of a reader's feeds or folder, or only news."""
+"""Which events a consumer wants: of some types, of one post, feed, reader or folder, or only news."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ class EventFilter:
     folder: Folder = ()
     # False leaves out the events of old posts.
     backfill: bool = True
+    # One post: each id that it has had, with the id of that entry's feed.
+    entry: tuple[tuple[int, int], ...] = ()
 
     def conditions(self, tx: Transaction) -> list[ColumnElement[bool]]:
         conditions: list[ColumnElement[bool]] = []
@@ -29,6 +31,9 @@ class EventFilter:
             conditions.append(events.c.type.in_(self.types))
         if not self.backfill:
             conditions.append(~events.c.backfill)
+        if self.entry:
+            entry_ids, feed_ids = zip(*self.entry, strict=True)
+            conditions += [events.c.feed_id.in_(feed_ids), events.c.entry_id.in_(entry_ids)]
         if self.feed_id is not None:
             held = timelines.held_by_feed(tx, self.feed_id)
             conditions += [events.c.feed_id.in_(select(held.c.feed_id)), _is_no_repeat(held)]

@@ -11,6 +11,7 @@ from crawler.model import FeedwrightError, InvalidInput
 from crawler.store import installation, shapes, views
 from crawler.store.dialects import Transaction
 from crawler.store.event_filters import EVERY_EVENT, EventFilter
+from crawler.store.feeds import LARGEST_ID
 from crawler.store.tables import events
 
 # The name under which the installation keeps the cursor of the last event that retention removed.
@@ -82,14 +83,17 @@ def read(
 ) -> tuple[list[shapes.Event], str]:
     """The next events, and the cursor to resume from. A limit of 0 only checks the cursor."""
     cursor = floor(tx) if after is None else Cursor.parse(after)
-    in_reach = events.c.id.between(cursor.number, cursor.number + MOST_SCANNED)
+    in_reach, order = events.c.id.between(cursor.number, cursor.number + MOST_SCANNED), events.c.id.asc()
+    if wanted.entry:
+        # The index by feed finds one post's events, however long the log. Adding 0 keeps the planner to it.
+        in_reach, order = events.c.id.between(cursor.number, LARGEST_ID), (events.c.id + 0).asc()
     # Fixed first, so that moving the cursor there cannot skip an event that commits meanwhile.
     last = select(events.c.id, events.c.tag).where(in_reach).order_by(events.c.id.desc()).limit(1)
     end = Cursor(*(tx.execute(last).first() or cursor))
     query = select(events).where(
         events.c.id > cursor.number, events.c.id <= end.number, events.c.type != _ERASED["type"]
     )
-    rows = tx.execute(query.where(*wanted.conditions(tx)).order_by(events.c.id).limit(limit)).all()
+    rows = tx.execute(query.where(*wanted.conditions(tx)).order_by(order).limit(limit)).all()
     try:
         # Checked after the rows, so that retention cannot have removed any in between unnoticed.
         _check_cursor(tx, cursor)

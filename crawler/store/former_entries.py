@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import delete, select
 
 from crawler.store.dialects import Transaction
-from crawler.store.tables import entries, former_entries
+from crawler.store.tables import entries, former_entries, former_links
 
 
 def replace(tx: Transaction, feed_id: int, entry_map: Mapping[int, int]) -> None:
@@ -14,7 +14,13 @@ def replace(tx: Transaction, feed_id: int, entry_map: Mapping[int, int]) -> None
         return
     rows = [{"id": old, "feed_id": feed_id, "entry_id": new} for old, new in entry_map.items()]
     tx.insert(former_entries, rows)
-    tx.execute(delete(entries).where(tx.among(entries.c.id, entry_map.keys())))
+    gone = delete(entries).where(tx.among(entries.c.id, entry_map.keys()))
+    links = [
+        {"link_key": row.link_key, "entry_id": row.id, "feed_id": feed_id}
+        for row in tx.execute(gone.returning(entries.c.id, entries.c.link_key))
+        if row.link_key is not None
+    ]
+    tx.insert(former_links, links, "ON CONFLICT DO NOTHING")
     tx.counters["entries"] -= len(rows)
 
 
@@ -26,3 +32,15 @@ def successors(tx: Transaction, ids: Collection[int]) -> dict[int, int]:
     found = {row.id: row.entry_id for row in tx.execute(query)}
     later = successors(tx, set(found.values()))
     return {old: later.get(new, new) for old, new in found.items()}
+
+
+def with_former_ids(tx: Transaction, entry_id: int) -> dict[int, int]:
+    """Every id that a post has had, given any of them, each with its feed's. Empty if it is not stored."""
+    entry_id = successors(tx, [entry_id]).get(entry_id, entry_id)
+    stored = tx.execute(select(entries.c.id, entries.c.feed_id).where(entries.c.id == entry_id))
+    found = later = {row.id: row.feed_id for row in stored}
+    while later:
+        query = select(former_entries).where(tx.among(former_entries.c.entry_id, later.keys()))
+        later = {row.id: row.feed_id for row in tx.execute(query)}
+        found = found | later
+    return found

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from crawler.model import InvalidInput, Order
+from crawler.policy.pages import Page, pasted
 from crawler.store.feeds import storable_id
 from crawler.store.folders import Folder
 
@@ -43,12 +44,22 @@ class Listing:
     found_until: float | None = None
     # Of a reader's entries, only those of the feeds in this folder.
     folder: Folder = ()
+    # Only those that link to this page, or used to.
+    page: Page | None = None
     # Set by `timelines`: ids between which all that were found in that range lie.
     id_range: tuple[int, int] | None = None
 
     @property
     def has_range(self) -> bool:
         return self.since is not None or self.until is not None
+
+
+def parse_link(text: str) -> Page:
+    """The message does not quote the link, which may hold a secret."""
+    page = pasted(text) if text.strip().isprintable() else None
+    if page is None or " " in page.address:
+        raise InvalidInput("give a post's link, such as https://example.com/a-post")
+    return page
 
 
 def timestamp(moment: datetime | None) -> float | None:

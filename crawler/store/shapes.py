@@ -151,6 +151,13 @@ class Entry(EntryDetails):
     updated_at: Time | None
     first_seen_at: Time
     removed_at: Annotated[Time | None, about("When its publisher was found to have pulled it.")]
+    backfill: Annotated[
+        bool | None, about("It was old when it was found. Null for some entries that version 2.0 stored.")
+    ]
+    story_key: Annotated[
+        str | None,
+        about("Equal in every feed that links to the same page. Null if the link does not name this post."),
+    ]
     source: Source
 
 

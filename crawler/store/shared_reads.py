@@ -74,7 +74,7 @@ class _News:
         """Two filters for which this is equal match the same of these events."""
         is_quiet = wanted.feed_id is not None and wanted.feed_id not in self._feed_ids
         feed = "any feed with no news" if is_quiet else wanted.feed_id
-        return wanted.types, wanted.backfill, feed, self._what_matters_of_reader(wanted)
+        return wanted.types, wanted.backfill, wanted.entry, feed, self._what_matters_of_reader(wanted)
 
     def _what_matters_of_reader(self, wanted: EventFilter) -> Hashable:
         if wanted.reader is None:

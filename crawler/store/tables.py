@@ -296,10 +296,13 @@ entries = Table(
     Column("removed_at", Double),
     # How often it has come back from a removal.
     required("returns", SmallInteger, "0"),
-    # Whether it was already old when it was found. Null for an entry from version 2.0 or earlier.
+    # Whether it was already old when it was found. Null if version 2.0 stored it and the log has forgotten.
     Column("backfill", Boolean),
     # Its first guid or else link, if `guid` and `url` no longer tell. See `policy/first_guids.py`.
     Column("first_guid", Text),
+    # Hashes of the page that it links to. See `policy/pages.py`.
+    Column("link_key", BigInteger),
+    Column("story_key", BigInteger),
     Column("guid", Text),
     Column("url", Text),
     Column("title", Text),
@@ -307,6 +310,7 @@ entries = Table(
     Column("summary_html", Text),
     Column("content_html", Text),
     Index("entries_feed_id", "feed_id", "id"),
+    Index("entries_link_key", "link_key"),
 )
 
 # An entry that gives no date counts as published when it was found.
@@ -325,6 +329,17 @@ former_entries = Table(
     required("entry_id", BigInteger),
     Index("former_entries_entry_id", "entry_id"),
     Index("former_entries_feed_id", "feed_id"),
+)
+
+# The links that entries used to have. An entry that a merge replaced keeps its own id here.
+former_links = Table(
+    "former_links",
+    metadata,
+    key("link_key"),
+    key("entry_id"),
+    required("feed_id", BigInteger),
+    Index("former_links_feed_id", "feed_id", "entry_id"),
+    sqlite_with_rowid=False,
 )
 
 # Identity outlives the entries, so that what retention removed never returns as new.

@@ -20,10 +20,11 @@ from sqlalchemy import (
 )
 
 from crawler.model import MINUTE
-from crawler.store import folders
+from crawler.policy.pages import Page
+from crawler.store import folders, former_entries
 from crawler.store.dialects import Transaction
 from crawler.store.listing import Listing, Place
-from crawler.store.tables import ENTRY_DATE, entries, feeds, former_subscriptions, subscriptions
+from crawler.store.tables import ENTRY_DATE, entries, feeds, former_links, former_subscriptions, subscriptions
 
 # With this many feeds, sifting everyone's newest entries may be quicker than looking into each feed.
 MANY_FEEDS = 2000
@@ -90,6 +91,23 @@ def of_reader(tx: Transaction, reader: str, listing: Listing, limit: int) -> lis
     if has_many_feeds(tx, reader) and len(places := _sift(tx, reader, listing, limit)) == limit:
         return places
     return _gather(tx, held_by_reader(reader, listing.folder), listing, limit)
+
+
+def of_link(tx: Transaction, page: Page, held: Subquery | None, listing: Listing, limit: int) -> list[Place]:
+    """The entries that link to a page or used to, of the `held` feeds or of all."""
+    query = select(former_links.c.entry_id).where(former_links.c.link_key == page.link_key)
+    former = set(tx.execute(query).scalars())
+    former.update(former_entries.successors(tx, former).values())
+    ids = union_all(
+        select(entries.c.id).where(entries.c.link_key == page.link_key),
+        select(entries.c.id).where(tx.among(entries.c.id, former)),
+    )
+    # Adding 0 hides the order from the planner, which might walk all entries in it to find a few.
+    order = ((key + 0).desc() for key in _sort_keys(listing))
+    found = _newest(listing).where(entries.c.id.in_(ids)).order_by(None).order_by(*order)
+    if held is not None:
+        found = found.where(entries.c.id > held_after(held, entries.c.feed_id))
+    return _places(tx, found.limit(limit))
 
 
 def _with_id_range(tx: Transaction, listing: Listing) -> Listing:

@@ -27,6 +27,7 @@ _FEEDS = select(feeds, *(column for column in schedules.c if column.name != "id"
 _ENTRIES = select(
     *entries.c["id", "feed_id", "guid", "url", "title", "content_html", "summary_html"],
     *entries.c["published_at", "updated_at", "first_seen_at", "removed_at", "details"],
+    *entries.c["backfill", "story_key"],
 )
 
 
@@ -160,9 +161,10 @@ def _stored_entries(tx: Transaction, ids: Collection[int]) -> dict[int, shapes.E
     secret_urls = {origin.id: origin.url for origin in origins if origin.private}
     found: dict[int, shapes.Entry] = {}
     for row in rows:
-        entry_id, feed_id, guid, url, title, content, summary, published, updated, seen, removed, details = (
+        entry_id, feed_id, guid, url, title, content, summary, published, updated, seen, removed, *rest = (
             _without_feed_address(row, secret_urls[row[1]]) if row[1] in secret_urls else row
         )
+        details, backfill, story_key = rest
         found[entry_id] = {
             "id": entry_id,
             "feed_id": feed_id,
@@ -176,6 +178,8 @@ def _stored_entries(tx: Transaction, ids: Collection[int]) -> dict[int, shapes.E
             "updated_at": rfc3339(updated),
             "first_seen_at": rfc3339(seen),
             "removed_at": rfc3339(removed),
+            "backfill": backfill,
+            "story_key": None if story_key is None else f"{story_key % 2**64:016x}",
             **cast(shapes.EntryDetails, read_details(details)),
             "source": sources[feed_id],
         }
@@ -207,7 +211,11 @@ def entry_page(
 ) -> tuple[list[shapes.Entry], Place | None]:
     """Entries, newest first, and the `before` of the next page if there is one."""
     listing = listing or Listing()
-    if feed_id is not None:
+    if listing.page is not None:
+        held = None if reader is None else timelines.held_by_reader(reader, listing.folder)
+        held = held if feed_id is None else timelines.held_by_feed(tx, feed_id)
+        places = timelines.of_link(tx, listing.page, held, listing, limit + 1)
+    elif feed_id is not None:
         places = timelines.of_feed(tx, feed_id, listing, limit + 1)
     elif reader is not None:
         places = timelines.of_reader(tx, reader, listing, limit + 1)

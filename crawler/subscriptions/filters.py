@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from crawler.formats.text import one_line
-from crawler.model import InvalidInput
-from crawler.store import feeds
+from crawler.model import InvalidInput, NotFound
+from crawler.store import feeds, former_entries
 from crawler.store.dialects import Transaction
 from crawler.store.event_filters import EventFilter, parse_types
 from crawler.store.folders import Folder
@@ -18,11 +18,16 @@ def event_filter(
     reader: str | None,
     folder: str | Sequence[str] | None = None,
     backfill: bool = True,
+    entry: int | None = None,
 ) -> EventFilter:
     if reader is not None:
         require_reader(tx, reader)
     feed_id = None if feed is None else feeds.find(tx, feed, follow_merge=False)
-    return EventFilter(parse_types(types), feed_id, reader, parse_folder(folder, reader), backfill)
+    ids = {} if entry is None else former_entries.with_former_ids(tx, feeds.storable_id(entry))
+    if entry is not None and not ids:
+        raise NotFound(f"there is no entry {entry}")
+    in_folder = parse_folder(folder, reader)
+    return EventFilter(parse_types(types), feed_id, reader, in_folder, backfill, tuple(ids.items()))
 
 
 def parse_folder(given: str | Sequence[str] | None, reader: str | None) -> Folder:

@@ -8,6 +8,7 @@ from functools import cached_property
 from crawler.model import Entry
 from crawler.policy.identity.keys import Keys, keys_of
 from crawler.policy.identity.traits import Traits
+from crawler.policy.pages import Page, page_of
 
 
 class Reason(Enum):
@@ -38,6 +39,10 @@ class Item:
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
         self.keys: Keys = keys_of(entry)
+
+    @cached_property
+    def page(self) -> Page | None:
+        return page_of(self.entry.url)
 
     @cached_property
     def traits(self) -> Traits:

@@ -42,12 +42,13 @@ async def _filter(
     reader: OfReader = None,
     folder: OfFolder = None,
     backfill: Annotated[bool, Query(description="False leaves out the events of old posts.")] = True,
+    entry: Annotated[int | None, Query(description="Only the events of the entry with this id.")] = None,
 ) -> EventFilter:
     def look_up() -> EventFilter:
         with services.db.read() as tx:
-            return event_filter(tx, types, feed, reader, folder, backfill)
+            return event_filter(tx, types, feed, reader, folder, backfill, entry)
 
-    if feed is None and reader is None:  # There is nothing to look up.
+    if feed is None and reader is None and entry is None:  # There is nothing to look up.
         return EventFilter(parse_types(types), folder=parse_folder(folder, reader), backfill=backfill)
     return await run_in_threadpool(look_up)
 

@@ -77,6 +77,7 @@ def list_entries(
     feed: OfFeed = None,
     reader: OfReader = None,
     folder: OfFolder = None,
+    url: Annotated[str | None, Query(description="Only those that have, or once had, this link.")] = None,
     order: Annotated[Order, Query(description="By when they were found, or by their own dates.")] = "found",
     since: Annotated[datetime | None, Query(description="Only those published then or later.")] = None,
     until: Annotated[datetime | None, Query(description="Only those published before then.")] = None,
@@ -95,6 +96,7 @@ def list_entries(
         found_since=listing.timestamp(found_since),
         found_until=listing.timestamp(found_until),
         folder=parse_folder(folder, reader),
+        page=None if url is None else listing.parse_link(url),
     )
     if feed is not None and reader is not None:
         raise InvalidInput("name a feed or a reader, not both")
