@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import Annotated, Any, TypeVar
 
 from typer import Exit, Option, Typer, TyperException
-from typer.main import get_command
 
-from crawler.cli.auditing import audit_commands
+from crawler.cli import typer_adapter
+from crawler.cli.auditing import audited
 from crawler.model import FeedwrightError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -66,12 +66,10 @@ def command(function: Command) -> Command:
 
 
 def main() -> None:
-    added_by_caller = list(app.registered_commands)
+    added_by_caller = typer_adapter.command_names(app)
     for module in MODULES:
         import_module(f"crawler.cli.{module}")
-    app.registered_commands.sort(key=added_by_caller.__contains__)
-    commands = get_command(app)
-    audit_commands(commands)
+    commands = typer_adapter.build(app, audited, last=added_by_caller)
     try:
         sys.exit(commands(prog_name="feedwright", standalone_mode=False))
     except BrokenPipeError:  # As in `feedwright entries | head`.
@@ -81,7 +79,7 @@ def main() -> None:
     except UnicodeEncodeError as error:
         _fail(f"an argument or the terminal cannot hold this text: {error}", 1)
     except TyperException as error:
-        if type(error).__name__ == "NoArgsIsHelpError":
+        if typer_adapter.is_request_for_help(error):
             print(error.format_message())
         else:
             _fail(f"{error.format_message()} (see --help)", 2)

@@ -13,16 +13,11 @@ from crawler.cli import context
 _ONLY_READ = ("article", "icon", "discover", "validate", "token")
 
 
-def audit_commands(group: Any, prefix: str = "") -> None:
-    """`group` is Typer's tree of commands."""
-    for name, command in group.commands.items():
-        if hasattr(command, "commands"):
-            audit_commands(command, f"{prefix}{name} ")
-        elif prefix + name not in _ONLY_READ:
-            command.callback = _audited(prefix + name, command.callback)
+def audited(name: str, callback: Callable[..., Any]) -> Callable[..., Any]:
+    """The function to run for the command `name`."""
+    if name in _ONLY_READ:
+        return callback
 
-
-def _audited(name: str, callback: Callable[..., Any]) -> Callable[..., Any]:
     def run(**arguments: Any) -> Any:
         completed = False
         try:
