@@ -417,14 +417,19 @@ class Routes(Transport):
         """
         return cast(api.FeedInDetail, self._json("POST", f"/v1/feeds/{segment(feed_id)}/backfill", {}))
 
-    def refresh_feed(self, feed_id: int) -> api.FeedInDetail:
+    def refresh_feed(self, feed_id: int, *, force: bool | None = None) -> api.FeedInDetail:
         """POST /v1/feeds/{feed_id}/refresh
 
         Make a feed due now, even one that is gone. Requests within a minute become one fetch.
 
         feed_id: A feed's id, also from before a merge.
+
+        force: Fetch without validators, and read everything again.
         """
-        return cast(api.FeedInDetail, self._json("POST", f"/v1/feeds/{segment(feed_id)}/refresh", {}))
+        return cast(
+            api.FeedInDetail,
+            self._json("POST", f"/v1/feeds/{segment(feed_id)}/refresh", {"force": force}, {}),
+        )
 
     def list_entries(
         self,

@@ -44,7 +44,7 @@ def fetch_page(services: Services, feed: Feed, url: str) -> Page | Failure:
         response = services.fetch(feed_request(services.settings, feed, url))
         if not 200 <= response.status < 300:
             retry_after = answers.retry_after(response.headers, time.time())
-            raise bad_status(response)
+            raise bad_status(response, response.body.take())
         return Page(response.url, _read(services, feed, response))
     except FetchError as error:
         if error.outcome is Outcome.POSTPONED:

@@ -9,6 +9,7 @@ from xxhash import xxh3_64_intdigest
 
 from crawler.checking.announcements import follow_announcement
 from crawler.checking.attempt import Attempt
+from crawler.checking.last_answers import excerpt
 from crawler.checking.leads import Lead, alternative_to, first_lead, is_dead, next_lead
 from crawler.checking.link_header import hub_links
 from crawler.checking.refusals import bad_status
@@ -46,7 +47,7 @@ _rereads = RereadBudget()
 def check(db: Database, settings: Settings, feed: Feed, fetch: Fetch, parse_limiter: ParseLimiter) -> Attempt:
     started_at, started = time.time(), time.monotonic()
     way = Way(feed, fetch)
-    reread = _rereads.admits(feed)
+    reread = feed.request.is_forced or _rereads.admits(feed)
     attempts: list[Attempt] = []
 
     def attempt_at(url: str, *, discover: bool = False) -> Attempt:
@@ -93,7 +94,7 @@ class _Check:
     attempt: Attempt
     way: Way
     parse_limiter: ParseLimiter
-    # An older parser read the feed last, so it is read again even if it has not changed.
+    # A refresh was forced, or an older parser read the feed last: it is read even if it has not changed.
     reread: bool
 
     @property
@@ -125,6 +126,7 @@ class _Check:
             feed.validators.validators_for,
         )
         request.known_hash = None if self._must_read_again else feed.validators.sent_hash
+        self.attempt.answer.excerpt = None  # That of a page which led here.
         response = self.way.fetch(request)
         headers = response.headers
         answer = self.attempt.answer = Answer(Outcome.OK, status=response.status, size=response.body.size)
@@ -140,7 +142,9 @@ class _Check:
             return
         if not 200 <= response.status < 300:
             answer.retry_after = answers.retry_after(headers, time.time())
-            raise bad_status(response)
+            body = response.body.take()
+            answer.excerpt = excerpt(feed, response, body)
+            raise bad_status(response, body)
 
         answer.validators_for, answer.sent_hash = resource_key(response.url), response.body.sent_hash
         if answer.sent_hash is not None and answer.sent_hash == request.known_hash:
@@ -159,6 +163,7 @@ class _Check:
             self._read(body, response)
             return
         except (NotAFeed, TooLarge) as error:
+            answer.excerpt = excerpt(feed, response, body)
             with self.parse_limiter.timed():
                 onward = next_lead(lead, response, body, error)
         del body
@@ -222,13 +227,13 @@ class _Check:
             with self.db.read() as tx:
                 attempt.previous = load_snapshot(tx, feed.id)
         # What another parser made of the feed says nothing of what this one will.
-        previous = None if self._is_merging else attempt.previous
+        previous = None if self._is_merging or feed.request.is_forced else attempt.previous
         seen = previous.slices if previous and previous.parser == PARSER_VERSION else ()
         last = feed.document if feed.document.parser == PARSER_VERSION else LastDocument()
         with self.parse_limiter.timed():
             attempt.reading = document.read(
                 skip=seen,
-                known_head=None if needs_head else last.head_hash,
+                known_head=None if needs_head or feed.request.is_forced else last.head_hash,
                 known_inherited=last.inherited_hash,
             )
         answer.complete &= attempt.reading.complete

@@ -4,7 +4,7 @@ import random
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from crawler.checking import history, looking_back, redirects
+from crawler.checking import history, last_answers, looking_back, redirects
 from crawler.checking.attempt import Attempt
 from crawler.checking.merges import merge
 from crawler.checking.moves import follow_move
@@ -144,6 +144,7 @@ def _record_checks(editor: Editor, attempts: list[Attempt]) -> None:
     checked = [editor[attempt.feed.id] for attempt in attempts if attempt.answer.outcome.succeeded]
     store_feed_fields(editor, checked, list(documents.values()))
     history.add_checks(tx, attempts, {feed_id: each.created for feed_id, each in documents.items()}, now)
+    last_answers.keep(tx, attempts, now)
 
     for attempt in attempts:
         feed = editor[attempt.feed.id]

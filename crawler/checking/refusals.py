@@ -10,9 +10,9 @@ from crawler.policy import answers
 _CHALLENGE = "it met a JavaScript challenge page"
 
 
-def bad_status(response: Response) -> FetchError:
+def bad_status(response: Response, body: bytes) -> FetchError:
     status = f"HTTP {response.status} {responses.get(response.status, '')}"
-    return refusal(response, response.body.take(), status.strip())
+    return refusal(response, body, status.strip())
 
 
 def refusal(response: Response, body: bytes, error: str) -> FetchError:

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from crawler.cli.app import command
 from crawler.cli.context import open_services
 from crawler.cli.options import OfFolder, parse_time
-from crawler.cli.output import AsJSON, note, print_fields, print_json, print_table, relative
+from crawler.cli.output import AsJSON, note, plain, print_fields, print_json, print_table, relative
 from crawler.model import STATES, InvalidInput, Order
 from crawler.policy.words import count
 
@@ -105,6 +105,7 @@ def feed(
     as_json: AsJSON = False,
 ) -> None:
     """Show when a feed is checked next and why, and its recent checks."""
+    from crawler.checking import last_answers
     from crawler.monitor.search import find_by_part
     from crawler.monitor.waiting import waiting_of
     from crawler.store import views
@@ -114,10 +115,13 @@ def feed(
     with services.db.read() as tx:
         found = views.feed(tx, find_by_part(tx, name))
         checks = views.recent_checks(tx, found["id"], limit=10)
+        last_answer = last_answers.shown(tx, found)
     websub = describe_feed(services, found)
     waiting = waiting_of(services, [found["id"]], time.time()).get(found["id"])
     if as_json:
-        print_json([{**found, "waiting": waiting, "websub": websub, "checks": checks}])
+        print_json(
+            [{**found, "waiting": waiting, "websub": websub, "checks": checks, "last_answer": last_answer}]
+        )
         return
     print_fields(
         {
@@ -144,6 +148,17 @@ def feed(
         columns = ("at", "outcome", "status", "new_entries", "bytes", "milliseconds", "egress", "error")
         header = ("CHECKED", "OUTCOME", "HTTP", "NEW", "BYTES", "MS", "EGRESS", "ERROR")
         print_table(header, ([check.get(column) for column in columns] for check in checks))
+    if last_answer:
+        _print_last_answer(last_answer)
+
+
+def _print_last_answer(answer: JSON) -> None:
+    print(f"\nLast answer, {relative(answer['at'])}: HTTP {answer['status']}")
+    lines = [f"{name}: {value}" for name, value in answer["headers"].items()]
+    if answer["body"]:
+        lines += ["", *answer["body"].splitlines()]
+    for line in lines:
+        print(f"  {plain(line)}".rstrip())
 
 
 def _about_backfill(progress: JSON | None) -> str | None:

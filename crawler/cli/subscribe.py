@@ -225,6 +225,9 @@ def export(
 def refresh(
     names: Annotated[list[str] | None, Argument(metavar="[FEED]...")] = None,
     everything: Annotated[bool, Option("--all", help="Every feed that is not gone or idle.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Fetch without validators, and read everything again.")
+    ] = False,
 ) -> None:
     """Make feeds due now, however lately they were checked."""
     from crawler.scheduling import refreshes
@@ -234,11 +237,11 @@ def refresh(
         raise InvalidInput("name some feeds, or give --all")
     services = open_services()
     if everything:
-        print(f"Refreshing {count(refreshes.refresh_all(services.feeds), 'feed')}")
+        print(f"Refreshing {count(refreshes.refresh_all(services.feeds, force=force), 'feed')}")
         return
     with services.db.read() as tx:
         ids = {feeds.find(tx, name) for name in names or ()}
-    refreshes.refresh(services.feeds, ids)
+    refreshes.refresh(services.feeds, ids, force=force)
     with services.db.read() as tx:
         for feed in feeds.load(tx, ids):
             if feed.publisher.opted_out:

@@ -87,6 +87,9 @@ def _missing(tx: Transaction, document: Document, now: float) -> list[int]:
     ):
         return []
     document.changes = remember(document.changes, verdict.change)
+    if document.feed.request.is_forced and not lists.new:
+        # Whoever forces a refresh knows that the newest post is gone, and cannot wait for a newer one.
+        return [*verdict.pulled, *verdict.undecided]
     document.undecided = {entry_id: posted_at[entry_id] for entry_id in verdict.undecided[:MOST_UNDECIDED]}
     return list(verdict.pulled)
 

@@ -152,7 +152,9 @@ class Client:
                 with _OnTheClock(trip):
                     server = trip.connections.server_of(host)
                 with suppress(Reconnect), turn.at_server(server), _OnTheClock(trip):
-                    return self._send(trip, turn)
+                    response = self._send(trip, turn)
+                    response.may_be_internal = self.route.guard.opens_any(trip.connections.addresses_of(host))
+                    return response
 
     def _hop_or_supply_issuers(self, trip: _Trip) -> Response | None:
         """None if the server left certificates out of its chain, which a second try will now have."""

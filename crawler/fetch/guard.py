@@ -38,6 +38,7 @@ class Guard:
         """An `internal` guard is for the app's own webhooks, which may be on a private network."""
         self._allow, self._resolver, self._internal = allow, resolver, internal
         self.permits = lru_cache(maxsize=4096)(self._permits)
+        self._is_opened = lru_cache(maxsize=4096)(self._in_opened_range)
         self._only_port: dict[str, int] = {}
 
     def open_one_port(self, address: str, port: int) -> None:
@@ -58,6 +59,14 @@ class Guard:
             raise FetchError(Outcome.REFUSED_ADDRESS, f"{name} is a link-local or special address")
         raise _refusal(name)
 
+    def opens_any(self, addresses: list[str]) -> bool:
+        """Is any of them in a range that the operator has opened?"""
+        return bool(self._allow) and any(map(self._is_opened, addresses))
+
+    def _in_opened_range(self, text: str) -> bool:
+        address = _unwrap(ip_address(text))
+        return any(address in network for network in self._allow)
+
     def _resolve(self, name: str, timeout: float) -> list[str]:
         lookup = _lookups.submit(self._resolver, name)
         try:
@@ -76,7 +85,7 @@ class Guard:
                 or address.is_unspecified
                 or address in _METADATA
             )
-        if any(address in network for network in self._allow):
+        if self._is_opened(text):
             return True
         if address.version == 6 and address not in _GLOBAL_UNICAST:
             return False

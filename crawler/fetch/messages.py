@@ -61,6 +61,8 @@ class Response:
     headers: Mapping[str, str]
     body: Body
     hops: list[Hop] = field(default_factory=list)
+    # Its server is in a range that FEEDWRIGHT_ALLOW_NETWORKS opens, or nobody has looked.
+    may_be_internal: bool = True
 
     @property
     def moved_to(self) -> str | None:

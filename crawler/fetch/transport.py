@@ -80,6 +80,10 @@ class Connections(HTTPAdapter):
             self._addresses.setdefault(host, found)
         return self._addresses[host][0]
 
+    def addresses_of(self, host: str) -> list[str]:
+        """Those that `server_of` found. A request goes to the next if one does not answer."""
+        return self._addresses.get(host, [])
+
     def look_up_ahead(self, host: str, timeout: float) -> str | None:
         """Like `server_of`, before a fetch. A failure is kept for that fetch to report."""
         sockets.deadline.at = time.monotonic() + timeout

@@ -1,6 +1,17 @@
 """The records that every layer shares. Times are seconds since the Unix epoch."""
 
-from crawler.model.checks import FEW, Answer, CheckReason, Fault, Hop, Host, Outcome, Priority, SecondTry
+from crawler.model.checks import (
+    FEW,
+    Answer,
+    CheckReason,
+    Fault,
+    Hop,
+    Host,
+    LastAnswer,
+    Outcome,
+    Priority,
+    SecondTry,
+)
 from crawler.model.documents import Author, Enclosure, Entry, Extension, FeedInfo, Media, Reading, Tombstone
 from crawler.model.durations import DAY, HOUR, MINUTE, WEEK
 from crawler.model.errors import DiskFull, FeedwrightError, InvalidInput, NotFound, Raced, Unavailable
@@ -66,6 +77,7 @@ __all__ = [
     "Host",
     "HubLinks",
     "InvalidInput",
+    "LastAnswer",
     "LastDocument",
     "Listed",
     "Media",

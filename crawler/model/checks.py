@@ -102,6 +102,16 @@ class Host:
     states_limit: bool | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class LastAnswer:
+    """As much as may be kept of an HTTP answer that held no feed."""
+
+    status: int
+    headers: dict[str, str]
+    # Its start, as text. None if that may not be kept.
+    body: str | None
+
+
 @dataclass(slots=True)
 class Answer:
     """What one attempt at a feed came to."""
@@ -109,6 +119,7 @@ class Answer:
     outcome: Outcome
     error: str | None = None
     status: int | None = None
+    excerpt: LastAnswer | None = None
     size: int = 0
     host: str | None = None
     retry_after: float | None = None

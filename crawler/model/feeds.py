@@ -197,6 +197,9 @@ class CheckRequest:
     requested_at: float | None = None
     requested_by: CheckReason | None = None
     refreshed_at: float | None = None
+    # When a refresh was last forced. Until a check succeeds, each is then unconditional and reads everything.
+    forced_at: float | None = None
+    is_forced: bool = False
     postponed_until: float | None = None
     second_try: SecondTry | None = None
 

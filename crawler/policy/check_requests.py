@@ -19,12 +19,27 @@ def request_check(feed: Feed, reason: CheckReason, now: float) -> None:
     request.postponed_until = None
 
 
-def request_refresh(feed: Feed, reason: CheckReason, now: float, *, once_within: float = 0) -> None:
-    """Like `request_check`, but asking again within `once_within` seconds adds no second fetch."""
-    if once_within and now - (feed.request.refreshed_at or 0) < once_within:
+def request_refresh(
+    feed: Feed, reason: CheckReason, now: float, *, once_within: float = 0, force: bool = False
+) -> None:
+    """Like `request_check`, but asking again within `once_within` seconds adds no second fetch.
+
+    A plain refresh just before does not count against a forced one, since it may have met a 304.
+    """
+    request = feed.request
+    last_asked_at = request.forced_at if force else request.refreshed_at
+    if once_within and now - (last_asked_at or 0) < once_within:
         return
-    feed.request.refreshed_at = now
+    request.refreshed_at = now
+    if force:
+        request.forced_at, request.is_forced = now, True
     request_check(feed, reason, now)
+
+
+def end_force(feed: Feed, started_at: float) -> None:
+    """A check has succeeded. If it began before the refresh was forced, it was not the one wanted."""
+    if feed.request.is_forced and (feed.request.forced_at or 0) <= started_at:
+        feed.request.is_forced = False
 
 
 def cancel_request(feed: Feed) -> None:

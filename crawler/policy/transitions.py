@@ -14,6 +14,7 @@ def finish_check(
     if not answer.outcome.succeeded:
         moves.interrupt_move(feed)
         return health.count_failure(feed.health, answer, policy, now)
+    check_requests.end_force(feed, started_at)
     validators.keep_validators(feed.validators, answer, now)
     moves.keep_announcement(feed.announcement, answer, now)
     posts.mark_caught_up(feed.posts, now)

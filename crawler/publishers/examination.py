@@ -60,7 +60,7 @@ class Examination:
         response = self.fetch(Request(lead.url, headers=dict(FEED_HEADERS)))
         self.visited += [target for _, target in response.hops]
         if not 200 <= response.status < 300:
-            raise unreadable.diagnose_status(response, bad_status(response))
+            raise unreadable.diagnose_status(response, bad_status(response, response.body.take()))
         with _parsing:
             found = self._examine_body(lead, response)
         if isinstance(found, Lead):

@@ -11,17 +11,25 @@ from crawler.store.feeds import CHUNK, FeedStore
 
 
 def refresh(
-    store: FeedStore, feed_ids: Collection[int], *, once_within: float = 0, bulk: bool = False
+    store: FeedStore,
+    feed_ids: Collection[int],
+    *,
+    once_within: float = 0,
+    bulk: bool = False,
+    force: bool = False,
 ) -> None:
-    """Make feeds due now. Asking again within `once_within` seconds adds no second fetch."""
+    """Make feeds due now. Asking again within `once_within` seconds adds no second fetch.
+
+    With `force`, each is fetched without validators, and read as if for the first time.
+    """
     now = time.time()
     reason = CheckReason.BULK if bulk or len(feed_ids) > FEW else CheckReason.REFRESH
     with store.edit(now) as editor:
         for feed in editor.lock(feed_ids):
-            request_refresh(feed, reason, now, once_within=once_within)
+            request_refresh(feed, reason, now, once_within=once_within, force=force)
 
 
-def refresh_all(store: FeedStore) -> int:
+def refresh_all(store: FeedStore, *, force: bool = False) -> int:
     """Refresh every feed that is being checked, and say how many that was."""
     refreshed, after = 0, 0
     while True:
@@ -29,7 +37,7 @@ def refresh_all(store: FeedStore) -> int:
             ids = feeds.checked_ids(tx, after, CHUNK)
         if not ids:
             return refreshed
-        refresh(store, ids, bulk=True)
+        refresh(store, ids, bulk=True, force=force)
         refreshed, after = refreshed + len(ids), ids[-1]
 
 

@@ -124,6 +124,8 @@ schedules = Table(
     Column("requested_at", Double),
     Column("requested_by", Text),
     Column("refreshed_at", Double),
+    Column("forced_at", Double),
+    required("is_forced", Boolean, "false"),
     Column("postponed_until", Double),
     required("subscribers", Integer),
     required("paid", Integer),
@@ -399,6 +401,17 @@ checks = Table(
     Column("error", Text),
     Index("checks_feed_id", "feed_id"),
     postgresql_partition_by="RANGE (at)",
+)
+
+# What a failing feed's server last said. The headers are a JSON object.
+last_answers = Table(
+    "last_answers",
+    metadata,
+    key("feed_id"),
+    required("at", Double),
+    required("status", SmallInteger),
+    required("headers", Text),
+    Column("body", Text),
 )
 
 # Running totals, kept in the transactions that change them, so that no one has to count rows.

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 
+from crawler.checking import last_answers
 from crawler.model import STATES, InvalidInput, NotFound, Outcome, Unavailable
 from crawler.monitor import overview, words
 from crawler.monitor.search import MOST_FOUND, Found, page_of, search
@@ -106,7 +107,7 @@ def feed_page(request: Request, services: ServicesDep, feed_id: str, before: str
             [record] = feeds.load(tx, [feed["id"]])
             entries, older = views.entry_page(tx, feed_id=feed["id"], limit=ENTRIES_SHOWN, listing=by_date)
             checks = views.recent_checks(tx, feed["id"], limit=CHECKS_SHOWN)
-            announced = timeline(tx, feed)
+            announced, last_answer = timeline(tx, feed), last_answers.shown(tx, feed)
     except (NotFound, InvalidInput):
         return _list_page(request, services, Found([], "No feed has this id."), 404)
     not_before = record.health.not_before
@@ -118,6 +119,7 @@ def feed_page(request: Request, services: ServicesDep, feed_id: str, before: str
         websub=describe_feed(services, feed)["summary"],
         week=week_of(record),
         announced=announced,
+        last_answer=last_answer,
         entries=entries,
         older=older and older.token,
         checks=checks,

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query, Response
+from pydantic import Field
 
 from crawler.archives.walking import request_walk
 from crawler.model import InvalidInput, Order, State
@@ -16,7 +17,18 @@ from crawler.subscriptions.filters import parse_folder
 from crawler.subscriptions.readers import require_reader
 from crawler.subscriptions.waiting import REFRESH_LIMIT
 from crawler.web.api import shapes
-from crawler.web.api.wire import FeedId, Limit, OfFeed, OfFolder, OfReader, Place, answer, entry_page, page
+from crawler.web.api.wire import (
+    Body,
+    FeedId,
+    Limit,
+    OfFeed,
+    OfFolder,
+    OfReader,
+    Place,
+    answer,
+    entry_page,
+    page,
+)
 from crawler.web.deps import ServicesDep, api_router
 
 router = api_router("Feeds and entries")
@@ -62,12 +74,22 @@ def backfill_feed(services: ServicesDep, feed_id: FeedId) -> Response:
     return answer(_in_detail(services, request_walk(services.feeds, feed_id)), 202)
 
 
+class Refresh(Body):
+    force: bool = Field(False, description="Here or in the query.")
+
+
 @router.post("/feeds/{feed_id}/refresh", response_model=shapes.FeedInDetail, status_code=202)
-def refresh_feed(services: ServicesDep, feed_id: FeedId) -> Response:
+def refresh_feed(
+    services: ServicesDep,
+    feed_id: FeedId,
+    force: Annotated[bool, Query(description="Fetch without validators, and read everything again.")] = False,
+    options: Refresh | None = None,
+) -> Response:
     """Make a feed due now, even one that is gone. Requests within a minute become one fetch."""
     with services.db.read() as tx:
         live = feeds.find(tx, feed_id)
-    refresh(services.feeds, [live], once_within=REFRESH_LIMIT)
+    force = force or (options is not None and options.force)
+    refresh(services.feeds, [live], once_within=REFRESH_LIMIT, force=force)
     return answer(_in_detail(services, feed_id), 202)
 
 

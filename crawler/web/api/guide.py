@@ -25,6 +25,7 @@ _BODIES: dict[str, Any] = {
     "subscribe_in_bulk": {"reader": _READER, "subscriptions": [{"url": _FEED, "title": "Example"}]},
     "change_subscription": {"reader": _READER, "feed": _FEED, "full_text": True},
     "change_feed": {"url": "https://example.org/feed.xml"},
+    "refresh_feed": {"force": False},
     "import_opml": _FEED,
     "put_reader": {"plan": "pro"},
     # A name that can never resolve, so that trying it out sends nobody your events.
