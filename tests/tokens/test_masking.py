@@ -3,11 +3,15 @@
 import json
 import re
 
+from fastapi.testclient import TestClient
 from typing_extensions import TypedDict
 
 from crawler.checking.repointing import change_feed
+from crawler.model import NotFound
 from crawler.store.shapes import Feed
 from crawler.tokens.scopes import Scope
+from crawler.web.app import create_app
+from crawler.web.deps import api_router
 from crawler.web.masking import masked
 from tests.formats.samples import rss
 from tests.support.web import serving
@@ -91,3 +95,23 @@ def test_a_shape_that_says_nothing_gives_nothing_away(crawler):
     }
     shown = masked(crawler.db, Novelty, view)
     assert "s3cret" not in json.dumps(shown) and shown["feed"] == view["feed"]
+
+
+def test_an_error_and_an_answer_without_a_shape_give_nothing_away(crawler):
+    router = api_router("Later")
+
+    @router.get("/plain")
+    def plain():
+        return {"url": "https://a.example/s3cret"}
+
+    @router.get("/failing")
+    def failing():
+        raise NotFound("nothing is at https://a.example/s3cret")
+
+    app = create_app(crawler.services)
+    app.include_router(router)
+    read, write = (bearer(crawler, scope) for scope in (Scope.READ, Scope.WRITE))
+    with TestClient(app) as api:
+        for path in ("/v1/plain", "/v1/failing"):
+            assert "s3cret" in api.get(path, headers=write).text
+            assert "s3cret" not in api.get(path, headers=read).text
