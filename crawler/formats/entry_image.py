@@ -17,17 +17,17 @@ _MOST_RANKED = 100
 _GRAVATAR = re.compile(r"https?://(?:[\w-]+\.)*(?:gravatar\.com|libravatar\.org)/", re.IGNORECASE)
 _AVATAR_FOLDER = re.compile(r"/(?:user_)?(?:gr)?avatars?/|/profile_images/", re.IGNORECASE)
 _WIDTH_IN_ADDRESS = re.compile(r"[?&](?:w|width)=(\d{2,4})\b|[-_/](\d{2,4})x\d{2,4}[./]")
-_SIZE_IN_PATH = re.compile(
-    r"[-_/]?(?:\d+x\d+|(?<![a-z])(?:thumb(?:nail)?s?|small|medium|large|big|full|original|scaled)(?![a-z]))"
-)
-_PICTURE_SUFFIX = re.compile(r"\.(?:avif|gif|jpe?g|png|webp)$")
+# Its group is empty for a size such as `150x150`.
+_WORD = re.compile(r"\d+x\d+|([^\W\d_]+|\d+)")
+_SIZE_WORDS = {"", "thumb", "thumbs", "thumbnail", "small", "medium", "large", "full", "original", "scaled"}
+_PICTURE_SUFFIXES = (".avif", ".gif", ".jpeg", ".jpg", ".png", ".webp")
 
 
 class _Candidate(NamedTuple):
     url: str
     width: int
-    # What is left of its address without its size. Versions of one picture have the same.
-    picture: str
+    # The words of its address, less those for its size. Versions of one picture have the same.
+    picture: list[str]
     # The `media:group` or `media:content` that it is in, or is. Each holds versions of one thing.
     group: int
     is_avatar: bool
@@ -35,22 +35,21 @@ class _Candidate(NamedTuple):
 
 def entry_image(entry: Node, attached: Sequence[Element], authors: Sequence[Author]) -> str | None:
     """The largest version of the first picture, where avatars and small pictures count as last."""
-    offered = [*media_rss.pictures(entry), *filter(_is_image, attached)][:_MOST_RANKED]
-    if not offered:
-        return None
+    elements = [*media_rss.pictures(entry), *filter(_is_image, attached)][:_MOST_RANKED]
+    offered = [
+        (element, url)
+        for element in elements
+        if (url := element.base.file(target(element))) and not _GRAVATAR.match(url)
+    ]
+    if len({url for _, url in offered}) < 2:
+        return offered[0][1] if offered else None
     groups = {
         id(member): id(group)
         for group in (*entry.all("media:content"), *entry.all("media:group"))
         for member in (group, *group.children)
     }
     names = {author.name for author in authors}
-    candidates = [
-        _candidate(element, url, groups.get(id(element), id(element)), names)
-        for element in offered
-        if (url := element.base.file(target(element))) and not _GRAVATAR.match(url)
-    ]
-    if not candidates:
-        return None
+    candidates = [_candidate(each, url, groups.get(id(each), id(each)), names) for each, url in offered]
     versions = [_largest_version(each, candidates) for each in candidates]
     return min(versions, key=lambda each: (each.is_avatar, each.width < _WIDE_ENOUGH)).url
 
@@ -71,10 +70,9 @@ def _candidate(element: Element, url: str, group: int, authors: set[str | None])
         width = int(named[1] or named[2])
     path = url.lower().partition("?")[0]
     # Behind a script such as `/image.php?id=7`, the query names the picture.
-    picture = _SIZE_IN_PATH.sub("", path if _PICTURE_SUFFIX.search(path) else url)
-    for size in (width, element.attrs.get("height", "").strip()):
-        if size and str(size).isdigit() and len(str(size)) > 1:
-            picture = "".join(part for part in re.split(r"(\d+)", picture) if part != str(size))
+    words = _WORD.findall(path if path.endswith(_PICTURE_SUFFIXES) else url.lower())
+    own_size = {size for size in (str(width), element.attrs.get("height", "")) if len(size) > 1}
+    picture = [word for word in words if word not in own_size and word not in _SIZE_WORDS]
     captions = {each.text for each in element.children if each.name in ("media:title", "media:category")}
     is_avatar = _AVATAR_FOLDER.search(url) or not captions.isdisjoint({"author", *authors})
     return _Candidate(url, width or _WIDE_ENOUGH, picture, group, bool(is_avatar))

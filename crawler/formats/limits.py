@@ -72,6 +72,8 @@ def refuse_costly_xml(data: bytes) -> None:
 
 def refuse_if_costly(markup: str) -> None:
     """Raise Unreadable for HTML on which nh3 would take quadratic time or memory."""
+    if len(markup) <= len("<b>") * MAX_DEPTH:
+        return
     tags = markup.count("<")
     if len(markup) <= 16_000 and tags <= MAX_DEPTH:
         return

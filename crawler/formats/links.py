@@ -10,7 +10,8 @@ from crawler.formats.notes import note
 from crawler.formats.text import scrub
 
 _WEB_URL = re.compile(r"(https?://)(?:[^/?#]*@)?([^/?#\s][^/?#]*)([^?#]*)", re.IGNORECASE)
-_WHOLE_URL = re.compile(r"https?://[^/?#\s]")
+# Most addresses are whole, and in printable ASCII, so that nothing about them needs mending.
+_USUAL_URL = re.compile(r"https?://[a-z0-9][!-~]*+")
 # What may be a host name, at the start of an address that has no scheme.
 _HOST_FIRST = re.compile(r"[\w-]++(?:\.[\w-]++)++(?::\d++)?(?=[/?#]|$)")
 _HAS_NO_BARE_HOST = ("https://", "http://", "/")
@@ -21,10 +22,12 @@ _MAX_BASE = 2048  # It is copied into every relative link.
 
 def absolute_url(link: str, base_url: str) -> str | None:
     """`link` as an absolute http or https URL, or None if it is blank or of another kind."""
+    if _USUAL_URL.fullmatch(link):
+        return link
     link = link.strip()
     if not link.isprintable():
         link = _LINE_BREAKS.sub("", scrub(link)).strip()
-    if not link or _WHOLE_URL.match(link) or _WEB_URL.match(link):
+    if not link or _WEB_URL.match(link):
         return link or None
     url = _joined(base_url, link)
     if url:
@@ -57,7 +60,7 @@ def site_of(url: str | None) -> str | None:
 
 def with_scheme(written: str, own_site: Callable[[], str | None]) -> str:
     """By the standard `blog.example/a` is a path, but not if it starts with the site's host or `www.`."""
-    if not (host := _HOST_FIRST.match(written)):
+    if written.startswith(_HAS_NO_BARE_HOST) or not (host := _HOST_FIRST.match(written)):
         return written
     site = own_site()
     if site and site_of(f"http://{host[0]}") == site_of(site):
@@ -92,11 +95,15 @@ class Base:
 
     def link(self, written: str) -> str | None:
         """The address of a page, from a field that should hold one."""
+        if _USUAL_URL.fullmatch(written):
+            return written
         url = self.link_in_html(written)
         return url if url == written else self._noted(written, url)
 
     def file(self, written: str) -> str | None:
         """The address of a picture, an enclosure or the like, from a field that should hold one."""
+        if _USUAL_URL.fullmatch(written):
+            return written
         url = self.file_in_html(written)
         return url if url == written else self._noted(written, url)
 
@@ -108,10 +115,10 @@ class Base:
 
     def link_in_html(self, written: str) -> str | None:
         """Notes nothing, since HTML may well hold `#note` or `mailto:`."""
-        return absolute_url(self._with_scheme(written), self.for_links)
+        return absolute_url(with_scheme(written, lambda: self.url), self.for_links)
 
     def file_in_html(self, written: str) -> str | None:
-        written = self._with_scheme(written)
+        written = with_scheme(written, lambda: self.url)
         if self.secret is None or _WEB_URL.match(written):
             return absolute_url(written, self.url)
         parts = _WEB_URL.match(self.url)
@@ -119,9 +126,6 @@ class Base:
         url = absolute_url(written, bare)
         # `#x` and its like name the document itself, which is no file.
         return None if url and url.partition("#")[0].rstrip("?") == bare else url
-
-    def _with_scheme(self, written: str) -> str:
-        return written if written.startswith(_HAS_NO_BARE_HOST) else with_scheme(written, lambda: self.url)
 
     def _noted(self, written: str, url: str | None) -> str | None:
         if not url and written.strip():
@@ -136,7 +140,8 @@ class Base:
 
     def within(self, written: str, *, declared: bool = True) -> "Base":
         """The base inside an element with this `xml:base`, or else inside the post at this link."""
-        url, for_links = absolute_url(written, self.url), absolute_url(written, self.for_links)
+        url = absolute_url(written, self.url)
+        for_links = absolute_url(written, self.for_links) if self.secret else url
         if not url or not for_links or len(url) > _MAX_BASE:
             return self
         if self.secret and _host_and_path(for_links) == self.secret:
@@ -180,11 +185,13 @@ class Place:
         return cls(Post(base, absolute_url(url, ""), url, lambda: None, ()), base)
 
     def link(self, written: str) -> str | None:
-        written = self._spelt_out(written)
+        written = with_scheme(written, self.post.site_url)
         return self._base_for(written).link_in_html(written) if written else None
 
     def file(self, written: str) -> str | None:
-        written = self._spelt_out(written)
+        if _USUAL_URL.fullmatch(written):
+            return written
+        written = with_scheme(written, self.post.site_url)
         return self._base_for(written).file_in_html(written) if written else None
 
     def page(self) -> str | None:
@@ -195,9 +202,6 @@ class Place:
     def scope(self) -> str:
         """Text that no other post has, and that is no secret."""
         return f"{self.post.feed.for_links.partition('?')[0]} {self.post.written_link} {self.post.names}"
-
-    def _spelt_out(self, written: str) -> str:
-        return written if written.startswith(_HAS_NO_BARE_HOST) else with_scheme(written, self.post.site_url)
 
     def _base_for(self, written: str) -> Base:
         """An `xml:base` comes before the post's own page, and that before the feed."""

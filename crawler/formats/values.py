@@ -77,7 +77,7 @@ def author(
         # RSS writes `ann@example.com (Ann)`, and some write `Ann <ann@example.com>`.
         email, name = found[1], (name[: found.start()] + name[found.end() :]).strip(" \t\n()<>")
     url = base.link(link) if link and not link.startswith("mailto:") else None
-    person = Author(as_text(name), one_line(email), url)
+    person = Author(as_text(name), one_line(email) if email else None, url)
     return person if person.name or person.email or person.url else None
 
 

@@ -14,7 +14,7 @@ from crawler.formats.protocol import Document, LazyInfo, Source
 from crawler.formats.text import one_line
 from crawler.formats.xml import credits, prose
 from crawler.formats.xml.feedparser_adapter import HANDLED, Handlers
-from crawler.formats.xml.nodes import Node, has_short_relation, is_extension, relations, target
+from crawler.formats.xml.nodes import Node, has_short_relation, is_extension, link_keys, target
 from crawler.formats.xml.parser import SliceParser, parse_xml
 from crawler.formats.xml.slices import Sliced, slice_feed
 from crawler.formats.xml.tree import ENTRY, Element
@@ -26,6 +26,7 @@ _SUMMARY = ("description", "summary", "dc:description")
 _PUBLISHED = ("pubdate", "published", "issued", "dcterms:issued", "dc:date", "created", "dcterms:created")
 _UPDATED = ("updated", "modified", "dcterms:modified")
 _BODIES = (*_CONTENT, *_SUMMARY, "itunes:summary")
+_FILES = {"enclosure", "link enclosure", "media:content", "media:thumbnail"}
 _WRITTEN_DATES = (*_PUBLISHED, *_UPDATED)
 # These stand in for a missing field. The `written_` fields know nothing of them, so they stay among the
 # extensions too, where a change to one is seen as an edit.
@@ -130,15 +131,15 @@ def _read_entry(element: Element, feed_base: Base, info: LazyInfo) -> Entry:
 
     content, summary = _bodies(node)
     content_html, summary_html = _html(node, content, summary, post)
-    attached = [*node.all("enclosure"), *node.links("enclosure")]
-    files = [*attached, *media_rss.playable(node)]
+    has_files = not _FILES.isdisjoint(node.by_name)
+    attached = [*node.all("enclosure"), *node.links("enclosure")] if has_files else []
+    files = [*attached, *media_rss.playable(node)] if has_files else []
     written_files = [
         target(file) for file in files if file.name != "link" or has_short_relation(file, "enclosure")
     ]
     published_at, updated_at = _dates(node)
-    authors = credits.authors(node.credits, element.base) or credits.authors(
-        node.source_credits, element.base
-    )
+    authors = credits.authors(node)
+    image = entry_image(node, attached, authors) if has_files else None
     podcast = podcasts.read_episode(node)
     entry = Entry(
         guid=guid,
@@ -149,10 +150,10 @@ def _read_entry(element: Element, feed_base: Base, info: LazyInfo) -> Entry:
         published_at=published_at,
         updated_at=updated_at,
         authors=authors,
-        categories=credits.categories(node.credits),
-        image=entry_image(node, attached, authors) or (podcast.artwork if podcast else None),
+        categories=credits.categories(node),
+        image=image or (podcast.artwork if podcast else None),
         enclosures=_enclosures(node, files, post) if files else (),
-        media=media_rss.read_media(node),
+        media=media_rss.read_media(node) if has_files else (),
         podcast=podcast,
         extensions=extensions.from_xml(_unread(element, _READ_IN_ENTRY)),
         written_link=values.as_written(written_link),
@@ -183,7 +184,7 @@ def _read_info(document: Element, family: str) -> FeedInfo:
         icon_url=feed.file("icon"),
         self_url=next(_related(feed, "self"), None),
         hubs=tuple(dict.fromkeys(_related(feed, "hub"))),
-        authors=credits.authors(feed.credits, feed.element.base),
+        authors=credits.authors(feed, of_source=False),
         suggested_interval=_suggested_interval(feed),
         podcast=podcasts.read_show(feed),
         extensions=extensions.from_xml(_unread(feed.element, _READ_IN_FEED)),
@@ -230,9 +231,8 @@ def _unread(parent: Element, read: Set[str]) -> list[Element]:
     unread = []
     for element in parent.children:
         name = element.name
-        if name == "link":
-            name = next((f"link {each}" for each in relations(element) if f"link {each}" in read), name)
-        if name not in read or element.is_foreign:
+        is_read = name in read or (name == "link" and not read.isdisjoint(link_keys(element)))
+        if not is_read or element.is_foreign:
             unread.append(element)
         elif name in _CONTAINERS:
             unread += _unread(element, read)
@@ -248,9 +248,10 @@ def _dates(node: Node) -> tuple[float | None, float | None]:
 
 
 def _date(node: Node, names: tuple[str, ...]) -> float | None:
+    by_name = node.by_name
     for name in names:
-        if name in node.by_name:
-            element = node.first(name) or node.by_name[name][0]
+        if name in by_name:
+            element = node.first(name) or by_name[name][0]
             if (date := values.date(_date_in(element))) is not None:
                 return date
     return None
@@ -281,7 +282,7 @@ def _bodies(node: Node) -> tuple[Element | None, Element | None]:
     if not bodies:  # Beside any other text these are captions; alone, as at YouTube, they are the body.
         return node.first("media:description", "itunes:subtitle"), None
     content = bodies[0]
-    for other in bodies:
+    for other in bodies[1:]:
         # Some put a caption where the article belongs.
         if len(other.text) > max(len(content.text), 2 * len(bodies[0].text) + 200):
             note(faults.CAPTION_AS_CONTENT, bodies[0])
@@ -322,10 +323,10 @@ def _enclosures(node: Node, files: list[Element], post: Post) -> tuple[Enclosure
 
 def _alternate(node: Node) -> Element | None:
     """The link to the web page. RSS's own link comes before an Atom one."""
-    links = [link for link in node.links("alternate") if target(link)]
+    links = node.links("alternate")
     if len(links) > 1:
-        links.sort(key=_rank_of_link)
-    return links[0] if links else None
+        return min(filter(target, links), key=_rank_of_link, default=None)
+    return links[0] if links and target(links[0]) else None
 
 
 def _rank_of_link(link: Element) -> tuple[bool, int, bool, bool]:

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crawler.formats.html import clean_html, plain_text
+from crawler.formats.html.sanitiser import sanitise
 from crawler.formats.links import absolute_url
 from crawler.model import InvalidInput
 from tests.formats.samples import URL, read, rss
@@ -45,6 +46,11 @@ def test_an_embedded_player_becomes_a_link():
     assert clean_html('<iframe title="Talk" src="https://video.example/1?a&b"></iframe>', URL) == (
         '<a href="https://video.example/1?a&amp;b" rel="noopener noreferrer">Talk</a>'
     )
+
+
+def test_text_that_goes_round_the_sanitiser_is_what_it_would_return():
+    text = "".join(each for each in map(chr, range(0x20000)) if each.isprintable() and each not in "<>&")
+    assert clean_html(text, URL) == sanitise(text)
 
 
 def test_plain_text_keeps_words_apart():

@@ -29,9 +29,14 @@ def clean_html(markup: str, place: Place | str) -> str:
         with growth.bounded(len(markup)) as allowance:
             page = Place.of_page(place)
             return allowance.read_part(len(markup), lambda: clean_html(markup, page))
-    if "<" not in markup:
-        return sanitise(fit_to_parse(markup))
+    if _is_only_words(markup):
+        return markup.strip()
     return _mended_and_sanitised(show_formulas(fit_to_parse(markup)), place)
+
+
+def _is_only_words(markup: str) -> bool:
+    """Many summaries have no tag, reference or control, so the sanitiser would return them as they are."""
+    return "<" not in markup and "&" not in markup and ">" not in markup and markup.isprintable()
 
 
 def _mended_and_sanitised(markup: str, place: Place) -> str:
@@ -41,8 +46,10 @@ def _mended_and_sanitised(markup: str, place: Place) -> str:
         return sanitise(markup)
     if (restyled := apply_styles(markup, tags)) is not None:
         markup, tags = restyled, scan(restyled)
-    if any(tag.name in HOLDERS or leads_within(tag, place) for tag in tags):
-        tags = scan(unescape_noscript(markup), with_neighbours=True)
+    for tag in tags:
+        if tag.name in HOLDERS or ("href" in tag.attributes and leads_within(tag, place)):
+            tags = scan(unescape_noscript(markup), with_neighbours=True)
+            break
     mend_pictures(tags, place)
     ids = mend_links(tags, place)
     return sanitise(join(tags), ids)

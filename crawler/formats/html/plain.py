@@ -70,6 +70,8 @@ def escaped_once(markup: str) -> str:
 
 def untyped_as_text(value: str) -> str | None:
     """One line of plain text from a field that may or may not hold HTML. `Vec<T>` is not HTML."""
+    if "<" not in value and "&" not in value:
+        return one_line(value)
     if "<" in value and _SURELY_A_TAG.search(value):
         note(faults.MARKUP_IN_TEXT, value)
         return plain_text(value) or None
@@ -93,6 +95,8 @@ def keep_line_breaks(markup: str, *, declared_html: bool) -> str:
     lines must look deliberate.
     """
     markup = markup.strip()
+    if markup.startswith(("<p>", "<div>")):
+        return markup
     if ("\n" not in markup and ("<" not in markup or "</" in markup)) or _OTHER_THAN_INLINE.search(markup):
         return markup
     parts = _INLINE_TAG.split(markup)  # Text and tags in turn.

@@ -34,6 +34,8 @@ _PLAIN_TAG = (
     rf"(?!img|amp-img|{'|'.join(PLAYERS + FRAMES + HOLDERS)})[a-z][a-z0-9]*+"
     rf"(?:>|(?:\s++(?:{_WHOLE_LINK}|(?!%s)[a-z][a-z0-9:_-]*+={_PLAIN_VALUE}|{_PLAIN_STYLE}))*+\s*+/?>)"
 )
+# Most tags are end tags or paragraphs, and are dismissed before anything else is tried.
+_PLAINEST = r"/[a-hj-mq-z]|/?(?:p|li)>"
 _TELLING_ATTRIBUTES = "href|style|hidden|aria-hidden"
 _PLAIN_PICTURE = (
     r'''img(?=[^<>]*?\ssrc="http)(?:\s++(?:src="https?://[^"<]*+"|width="(?:[2-9]|\d\d)[^"<]*+"'''
@@ -47,7 +49,7 @@ def _all_but(plain: str) -> re.Pattern[str]:
     """Its groups are the slash, the name and the attributes. A comment matches too, with no group."""
     ends = "|".join((*HOLDERS, "iframe"))
     opening = rf"(?:(?=[A-Za-z])(?!{plain})|(/)(?=(?i:{ends})))"
-    return re.compile(rf"<(?:{opening}({_NAME})({_REST_OF_TAG})>?|{_COMMENT})", re.ASCII)
+    return re.compile(rf"<(?!{_PLAINEST})(?:{opening}({_NAME})({_REST_OF_TAG})>?|{_COMMENT})", re.ASCII)
 
 
 _ODD_TAGS = _all_but(f"{_PLAIN_TAG % _TELLING_ATTRIBUTES}|{_PLAIN_PICTURE}")
@@ -70,7 +72,9 @@ class Tag:
         value = self.attributes.get(name)
         if not value:
             return ""
-        return unescape(value[1:-1] if value[0] in "\"'" else value).strip()
+        if value[0] in "\"'":
+            value = value[1:-1]
+        return (unescape(value) if "&" in value else value).strip()
 
     def set(self, name: str, value: str | None) -> None:
         if value:
@@ -112,8 +116,12 @@ def scan(markup: str, *, with_neighbours: bool = False) -> list[Tag]:
 
 def _attributes(written: str) -> dict[str, str]:
     """The first of a repeated attribute counts."""
-    attributes: dict[str, str] = {}
-    for name, value in _ATTRIBUTE.findall(written):
+    found = _ATTRIBUTE.findall(written)
+    attributes = dict(found)
+    if len(attributes) == len(found) and "".join(attributes).islower():
+        return attributes
+    attributes = {}
+    for name, value in found:
         attributes.setdefault(name.lower(), value)
     return attributes
 

@@ -51,16 +51,12 @@ def read_media(entry: Node) -> tuple[Media, ...]:
 
 def pictures(entry: Node) -> list[Element]:
     """Those that could stand for the entry. A thumbnail is the publisher's own choice, so comes first."""
-    if "media:content" not in entry.by_name:
-        return list(entry.all("media:thumbnail"))
     images = [element for element in entry.all("media:content") if _medium(element) == "image"]
     return [*entry.all("media:thumbnail"), *images]
 
 
 def playable(entry: Node) -> list[Element]:
     """Those that the publisher marked as sound or video."""
-    if "media:content" not in entry.by_name:
-        return []
     return [
         element
         for element in entry.all("media:content")
@@ -86,7 +82,8 @@ def _file(element: Element, medium: str, inherited: _Caption) -> Iterator[Media]
     attrs = element.attrs
     url = element.base.file(target(element)) or _child_file(element, "media:player")
     if url and medium in _MEDIA:
-        growth.spend(growth.size_of(inherited.title or "") + growth.size_of(inherited.description or ""))
+        if inherited.title or inherited.description:
+            growth.spend(growth.size_of(inherited.title or "") + growth.size_of(inherited.description or ""))
         caption = _captioned(inherited, element)
         yield Media(
             url,
@@ -103,6 +100,8 @@ def _file(element: Element, medium: str, inherited: _Caption) -> Iterator[Media]
 
 
 def _captioned(outer: _Caption, element: Element) -> _Caption:
+    if not element.children:
+        return outer
     title, description = outer
     for child in element.children:
         if child.name == "media:title":

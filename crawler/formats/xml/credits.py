@@ -4,18 +4,25 @@ from crawler.formats import faults, values
 from crawler.formats.links import Base
 from crawler.formats.notes import note
 from crawler.formats.xml.names import AUTHORS, CATEGORIES
-from crawler.formats.xml.nodes import is_extension
+from crawler.formats.xml.nodes import Node, is_extension
 from crawler.formats.xml.tree import Element
 from crawler.model import Author
 
 
-def authors(credits: list[Element], base: Base) -> tuple[Author, ...]:
-    return values.distinct_authors([_author(each, base) for each in credits if each.name in AUTHORS])
+def authors(node: Node, *, of_source: bool = True) -> tuple[Author, ...]:
+    """An entry that names none has those of the feed that it was copied from."""
+    base = node.element.base
+    found = values.distinct_authors([_author(each, base) for each in node.credits if each.name in AUTHORS])
+    if found or not (of_source and node.source_credits):
+        return found
+    return values.distinct_authors(
+        _author(each, base) for each in node.source_credits if each.name in AUTHORS
+    )
 
 
-def categories(credits: list[Element]) -> tuple[str, ...]:
+def categories(node: Node) -> tuple[str, ...]:
     names = []
-    for element in credits:
+    for element in node.credits:
         if element.name not in CATEGORIES:
             continue
         if element.name.endswith("keywords"):
@@ -31,6 +38,8 @@ def categories(credits: list[Element]) -> tuple[str, ...]:
 
 def _author(element: Element, base: Base) -> Author | None:
     """Atom gives the name, e-mail address and link as children. RSS gives one line of text."""
+    if not element.children:
+        return values.author(_encoded_once(element), "", "", base)
     parts: dict[str, str] = {}
     waiting = element.children[::-1]
     while waiting:

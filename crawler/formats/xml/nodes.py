@@ -1,6 +1,6 @@
 """The feed, or one of its entries, with the elements that describe it listed by name."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
 from crawler.formats.xml.names import AUTHORS, CATEGORIES
@@ -13,6 +13,7 @@ _CREDITS = AUTHORS | CATEGORIES
 _TRANSPARENT = {*_CREDITS, *_ASIDES, *ENTRY, "channel", "feed"}
 # RFC 4287 makes this the same relation as the short name that follows it.
 _RELATION_REGISTRY = "http://www.iana.org/assignments/relation/"
+_ALTERNATE = frozenset({"link alternate"})
 
 
 @dataclass(slots=True)
@@ -56,8 +57,8 @@ class Node:
         element = self.first(*names)
         return element.text if element else ""
 
-    def links(self, relation: str) -> list[Element]:
-        return [link for link in self.by_name.get("link", ()) if relation in relations(link)]
+    def links(self, relation: str) -> Sequence[Element]:
+        return self.by_name.get(f"link {relation}", ())
 
     def file(self, *names: str) -> str | None:
         """The first usable address of a picture or the like among these elements."""
@@ -85,7 +86,10 @@ class Node:
                     aside=aside or (name if is_aside else ""),
                     in_extension=in_extension or is_extension(element),
                 )
-            if name in by_name:
+            if name == "link":
+                for key in link_keys(element):
+                    by_name.setdefault(key, []).append(element)
+            elif name in by_name:
                 by_name[name].append(element)
             else:
                 by_name[name] = [element]
@@ -95,8 +99,12 @@ def _rank(element: Element) -> tuple[bool, int, bool]:
     return not element.text, element.depth, element.is_foreign
 
 
-def relations(link: Element) -> list[str]:
-    return (link.attrs.get("rel") or "alternate").lower().replace(_RELATION_REGISTRY, "").split()
+def link_keys(link: Element) -> Set[str]:
+    """A link is listed under each of its relations, as in `link alternate`."""
+    relations = link.attrs.get("rel") or "alternate"
+    if relations == "alternate":
+        return _ALTERNATE
+    return {f"link {each}" for each in relations.lower().replace(_RELATION_REGISTRY, "").split()}
 
 
 def has_short_relation(link: Element, relation: str) -> bool:
