@@ -46,8 +46,11 @@ class Allowance:
     for_document: int
     for_part: int
 
+    def start_part(self, size: int) -> None:
+        self.for_part = FOR_AN_ENTRY.bytes_for(size)
+
     def read_part(self, size: int, read: Callable[[], T]) -> T:
-        """Read an entry, or the feed's own fields, which an entry may ask for halfway through."""
+        """Read one part in the middle of another, as when an entry asks for the feed's own fields."""
         outer, self.for_part = self.for_part, FOR_AN_ENTRY.bytes_for(size)
         try:
             return read()

@@ -57,7 +57,7 @@ def cut(source: Source) -> Document | None:
         _head_hash(feed.head),
         feed.items,
         feed.complete,
-        lambda item, info: _read_entry(_decode(item.decode())[0], source.base, info),
+        (lambda item, info: _read_entry(_decode(item.decode())[0], source.base, info),),
         lambda: _read_info(feed, source.base),
     )
 

@@ -58,7 +58,7 @@ def cut(source: Source) -> Document | None:
         hash_bytes(publication),
         [(hash_bytes(piece), piece) for piece in stories],
         sliced.complete,
-        read_slice,
+        (read_slice,),
         lambda: _read_info(parser.parse(typical_story) if stories else None, source),
         has_head=bool(stories),
     )

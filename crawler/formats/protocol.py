@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from crawler.formats.links import Base
-from crawler.model import Entry, FeedInfo
+from crawler.model import FeedInfo
 
 # The feed's own fields, parsed only if an entry turns out to need them.
 LazyInfo = Callable[[], FeedInfo]
@@ -31,7 +31,8 @@ class Document:
     # The hash and the piece of each entry, in document order. One that is listed twice is here twice.
     slices: list[tuple[int, Any]]
     complete: bool
-    read_entry: Callable[[Any, LazyInfo], Entry]
+    # From a piece to its Entry. Each step is given what the one before it returned.
+    steps: tuple[Callable[[Any, LazyInfo], Any], ...]
     read_info: LazyInfo
     # Each `xml:base` that applies to every entry.
     written_bases: tuple[bytes, ...] = ()

@@ -1,7 +1,9 @@
 """RSS and Atom. Each borrows the other's elements, so they are read as one format."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
+from functools import partial
+from typing import NamedTuple
 
 from crawler.formats import extensions, faults, values
 from crawler.formats.entry_image import entry_image
@@ -55,6 +57,15 @@ _READ_IN_ENTRY = {
 _CONTAINERS = ("channel", "media:group", "media:content")
 
 
+class _Draft(NamedTuple):
+    """An entry that is read but for its HTML."""
+
+    make_entry: Callable[..., Entry]
+    content: Element | None
+    summary: Element | None
+    post: Post
+
+
 def cut(source: Source) -> Document | None:
     sliced = slice_feed(source.data, source.max_entries)
     if sliced is None:
@@ -64,11 +75,11 @@ def cut(source: Source) -> Document | None:
 
     parser = SliceParser(sliced.opening, sliced.closing, source.base)
 
-    def read_slice(piece: bytes, info: LazyInfo) -> Entry:
+    def parse_slice(piece: bytes, _info: LazyInfo) -> Element:
         element = parser.parse(piece)
         if element is None or element.name not in ENTRY:
             raise Unreadable("it is not an RSS item or an Atom entry")
-        return _read_entry(element, source.base, info)
+        return element
 
     def read_head() -> FeedInfo:
         refuse_if_crowded(sliced.head)
@@ -79,7 +90,7 @@ def cut(source: Source) -> Document | None:
         sliced.head_hash(),
         [(hash_bytes(piece), piece) for piece in sliced.entries],
         sliced.complete,
-        read_slice,
+        (parse_slice, partial(_read_fields, source.base), _read_html),
         read_head,
         tuple(_XML_BASE.findall(sliced.opening)),
     )
@@ -97,7 +108,7 @@ def _parsed_whole(sliced: Sliced, source: Source) -> Document:
         digest(repr(info)),
         [(_hash_of(element), element) for element in Node.of_feed(document).entries],
         sliced.complete,
-        lambda element, lazy_info: _read_entry(element, source.base, lazy_info),
+        (partial(_read_fields, source.base), _read_html),
         lambda: info,
         tuple(_XML_BASE.findall(sliced.opening)),
         as_written=_texts_in,
@@ -112,7 +123,7 @@ def _hash_of(entry: Element) -> int:
     return digest(*((each.depth, each.name, each.attrs, each.text) for each in entry.walk()))
 
 
-def _read_entry(element: Element, feed_base: Base, info: LazyInfo) -> Entry:
+def _read_fields(feed_base: Base, element: Element, info: LazyInfo) -> _Draft:
     note_tree(element)
     node = Node.of_entry(element)
     guid_element = node.first("guid", "id")
@@ -130,7 +141,6 @@ def _read_entry(element: Element, feed_base: Base, info: LazyInfo) -> Entry:
     post = Post(feed_base, url, written_link, site_url, (guid, written_title))
 
     content, summary = _bodies(node)
-    content_html, summary_html = _html(node, content, summary, post)
     has_files = not _FILES.isdisjoint(node.by_name)
     attached = [*node.all("enclosure"), *node.links("enclosure")] if has_files else []
     files = [*attached, *media_rss.playable(node)] if has_files else []
@@ -141,12 +151,11 @@ def _read_entry(element: Element, feed_base: Base, info: LazyInfo) -> Entry:
     authors = credits.authors(node)
     image = entry_image(node, attached, authors) if has_files else None
     podcast = podcasts.read_episode(node)
-    entry = Entry(
+    make_entry = partial(
+        Entry,
         guid=guid,
         url=url,
         title=prose.as_text(title),
-        content_html=content_html or summary_html,
-        summary_html=summary_html if content_html and summary_html != content_html else None,
         published_at=published_at,
         updated_at=updated_at,
         authors=authors,
@@ -163,7 +172,16 @@ def _read_entry(element: Element, feed_base: Base, info: LazyInfo) -> Entry:
             content.text if content else "", summary.text if summary else "", *written_files
         ),
     )
-    return values.not_empty(entry)
+    # News sites keep the article for a search engine, beside a teaser.
+    if (article := node.first(*_FULL_TEXT)) and (not content or _outdoes(article, content)):
+        content, summary = article, summary or content
+    return _Draft(make_entry, content, summary, post)
+
+
+def _read_html(draft: _Draft, _info: LazyInfo) -> Entry:
+    content, summary = prose.as_html(draft.content, draft.post), prose.as_html(draft.summary, draft.post)
+    distinct_summary = summary if content and summary != content else None
+    return values.not_empty(draft.make_entry(content_html=content or summary, summary_html=distinct_summary))
 
 
 def _read_info(document: Element, family: str) -> FeedInfo:
@@ -289,16 +307,6 @@ def _bodies(node: Node) -> tuple[Element | None, Element | None]:
             content = other
     summary = node.first(*_SUMMARY)
     return content, summary if summary and summary.text != content.text else None
-
-
-def _html(
-    node: Node, content: Element | None, summary: Element | None, post: Post
-) -> tuple[str | None, str | None]:
-    """The content and the summary. News sites keep the article for a search engine, beside a teaser."""
-    article = node.first(*_FULL_TEXT)
-    if article and (not content or _outdoes(article, content)):
-        content, summary = article, summary or content
-    return prose.as_html(content, post), prose.as_html(summary, post)
 
 
 def _outdoes(article: Element, content: Element) -> bool:

@@ -27,8 +27,8 @@ def clean_html(markup: str, place: Place | str) -> str:
     """
     if isinstance(place, str):
         with growth.bounded(len(markup)) as allowance:
-            page = Place.of_page(place)
-            return allowance.read_part(len(markup), lambda: clean_html(markup, page))
+            allowance.start_part(len(markup))
+            return clean_html(markup, Place.of_page(place))
     if _is_only_words(markup):
         return markup.strip()
     return _mended_and_sanitised(show_formulas(fit_to_parse(markup)), place)
