@@ -26,6 +26,11 @@ ARTICLE = (
     "<p>Sow thinly, water in the evening, and keep the pigeons off with a net until the plants are tall.</p>"
     "<p>Last year's crop was ready in fourteen weeks, and there was enough to give half of it away.</p>"
 )
+REPORT = (
+    "<p>The council said in a statement that it would publish the details by the end of the week.</p>"
+    "<p>Traders near the harbour had mixed views, and several asked to be told sooner next time.</p>"
+    "<p>A public meeting will be held in the town hall, where residents can put their questions.</p>"
+)
 
 
 @dataclass
@@ -33,6 +38,8 @@ class Post:
     number: int
     title: str
     at: float = field(default_factory=time.time)
+    # A sentence that is on its page, but not in its feed.
+    text: str = ""
 
 
 def daily(*titles: str, first: int = 1, days_ago: int = 1) -> list[Post]:
@@ -64,6 +71,7 @@ class SampleSites:
             "/podcast/feed.xml": self._podcast,
             "/new-host/night-sky.xml": self._podcast,
             "/news/sitemap.xml": self._news_sitemap,
+            "/news/local.xml": lambda: self._rss("Local News", "/news/", self._items("/news", self.stories)),
             "/alerts/feed.xml": self._alerts,
             "/members/feed.xml": self._members,
         }
@@ -71,15 +79,18 @@ class SampleSites:
             return pages[path]()
         for post in self.old_posts + self.posts:
             if path == f"/blog/{self.blog_path}/{post.number}":
-                return _page(post.title, f"<article><h1>{escape(post.title)}</h1>{ARTICLE}</article>")
+                return _article(post, ARTICLE)
+        for story in self.stories:
+            if path == f"/news/{story.number}":
+                return _article(story, REPORT)
         return None
 
-    def act(self, path: str, title: str) -> str | None:
+    def act(self, path: str, title: str, text: str = "") -> str | None:
         """Do what a POST to this path asks for, and say what was done."""
         match path:
             case "/blog/publish" | "/news/publish":
                 posts = self.posts if path == "/blog/publish" else self.stories
-                posts.append(Post(posts[-1].number + 1, title))
+                posts.append(Post(posts[-1].number + 1, title, text=text))
                 return f"Published: {title}"
             case "/blog/correct":
                 self.posts[-1].title = title
@@ -171,6 +182,11 @@ class SampleSites:
         return f'<rss version="2.0" {NAMESPACES}><channel>{channel}</channel></rss>'
 
 
+def _article(post: Post, body: str) -> str:
+    lead = f"<p>{escape(post.text)}</p>" if post.text else ""
+    return _page(post.title, f"<article><h1>{escape(post.title)}</h1>{lead}{body}</article>")
+
+
 def _page(title: str, body: str, head: str = "") -> str:
     return f"<!doctype html><html><head><title>{escape(title)}</title>{head}</head><body>{body}</body></html>"
 
@@ -193,7 +209,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         form = dict(parse_qsl(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()))
-        done = self.server.sites.act(self.path, form.get("title", "Untitled"))
+        done = self.server.sites.act(self.path, form.get("title", "Untitled"), form.get("text", ""))
         self._answer(done and f"{done}\n", "text/plain")
 
     def _answer(self, text: str | None, content_type: str) -> None:

@@ -53,20 +53,21 @@ def read_log(
 
 
 def _catch_up(api: Transport, refused: str, filters: Values, reason: str) -> Iterator[Event | CatchUp]:
-    types = filters["types"].split(",") if filters["types"] else ["entry.created", "entry.removed"]
-    # Nothing tells which entries the app has had, so all are backfill, which it may not want.
-    wanted = set() if filters["backfill"] is False else {name.strip() for name in types}
-    wants_entries = bool(wanted & {"entry.created", "entry.removed"})
-    query = {"limit": PAGE if wants_entries else 1}
+    wanted = {"entry.created", "entry.removed"}
+    if filters["types"]:
+        wanted &= {name.strip() for name in filters["types"].split(",")}
+    if filters["backfill"] is False:  # Nothing tells which entries the app has had, so all count as backfill.
+        wanted.clear()
+    query = {"limit": PAGE if wanted else 1}
     # Entries are listed by a feed or a reader, but not both.
     query |= {name: filters[name] for name in (["feed"] if filters["feed"] else ["reader", "folder"])}
     entries = api._listing("entries", "before", "/v1/entries", query, patient=True)
     assert entries.cursor
 
     yield _notice("catch_up.started", refused, reason)
-    for entry in entries if wants_entries else ():
+    for entry in entries if wanted else ():
         event = _as_event(entry, refused)
-        if event["type"] in wanted:
+        if event["type"] in wanted and filters["entry"] in (None, entry["id"]):
             yield event
     yield _notice("catch_up.finished", entries.cursor, reason)
 

@@ -167,6 +167,8 @@ class _Log:
         head, entries, before = self.read(partial(page, before=None))
         yield notice("catch_up.started", refused)
         while wanted.backfill:
+            if wanted.entry:
+                entries = [entry for entry in entries if (entry["id"], entry["feed_id"]) in wanted.entry]
             as_events = (_as_backfill(entry, refused) for entry in entries)
             yield from (event for event in as_events if not wanted.types or event["type"] in wanted.types)
             if before is None:

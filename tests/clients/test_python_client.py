@@ -116,6 +116,34 @@ def test_the_cursor_moves_past_what_the_filters_leave_out(client, publish, tmp_p
     assert file.read_text().strip() == seen[-1] == client.read_events()["next"]
 
 
+def test_a_story_in_two_feeds_comes_once_across_restarts(crawler, client, origin, tmp_path):
+    def follow():
+        return client.follow(cursor_file=tmp_path / "cursor", once_per_story=True, until_caught_up=True)
+
+    def publish(section, *numbers):
+        links = {n: origin.url(f"/story/{n}?utm_source={section}") for n in numbers}
+        unlinked = item(0, guid=section, link=None, title=f"Only in {section}")
+        origin.serve(
+            f"/{section}", rss(*(item(n, guid=link, link=link) for n, link in links.items()), unlinked)
+        )
+        crawler.add(origin.url(f"/{section}"))
+        crawler.check()
+
+    publish("a", 2, 1)
+    publish("b", 1)
+    assert titles(follow()) == ["Only in a", "Post 1", "Post 2", "Only in b"]
+    publish("a", 3, 2, 1)
+    assert titles(islice(follow(), 1)) == ["Post 3"]  # The loop did not finish with it.
+    publish("b", 3, 2, 1)
+    news = list(follow())
+    assert titles(news) == ["Post 3", "Post 2"]  # That one had come only as backfill.
+    for _ in range(2):
+        client.order_articles(entries=[news[0]["entry_id"]])
+        crawler.run_jobs()
+    assert len(crawler.events("article.ready")) == 2
+    assert [event["type"] for event in follow()] == ["article.ready"]
+
+
 def test_following_waits_out_an_outage(new_crawler, origin, caplog):
     crawler = new_crawler(listen=f"127.0.0.1:{free_port()}")
     events = Client(f"http://{crawler.services.settings.listen}", TOKEN).follow()
