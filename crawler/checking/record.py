@@ -14,6 +14,7 @@ from crawler.entries.feed_fields import store_feed_fields
 from crawler.entries.ingest import ingest
 from crawler.model import MINUTE, Answer, CheckReason, Fault, Feed, Outcome
 from crawler.policy import check_requests, health, hub_discovery, push
+from crawler.policy.posts import ask_for_news_since
 from crawler.policy.rules import Policy
 from crawler.policy.transitions import finish_check
 from crawler.store import leases
@@ -137,6 +138,8 @@ def _record_checks(editor: Editor, attempts: list[Attempt]) -> None:
         answer = attempt.answer
         if answer.outcome.succeeded and (target := follow_move(editor, feed, answer, document)):
             merges[feed.id] = target
+            if feed.posts.news_since is not None:  # The target's first fetch will stand for this one's.
+                ask_for_news_since(target.posts, feed.posts.news_since)
         if document and (feed.posts.stored or feed.id not in merges):
             documents[feed.id] = document
     redirects.remember_hosts(editor, attempts)

@@ -57,6 +57,19 @@ def test_it_also_ends_a_spell_with_no_reader_and_is_then_forgotten(crawler, api,
         assert news(crawler) == ["Post 1"]
 
 
+def test_it_goes_along_when_the_url_turns_out_to_be_another_new_feed_s(crawler, api, origin):
+    origin.serve("/a", status=301, headers={"Location": "/b"})
+    # Only the request that was redirected is answered, so the other feed's first fetch comes later.
+    origin.route("/b", lambda _: (200, {}, posts(1, 3)) if origin.hits("/a") else (500, {}, ""))
+    crawler.add(origin.url("/b"))
+    crawler.poll()
+    subscribe(api, origin, "ann", news_since=hours_ago(2))
+    crawler.poll()
+    crawler.check()
+    assert crawler.events("feed.merged")
+    assert news(crawler) == ["Post 1"]
+
+
 def test_an_import_sets_an_interval_and_says_what_it_ignored(crawler, api, origin):
     origin.serve("/a", posts(1, 3))
     file = OPML.format(origin.url(""))
