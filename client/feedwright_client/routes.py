@@ -720,7 +720,7 @@ class Routes(Transport):
         """
         return self._listing("tokens", "after", "/v1/tokens", {})
 
-    def create_token(self, *, name: str, scopes: list[api.crawler__tokens__scopes__Scope]) -> api.NewToken:
+    def create_token(self, *, name: str, scopes: list[api.Scope]) -> api.NewToken:
         """POST /v1/tokens
 
         Make a token with these scopes. It needs the main token.

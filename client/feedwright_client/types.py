@@ -30,6 +30,21 @@ class Article(TypedDict):
     error: str | None
 
 
+class ArticleEvent(TypedDict):
+    cursor: str
+    at: str
+    feed_id: int
+    # Only to a webhook: a failover or a restore has undone events that it was sent.
+    rewound: NotRequired[bool]
+    type: Literal["article.ready"]
+    entry_id: int
+    # As it is now; null once retention has removed it.
+    entry: Entry | None
+    # The reader that the request named.
+    reader: str | None
+    article: Article
+
+
 class Attachment(TypedDict):
     """A transcript or a chapters file."""
 
@@ -492,7 +507,7 @@ Outcome = Literal[
 
 
 class Pause(TypedDict):
-    scope: crawler__policy__pauses__Scope
+    scope: Literal["everything", "egress", "host"]
     # The egress or the domain. Empty if everything is paused.
     name: str
     reason: str
@@ -560,6 +575,9 @@ class Report(TypedDict):
 class Sample(TypedDict):
     title: str | None
     published_at: str | None
+
+
+Scope = Literal["metrics", "read", "write", "operator", "admin"]
 
 
 class Show(TypedDict):
@@ -652,7 +670,7 @@ class Subscription(TypedDict):
 
 class Token(TypedDict):
     name: str
-    scopes: list[crawler__tokens__scopes__Scope]
+    scopes: list[Scope]
     created_at: str
 
 
@@ -743,6 +761,4 @@ class Week(TypedDict):
     checks: list[int] | None
 
 
-crawler__policy__pauses__Scope = Literal["everything", "egress", "host"]
-crawler__tokens__scopes__Scope = Literal["metrics", "read", "write", "operator", "admin"]
-Event = EntryEvent | FeedEvent
+Event = ArticleEvent | EntryEvent | FeedEvent

@@ -4,6 +4,7 @@ import re
 
 from pydantic import TypeAdapter
 
+from crawler.model import EVENT_TYPES
 from crawler.store import views
 from crawler.web.api import shapes
 from crawler.web.errors import ErrorAnswer
@@ -31,6 +32,14 @@ def test_every_route_needs_the_token_and_documents_the_one_error(api):
         assert about["responses"]["4XX"]["content"]["application/json"]["schema"]["$ref"].endswith(
             "/ErrorAnswer"
         )
+
+
+def test_the_schema_describes_every_type_of_event_and_no_two_schemas_share_a_name(api):
+    schemas = api.get("/openapi.json").json()["components"]["schemas"]
+    assert set(schemas["EventPage"]["properties"]["events"]["items"]["discriminator"]["mapping"]) == set(
+        EVENT_TYPES
+    )
+    assert [name for name in schemas if "__" in name] == []
 
 
 def test_every_error_has_the_one_shape_and_names_its_cause(api):

@@ -23,3 +23,7 @@ for event in client.follow(cursor_file="cursor"):
 
 for event in verify_webhook("whsec_AA==", b"{}", {"webhook-id": "1"}):
     assert_type(event["at"], str)
+
+for event in client.follow(once_per_story=True):
+    if event["type"] == "article.ready":
+        assert_type(event["article"]["text"], str | None)

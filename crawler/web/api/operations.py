@@ -1,7 +1,7 @@
 """Running the installation over HTTP: its status, pauses, budgets and opt-outs."""
 
 import time
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query, Response
 from pydantic import AfterValidator, Field
@@ -13,7 +13,7 @@ from crawler.policy.words import printable
 from crawler.politeness import choices, overrides, pausing
 from crawler.politeness.choices import OptOut
 from crawler.politeness.overrides import Budget
-from crawler.store.shapes import JSON, Time, about
+from crawler.store.shapes import JSON, Time, about, stored_from
 from crawler.store.views import rfc3339
 from crawler.web.access import FOR_ADMINS
 from crawler.web.api.wire import Body, Name, answer
@@ -35,7 +35,8 @@ class PauseWanted(Body):
 
 
 class Pause(TypedDict):
-    scope: pauses.Scope
+    # Named in the schema, this type would clash with a token's `Scope`.
+    scope: Annotated[pauses.Scope, stored_from(Literal["everything", "egress", "host"])]
     name: Annotated[str, about("The egress or the domain. Empty if everything is paused.")]
     reason: str
     since: Time

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from crawler.model import EVENT_TYPES, EntryEventType, EventType, FeedEventType
 from crawler.monitor.waiting import Waiting
 from crawler.store.shapes import (
+    ArticleEvent,
     Check,
     Entry,
     EntryEvent,
@@ -57,11 +58,14 @@ def _admit_other_events(schema: dict[str, Any]) -> None:
     """Without this, a client generated today would fail at the first event of a new type."""
     schema["oneOf"] = schema.pop("anyOf")
     kinds = {"EntryEvent": get_args(EntryEventType), "FeedEvent": get_args(FeedEventType)}
+    kinds["ArticleEvent"] = ("article.ready",)
     mapping = {name: f"#/components/schemas/{kind}" for kind, names in kinds.items() for name in names}
     schema["discriminator"] = {"propertyName": "type", "mapping": mapping}
 
 
-AnyEvent = Annotated[EntryEvent | FeedEvent | OtherEvent, Field(json_schema_extra=_admit_other_events)]
+AnyEvent = Annotated[
+    ArticleEvent | EntryEvent | FeedEvent | OtherEvent, Field(json_schema_extra=_admit_other_events)
+]
 
 
 class WebhookPayload(TypedDict):
