@@ -37,7 +37,7 @@ def _config() -> dict[str, Any]:
         "task_publish_retry_policy": {"max_retries": 1},
         "task_default_queue": JOBS_QUEUE,
         "task_ignore_result": True,
-        "worker_pool": "threads",
+        "worker_pool": "tasks.pool:SupervisedPool",
         "worker_concurrency": CHECK_THREADS + JOB_THREADS,
         "worker_prefetch_multiplier": 1,
         "worker_send_task_events": True,

@@ -14,7 +14,7 @@ from tests.support.web import serving
 WITHOUT_OWNER_COLUMN = {
     *("feeds", "schedules", "readers", "articles", "icons"),
     *("counters", "form_uses", "hosts", "installation", "leases", "optouts", "pauses", "proofs", "tokens"),
-    *("server_budgets", "server_tickets"),
+    *("server_budgets", "server_tickets", "job_lanes", "robots"),
 }
 
 

@@ -27,6 +27,7 @@ _BODIES: dict[str, Any] = {
     "change_feed": {"url": "https://example.org/feed.xml"},
     "refresh_feed": {"force": False},
     "import_opml": _FEED,
+    "order_articles": {"entries": [1]},
     "put_reader": {"plan": "pro"},
     # A name that can never resolve, so that trying it out sends nobody your events.
     "create_webhook": {"url": "https://app.example/feedwright"},
