@@ -119,8 +119,14 @@ def serve() -> None:
 def migrate() -> None:
     """Create or upgrade the database's schema."""
     db = context.open_services(check_schema=False).db
+    before = db.revision()
     db.migrate()
     print(f"The schema is at revision {db.revision()}")
+    if before and before != db.revision():
+        if db.admits_code_for(before):
+            print("The previous version can still run on it.")
+        else:
+            print("The previous version cannot run on it: stop any of its processes that are left.")
 
 
 def _stop_on_signal() -> threading.Event:

@@ -170,6 +170,11 @@ class Database:
             oldest_code = upgrade(tx.connection)
             tx.upsert(installation, [{"name": OLDEST_CODE, "value": oldest_code}])
 
+    def admits_code_for(self, revision: str) -> bool:
+        """Whether the code of an earlier revision can run on this schema."""
+        with self.read() as tx:
+            return (_oldest_code(tx) or REVISION) <= revision
+
     def _revision(self, tx: Transaction) -> str | None:
         if not self.engine.dialect.has_table(tx.connection, "alembic_version"):
             return None
@@ -253,12 +258,13 @@ class Database:
         )
 
 
-def _require_compatible(tx: Transaction, revision: str) -> None:
+def _oldest_code(tx: Transaction) -> str | None:
     """Older code cannot read a newer migration's file, so `migrate` leaves the verdict in the database."""
-    if revision == REVISION:
-        return
-    oldest_code = tx.execute(select(installation.c.value).where(installation.c.name == OLDEST_CODE)).scalar()
-    if (oldest_code or revision) > REVISION:
+    return tx.execute(select(installation.c.value).where(installation.c.name == OLDEST_CODE)).scalar()
+
+
+def _require_compatible(tx: Transaction, revision: str) -> None:
+    if revision != REVISION and (_oldest_code(tx) or revision) > REVISION:
         raise InvalidInput(
             f"a newer Feedwright has migrated the database to revision {revision}, which code for {REVISION} "
             "cannot run on: start the newer one, or restore a backup"

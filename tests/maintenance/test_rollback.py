@@ -37,6 +37,7 @@ def next_version(tmp_path, processes):
             command = [sys.executable, "-m", "tasks", *arguments]
             done = subprocess.run(command, cwd=tree, env=processes.environment(), capture_output=True)
             assert done.returncode == 0, done.stderr
+            return done.stdout.decode()
 
         return run
 
@@ -44,28 +45,31 @@ def next_version(tmp_path, processes):
 
 
 def test_older_code_crawls_on_a_schema_that_allows_it(processes, next_version, origin, postgres_url):
+    processes.run("migrate")
     sqlite_file = processes.settings["database_url"].removeprefix("sqlite:///")
+    processes.settings["database_url"] = postgres_url
+    processes.run("migrate")
     newer = next_version("older_code_can_run = True")
+    assert "can still run" in newer("migrate")
     origin.serve("/feed", rss(1))
-    newer("add", origin.url("/feed"))
+    processes.run("add", origin.url("/feed"))
     newer("poll")
 
     assert NEXT in processes.run("migrate").stdout
     origin.serve("/feed", rss(2, 1))
     processes.run("refresh", "1")
     processes.run("poll")
-    newer("refresh", "1")
+    processes.run("refresh", "1")
     newer("poll")
     assert len(processes.crawler.events("entry.created")) == 2
 
-    processes.crawler.db.close()
-    refused = processes.run("transfer", sqlite_file, database_url=postgres_url, check=False)
+    refused = processes.run("transfer", sqlite_file, check=False)
     assert "transfer with that one" in refused.stderr
 
 
-def test_a_migration_that_says_nothing_shuts_older_code_out(processes, next_version, postgres_url):
-    processes.settings["database_url"] = postgres_url
-    next_version("")("migrate")
+def test_a_migration_that_says_nothing_shuts_older_code_out(processes, next_version):
+    processes.run("migrate")
+    assert "cannot run" in next_version("")("migrate")
     for command in ("migrate", "poll"):
         refused = processes.run(command, check=False)
         assert refused.returncode == 1

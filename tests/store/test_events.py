@@ -22,7 +22,8 @@ def db(new_crawler, postgres_url):
 
 
 def mark(tx, *marks):
-    tx.events += [Event("feed.gap", each, time.time()) for each in marks]
+    """Each mark travels as the entry id of an event, which is shown even though there is no such entry."""
+    tx.events += [Event("entry.removed", 1, time.time(), entry_id=each) for each in marks]
 
 
 def write(db, *marks):
@@ -33,7 +34,7 @@ def write(db, *marks):
 def read(db, after=None, limit=1000):
     with db.read() as tx:
         found, cursor = events.read(tx, after, limit)
-    return [event["feed_id"] for event in found], cursor
+    return [event["entry_id"] for event in found], cursor
 
 
 def test_a_transaction_that_began_first_and_commits_last_is_not_skipped(db):
