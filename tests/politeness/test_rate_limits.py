@@ -15,6 +15,7 @@ from crawler.model import DAY, HOUR, MINUTE, Listed
 from crawler.monitor.overview import notable_hosts
 from crawler.monitor.waiting import waiting_of
 from crawler.policy.rate_limits import stated_allowance
+from crawler.scheduling.dispatch import Pool, dispatch
 from crawler.subscriptions.subscribing import subscribe
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
@@ -68,7 +69,7 @@ class LimitedHost:
                 self.refusals += left < 0
                 stated = {"x-ratelimit-remaining": f"{max(left, 0)}.0"}
                 stated["x-ratelimit-reset"] = str(int(self._ends_at - time.time()))
-            time.sleep(0.05)
+            time.sleep(0.3 if most == 1 else 0.05)  # So that a second request would not wait for the answer.
             headers = stated if states_it else {}
             if left < 0:
                 return 429, headers, ""
@@ -105,15 +106,14 @@ def test_a_limit_that_resets_within_seconds_is_waited_for(crawler, origin):
 
 def test_checks_and_other_requests_share_the_limit_and_take_turns(each_crawler, origin, clock):
     crawler, host = each_crawler, LimitedHost(origin, 1, window=10 * MINUTE)
-    article = Request(origin.url("/feed?article"))
+    article = Request(origin.url("/feed?article"), waits_for_budget=False)
     follow(crawler, origin, 3)
     crawler.poll()
     with pytest.raises(FetchError) as refused:
         crawler.services.fetch(article)
     clock(refused.value.retry_at - time.time())
-    with crawler.running():
-        time.sleep(0.2)
-        assert crawler.services.fetch(article).status == 200
+    assert dispatch(crawler.db, crawler.services.settings, [Pool("default", 10)], time.time()) == []
+    assert crawler.services.fetch(article).status == 200
     crawler.poll()
     assert (len(origin.requests), len(crawler.entries()), host.refusals) == (2, 1, 0)
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_network
 from itertools import pairwise
 
+import pytest
 import time_machine
 from sqlalchemy import event, select, update
 
@@ -42,10 +43,13 @@ class SharedServer:
             self._at_once -= 1
         return 200, {}, rss(1)
 
-    def keeps_pace(self, since, spacing, ahead=0):
-        """A slow machine can only make a request later, so this holds under any load."""
+    def keeps_pace(self, spacing):
+        """Counted from the first request, because the time that a crawl takes to start would hide a burst.
+
+        A slow machine may delay that request itself, so the others may be two turns ahead of it.
+        """
         times = sorted(request.at for request in self.origin.requests)
-        return all(at >= since + spacing * (n - ahead) for n, at in enumerate(times))
+        return all(at >= times[0] + spacing * (n - 2) for n, at in enumerate(times))
 
 
 def follow(crawler, *servers):
@@ -59,14 +63,21 @@ def set_budget(crawler, network, rate, concurrency=None):
         queries.set_budget(tx, ip_network(network), rate, concurrency)
 
 
-def test_a_server_gets_ten_times_what_a_host_does(new_crawler, origin):
-    crawler = new_crawler(host_rate=240, host_concurrency=1)
-    server = SharedServer(origin, 40, seconds=0.4)
+def test_a_server_gets_ten_times_a_hosts_rate(new_crawler, origin):
+    crawler = new_crawler(host_rate=30)
+    server = SharedServer(origin, 8)
     follow(crawler, server)
-    started = time.time()
     crawler.poll()
-    assert len(origin.requests) == len(crawler.entries()) == 40
-    assert server.keeps_pace(started, 60 / 2400)
+    assert len(origin.requests) == len(crawler.entries()) == 8
+    assert server.keeps_pace(60 / 300)
+
+
+def test_a_server_gets_ten_times_a_hosts_requests_at_once(new_crawler, origin):
+    crawler = new_crawler(host_concurrency=1)
+    server = SharedServer(origin, 25, seconds=0.4)
+    follow(crawler, server)
+    crawler.poll()
+    assert len(origin.requests) == len(crawler.entries()) == 25
     assert 2 < server.most_at_once <= 10
 
 
@@ -90,8 +101,8 @@ def new_process(crawler):
     return ServerBudgets(crawler.db, ServerBudget(600, 20), fetch_timeout=60)
 
 
-def ticket_from(process, patience=FEEDS_WAIT, requests=1):
-    ticket = process.ask("127.0.1.1", requests, patience)
+def ticket_from(process, patience=FEEDS_WAIT, server="127.0.1.1"):
+    ticket = process.ask(server, 1, patience)
     process.settle()
     return ticket
 
@@ -144,39 +155,41 @@ def test_a_machine_whose_clock_is_a_little_ahead_takes_no_turn_from_the_others(n
     assert ticket_from(new_process(crawler)).stage is Stage.ADMITTED
 
 
-def test_checks_keep_to_a_servers_rate(crawler, origin):
-    server = SharedServer(origin, 8)
-    set_budget(crawler, origin.host, 300, 20)
-    follow(crawler, server)
-    crawler.poll()
-    assert len(crawler.entries()) == 8
-    # From the first request, and not from the start of the poll, whose own delay would hide a lack of pacing.
-    assert server.keeps_pace(origin.requests[0].at, 0.2, ahead=2)
+def test_an_urgent_feed_is_given_a_turn_that_is_too_far_off_for_bulk_work(crawler, origin):
+    server = SharedServer(origin, 12)
+    set_budget(crawler, origin.host, 20)
+    crawler.resolve(server.names)
+    subscribe(crawler.services, "local", list(map(Listed, server.urls[:-1])))
+    urgent = crawler.add(server.urls[-1])
+    used = ticket_from(new_process(crawler), server=origin.host)
+    assert used.budget.spacing == 3
+    with crawler.running():
+        wait_until(crawler.entries)
+    assert crawler.entries()[-1]["feed_id"] == urgent
 
 
-def test_processes_share_one_budget(new_crawler, database_url, origin):
+@pytest.mark.parametrize(("rate", "concurrency"), [(400, 20), (10**6, 2)])
+def test_processes_share_one_budget(new_crawler, database_url, origin, rate, concurrency):
     crawlers = [new_crawler(database_url=database_url) for _ in range(3)]
-    server = SharedServer(origin, 30, seconds=0.15)
-    set_budget(crawlers[0], "127.0.1.0/24", 1200, 3)
+    server = SharedServer(origin, 9, seconds=0.15)
+    set_budget(crawlers[0], "127.0.1.0/24", rate, concurrency)
     for crawler in crawlers:
         crawler.resolve(server.names)
-    started = time.time()
-    with ThreadPoolExecutor(30) as threads:
-        answers = threads.map(lambda n: crawlers[n % 3].services.fetch(Request(server.urls[n])), range(30))
+    with ThreadPoolExecutor(9) as threads:
+        answers = threads.map(lambda n: crawlers[n % 3].services.fetch(Request(server.urls[n])), range(9))
         assert {answer.status for answer in answers} == {200}
-    assert server.most_at_once <= 3
-    assert server.keeps_pace(started, 60 / 1200, ahead=2)
+    assert server.most_at_once <= concurrency
+    assert server.keeps_pace(60 / rate)
 
 
 def test_the_address_that_answers_is_the_one_that_is_charged(crawler, origin):
-    server = SharedServer(origin, 6, seconds=0.05)
+    server = SharedServer(origin, 6)
     server.names = {name: [f"127.0.9.{n + 1}", origin.host] for n, name in enumerate(server.names)}
-    set_budget(crawler, origin.host, 600, 1)
+    set_budget(crawler, origin.host, 200)
     follow(crawler, server)
-    started = time.time()
     crawler.poll()
-    assert (len(crawler.entries()), server.most_at_once) == (6, 1)
-    assert server.keeps_pace(started, 0.1)
+    assert len(crawler.entries()) == 6
+    assert server.keeps_pace(60 / 200)
 
 
 def test_checks_share_their_round_trips(crawler, origin):

@@ -55,6 +55,14 @@ def test_a_delayed_job_waits_for_its_time_without_a_thread_unless_it_is_flushed(
     tick_until(pool, lambda: done == ["soon", "later"], flush=True)
 
 
+def test_a_job_whose_time_has_come_goes_before_those_that_have_none():
+    pool, done = ElasticThreadPool(1), []
+    pool.schedule(lambda: done.append("any time"))
+    pool.schedule(lambda: done.append("its turn"), at=time.time() + 3600)
+    tick_until(pool, lambda: len(done) == 2, flush=True)
+    assert done == ["its turn", "any time"]
+
+
 def test_a_crash_costs_no_thread_and_idle_threads_end(monkeypatch):
     monkeypatch.setattr("crawler.threads.IDLE_TIMEOUT", 0.05)
     pool, done = ElasticThreadPool(1), threading.Event()
