@@ -134,3 +134,35 @@ def test_the_commands_presume_it_too(processes, tmp_path):
     assert "hunter2" not in processes.run("add", URL + "a").stdout
     processes.run("add", URL + "b", "--no-private")
     assert [feed["private"] for feed in processes.crawler.feeds()] == [True, True, False]
+
+
+@pytest.mark.parametrize("secret", ["/from?token=hunter2", "/to?token=hunter2"])
+def test_a_private_feed_is_merged_neither_way(crawler, origin, secret):
+    source, target = (secret, "/to") if secret.startswith("/from") else ("/from", secret)
+    origin.serve("/from", status=301, headers={"Location": target})
+    origin.serve("/to", rss(1))
+    ids = [crawler.add(origin.url(path), reader) for path, reader in [(target, "ann"), (source, "bob")]]
+    crawler.poll()
+    assert [crawler.feed(feed_id)["id"] for feed_id in ids] == ids
+
+
+def test_a_former_url_with_a_secret_splits_off_as_a_private_feed(crawler, origin):
+    origin.serve("/members", rss(2))
+    origin.serve("/free", rss(1))
+    secret = origin.url("/members?token=hunter2")
+    crawler.add(secret, "ann", private=False)
+    change_feed(crawler.services, 1, url=origin.url("/free"), new_headers=None)
+    crawler.poll()
+    crawler.add(secret, "bob")
+    crawler.poll()
+    with crawler.db.read() as tx:
+        [bobs] = views.subscription_page(tx, "bob", after=0, limit=9)
+    assert (bobs["feed"]["url"], bobs["private"], bobs["feed"]["private"]) == (secret, True, True)
+    assert not crawler.feed(1)["private"]
+
+
+def test_its_error_is_stored_without_its_path(crawler, origin):
+    origin.serve("/s3cret", status=302, headers={"Location": "http://127.0.1.1:port/s3cret"})
+    crawler.add(origin.url("/s3cret?token=hunter2"))
+    crawler.poll()
+    assert "s3cret" not in crawler.record().health.error
