@@ -93,7 +93,8 @@ class Secret:
 
     def cut_from(self, text: str) -> str:
         """Text or HTML in which each address that may hold the secret ends after its origin."""
-        text = _ADDRESS.sub(self._cut, text)
+        if "://" in text:
+            text = _ADDRESS.sub(self._cut, text)
         for piece in self._in_text:
             text = text.replace(piece, "…")
         return text

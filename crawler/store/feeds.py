@@ -30,6 +30,14 @@ LARGEST_ID = 2**63 - 1
 
 T = TypeVar("T")
 
+_target = feeds.alias()
+_SECRETS = select(
+    feeds.c.id,
+    feeds.c.private | func.coalesce(_target.c.private, False),
+    feeds.c.url,
+    feeds.c.secret_addresses,
+).outerjoin_from(feeds, _target, feeds.c.merged_into == _target.c.id)
+
 
 def storable_id(number: int) -> int:
     """An id from outside, brought into a column's range so that it finds nothing instead of failing."""
@@ -71,13 +79,7 @@ def find(tx: Transaction, name: int | str, *, follow_merge: bool = True) -> int:
 
 def secrets_of(tx: Transaction, ids: Collection[int]) -> dict[int, Secret | None]:
     """What must be hidden of each feed that exists: None for a public one."""
-    target = feeds.alias()
-    is_private = feeds.c.private | func.coalesce(target.c.private, False)
-    query = (
-        select(feeds.c.id, is_private, feeds.c.url, feeds.c.secret_addresses)
-        .outerjoin_from(feeds, target, feeds.c.merged_into == target.c.id)
-        .where(tx.among(feeds.c.id, ids))
-    )
+    query = _SECRETS.where(tx.among(feeds.c.id, ids))
     return {
         feed_id: Secret([url, *read_column("secret_addresses", others)]) if private else None
         for feed_id, private, url, others in tx.execute(query)
