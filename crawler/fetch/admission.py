@@ -16,8 +16,10 @@ class Turn(Protocol):
 
 
 class Admit(Protocol):
-    def __call__(self, name: str, *, for_proof: bool, wait: bool) -> AbstractContextManager[Turn]:
-        """Waits until the host has budget, or raises FetchError."""
+    def __call__(
+        self, name: str, *, for_proof: bool, wait: bool, is_follow_up: bool
+    ) -> AbstractContextManager[Turn]:
+        """Waits until the host has budget, or raises FetchError. A follow-up is a redirect on the host."""
 
 
 class _AnyTime:
@@ -28,5 +30,5 @@ class _AnyTime:
         pass
 
 
-def admit_all(name: str, *, for_proof: bool, wait: bool) -> AbstractContextManager[Turn]:
+def admit_all(name: str, *, for_proof: bool, wait: bool, is_follow_up: bool) -> AbstractContextManager[Turn]:
     return nullcontext(_AnyTime())

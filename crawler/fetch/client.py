@@ -146,8 +146,9 @@ class Client:
     def _hop(self, trip: _Trip) -> Response:
         host = urls.hostname(trip.url)
         request = trip.request
-        wait = request.waits_for_budget and (request.waits_for_other_hosts or not trip.has_left_its_host)
-        with trip.admit(host, for_proof=request.for_proof, wait=wait) as turn:
+        wait = request.waits_for_other_hosts or not trip.has_left_its_host
+        is_follow_up = bool(trip.hops) and not trip.has_left_its_host
+        with trip.admit(host, for_proof=request.for_proof, wait=wait, is_follow_up=is_follow_up) as turn:
             while True:
                 with _OnTheClock(trip):
                     server = trip.connections.server_of(host)

@@ -10,11 +10,9 @@ _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS)
 
 
 class FetchError(FeedwrightError):
-    def __init__(self, outcome: Outcome, message: str, *, retry_at: float | None = None) -> None:
+    def __init__(self, outcome: Outcome, message: str) -> None:
         super().__init__(printable(redact(message)))
         self.outcome = outcome
-        # If it was postponed for lack of budget: about when there will be some.
-        self.retry_at = retry_at
         # The redirects that were met before it, and whether a later request could go on from the last.
         self.hops: list[Hop] = []
         self.is_resumable = False

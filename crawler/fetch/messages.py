@@ -44,8 +44,6 @@ class Request:
     timeout: float | None = None
     # A publisher who has opted out may ask us to read the file that proves a new choice.
     for_proof: bool = False
-    # If its host has no budget: wait a while for some, or else fail at once as postponed.
-    waits_for_budget: bool = True
     # If a redirect leads to another host that is busy: wait for it, or else fail at once as postponed.
     waits_for_other_hosts: bool = True
     # Redirects that an earlier request met. This one goes on from the last.

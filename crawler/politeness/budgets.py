@@ -54,14 +54,14 @@ class HostBudget:
             while not self._closed:
                 now = time.time()
                 if not despite_pause and (self.is_throttled or self.used_up_until > max(give_up_at, now)):
-                    raise _busy(self.visit.host, max(self.used_up_until, now + MINUTE * self.is_throttled))
+                    raise _busy(self.visit.host)
                 start_at = max(self.next_request_at, 0 if despite_pause else self.used_up_until)
                 if now >= start_at and self._in_flight < self.concurrency:
                     self._in_flight += 1
                     self.next_request_at = now + self.visit.spacing
                     return True
                 if now >= give_up_at + self.visit.spacing:
-                    raise _busy(self.visit.host, max(start_at, now + self.visit.spacing))
+                    raise _busy(self.visit.host)
                 self._changed.wait(start_at - now if now < start_at else 1)
             return False
 
@@ -114,9 +114,8 @@ class HostTurn:
 
     @contextmanager
     def at_server(self, address: str) -> Iterator[None]:
-        if retry_at := self._holder.wait_for_turn(address, SERVER_PATIENCE if self.wait else SHORT_PATIENCE):
-            problem = f"the server of {self.host} has no budget left just now"
-            raise FetchError(Outcome.POSTPONED, problem, retry_at=retry_at)
+        if not self._holder.wait_for_turn(address, SERVER_PATIENCE if self.wait else SHORT_PATIENCE):
+            raise FetchError(Outcome.POSTPONED, f"the server of {self.host} has no budget left just now")
         self.started_at = time.time()
         if self.budget:
             self.budget.delay_next_request(self.started_at)
@@ -169,7 +168,13 @@ class Budgets:
 
     @contextmanager
     def admit(
-        self, name: str, *, for_proof: bool, wait: bool, holder: TicketHolder | None = None
+        self,
+        name: str,
+        *,
+        for_proof: bool,
+        wait: bool,
+        is_follow_up: bool,
+        holder: TicketHolder | None = None,
     ) -> Iterator[HostTurn]:
         """Wrap one request to the host `name`. Only a proof of ownership passes an opt-out or a host's pause.
 
@@ -177,9 +182,9 @@ class Budgets:
         """
         own_holder = holder or TicketHolder(self.servers)
         turn = HostTurn(self._db, urls.budget_host(name), own_holder, for_proof=for_proof, wait=wait)
-        if holder and wait and turn.host in self._held:
-            # A check may need a second request, as for a redirect. If the host allows one a minute, a check
-            # that gave up and began again would never get further.
+        if wait and (is_follow_up or (holder and turn.host in self._held)):
+            # This may be the second request of a check or of a redirect. If the host allows one a minute,
+            # giving up and beginning again would never get further.
             turn.give_up_at += MINUTE
         self._refuse_if_stopped(name, turn)
         asked_at = time.monotonic()
@@ -228,7 +233,7 @@ class Budgets:
             free_at = now if turn.for_proof else max(now, host.paused_until)
             # A longer spacing or pause is not worth a thread, nor the time of whoever is waiting.
             if free_at >= turn.give_up_at + min(spacing, MINUTE):
-                raise _busy(turn.host, max(free_at, min(host.ready_at, now + spacing), now + 1))
+                raise _busy(turn.host)
             time.sleep(min(0.25, max(host.ready_at - now, 0.05)))
             yield False
             return
@@ -253,6 +258,5 @@ def paused_by_operator(host: str) -> FetchError:
     return FetchError(Outcome.POSTPONED, f"the operator has paused requests to {host}; try again later")
 
 
-def _busy(host: str, retry_at: float) -> FetchError:
-    problem = f"{host} is paused or has no budget left just now; try again later"
-    return FetchError(Outcome.POSTPONED, problem, retry_at=retry_at)
+def _busy(host: str) -> FetchError:
+    return FetchError(Outcome.POSTPONED, f"{host} is paused or has no budget left just now; try again later")

@@ -238,8 +238,8 @@ class TicketHolder:
             self._servers.close(self._ticket)
             self._ticket = None
 
-    def wait_for_turn(self, address: str, patience: float) -> float | None:
-        """Wait in this thread until a request may start. If it may not, returns when to try again."""
+    def wait_for_turn(self, address: str, patience: float) -> bool:
+        """Wait in this thread until a request may start. False if its turn does not come in time."""
         ticket = self.ticket_for(address, 1, patience)
         give_up_at = time.monotonic() + patience
         if ticket.stage is Stage.ASKED:
@@ -247,7 +247,7 @@ class TicketHolder:
         while ticket.stage is not Stage.ADMITTED:
             if ticket.stage is Stage.REFUSED or time.monotonic() >= give_up_at:
                 self.close()
-                return ticket.look_again_at
+                return False
             time.sleep(ROUND / 2)
             self._servers.settle_if_due()
             if time.time() >= ticket.good_until:
@@ -255,4 +255,4 @@ class TicketHolder:
         wait = self._servers.start_request(ticket) - time.time()
         if wait > 0:
             time.sleep(wait)
-        return None
+        return True

@@ -135,7 +135,7 @@ def borrow(
     if host.lease is None and now < checks_first_until:
         return host, False
     free = host.lease is None and host.ready_at <= now and (despite_pause or host.paused_until <= now)
-    if free or wait or host.paused_until > now:
+    if free or wait:
         # Whoever is refused by a pause comes back at its end, and checks would otherwise always be quicker.
         wanted_until = max(now, host.paused_until + BORROWER_HOLD) + BORROWER_HOLD
         change = {"ready_at": until, "wanted_until": 0} if free else {"wanted_until": wanted_until}

@@ -44,7 +44,7 @@ class Committer:
             self._store_in_its_place(attempt, error, others_were_stored=others_were_stored)
         while failure := self._try_to_record([], releases, ended_leases, TRIES_ALONE):
             if not isinstance(failure, Unavailable):
-                raise failure  # Otherwise the hosts would be held for as long as this process lives.
+                raise failure  # The process exits, and its leases then expire, which frees the hosts.
 
     def write(self, change: Callable[[], None], tries: int = TRIES_ALONE) -> Exception | None:
         """Waits for as long as the database is to blame. Returns the error if it refuses just this change."""

@@ -16,6 +16,7 @@ from crawler.monitor.overview import notable_hosts
 from crawler.monitor.waiting import waiting_of
 from crawler.policy.rate_limits import stated_allowance
 from crawler.scheduling.dispatch import Pool, dispatch
+from crawler.store import hosts
 from crawler.subscriptions.subscribing import subscribe
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
@@ -106,12 +107,13 @@ def test_a_limit_that_resets_within_seconds_is_waited_for(crawler, origin):
 
 def test_checks_and_other_requests_share_the_limit_and_take_turns(each_crawler, origin, clock):
     crawler, host = each_crawler, LimitedHost(origin, 1, window=10 * MINUTE)
-    article = Request(origin.url("/feed?article"), waits_for_budget=False)
+    article = Request(origin.url("/feed?article"))
     follow(crawler, origin, 3)
     crawler.poll()
-    with pytest.raises(FetchError) as refused:
+    with pytest.raises(FetchError):
         crawler.services.fetch(article)
-    clock(refused.value.retry_at - time.time())
+    with crawler.db.read() as tx:
+        clock(hosts.load(tx, origin.host).paused_until + 0.01 - time.time())
     assert dispatch(crawler.db, crawler.services.settings, [Pool("default", 10)], time.time()) == []
     assert crawler.services.fetch(article).status == 200
     crawler.poll()
@@ -126,6 +128,13 @@ def test_a_redirect_that_uses_up_the_limit_is_followed_after_the_reset(crawler, 
     crawler.poll()
     assert [request.path for request in origin.requests] == ["/moved", "/feed"]
     assert (crawler.titles(), host.refusals) == (["Post 1"], 0)
+
+
+def test_a_page_that_redirects_waits_for_the_reset_rather_than_begin_again(crawler, origin, monkeypatch):
+    monkeypatch.setattr("crawler.politeness.budgets.PATIENCE", 0.2)
+    host = LimitedHost(origin, 1, window=0.5)
+    assert crawler.services.fetch(Request(origin.url("/moved"))).status == 200
+    assert host.refusals == 0
 
 
 def test_a_feed_that_hangs_does_not_keep_a_new_hosts_others_waiting(crawler, origin, monkeypatch):

@@ -101,8 +101,8 @@ def new_process(crawler):
     return ServerBudgets(crawler.db, ServerBudget(600, 20), fetch_timeout=60)
 
 
-def ticket_from(process, patience=FEEDS_WAIT, server="127.0.1.1"):
-    ticket = process.ask(server, 1, patience)
+def ticket_from(process, patience=FEEDS_WAIT):
+    ticket = process.ask("127.0.1.1", 1, patience)
     process.settle()
     return ticket
 
@@ -155,17 +155,16 @@ def test_a_machine_whose_clock_is_a_little_ahead_takes_no_turn_from_the_others(n
     assert ticket_from(new_process(crawler)).stage is Stage.ADMITTED
 
 
-def test_an_urgent_feed_is_given_a_turn_that_is_too_far_off_for_bulk_work(crawler, origin):
-    server = SharedServer(origin, 12)
-    set_budget(crawler, origin.host, 20)
+def test_an_urgent_feed_goes_before_a_servers_backlog(crawler, origin):
+    server = SharedServer(origin, 13)
+    set_budget(crawler, origin.host, 16)
     crawler.resolve(server.names)
     subscribe(crawler.services, "local", list(map(Listed, server.urls[:-1])))
-    urgent = crawler.add(server.urls[-1])
-    used = ticket_from(new_process(crawler), server=origin.host)
-    assert used.budget.spacing == 3
     with crawler.running():
         wait_until(crawler.entries)
-    assert crawler.entries()[-1]["feed_id"] == urgent
+        urgent = crawler.add(server.urls[-1])
+        wait_until(lambda: crawler.feed(urgent)["state"] == "active")
+    assert len(origin.requests) < 6
 
 
 @pytest.mark.parametrize(("rate", "concurrency"), [(400, 20), (10**6, 2)])
