@@ -1,6 +1,7 @@
 """Reading the event log without end, and catching up when it refuses a cursor."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Literal, TypedDict
 
@@ -31,11 +32,17 @@ def read_log(
     api: Transport, cursor: str | None, filters: Values, *, until_caught_up: bool
 ) -> Iterator[Event | CatchUp | str]:
     """Each event, and after each page the cursor that is past whatever the filters left out."""
+
+    def read_page(after: str | None, wait: float, *, patient: bool) -> EventPage:
+        query = {**filters, "after": after, "limit": PAGE, "wait": wait}
+        page: EventPage = api._json("GET", "/v1/events", query, patient=patient)
+        return page
+
     wait = 0  # The first answer comes at once, so that the place is saved even if nothing happens.
+    read_ahead: EventPage | None = None
     while True:
-        query = {**filters, "after": cursor, "limit": PAGE, "wait": wait}
         try:
-            page: EventPage = api._json("GET", "/v1/events", query, patient=True)
+            page = read_ahead or read_page(cursor, wait, patient=True)
         except ApiError as error:
             if cursor is None or error.code not in ("cursor_expired", "cursor_unknown"):
                 raise
@@ -44,10 +51,18 @@ def read_log(
                 yield event
                 cursor = event["cursor"]
             continue
+        # A full page means a backlog, so the server prepares the next one while the app handles this.
+        following = None
+        if len(page["events"]) == PAGE:
+            background = ThreadPoolExecutor(1)
+            following = background.submit(read_page, page["next"], 0, patient=False)
+            background.shutdown(wait=False)
         yield from page["events"]
         yield page["next"]
         if until_caught_up and page["next"] == cursor:
             return
+        # If reading ahead failed, the same request is made again above, where errors are handled.
+        read_ahead = following.result() if following and not following.exception() else None
         cursor = page["next"]
         wait = 0 if until_caught_up else WAIT_SECONDS
 

@@ -26,6 +26,7 @@ FIRST_PAUSE = 0.25
 LONGEST_PAUSE = 5
 # What a proxy answers while the server behind it is away or busy.
 _PROXY_OUTAGES = {408, 429}
+_HARMLESS_POSTS = {"/v1/subscriptions", "/v1/subscriptions/bulk", "/v1/opml", "/v1/articles"}
 
 
 class Omitted(Enum):
@@ -67,7 +68,7 @@ class Transport:
     def __init__(self, url: str, token: str, *, timeout: float = 90, retry_for: float = 0) -> None:
         """`url` is where Feedwright is served, such as `http://127.0.0.1:8400`.
 
-        A request that meets an outage is repeated for `retry_for` seconds, if that cannot do it twice.
+        A request that meets an outage is repeated for `retry_for` seconds, if that can do no harm.
         """
         if urlsplit(url.strip()).scheme not in ("http", "https"):
             raise ValueError("the URL must start with http:// or https://")
@@ -111,7 +112,7 @@ class Transport:
                 with self._open(method, path, query, body) as answer:
                     return File(answer.read(), {name.lower(): value for name, value in answer.getheaders()})
             except Unavailable as error:
-                if time.monotonic() + pause > give_up_at or not _is_safe_to_repeat(method, error):
+                if time.monotonic() + pause > give_up_at or not _is_safe_to_repeat(method, path, error):
                     raise
                 if pause == FIRST_PAUSE:
                     log.warning("Waiting for Feedwright: %s", error.message)
@@ -190,8 +191,7 @@ def _error_in(answer: HTTPResponse) -> ApiError:
     return kind(code, message, answer.status)
 
 
-def _is_safe_to_repeat(method: str, error: Unavailable) -> bool:
-    """A POST whose answer was lost may have been carried out, and could make a second webhook."""
-    return (
-        method == "GET" or error.status in (429, 503) or isinstance(error.__cause__, ConnectionRefusedError)
-    )
+def _is_safe_to_repeat(method: str, path: str, error: Unavailable) -> bool:
+    """A request whose answer was lost may have been carried out. Again, it might make a second webhook."""
+    was_not_done = error.status in (429, 503) or isinstance(error.__cause__, ConnectionRefusedError)
+    return was_not_done or method in ("GET", "PUT", "PATCH") or (method == "POST" and path in _HARMLESS_POSTS)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import count, islice
 from zipfile import ZipFile
 
 import pytest
@@ -13,7 +13,10 @@ from hatchling.build import build_wheel
 
 from crawler.maintenance.housekeeping import keep_house
 from crawler.model import DAY
+from crawler.model import Unavailable as DatabaseAway
+from crawler.store import events as event_log
 from feedwright_client import ApiError, Client, InvalidSignature, Unavailable, following, verify_webhook
+from ops import generate_client
 from ops.servers import free_port
 from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
@@ -84,7 +87,7 @@ def test_an_error_has_the_api_s_code(client, origin):
     assert not origin.hits("/elsewhere")
 
 
-def test_only_a_request_that_cannot_be_done_twice_is_repeated(origin):
+def test_only_a_request_that_is_harmless_twice_is_repeated(origin):
     answers = iter([(502, {}, "Bad gateway"), (200, {}, '{"id": 7}'), (502, {}, ""), (200, {}, "{}")])
     for path in ("/v1/feeds/7", "/v1/webhooks"):
         origin.route(path, lambda _: next(answers))
@@ -105,6 +108,20 @@ def test_a_cursor_is_saved_only_once_the_loop_has_finished_with_its_event(client
     publish(4)
     assert titles(client.follow(cursor_file=file, until_caught_up=True)) == ["Post 4"]
     assert file.read_text().strip() == client.read_events()["next"]
+
+
+def test_a_backlog_comes_whole_even_if_reading_ahead_fails(client, publish, monkeypatch):
+    monkeypatch.setattr(following, "PAGE", 2)
+    publish(6)
+    requests, read = count(), event_log.read
+
+    def read_or_fail(*arguments):
+        if next(requests) == 1:
+            raise DatabaseAway("just once")
+        return read(*arguments)
+
+    monkeypatch.setattr(event_log, "read", read_or_fail)
+    assert titles(client.follow(until_caught_up=True)) == [f"Post {n}" for n in range(1, 7)]
 
 
 def test_the_cursor_moves_past_what_the_filters_leave_out(client, publish, tmp_path):
@@ -211,3 +228,11 @@ def test_its_wheel_needs_nothing_else_and_passes_mypy_for_its_users(tmp_path, mo
     # -S hides every installed package.
     subprocess.run([sys.executable, "-S", "-c", "from feedwright_client import Client"], **options)
     subprocess.run([sys.executable, "-m", "mypy", "--strict", ROOT / "tests/clients/typed_app.py"], **options)
+
+
+def test_it_covers_every_route_and_is_up_to_date():
+    for path, source in generate_client.generate().items():
+        assert path.read_text() == source, "run `python -m ops.generate_client`"
+    paths = generate_client.read_schema()["paths"]
+    operations = {about["operationId"] for methods in paths.values() for about in methods.values()}
+    assert len(operations) > 40 and operations <= set(dir(Client))
