@@ -562,10 +562,12 @@ class Report(TypedDict):
     format: NotRequired[str | None]
     title: NotRequired[str | None]
     entries: NotRequired[int]
+    entries_checked: NotRequired[int]
     bytes: NotRequired[int]
     hub_url: NotRequired[str | None]
     first_entries: NotRequired[list[Sample]]
     problems: NotRequired[list[Problem]]
+    verdict: NotRequired[str | None]
     updates: NotRequired[Updates | None]
     delivery: NotRequired[Delivery | None]
     min_interval_seconds: NotRequired[int | None]
@@ -573,8 +575,13 @@ class Report(TypedDict):
 
 
 class Sample(TypedDict):
+    """Some fields of an entry, as apps receive them."""
+
     title: str | None
     published_at: str | None
+    url: str | None
+    image: str | None
+    enclosures: list[Enclosure]
 
 
 Scope = Literal["metrics", "read", "write", "operator", "admin"]
@@ -677,6 +684,7 @@ class Token(TypedDict):
 class Updates(TypedDict):
     """The schedule, and the checks by what they found: one number of checks an hour, oldest first."""
 
+    feed_url: str
     state: str
     reason: str
     checked_at: str | None

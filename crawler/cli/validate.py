@@ -1,6 +1,6 @@
 """The feed validator on the command line."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
@@ -26,9 +26,11 @@ def validate(
         fields = {"URL": report["url"], "Title": report["title"], "Format": report["format"]}
         if report["format"]:
             fields |= {"Entries": report["entries"], "Size": size(report["bytes"]), "Hub": report["hub_url"]}
+            fields["Verdict"] = report["verdict"]
         if delivery := report["delivery"]:
             share, delay = delivery["not_modified_share"] or 0, delivery["median_delay_seconds"]
             fields |= {
+                "Figures of": report["updates"]["feed_url"],
                 "Updates": report["updates"]["reason"],
                 "Next check": relative(report["updates"]["next_check_at"]),
                 "Delivery": f"by {'push' if delivery['push'] else 'poll'}, "
@@ -41,8 +43,17 @@ def validate(
             fields["Publisher's minimum"] = f"{duration(minimum)} between scheduled checks"
         print_fields(fields)
         for problem in report["problems"]:
-            print(f"\n{problem['level']}: {plain(problem['message'])}\n  Fix: {problem['fix']}")
+            print(f"\n{problem['level']}: {plain(problem['message'])}\n  Fix: {plain(problem['fix'])}")
         if not report["problems"]:
             print("\nNo problems found.")
+        for number, entry in enumerate(report["first_entries"], 1):
+            print(f"\nEntry {number}, as apps receive it")
+            print_fields(_shown(entry))
     if not report["format"]:
         raise FeedwrightError(report["problems"][0]["message"])
+
+
+def _shown(entry: dict[str, Any]) -> dict[str, Any]:
+    files = ", ".join(f"{file['url']} ({file['type'] or 'no type'})" for file in entry["enclosures"])
+    shown = {"Title": entry["title"], "Date": entry["published_at"], "Link": entry["url"]}
+    return shown | {"Picture": entry["image"], "Files": files or None}

@@ -55,7 +55,7 @@ def _those_that_fit(
             kept.append(convert(part, budget, 1))
         except _TooLarge:
             budget.left, budget.added = before
-            note(faults.EXTENSION_TOO_LARGE, part[0] if isinstance(part, tuple) else part)
+            note(faults.EXTENSION_TOO_LARGE, part[1] if isinstance(part, tuple) else part)
     growth.spend(budget.added)
     return tuple(kept)
 

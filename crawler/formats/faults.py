@@ -38,6 +38,7 @@ NOT_STRINGS = Fault(
     "value_invalid", "holds something other than strings, which we leave out", 'Write ["one", "two"].'
 )
 ITEMS_NOT_AN_ARRAY = Fault("member_missing", "is not an array, so we find no entries", 'Write "items": [ ].')
+NAMELESS_AUTHOR = Fault("value_invalid", "has no name or url, so we leave it out", 'Add a "name".')
 NOT_TEXT = Fault("value_invalid", "has a type that is not text, so we leave it out", 'Write type="html".')
 EXTENSION_TOO_LARGE = Fault(
     "extension_too_large", "is too large or too deep for us to pass on to apps", "Link to such data.", "note"
@@ -51,6 +52,12 @@ NOTHING_TO_SHOW = Fault(
 # Values that are repaired or guessed at.
 RELATIVE_ADDRESS = Fault(
     "link_invalid", "is not a full URL, so readers must guess where it starts from", _FULL_ADDRESS
+)
+SPACE_IN_ADDRESS = Fault("link_invalid", "is not a URL, since it has a space in it", _FULL_ADDRESS)
+UNKNOWN_NAMESPACE = Fault(
+    "namespace_wrong",
+    "is not the usual namespace for its prefix, so many readers will pass over all that is in it",
+    "Copy the xmlns attribute from that extension's specification.",
 )
 NO_SCHEME = Fault("link_invalid", "has no https://, so most readers take it for a path", _FULL_ADDRESS)
 RELATIVE_IN_HTML = Fault(

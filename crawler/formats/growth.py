@@ -6,7 +6,7 @@ a feed's authors into each entry, and a namespace into each extension. Whatever 
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -61,11 +61,14 @@ class Allowance:
 _current: ContextVar[Allowance | None] = ContextVar("allowance", default=None)
 
 
-@contextmanager
-def bounded(size: int) -> Iterator[Allowance]:
+def bounded(size: int) -> AbstractContextManager[Allowance]:
     """Bound the growth of a document of this many bytes, for as long as this thread reads it."""
     allowed = FOR_A_DOCUMENT.bytes_for(size)
-    allowance = Allowance(allowed, allowed)
+    return spending(Allowance(allowed, allowed))
+
+
+@contextmanager
+def spending(allowance: Allowance) -> Iterator[Allowance]:
     token = _current.set(allowance)
     try:
         yield allowance

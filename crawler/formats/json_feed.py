@@ -155,7 +155,7 @@ def _read_info(feed: JsonFeed, base: Base) -> FeedInfo:
     head = feed.head
     note_tree(head | {"items": []} if feed.lists_items or feed.items else head)
     if "items" in head:
-        note(faults.ITEMS_NOT_AN_ARRAY, "items")
+        note(faults.ITEMS_NOT_AN_ARRAY, head["items"])
     hubs = [hub for hub in _objects(head, "hubs") if _text(hub, "type").lower() != "rsscloud"]
     return FeedInfo(
         format="json11" if "/1.1" in _text(head, "version") else "json1",
@@ -232,15 +232,15 @@ def _text(source: Object, *keys: str) -> str:
             if value.strip():
                 return value
         elif value is not None:
-            note(faults.NOT_A_STRING, key)
+            note(faults.NOT_A_STRING, value)
     return ""
 
 
 def _list(source: Object, key: str) -> list[Any]:
     value = source.get(key)
-    if value is None or isinstance(value, list):
+    if value in (None, "") or isinstance(value, list):
         return value or []
-    note(faults.NOT_AN_ARRAY, key)
+    note(faults.NOT_AN_ARRAY, value)
     return [value]
 
 
@@ -248,7 +248,7 @@ def _strings(source: Object, key: str) -> list[str]:
     members = _list(source, key)
     strings = [each for each in members if isinstance(each, str)]
     if len(strings) < len(members):
-        note(faults.NOT_STRINGS, key)
+        note(faults.NOT_STRINGS, source[key])
     return strings
 
 
@@ -256,7 +256,7 @@ def _objects(source: Object, key: str) -> list[Object]:
     members = _list(source, key)
     objects = [each for each in members if isinstance(each, dict)]
     if len(objects) < len(members):
-        note(faults.NOT_AN_OBJECT, key)
+        note(faults.NOT_AN_OBJECT, source[key])
     return objects
 
 
@@ -266,6 +266,11 @@ def _authors(source: Object, base: Base) -> tuple[Author, ...]:
         people = _objects(source, "author")
     elif not people:  # Version 1 has a single author.
         people = [author if isinstance(author, dict) else {"name": _text(source, "author")}]
-    return values.distinct_authors(
-        values.author(_text(one, "name"), "", _text(one, "url"), base, as_text=one_line) for one in people
-    )
+    return values.distinct_authors(_author(person, base) for person in people)
+
+
+def _author(person: Object, base: Base) -> Author | None:
+    author = values.author(_text(person, "name"), "", _text(person, "url"), base, as_text=one_line)
+    if author is None and any(person.values()):
+        note(faults.NAMELESS_AUTHOR, person)
+    return author

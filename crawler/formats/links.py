@@ -98,14 +98,14 @@ class Base:
         if _USUAL_URL.fullmatch(written):
             return written
         url = self.link_in_html(written)
-        return url if url == written else self._noted(written, url)
+        return self._noted(written, url)
 
     def file(self, written: str) -> str | None:
         """The address of a picture, an enclosure or the like, from a field that should hold one."""
         if _USUAL_URL.fullmatch(written):
             return written
         url = self.file_in_html(written)
-        return url if url == written else self._noted(written, url)
+        return self._noted(written, url)
 
     def home_page(self, written: str) -> str | None:
         """Like `link`, but `blog.example` is a host wherever the feed is, as no other site is known yet."""
@@ -130,6 +130,8 @@ class Base:
     def _noted(self, written: str, url: str | None) -> str | None:
         if not url and written.strip():
             note(faults.NOT_A_WEB_ADDRESS, written)
+        elif " " in written.strip():
+            note(faults.SPACE_IN_ADDRESS, written)
         elif url and not self.declared and not _WEB_URL.match(written.strip()):
             note(faults.RELATIVE_ADDRESS, written)
         return url

@@ -61,6 +61,7 @@ def cut(source: Source) -> Document | None:
         (read_slice,),
         lambda: _read_info(parser.parse(typical_story) if stories else None, source),
         has_head=bool(stories),
+        frame=(sliced.opening, sliced.closing),
     )
 
 

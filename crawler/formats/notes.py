@@ -20,7 +20,7 @@ class Notebook:
 
     # The XML element or JSON object, as it was parsed.
     tree: object = None
-    # Each fault, and the element, member's name or text that has it.
+    # Each fault, and the element or value that has it.
     notes: list[tuple[Fault, object]] = field(default_factory=list)
 
 
@@ -38,7 +38,7 @@ def taking_notes() -> Iterator[Notebook]:
 
 
 def note(fault: Fault, subject: object) -> None:
-    """`subject` is an element, a JSON member's name, or the text as it was written, by which it is found."""
+    """`subject` is the element or the value as it was parsed, by which its place is found."""
     notebook = _current.get()
     if notebook is not None and len(notebook.notes) < MOST_NOTES:
         notebook.notes.append((fault, subject))

@@ -20,14 +20,16 @@ class Parts:
     def __init__(self, document: Document, allowance: growth.Allowance, size: int) -> None:
         self._document, self._allowance, self._size = document, allowance, size
         self._info: FeedInfo | None = None
+        # Why the feed's own fields could not be read.
+        self.refusal: str | None = None
         self._inherited: tuple[tuple[Author, ...], int] | None = None
 
     def info(self) -> FeedInfo:
         if self._info is None:
             try:
                 self._info = self._allowance.read_part(self._size, self._document.read_info)
-            except Unreadable:  # The entries are worth having without the feed's title.
-                self._info = FeedInfo(self._document.format)
+            except Unreadable as error:  # The entries are worth having without the feed's title.
+                self._info, self.refusal = FeedInfo(self._document.format), str(error)
         return self._info
 
     def inherited_hash(self) -> int:

@@ -38,6 +38,8 @@ class Document:
     written_bases: tuple[bytes, ...] = ()
     # False if this copy says nothing of the feed, so that what was known of it still stands.
     has_head: bool = True
+    # What stands before and after a piece, to make it a document of its own.
+    frame: tuple[bytes, bytes] = (b"", b"")
     # A piece's text, by which its size is judged. Most pieces are that text already.
     as_written: Callable[[Any], bytes] = bytes
 

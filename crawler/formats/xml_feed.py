@@ -93,6 +93,7 @@ def cut(source: Source) -> Document | None:
         (parse_slice, partial(_read_fields, source.base), _read_html),
         read_head,
         tuple(_XML_BASE.findall(sliced.opening)),
+        frame=(sliced.opening, sliced.closing),
     )
 
 

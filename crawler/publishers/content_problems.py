@@ -3,113 +3,230 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from ipaddress import ip_address
+from itertools import chain, islice
 
-from crawler.model import MINUTE, Entry, FeedInfo, HubLinks, Reading
+from crawler.formats.inspection import requirements
+from crawler.formats.inspection.reading import Inspection, Part, Remark
+from crawler.model import DAY, MINUTE, Entry, HubLinks, InvalidInput, Reading
 from crawler.policy import urls
-from crawler.policy.posts import EARLIEST_PLAUSIBLE
-from crawler.policy.words import count, duration, utc
+from crawler.policy.words import count, duration, listed, printable, utc
+from crawler.publishers.findings import Findings
 from crawler.publishers.report import Problem, quote
-from crawler.publishers.syntax import A_JSON_FEED_HAS
-from crawler.publishers.value_problems import normalised
 
+# Anyone may ask, so the cost is bounded.
+MOST_EXAMINED = 5_000
+MOST_BYTES_EXAMINED = 16 * 2**20
+MOST_FIELDS_EXAMINED = 200_000
 # Clocks differ by less than this. The smallest mistake in a time zone is 15 minutes.
 CLOCK_TOLERANCE = 10 * MINUTE
+_YEAR_1000 = -30_610_224_000
 
 _KEEP_GUIDS = "Give each entry its own guid (id in Atom and JSON Feed), and never change it."
+# For each thing that an entry may lack: the fix, the formats that let it, and when that is sensible.
+_PARTS: dict[str, tuple[str, tuple[str, ...], str]] = {
+    "title": ("Give each entry a title.", ("rss2", "json"), "these are short posts"),
+    "link": ("Link each entry to its page, so that readers can visit your site.", (), ""),
+    "text": ("Add a summary or the full text.", ("rss", "atom"), "you mean to give only headlines"),
+}
 
 
 @dataclass(frozen=True, slots=True)
-class _Part:
-    name: str
-    fix: str
-    # How the names start of the formats in which an entry may do without it, and when that is sensible.
-    optional_in: tuple[str, ...] = ()
-    excuse: str = ""
+class _Examined:
+    number: int
+    offset: int
+    entry: Entry
+    # The topics that it need not have, or whose absence another problem explains.
+    excused: frozenset[str]
 
 
-_PARTS = (
-    _Part("title", "Give each entry a title.", ("rss2", "json"), "these are short posts"),
-    _Part("link", "Link each entry to its page, so that readers can visit your site."),
-    _Part("text", "Add a summary or the full text.", ("rss", "atom"), "you mean to give only headlines"),
-)
+class Content:
+    """Examines the feed's own fields and its first entries."""
 
+    def __init__(self, inspection: Inspection) -> None:
+        self._inspection, self._info = inspection, inspection.info
+        parts = inspection.entries()
+        first = list(islice(parts, 1))
+        self._findings = Findings(inspection, _is_show(inspection, first[0].entry if first else None))
+        self.excused = self._findings.add(inspection.head)
+        self._read: list[_Examined] = []
+        self._refused: list[tuple[int, int, str]] = []
+        self._repeats: list[tuple[int, int]] = []
+        fields = 0
+        for number, part in enumerate(chain(first, parts), 1):
+            self._examine(number, part)
+            fields += sum(1 for _ in part.outline.walk()) if part.outline else 0
+            if number >= MOST_EXAMINED or part.offset > MOST_BYTES_EXAMINED or fields > MOST_FIELDS_EXAMINED:
+                break
 
-@dataclass(frozen=True, slots=True)
-class Entries:
-    """A document's entries, and the words that point a publisher to some of them."""
-
-    reading: Reading
-    # The line on which each starts, if that is known.
-    lines: Sequence[int] = ()
+    @property
+    def entries(self) -> list[Entry]:
+        return [each.entry for each in self._read]
 
     @property
     def examined(self) -> int:
-        return len(self.reading.entries) + len(self.reading.unreadable)
+        return len(self._read) + len(self._refused)
 
-    def matching(self, test: Callable[[Entry], object]) -> list[int]:
-        """The hashes of the entries that pass a test."""
-        return [hashed for hashed, entry in self.reading.entries.items() if test(entry)]
+    def problems(self, url: str, now: float) -> Iterator[Problem]:
+        yield from self._findings.problems()
+        yield from self._of_listing()
+        if self._info.format != "news_sitemap":  # A sitemap has no place for what these look for.
+            yield from self._of_feed()
+            yield from self._of_parts()
+            yield from self._of_guids()
+        yield from self._of_dates(now)
+        yield from self._of_hosts(url)
 
-    def point_to(self, hashes: Sequence[int]) -> str:
+    def of_second_reading(self, second: Reading) -> Iterator[Problem]:
+        """Compare two copies of the feed that were fetched a moment apart."""
+        first_guids = {entry.guid for entry in self.entries}
+        second_guids = {entry.guid for entry in second.entries.values()}
+        newcomers = [entry for entry in second.entries.values() if entry.guid not in first_guids]
+        new_guids = {trait: entry.guid for entry in newcomers for trait in _traits(entry)}
+
+        def new_guid_of(entry: Entry) -> str | None:
+            return next((new_guids[trait] for trait in _traits(entry) if trait in new_guids), None)
+
+        if changed := self._matching(lambda entry: entry.guid not in second_guids and new_guid_of(entry)):
+            entry = changed[0].entry
+            example = f"{quote(entry.guid or '')} became {quote(new_guid_of(entry) or '')}"
+            message = (
+                f"The guid changed between two requests in {self._point_to(changed)}: {example}. "
+                "Many readers will show these posts again at every check."
+            )
+            fix = "Make each guid from the post's own id, with no time, session or random part."
+            yield Problem("warning", "guids_unstable", message, fix)
+
+    def _examine(self, number: int, part: Part) -> None:
+        if part.is_repeat:
+            self._repeats.append((number, part.offset))
+            return
+        excused = self._findings.add(part, self._unmet_by_atom_entry(part))
+        if part.entry is None:
+            self._refused.append((number, part.offset, part.refusal or ""))
+            return
+        if part.outline and part.outline.child("atom:content"):  # Atom then asks for no link.
+            excused |= {"link"}
+        self._read.append(_Examined(number, part.offset, part.entry, excused))
+
+    def _unmet_by_atom_entry(self, part: Part) -> Iterator[requirements.Finding]:
+        """Its author may be the feed's or its source's, which no table can say."""
+        is_atom = part.outline and part.outline.name == "atom:entry"
+        if (
+            part.outline
+            and is_atom
+            and part.entry
+            and not part.entry.authors
+            and "author" not in self.excused
+        ):
+            remark = Remark(requirements.missing("<author>"), part.outline)
+            yield requirements.Finding(remark, "atom:author", is_absence=True)
+
+    def _matching(self, test: Callable[[Entry], object], unless: str = "") -> list[_Examined]:
+        return [each for each in self._read if unless not in each.excused and test(each.entry)]
+
+    def _point_to(self, some: Sequence[_Examined]) -> str:
+        return self._in_words(len(some), some[0].number, some[0].offset)
+
+    def _in_words(self, how_many: int, number: int, offset: int) -> str:
         """As in "2 of 5 entries (first: entry 3, line 40)"."""
-        index = self.reading.slices.index(hashes[0])
-        line = f", line {self.lines[index]}" if len(self.lines) == self.examined else ""
-        of_which = "the first " if self.examined < len(self.reading.slices) else ""
-        first = "first: " if len(hashes) > 1 else ""
-        total = count(self.examined, "entry", "entries")
-        return f"{len(hashes):,} of {of_which}{total} ({first}entry {index + 1}{line})"
+        of_which = "the first " if self.examined < self._inspection.entry_count else ""
+        total = count(self.examined + len(self._repeats), "entry", "entries")
+        first = "first: " if how_many > 1 else ""
+        line = self._inspection.line_of(offset)
+        return f"{how_many:,} of {of_which}{total} ({first}entry {number}, line {line})"
 
+    def _of_listing(self) -> Iterator[Problem]:
+        total = self._inspection.entry_count
+        if not total and "entries" not in self.excused:
+            yield Problem(
+                "note", "no_entries", "The feed has no entries.", "Nothing, if you have yet to publish."
+            )
+        if self.examined < total:
+            message = f"Only the first {self.examined:,} of {total:,} entries were checked."
+            yield Problem("note", "partly_checked", message, "Nothing. The crawler reads them all.")
+        if self._refused:
+            number, offset, reason = self._refused[0]
+            message = f"{self._in_words(len(self._refused), number, offset)} could not be read: {reason}."
+            yield Problem("warning", "unreadable", message, "Give each entry an id, a link and a title.")
+        if self._repeats:
+            where = self._in_words(len(self._repeats), *self._repeats[0])
+            message = f"An earlier entry is listed again in {where}."
+            yield Problem("warning", "entry_repeated", message, "List each post once.")
 
-def of_missing_parts(info: FeedInfo, missing: Sequence[str], entries: Entries) -> Iterator[Problem]:
-    if missing:
-        message = f"The feed lacks {' and '.join(missing)}, which its format requires."
-        yield Problem("warning", "member_missing", message, A_JSON_FEED_HAS)
-    if not info.title:
-        message = "The feed has no title, so readers list it by its address."
-        yield Problem(
-            "warning", "title_missing", message, "Give the feed itself a title, before its entries."
-        )
-    if not info.site_url:
-        fix = (
-            'Name your home page: <link> in RSS, <link rel="alternate"> in Atom, home_page_url in JSON Feed.'
-        )
-        yield Problem("warning", "site_link_missing", "The feed has no link to its site.", fix)
-    yield from _of_parts(entries, info.format)
-    yield from _of_guids(entries)
+    def _of_feed(self) -> Iterator[Problem]:
+        if refusal := self._inspection.head.refusal:
+            message = f"The feed's title and other fields could not be read: {refusal}."
+            yield Problem("warning", "unreadable", message, "Keep what is outside the entries short.")
+            return
+        if not self._info.title and "title" not in self.excused:
+            message = "The feed has no title, so readers list it by its address."
+            yield Problem(
+                "warning", "title_missing", message, "Give the feed itself a title, before its entries."
+            )
+        if not self._info.site_url and "link" not in self.excused:
+            fix = "Name your home page: <link> in RSS and Atom, home_page_url in JSON Feed."
+            yield Problem("warning", "site_link_missing", "The feed has no link to its site.", fix)
 
+    def _of_parts(self) -> Iterator[Problem]:
+        if empty := [each for each in self._read if len(_missing_parts(each)) > 1]:
+            *others, last = _missing_parts(empty[0])
+            message = f"No {', '.join(others)} or {last} in {self._point_to(empty)}."
+            yield Problem(
+                "warning", "entries_incomplete", message, "Give each entry a title, a link and some text."
+            )
+        for name, (fix, optional_in, excuse) in _PARTS.items():
+            if lacking := [each for each in self._read if _missing_parts(each) == [name]]:
+                code, message = f"entry_{name}_missing", f"No {name} in {self._point_to(lacking)}."
+                if self._info.format.startswith(optional_in):
+                    yield Problem("note", code, message, f"Nothing, if {excuse}. Otherwise, {fix.lower()}")
+                else:
+                    yield Problem("warning", code, message, fix)
 
-def of_entries(entries: Entries, now: float) -> Iterator[Problem]:
-    reading = entries.reading
-    if not reading.slices:
-        yield Problem(
-            "note", "no_entries", "The feed has no entries.", "Nothing, if you have yet to publish."
-        )
-    if reading.unreadable:
-        reason = next(iter(reading.unreadable.values()))
-        message = f"{entries.point_to(list(reading.unreadable))} could not be read: {reason}."
-        yield Problem("warning", "unreadable", message, "Give each entry an id, a link and a title.")
-    yield from _of_dates(entries, now)
+    def _of_guids(self) -> Iterator[Problem]:
+        if missing := self._matching(lambda entry: entry.guid is None, unless="guid"):
+            message = f"No guid in {self._point_to(missing)}, so an edit can look like a new post."
+            yield Problem("warning", "guids_missing", message, _KEEP_GUIDS)
+        uses = Counter(entry.guid for entry in self.entries)
+        if repeated := self._matching(lambda entry: entry.guid and uses[entry.guid] > 1):
+            guid = quote(repeated[0].entry.guid or "")
+            message = f"{self._point_to(repeated)} share a guid, such as {guid}. Many readers show only one."
+            yield Problem("warning", "guids_repeated", message, _KEEP_GUIDS)
 
+    def _of_dates(self, now: float) -> Iterator[Problem]:
+        if undated := self._matching(lambda entry: entry.published_at is None, unless="date"):
+            fix = "Add a date: Tue, 05 Mar 2024 14:30:00 +0000 in <pubDate>, 2024-03-05T14:30:00Z elsewhere."
+            yield Problem("warning", "dates_missing", f"No readable date in {self._point_to(undated)}.", fix)
+        if ahead := self._matching(lambda entry: _latest_date(entry) > now + CLOCK_TOLERANCE):
+            date = _latest_date(ahead[0].entry)
+            message = (
+                f"The date {utc(date)} is {duration(date - now)} in the future in {self._point_to(ahead)}."
+            )
+            fix = "Check the server's clock and time zone: local time may be labelled as GMT."
+            yield Problem("warning", "dates_implausible", message, fix)
+        if unset := self._matching(_has_unset_date):
+            message = f"The date is one that programs write when they have none, in {self._point_to(unset)}."
+            yield Problem("warning", "dates_implausible", message, "Give the real time of publication.")
 
-def of_second_reading(entries: Entries, second: Reading) -> Iterator[Problem]:
-    """Compare two copies of the feed that were fetched a moment apart."""
-    first_guids = {entry.guid for entry in entries.reading.entries.values()}
-    second_guids = {entry.guid for entry in second.entries.values()}
-    newcomers = [entry for entry in second.entries.values() if entry.guid not in first_guids]
-    new_guids = {trait: entry.guid for entry in newcomers for trait in _traits(entry)}
+    def _of_hosts(self, url: str) -> Iterator[Problem]:
+        """A site that was built for a preview has that host in all its addresses."""
+        own_host = urls.hostname(url)
 
-    def new_guid_of(entry: Entry) -> str | None:
-        return next((new_guids[trait] for trait in _traits(entry) if trait in new_guids), None)
+        def dead_ends(addresses: Sequence[str | None]) -> list[str]:
+            return [each for each in addresses if each and _leads_nowhere(each, own_host)]
 
-    if changed := entries.matching(lambda entry: entry.guid not in second_guids and new_guid_of(entry)):
-        entry = entries.reading.entries[changed[0]]
-        example = f"{quote(entry.guid or '')} became {quote(new_guid_of(entry) or '')}"
-        message = (
-            f"The guid changed between two requests in {entries.point_to(changed)}: {example}. "
-            "Many readers will show these posts again at every check."
-        )
-        fix = "Make each guid from the post's own id, with no time, session or random part."
-        yield Problem("warning", "guids_unstable", message, fix)
+        in_feed = dead_ends([self._info.site_url, self._info.image, self._info.icon_url])
+        entries = self._matching(lambda entry: dead_ends(_addresses(entry)))
+        if in_feed or entries:
+            example = (in_feed or dead_ends(_addresses(entries[0].entry)))[0]
+            places = ["the feed's own fields"] * bool(in_feed) + (
+                [self._point_to(entries)] if entries else []
+            )
+            message = (
+                f"Readers cannot reach an address such as {quote(urls.masked(example))}, in {listed(places)}."
+            )
+            fix = "Set your site's public https:// address as its base URL, and build it again."
+            yield Problem("warning", "link_unreachable", printable(message, 600), fix)
 
 
 def of_self_link(self_url: str | None, addresses: Sequence[str], *, has_hub: bool) -> Iterator[Problem]:
@@ -136,63 +253,51 @@ def of_hubs(links: HubLinks) -> Iterator[Problem]:
         yield Problem("note", "hub_insecure", message, "Name the hub by its https:// address.")
 
 
-def _of_parts(entries: Entries, feed_format: str) -> Iterator[Problem]:
-    if empty := entries.matching(lambda entry: len(_missing_parts(entry)) > 1):
-        *others, last = _missing_parts(entries.reading.entries[empty[0]])
-        message = f"No {', '.join(others)} or {last} in {entries.point_to(empty)}."
-        fix = "Give each entry a title, a link and some text."
-        yield Problem("warning", "entries_incomplete", message, fix)
-    for part in _PARTS:
-        by_hash = entries.reading.entries.items()
-        lacking = [hashed for hashed, entry in by_hash if _missing_parts(entry) == [part.name]]
-        if not lacking:
-            continue
-        code, message = f"entry_{part.name}_missing", f"No {part.name} in {entries.point_to(lacking)}."
-        if feed_format.startswith(part.optional_in):
-            yield Problem("note", code, message, f"Nothing, if {part.excuse}. Otherwise, {part.fix.lower()}")
-        else:
-            yield Problem("warning", code, message, part.fix)
+def normalised(url: str) -> str | None:
+    try:
+        return urls.normalise(url)
+    except InvalidInput:
+        return None
 
 
-def _missing_parts(entry: Entry) -> list[str]:
-    """An episode's file stands for its link and, with a title, its text. A bad link is another problem."""
+def _is_show(inspection: Inspection, newest: Entry | None) -> bool:
+    """Some blogs have an `itunes:author` too, so a show needs a category or something to play."""
+    show = inspection.info.podcast
+    if not inspection.info.format.startswith("rss2") or not (show or (newest and newest.podcast)):
+        return False
+    types = [each.type or "" for each in newest.enclosures] if newest else []
+    return bool(show and show.categories) or any(each.startswith(("audio", "video")) for each in types)
+
+
+def _missing_parts(examined: _Examined) -> list[str]:
+    """An episode's file stands for its link and, with a title, its text."""
+    entry = examined.entry
     parts = {
         "title": entry.title,
-        "link": entry.url or entry.written_link or entry.enclosures,
-        "text": entry.content_html or (entry.title and entry.enclosures),
+        "link": entry.url or entry.enclosures or entry.podcast,
+        "text": entry.content_html or (entry.title and (entry.enclosures or entry.podcast)),
     }
-    return [name for name, value in parts.items() if not value]
+    return [name for name, value in parts.items() if not value and name not in examined.excused]
 
 
-def _of_guids(entries: Entries) -> Iterator[Problem]:
-    if missing := entries.matching(lambda entry: entry.guid is None):
-        message = f"No guid in {entries.point_to(missing)}, so an edit can look like a new post."
-        yield Problem("warning", "guids_missing", message, _KEEP_GUIDS)
-    uses = Counter(entry.guid for entry in entries.reading.entries.values())
-    if repeated := entries.matching(lambda entry: entry.guid and uses[entry.guid] > 1):
-        guid = quote(entries.reading.entries[repeated[0]].guid or "")
-        message = (
-            f"{entries.point_to(repeated)} share a guid, such as {guid}. Many readers show only one of them."
-        )
-        yield Problem("warning", "guids_repeated", message, _KEEP_GUIDS)
+def _addresses(entry: Entry) -> list[str | None]:
+    return [entry.url, entry.image, *(enclosure.url for enclosure in entry.enclosures[:10])]
 
 
-def _of_dates(entries: Entries, now: float) -> Iterator[Problem]:
-    if undated := entries.matching(lambda entry: entry.published_at is None):
-        fix = "Add a date: Tue, 05 Mar 2024 14:30:00 +0000 in <pubDate>, 2024-03-05T14:30:00Z elsewhere."
-        yield Problem("warning", "dates_missing", f"No readable date in {entries.point_to(undated)}.", fix)
-    if ahead := entries.matching(lambda entry: _latest_date(entry) > now + CLOCK_TOLERANCE):
-        date = _latest_date(entries.reading.entries[ahead[0]])
-        message = (
-            f"The date {utc(date)} is {duration(date - now)} in the future in {entries.point_to(ahead)}."
-        )
-        fix = "Check the server's clock and time zone: local time may be labelled as GMT."
-        yield Problem("warning", "dates_implausible", message, fix)
-    if ancient := entries.matching(
-        lambda e: e.published_at is not None and e.published_at < EARLIEST_PLAUSIBLE
-    ):
-        message = f"The date is too long ago to be true in {entries.point_to(ancient)}."
-        yield Problem("warning", "dates_implausible", message, "Give the real time of publication.")
+def _leads_nowhere(address: str, own_host: str) -> bool:
+    url = normalised(address.replace(" ", "%20"))
+    host = urls.hostname(url) if url else ""
+    if host == own_host:
+        return False
+    if urls.is_address(host):
+        return not ip_address(host).is_global
+    return "." not in host or host.endswith((".localhost", ".local", ".internal"))
+
+
+def _has_unset_date(entry: Entry) -> bool:
+    """The start of 1970 in any zone, or a year that has lost its century."""
+    date = entry.published_at
+    return date is not None and (abs(date) < DAY or date < _YEAR_1000)
 
 
 def _latest_date(entry: Entry) -> float:

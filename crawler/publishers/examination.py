@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from crawler.checking.check import Fetch
 from crawler.checking.leads import Lead, next_lead
@@ -11,34 +12,27 @@ from crawler.checking.link_header import hub_links
 from crawler.checking.refusals import bad_status
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import FEED_HEADERS, Request, Response, resource_key
-from crawler.formats.decoding import decode, unpack
+from crawler.formats.decoding import unpack
 from crawler.formats.discovery import feed_links
 from crawler.formats.document import read_document
 from crawler.formats.errors import NotAFeed, TooLarge
-from crawler.model import FeedInfo, Reading
+from crawler.formats.inspection.reading import Inspection
+from crawler.model import Enclosure, Entry, FeedInfo
 from crawler.policy import hub_discovery, urls
 from crawler.policy.validators import both_forms_of
 from crawler.policy.words import printable
-from crawler.publishers import (
-    content_problems,
-    json_structure,
-    server_problems,
-    syntax,
-    text_problems,
-    unreadable,
-    value_problems,
-    xml_structure,
-)
-from crawler.publishers.content_problems import Entries
+from crawler.publishers import content_problems, encoding_problems, server_problems, unreadable
+from crawler.publishers.content_problems import Content, normalised
 from crawler.publishers.report import Problem, Report, Sample
-from crawler.publishers.structure import Structure
 from crawler.settings import Settings
 from crawler.store.views import rfc3339
 
-# Anyone may ask, so the cost is bounded: only so many entries are parsed, one document at a time.
-ENTRIES_PARSED = 500
+# Anyone may ask, so one document is parsed at a time.
 _parsing = threading.Lock()
+ENTRIES_COMPARED = 100
 ENTRIES_SHOWN = 5
+ENCLOSURES_SHOWN = 3
+LONGEST_ADDRESS = 2048
 MOST_LINKS_LOOKED_UP = 20
 
 
@@ -76,44 +70,35 @@ class Examination:
         if note not in self.report.problems:
             self.report.problems.append(note)
 
-    def _examine_body(self, lead: Lead, response: Response) -> Entries | Lead:
+    def _examine_body(self, lead: Lead, response: Response) -> Content | Lead:
         """Put the document's facts and faults in the report; or, for a web page, return where it leads."""
         body = response.body.take()
         try:
             body = unpack(body, self.settings.max_feed_bytes)
-            reading = self._read(response, body)
+            inspection = Inspection(body, **self._options(response))
+            content = Content(inspection)
         except (NotAFeed, TooLarge) as error:
             return self._follow_page(lead, response, body, error)
-        assert reading.info  # Nothing was said to be known already.
-        self._describe(reading, reading.info, len(body))
-
+        self._describe(inspection, content, len(body))
         content_type = response.headers.get("content-type")
-        encoding, text = decode(body, content_type)
-        is_json = reading.info.format.startswith("json")
-        structure = _read_structure(text, is_json=is_json, was_read_whole=reading.complete)
-        entries = Entries(reading, structure.entry_lines)
         self.report.problems += [
-            *text_problems.of_encoding(body, encoding, content_type, is_json=is_json),
-            *text_problems.of_syntax(text, is_json=is_json, was_read_whole=reading.complete),
-            *value_problems.of_values(structure.values),
-            *content_problems.of_entries(entries, time.time()),
+            *encoding_problems.of_encoding(
+                body, inspection.encoding, content_type, is_json=inspection.is_json
+            ),
+            *content.problems(response.url, time.time()),
         ]
-        if reading.info.format != "news_sitemap":  # A sitemap has no place for what these look for.
-            self.report.problems += content_problems.of_missing_parts(
-                reading.info, structure.missing, entries
-            )
-            self._examine_links(lead, response, reading.info)
-        return entries
+        if inspection.info.format != "news_sitemap" and "self" not in content.excused:
+            self._examine_links(lead, response, inspection.info)
+        return content
 
-    def _read(self, response: Response, body: bytes) -> Reading:
-        return read_document(
-            body,
-            urls.without_credentials(response.url),
-            content_type=response.headers.get("content-type"),
-            max_entries=self.settings.max_entries,
-            max_bytes=self.settings.max_feed_bytes,
-            most_parsed=ENTRIES_PARSED,
-        )
+    def _options(self, response: Response) -> dict[str, Any]:
+        """How a check would read this answer."""
+        return {
+            "url": urls.without_credentials(response.url),
+            "content_type": response.headers.get("content-type"),
+            "max_entries": self.settings.max_entries,
+            "max_bytes": self.settings.max_feed_bytes,
+        }
 
     def _follow_page(self, lead: Lead, response: Response, body: bytes, error: NotAFeed | TooLarge) -> Lead:
         """Of the feeds that a page offers, prefer one that we crawl: its publisher has seen us ask for it."""
@@ -124,18 +109,18 @@ class Examination:
         if lead.discovered or not onward.discovered:
             return onward
         links = feed_links(body, urls.without_credentials(response.url), response.headers.get("link", ""))
-        offered = [value_problems.normalised(link.url) for link in links[:MOST_LINKS_LOOKED_UP]]
+        offered = [normalised(link.url) for link in links[:MOST_LINKS_LOOKED_UP]]
         return replace(onward, url=self.first_crawled([url for url in offered if url]) or onward.url)
 
-    def _describe(self, reading: Reading, info: FeedInfo, size: int) -> None:
-        self.report.format = info.format
-        self.report.title = _short(info.title)
-        self.report.entries = len(reading.slices)
-        self.report.bytes = size
-        self.report.first_entries = [
-            Sample(_short(entry.title), rfc3339(entry.published_at))
-            for entry in list(reading.entries.values())[:ENTRIES_SHOWN]
-        ]
+    def _describe(self, inspection: Inspection, content: Content, size: int) -> None:
+        report = self.report
+        report.format, report.title, report.bytes = (
+            inspection.info.format,
+            _short(inspection.info.title),
+            size,
+        )
+        report.entries, report.entries_checked = inspection.entry_count, content.examined
+        report.first_entries = [_sample(entry) for entry in content.entries[:ENTRIES_SHOWN]]
 
     def _examine_links(self, lead: Lead, response: Response, info: FeedInfo) -> None:
         url = urls.without_credentials(response.url)
@@ -148,7 +133,7 @@ class Examination:
         if self.settings.uses_websub and not urls.has_credentials(response.url):
             self.report.problems += content_problems.of_hubs(links)
 
-    def _ask_again(self, first: Response, entries: Entries) -> None:
+    def _ask_again(self, first: Response, content: Content) -> None:
         """Send the validators back, as the next check would, and compare a second copy with the first."""
         pairs = (("If-None-Match", "etag"), ("If-Modified-Since", "last-modified"))
         validators = {condition: first.headers[name] for condition, name in pairs if first.headers.get(name)}
@@ -157,16 +142,18 @@ class Examination:
         if again and again.status == 200 and again.headers.get("etag") == etag != both_forms_of(etag):
             again = self._try(first.url, validators | {"If-None-Match": both_forms_of(etag)})
         self.report.problems += server_problems.of_validators(first, again)
-        if again and again.status == 304 and entries.examined:
+        if again and again.status == 304 and content.examined:
             again = self._try(first.url, {})
         if again is None or again.status != 200:
             return
         with _parsing:
             try:
-                second = self._read(again, again.body.take())
+                second = read_document(
+                    again.body.take(), most_parsed=ENTRIES_COMPARED, **self._options(again)
+                )
             except (NotAFeed, TooLarge):
                 return
-        self.report.problems += content_problems.of_second_reading(entries, second)
+        self.report.problems += content.of_second_reading(second)
 
     def _try(self, url: str, validators: dict[str, str]) -> Response | None:
         request = Request(url, headers=dict(FEED_HEADERS), validators=validators)
@@ -177,11 +164,13 @@ class Examination:
             return None
 
 
-def _read_structure(text: str, *, is_json: bool, was_read_whole: bool) -> Structure:
-    examined = text[: syntax.STRICTLY_PARSED]
-    if is_json:
-        return json_structure.read(examined, ENTRIES_PARSED)
-    return xml_structure.read(examined, ENTRIES_PARSED, is_whole=was_read_whole and examined == text)
+def _sample(entry: Entry) -> Sample:
+    files = [
+        Enclosure(printable(each.url, LONGEST_ADDRESS), _short(each.type), each.length)
+        for each in entry.enclosures[:ENCLOSURES_SHOWN]
+    ]
+    url, image = (address and printable(address, LONGEST_ADDRESS) for address in (entry.url, entry.image))
+    return Sample(_short(entry.title), rfc3339(entry.published_at), url, image, files)
 
 
 def _short(text: str | None) -> str | None:

@@ -14,7 +14,7 @@ HOURS = 48
 ENTRIES_TIMED = 100
 
 
-def history(tx: Transaction, feed: Feed, now: float) -> tuple[Updates, Delivery]:
+def history(tx: Transaction, feed: Feed, shown_url: str, now: float) -> tuple[Updates, Delivery]:
     checks = queries.checks_since(tx, feed.id, now - HOURS * HOUR)
     hourly = {kind: [0] * HOURS for kind in ("new_entries", "nothing_new", "not_modified", "failed")}
     for check in checks:
@@ -28,6 +28,7 @@ def history(tx: Transaction, feed: Feed, now: float) -> tuple[Updates, Delivery]
     if next_check_at is not None:
         next_check_at = max(next_check_at, queries.host_wait(tx, feed.host).paused_until)
     updates = Updates(
+        shown_url,
         feed.schedule.state,
         feed.schedule.reason,
         rfc3339(feed.health.checked_at),

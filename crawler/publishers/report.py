@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from crawler.model import Enclosure
 from crawler.policy.week import Week
-from crawler.policy.words import printable
+from crawler.policy.words import count, printable
 
 # An error stops the feed from being read, a warning costs its publisher or readers, a note is advice.
 LEVELS = ("error", "warning", "note")
+_HIDES_OTHERS = ("partly_checked", "malformed", "cut_short")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,14 +22,21 @@ class Problem:
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    """Some fields of an entry, as apps receive them."""
+
     title: str | None
     published_at: str | None
+    url: str | None
+    image: str | None
+    enclosures: list[Enclosure]
 
 
 @dataclass(frozen=True, slots=True)
 class Updates:
     """The schedule, and the checks by what they found: one number of checks an hour, oldest first."""
 
+    # The feed that these figures, and those of `Delivery`, are of. It may not be the one that was fetched.
+    feed_url: str
     state: str
     reason: str
     checked_at: str | None
@@ -60,10 +69,14 @@ class Report:
     format: str | None = None
     title: str | None = None
     entries: int = 0
+    # Fewer than `entries`, if the feed is very long.
+    entries_checked: int = 0
     bytes: int = 0
     hub_url: str | None = None
     first_entries: list[Sample] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    # As in "Looks good" or "2 warnings". None if no feed could be read.
+    verdict: str | None = None
     # None unless this installation crawls the feed.
     updates: Updates | None = None
     delivery: Delivery | None = None
@@ -71,6 +84,15 @@ class Report:
     min_interval_seconds: int | None = None
     # When the feed can be fetched, if its host was paused or had no budget left.
     retry_at: str | None = None
+
+
+def verdict(report: Report) -> str:
+    """Of a feed that was read. It claims no more than was checked."""
+    warnings = sum(problem.level == "warning" for problem in report.problems)
+    is_partial = any(problem.code in _HIDES_OTHERS for problem in report.problems)
+    if warnings:
+        return ("At least " if is_partial else "") + count(warnings, "warning")
+    return f"No warning in the first {report.entries_checked:,} entries" if is_partial else "Looks good"
 
 
 def quote(text: str) -> str:

@@ -6,10 +6,12 @@ from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Response
 from crawler.formats.decoding import decode
 from crawler.formats.errors import NotAFeed
+from crawler.formats.inspection import syntax
 from crawler.model import Outcome
-from crawler.publishers import syntax
 from crawler.publishers.report import Problem
 
+# Bytes. A strict parser can be made to use a hundred times as much memory.
+_STRICTLY_PARSED = 2_000_000
 _STARTS_AS_JSON = re.compile(r"\s*(\[\s*)?\{")
 _LET_US_IN = "Let this crawler past your firewall or bot protection, at least for the feed's path."
 _SEND_THE_FEED = "Answer 200 with the whole feed, even when nothing is new."
@@ -72,10 +74,12 @@ def diagnose_body(response: Response, body: bytes, error: FetchError) -> FetchEr
     is_json = _STARTS_AS_JSON.match(text) is not None
     if not is_json and "cut short" not in str(error):
         return error
-    fault = syntax.first_fault(text, is_json=is_json)
-    if fault is None:
+    data = text.encode()
+    fault = syntax.first_fault(data[:_STRICTLY_PARSED], is_json=is_json)
+    if fault is None or (fault.ends_early and len(data) > _STRICTLY_PARSED):
         return Diagnosed(str(error), syntax.A_JSON_FEED_HAS if is_json else syntax.END_THE_DOCUMENT)
     if fault.ends_early:
-        place = syntax.place_of(text, len(text))
+        place = syntax.place_of(data, len(data))
         return Diagnosed(f"it stops at {place}, before its first complete entry", syntax.END_THE_DOCUMENT)
-    return Diagnosed(f"it is not valid {'JSON' if is_json else 'XML'} at {fault.description}", fault.fix)
+    place = syntax.place_of(data, fault.offset)
+    return Diagnosed(f"it is not valid {'JSON' if is_json else 'XML'} at {place}: {fault.cause}", fault.fix)

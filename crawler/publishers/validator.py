@@ -1,5 +1,6 @@
 """The feed validator: a feed's problems, found by a job, and what our records say of it."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -15,7 +16,7 @@ from crawler.publishers import queries, unreadable
 from crawler.publishers.examination import Examination
 from crawler.publishers.history import history
 from crawler.publishers.public_words import failure_in_public
-from crawler.publishers.report import LEVELS, Problem, Report
+from crawler.publishers.report import LEVELS, Problem, Report, quote, verdict
 from crawler.services import Services
 from crawler.store import feeds, pauses, search_terms
 from crawler.store.database import Database
@@ -25,6 +26,8 @@ from crawler.store.views import rfc3339
 _UNREACHED = (Outcome.CONNECT, Outcome.TLS)
 # These refusals come before the address guard has had its say.
 _NOT_SENT = (Outcome.POSTPONED, Outcome.OPTED_OUT)
+# A query, or a long run of letters and digits in the path.
+_MAY_HOLD_A_KEY = re.compile(r"\?|[^/]/(?!/).*?(?:[A-Za-z0-9]{20}|(?:[A-Za-z_-]*+\d){3})")
 LOOKUP_TIMEOUT = 10
 MOST_FEEDS_OF_A_SITE = 100
 
@@ -59,6 +62,7 @@ def validate(services: Services, spellings: list[str], public: bool) -> dict[str
         if not (public and failure and failure.outcome is Outcome.REFUSED_ADDRESS):
             _add_records(tx, report, [*spellings, *visited], public=public)
     report.problems.sort(key=lambda problem: LEVELS.index(problem.level))
+    report.verdict = verdict(report) if report.format else None
     return asdict(report)
 
 
@@ -109,16 +113,20 @@ def _add_wait(report: Report, host: str, wait: queries.HostWait, now: float) -> 
 
 
 def _add_records(tx: Transaction, report: Report, addresses: Sequence[str], *, public: bool) -> None:
-    feed = next(iter(_crawled(tx, addresses, public=public).values()), None)
+    # The feed is named by the address that led to it, since its present one may be a secret.
+    url, feed = next(iter(_crawled(tx, addresses, public=public).items()), ("", None))
     # A home page may have no link to the feed that we crawl, or be on a host that we cannot ask just now.
     if feed is None and (feed := _feed_of_site(tx, addresses)):
-        message = "The updates and delivery shown are those of a feed that names this page as its site."
+        url = feed.url
+        message = (
+            f"The updates and delivery shown are those of {quote(url)}, which names this page as its site."
+        )
         fix = 'Name that feed in a <link rel="alternate"> on the page, or enter its own address here.'
         report.problems.append(Problem("note", "feed_of_site", message, fix))
     names = urls.covering_domains(urls.hostname(addresses[-1]))
     minimums = [choice.min_interval or 0 for choice in queries.choices(tx, names).values()]
     if feed:
-        report.updates, report.delivery = history(tx, feed, time.time())
+        report.updates, report.delivery = history(tx, feed, urls.masked(url), time.time())
         minimums.append(feed.publisher.min_interval or 0)
     report.min_interval_seconds = max(minimums, default=0) or None
 
@@ -132,8 +140,8 @@ def _feed_of_site(tx: Transaction, pages: Sequence[str]) -> Feed | None:
         # Any feed can claim any site, so only one of the same domain is believed.
         if feed.host == urls.budget_host_of(page)
     ]
-    # A query may hold one reader's key, although nobody marked the feed as private.
-    public = [feed for feed in candidates if not feed.private and "?" not in feed.url]
+    # Its address will be shown, and may hold one reader's key although nobody marked the feed as private.
+    public = [feed for feed in candidates if not feed.private and not _MAY_HOLD_A_KEY.search(feed.url)]
     return max(public, key=lambda feed: (feed.audience.subscribers, -feed.id), default=None)
 
 

@@ -1,8 +1,10 @@
 """What publishers see: the pages, our addresses and our signing key."""
 
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
+from urllib.parse import urlencode
 
 from anyio import to_thread
 from fastapi import APIRouter, Body, Query, Request
@@ -17,6 +19,7 @@ from crawler.publishers.public_words import without_settings
 from crawler.publishers.report import Report
 from crawler.publishers.validator import report_on
 from crawler.web.deps import FetchThreads, ServicesDep, api_router
+from crawler.web.form_results import FormResult
 from crawler.web.forms import FormLimit, TooOften
 from crawler.web.pages import render
 
@@ -72,15 +75,24 @@ def validator(request: Request, services: ServicesDep, url: str = "") -> Respons
             with _validator.use(services, request):
                 report = report_on(services, url, public=True)
         except FeedwrightError as error:
-            return _refuse(request, "validator.html", error, url=url, report=None)
+            return _render(request, "validator.html", _refusal(error), url=url, report=None)
     return render(request, "validator.html", url=url, report=report, error=None)
 
 
 @pages.get("/publishers/opt-out")
 def opt_out(
-    request: Request, services: ServicesDep, domain: str = "", choice: ChoiceField = proof.STOP
+    request: Request,
+    services: ServicesDep,
+    domain: str = "",
+    choice: ChoiceField = proof.STOP,
+    result: str = "",
 ) -> Response:
-    return _opt_out_page(request, services, domain, choice, method=None)
+    """The form; with a domain, what to publish; with a result too, what came of looking for that."""
+    try:
+        outcome = FormResult.unseal(services, result, about=(domain, choice))
+    except Unavailable as error:
+        outcome = _refusal(error)
+    return _opt_out_page(request, services, domain, choice, outcome or FormResult())
 
 
 @pages.post("/publishers/opt-out")
@@ -88,7 +100,20 @@ def prove(
     request: Request, services: ServicesDep, domain: str = "", choice: ChoiceField = "", method: str = ""
 ) -> Response:
     """The fields come in the query, so that no stranger's body is ever read."""
-    return _opt_out_page(request, services, domain, choice, method)
+    try:
+        outcome = _look_for_proof(request, services, domain, choice, method)
+    except FeedwrightError as error:
+        outcome = _refusal(error)
+    # A browser cannot go back to the answer to a POST, so it is sent on to a page that it can go back to.
+    if "text/html" in request.headers.get("accept", ""):
+        with suppress(Unavailable):
+            query = {
+                "domain": domain,
+                "wish": choice,
+                "result": outcome.seal(services, about=(domain, choice)),
+            }
+            return RedirectResponse(f"opt-out?{urlencode(query)}", 303)
+    return _opt_out_page(request, services, domain, choice, outcome)
 
 
 @pages.get("/ips.json")
@@ -113,44 +138,57 @@ async def key_directory(services: ServicesDep) -> Response:
     )
 
 
+def _look_for_proof(
+    request: Request, services: ServicesDep, domain: str, choice: str, method: str
+) -> FormResult:
+    claim = proof.claim_for(services, domain, choice)
+    if not (method and claim.proof):
+        return FormResult()
+    with _opt_out.use(services, request):
+        job = {"domain": claim.domain, "choice": choice, "by_dns": method == "dns"}
+        services.jobs.call("check_proof", near=claim.file_urls[0], **job)
+    return FormResult(replaced_opt_out=claim.ends_opt_out and choice != proof.UNDO)
+
+
 def _opt_out_page(
-    request: Request, services: ServicesDep, domain: str, choice: str, method: str | None
+    request: Request, services: ServicesDep, domain: str, choice: str, outcome: FormResult
 ) -> Response:
-    """The form; with a domain, what to publish; with a method too, the result of looking for it."""
-    context: dict[str, Any] = {
-        "domain": domain,
-        "choice": choice,
-        "choices": {each: proof.describe(each) for each in (proof.STOP, *proof.MINIMUMS, proof.UNDO)},
-        "settings": services.settings,
-        "policy": services.policy,
-        "claim": None,
-        "replaced_opt_out": False,
-    }
+    claim = None
     try:
-        if domain.strip():
-            claim = context["claim"] = proof.claim_for(services, domain, choice)
-            if method and claim.proof:
-                with _opt_out.use(services, request):
-                    job = {"domain": claim.domain, "choice": choice, "by_dns": method == "dns"}
-                    services.jobs.call("check_proof", near=claim.file_urls[0], **job)
-                context["claim"] = proof.claim_for(services, domain, choice)
-                context["replaced_opt_out"] = claim.ends_opt_out and choice != proof.UNDO
+        claim = proof.claim_for(services, domain, choice) if domain.strip() else None
     except FeedwrightError as error:
-        return _refuse(request, "opt_out.html", error, **context)
-    return render(request, "opt_out.html", error=None, **context)
+        outcome = _refusal(error)
+    if claim and not claim.proof and outcome.error:  # A later proof has succeeded, and this is the way back.
+        outcome = FormResult()
+    return _render(
+        request,
+        "opt_out.html",
+        outcome,
+        domain=domain,
+        choice=choice,
+        choices={each: proof.describe(each) for each in (proof.STOP, *proof.MINIMUMS, proof.UNDO)},
+        settings=services.settings,
+        policy=services.policy,
+        claim=claim,
+        replaced_opt_out=outcome.replaced_opt_out,
+    )
 
 
-def _refuse(request: Request, template: str, error: FeedwrightError, **context: Any) -> Response:
+def _refusal(error: FeedwrightError) -> FormResult:
     if isinstance(error, Unavailable):
         # Its message is for the operator: it can name the database or Redis.
         log.warning("a public form is unavailable", error=str(error))
-        message = "we cannot send this request just now; try again in a few minutes"
-        return render(request, template, 503, error=message, **context)
+        return FormResult(503, "we cannot send this request just now; try again in a few minutes")
     if isinstance(error, TooOften):
-        response = render(request, template, 429, error=str(error), **context)
-        response.headers["Retry-After"] = str(error.wait)
-        return response
-    return render(request, template, 422, error=without_settings(str(error)), **context)
+        return FormResult(429, str(error), retry_after=error.wait)
+    return FormResult(422, without_settings(str(error)))
+
+
+def _render(request: Request, template: str, outcome: FormResult, **context: Any) -> Response:
+    response = render(request, template, outcome.status, error=outcome.error, **context)
+    if outcome.retry_after:
+        response.headers["Retry-After"] = str(outcome.retry_after)
+    return response
 
 
 router.include_router(api)

@@ -1,5 +1,6 @@
 """The validator names a problem's real cause, its place and its fix."""
 
+import gzip
 import itertools
 import re
 import time
@@ -7,7 +8,6 @@ import time
 import pytest
 
 from crawler.model import HOUR
-from crawler.publishers import syntax
 from tests.publishers.test_validator import ATOM, DATE, HEADERS, PAGE, report, sound
 from tests.support.documents import item
 
@@ -52,9 +52,9 @@ FAULTS = {
         "T14",
     ),
     "attachment": (
-        JSON_FEED % ("", JSON_ITEM.replace("{", '{"attachments": [\n{}],')),
-        "on line 4 has no URL",
-        "address",
+        JSON_FEED % ("", JSON_ITEM.replace("{", '{"attachments": [\n{"mime_type": "audio/mpeg"}],')),
+        'on line 4 has no "url"',
+        "Add",
     ),
     "json text": (
         JSON_FEED % ("", JSON_ITEM.replace("content_text", "x")),
@@ -66,12 +66,57 @@ FAULTS = {
         "not valid JSON at line 1",
         "nothing before",
     ),
-    "items as an object": ((JSON_FEED % ("", "")).replace("[", "{").replace("]", "}"), "array of", '"items"'),
+    "items as an object": (
+        (JSON_FEED % ("", "")).replace("[", "{").replace("]", "}"),
+        "not an array",
+        '"items"',
+    ),
     "ampersand": (one().replace("Post 1", "Ré & D"), "line 3, column 83: a bare &", "&amp;"),
     "ampersand in a link": (one().replace("posts/1", "?a=1&b=2"), "a bare &", "&amp;"),
     "entity": (one().replace("Post 1", "A&nbsp;B"), "undefined entity", "character itself"),
     "control": (one().replace("Post 1", "A\x08"), "U+0008", "Leave it out"),
-    "open tag": (one().replace("Post 1", "A<br>B"), "mismatched tag", "Close every element"),
+    "open tag": (one().replace("Post 1", "A<br>B"), "<br> is never closed", "Close every element"),
+    "open title": (one().replace("Post 1</title>", "Post 1"), "line 3, column 73: <title> is never", "Close"),
+    "open feed title": (one().replace("</title>", "", 1), "line 2, column 29: <title> is never", "Close"),
+    "open item": (
+        sound(*(item(n, date=DATE) for n in (1, 2))).replace("</item>", "", 1),
+        "line 3, column 1: <item> is never closed",
+        "Close",
+    ),
+    "stray end tag": (one().replace("Post 1", "A</b>"), "</b> closes nothing", "Close"),
+    "length": (
+        one(extra='<enclosure url="https://example.com/a" type="audio/mpeg" length="34 MB"/>'),
+        "“34 MB” in the length of <enclosure> on line 3 is not a number",
+        "digits",
+    ),
+    "misspelt": (
+        one(extra='<enclosur url="https://example.com/a"/>'),
+        "<enclosur> on line 3",
+        "“enclosure”",
+    ),
+    "items": (one().replace("item>", "items>"), "<items> on line 3", "“item”"),
+    "listed twice": (
+        sound(*[item(1, date=DATE)] * 2),
+        "listed again in 1 of 2 entries (entry 2, line 4)",
+        "once",
+    ),
+    "no channel": (one().replace("<channel>", "").replace("</channel>", ""), "has no <channel>", "Add"),
+    "no version": (one().replace(' version="2.0"', ""), "<rss> on line 2 has no version", "Add"),
+    "no namespace": (SOUND_ATOM.replace(' xmlns="http://www.w3.org/2005/Atom"', "", 1), "no xmlns", "Add"),
+    "no author": (re.sub("<author>.*</author>", "", SOUND_ATOM), "<entry> on line 1 has no <author>", "Add"),
+    "localhost": (
+        one().replace("https://example.com", "http://localhost:1313"),
+        "localhost:1313",
+        "base URL",
+    ),
+    "guid": (one(guid="post-1"), "“post-1” in <guid> on line 3", 'isPermaLink="false"'),
+    "markup": (one(description="HERE").replace("HERE", "<p>A</p>"), "<description> on line 3 holds", "CDATA"),
+    "tags": (
+        JSON_FEED % ("", JSON_ITEM.replace("{", '{"tags": "a, b",')),
+        "tags on line 3 is not an array",
+        "[",
+    ),
+    "unset date": (one(date="Thu, 01 Jan 1970 01:00:00 +0000"), "when they have none", "real time"),
     "blank line": ("\n" + one(), "line 2, column 1", "nothing before"),
     "notice": ("Warning: x\n" + one(), "line 1", "nothing before"),
     "prefix": (one(extra="<media:rating>a</media:rating>"), "unbound prefix", "xmlns"),
@@ -85,7 +130,7 @@ FAULTS = {
     "mistyped scheme": (one(link="htp://example.com/1"), "not an http:// or https:// URL", "https://"),
     "link before a comment": (one(link="a b") + "<!-- </x> -->", "is not a URL", "https://"),
     "atom title": (SOUND_ATOM.replace("<title>A</title>", ""), "No title in", "a title"),
-    "atom link as text": (SOUND_ATOM.replace("<id>1", "<link>/2</link><id>1"), "href of <link>", "https://"),
+    "atom link as text": (SOUND_ATOM.replace("<id>1", "<link>/2</link><id>1"), "has no href", "Add"),
     "updated ahead": (
         ATOM.replace("<updated>", "<published>2024-03-05T14:30:00Z</published><updated>")
         % "2099-01-01T00:00:00Z",
@@ -93,8 +138,16 @@ FAULTS = {
         "clock",
     ),
     "relative link": (one(link="/posts/1"), "not a full URL", "https://"),
-    "enclosure": (one(extra='<enclosure type="audio/mpeg"/>'), "<enclosure> on line 3 has no URL", "address"),
-    "dc:date": (one(extra=DUBLIN_CORE % "soon"), "<dc:date> on line 3 cannot be read", "2024-03-05T"),
+    "enclosure": (
+        one(extra='<enclosure type="audio/mpeg" length="1"/>'),
+        "<enclosure> on line 3 has no url",
+        "Add",
+    ),
+    "dc:date": (
+        one(extra=DUBLIN_CORE % "soon"),
+        "<dc:date> on line 3 is not the kind of date",
+        "2024-03-05T",
+    ),
     "no such day": (one(extra=DUBLIN_CORE % "2024-02-31"), "cannot be read", "2024-03-05T"),
 }
 
@@ -125,6 +178,8 @@ def test_what_is_valid_gets_no_warning(crawler, origin):
         (one(date=None, extra=DUBLIN_CORE % "2024-03-05"), "text/xml"),
         (one(extra=DUBLIN_CORE % "2024-03"), "text/xml"),
         (one(title=None), "text/xml"),
+        (one(date="Thu, 05 Mar 1992 14:30:00 +0000"), "text/xml"),
+        (re.sub('<link [^>]*href="/1"/>', "", SOUND_ATOM).replace("summary", "content"), "text/xml"),
         (one(description=None), "text/xml"),
         (
             one(title="é", description="HERE")
@@ -139,12 +194,15 @@ def test_what_is_valid_gets_no_warning(crawler, origin):
         assert faults(crawler, origin) == [], body
 
 
-def test_the_end_of_what_is_strictly_parsed_is_no_fault(crawler, origin, monkeypatch):
-    for body in (sound(*(item(n, date=DATE) for n in (1, 2))), JSON_FEED % (JSON_ITEM + ",", SECOND_ITEM)):
-        origin.serve("/feed", body, headers=HEADERS)
-        for length in range(len(body) - 200, len(body), 13):
-            monkeypatch.setattr(syntax, "STRICTLY_PARSED", length)
-            assert faults(crawler, origin) == []
+def test_a_syntax_error_is_found_far_into_a_document_and_in_each_entry(crawler, origin):
+    long = [item(n, date=DATE, description="word " * 20_000) for n in range(25)]
+    slips = [
+        item(n, date=DATE).replace("Post", text) for n, text in ((30, "R&D"), (31, "&nbsp;"), (32, "Q&A"))
+    ]
+    origin.serve("/feed", gzip.compress(sound(*long, *slips).encode()), headers=HEADERS)
+    ampersand, entity = (each["message"] for each in faults(crawler, origin))
+    assert "line 28, column" in ampersand and "The same goes for 1 more" in ampersand
+    assert "line 29, column" in entity and "can hide other faults" in entity
 
 
 def test_a_post_dated_by_the_wrong_time_zone_is_found(crawler, origin):

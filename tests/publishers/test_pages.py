@@ -149,7 +149,7 @@ def test_a_hostile_feed_stays_text_on_a_phone_in_light_and_dark(crawler, visit, 
     phone.get_by_label("See how we read your feed").fill(url)
     phone.get_by_role("button", name="Check feed").click()
 
-    assert phone.inner_text("#feed h2") == phone.inner_text("#entries td") == HOSTILE
+    assert phone.inner_text("#feed h2") == phone.inner_text("#entries h3") == HOSTILE
     assert HOSTILE[:100] in phone.inner_text("[data-code=guids_repeated]")
     assert phone.input_value("#url") == url
     assert phone.locator("img, script").count() == 0
@@ -172,8 +172,18 @@ def test_a_publisher_opts_out_on_a_phone(crawler, visit, phone, name_server):
     assert "no TXT record yet" in phone.get_by_role("alert").inner_text()
     assert fits(phone) and is_in_sight(phone, "alert")
 
+    phone.get_by_role("link", name="Validator").first.click()
+    phone.go_back()
+    assert "no TXT record yet" in phone.get_by_role("alert").inner_text()
+    failed = phone.url
+    phone.goto(failed.replace("domain=", "domain=other."))
+    assert phone.get_by_role("alert").count() == 0
+    phone.goto(failed)
+
     name_server.records["_feedwright.example.com"] = [phone.inner_text("#proof")]
     phone.get_by_role("button", name="Check the record").click()
     assert "stop all requests, for example.com" in phone.get_by_role("status").inner_text()
     assert is_in_sight(phone, "status")
     assert crawler.feed()["state"] == "opted_out"
+    phone.go_back()
+    assert (phone.get_by_role("alert").count(), phone.get_by_role("status").count()) == (0, 1)

@@ -13,7 +13,7 @@ from crawler.model import DAY, HOUR, MINUTE
 from crawler.policy.pauses import Scope
 from crawler.policy.words import utc
 from crawler.politeness.choices import record_choice
-from crawler.publishers.examination import ENTRIES_PARSED
+from crawler.publishers import content_problems
 from crawler.publishers.validator import report_on
 from crawler.store import pauses
 from tests.support.crawler import wait_until
@@ -32,7 +32,7 @@ def link(relation, href):
 
 def sound(*items, head=None, **options):
     head = link("self", "/feed") + link("hub", HUB) if head is None else head
-    return rss(*items or [item(1, date=DATE)], head=head, **options)
+    return rss(*items or [item(1, date=DATE)], head=f"<description>About</description>{head}", **options)
 
 
 def report(crawler, url):
@@ -52,13 +52,18 @@ def test_a_sound_feed_has_no_problems_and_costs_three_requests(crawler, origin):
         1,
         HUB,
     )
-    assert found["first_entries"] == [{"title": "Post 1", "published_at": "2024-03-05T14:30:00Z"}]
+    first = {"title": "Post 1", "published_at": "2024-03-05T14:30:00Z", "url": "https://example.com/posts/1"}
+    assert (found["first_entries"], found["verdict"]) == (
+        [first | {"image": None, "enclosures": []}],
+        "Looks good",
+    )
     assert (found["problems"], found["updates"], crawler.feeds()) == ([], None, [])
     assert [request.headers["If-None-Match"] for request in origin.requests] == [None, '"1"', None]
 
 
 ATOM = (
     f'<feed xmlns="http://www.w3.org/2005/Atom">{link("self", "/feed")}{link("hub", HUB)}'
+    "<id>urn:f</id><updated>2024-03-05T14:30:00Z</updated><author><name>Ann</name></author>"
     f"<title>T</title>{link('alternate', '/')}<entry><id>1</id><title>A</title>{link('alternate', '/1')}"
     "<summary>B</summary><updated>%s</updated></entry></feed>"
 )
@@ -88,9 +93,9 @@ DOCUMENTS = {
     "utf-16": (RUSSIAN.replace("utf-8", "utf-16").encode("utf-16"), ["no_compression"]),
     "byte order mark": (RUSSIAN.encode("utf-8-sig"), []),
     "no guid": (sound(item(1, guid=None, date=DATE)), ["guids_missing"]),
-    "one guid": (sound(*(item(n, guid="same", date=DATE) for n in (1, 2))), ["guids_repeated"]),
+    "one guid": (sound(*(item(n, guid="urn:same", date=DATE) for n in (1, 2))), ["guids_repeated"]),
     "no date": (sound(1), ["dates_missing"]),
-    "unreadable date": (sound(item(1, date="last Tuesday")), ["date_format", "dates_missing"]),
+    "unreadable date": (sound(item(1, date="last Tuesday")), ["date_format"]),
     "odd date": (sound(item(1, date="2024/3/5 14:30:00")), ["date_format"]),
     "odd atom date": (ATOM % DATE, ["date_format"]),
     "odd json date": (JSON % DATE, ["date_format"]),
@@ -236,6 +241,7 @@ def test_a_home_page_or_a_redirect_leads_to_the_record_of_the_feed_that_we_crawl
     origin.serve("/plain-home", f"<html>{offers[0]}</html>")
     assert [report(crawler, url)["delivery"]["subscribers"] for url in ways] == [1] * 4
     assert report(crawler, origin.url("/other"))["delivery"] is None
+    assert {report(crawler, url)["updates"]["feed_url"] for url in ways} == {origin.url("/feed")}
 
     crawler.add(origin.url("/feed"), "another", private=True)
     assert [report(crawler, url)["delivery"] for url in ways] == [None] * 4
@@ -259,11 +265,16 @@ def test_a_check_that_is_overdue_is_not_given_a_time_in_the_past(crawler, origin
     assert "The next is due" in page and "Next:" not in page
 
 
-def test_all_entries_are_counted_but_only_so_many_are_parsed(crawler, origin):
-    origin.serve("/feed", sound(*range(ENTRIES_PARSED + 100)), headers=HEADERS)
+def test_the_verdict_claims_only_the_entries_that_were_checked(crawler, origin, monkeypatch):
+    monkeypatch.setattr(content_problems, "MOST_EXAMINED", 2)
+    origin.serve("/feed", sound(*(item(n, date=DATE) for n in range(3))), headers=HEADERS)
     found = report(crawler, origin.url("/feed"))
-    assert found["entries"] == ENTRIES_PARSED + 100
-    assert f"{ENTRIES_PARSED} of the first {ENTRIES_PARSED} entries" in found["problems"][0]["message"]
+    assert (found["entries"], found["entries_checked"]) == (3, 2)
+    assert found["verdict"] == "No warning in the first 2 entries"
+    origin.serve("/feed", sound(*range(3)), headers=HEADERS)
+    found = report(crawler, origin.url("/feed"))
+    assert "2 of the first 2 entries" in found["problems"][0]["message"]
+    assert found["verdict"] == "At least 1 warning"
 
 
 def test_a_feed_that_we_crawl_shows_its_checks_and_its_delivery(each_crawler, origin, clock):

@@ -73,8 +73,9 @@ def untyped_as_text(value: str) -> str | None:
     if "<" not in value and "&" not in value:
         return one_line(value)
     if "<" in value and _SURELY_A_TAG.search(value):
-        note(faults.MARKUP_IN_TEXT, value)
-        return plain_text(value) or None
+        text = plain_text(value)
+        note(faults.MARKUP_IN_TEXT if text else faults.NOTHING_TO_SHOW, value)
+        return text or None
     return one_line(unescape(value))
 
 

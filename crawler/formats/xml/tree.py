@@ -18,6 +18,7 @@ _PROSE = {
     "description", "dc:description", "media:description", "summary", "itunes:summary",
     "content", "content:encoded", "fullitem", "body", "xhtml:body", "yandex:full-text", "turbo:content",
 }  # fmt: skip
+_PREFIXES_READ = ("atom", "content", "dc", "itunes", "media", "podcast")
 _XHTML_BY_NAME = ("body", "xhtml:body")
 # Elements that hold a name, whose words may stand in links and the like.
 _NAMING = {*AUTHORS, "name", "category", "dc:subject", "podcast:person"}
@@ -117,8 +118,11 @@ class TreeBuilder:
                 element.type = attrs.get("type", "").lower()
                 if "xml:base" in attrs:
                     element.base = parent.base.within(attrs["xml:base"])
-            if not written.is_known and not written.prefix and name not in _FRAME:
-                element.is_foreign = written.namespace != parent.written_name.namespace
+            if not written.is_known:
+                if not written.prefix and name not in _FRAME:
+                    element.is_foreign = written.namespace != parent.written_name.namespace
+                elif written.namespace and written.prefix in _PREFIXES_READ:
+                    note(faults.UNKNOWN_NAMESPACE, written.namespace)
             parent.children.append(element)
             parent = element
             if name in _PROSE:

@@ -1,10 +1,10 @@
-"""What is wrong with a document as text: its encoding and its syntax."""
+"""What is wrong with a document's encoding, or with what it says of it."""
 
 from collections.abc import Iterator
 
 from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding, read_bom
 
-from crawler.publishers import syntax
+from crawler.formats.inspection import syntax
 from crawler.publishers.report import Problem
 
 _WRITE_UTF_8 = "Write UTF-8, and say so in both the XML declaration and the Content-Type header."
@@ -17,22 +17,6 @@ def of_encoding(body: bytes, encoding: str, content_type: str | None, *, is_json
         yield Problem("warning", "encoding", message, fix)
 
 
-def of_syntax(text: str, *, is_json: bool, was_read_whole: bool) -> Iterator[Problem]:
-    fault = syntax.first_fault(text, is_json=is_json)
-    if fault and (was_read_whole or not fault.ends_early):
-        language = "valid JSON" if is_json else "well-formed XML"
-        effect = (
-            "We repair it, but stricter readers stop there."
-            if was_read_whole
-            else "We cannot read all of it."
-        )
-        message = f"The feed is not {language} at {fault.description}. {effect}"
-        yield Problem("warning", "malformed", message, fault.fix)
-    elif not was_read_whole:
-        message = f"The document stops before its end, at {syntax.place_of(text, len(text))}."
-        yield Problem("warning", "cut_short", message, syntax.END_THE_DOCUMENT)
-
-
 def _declared_encoding(body: bytes) -> str | None:
     """Only the XML declaration counts, and not a <meta> tag that an entry quotes."""
     declaration, end, _ = body.lstrip().partition(b"?>")
@@ -43,7 +27,7 @@ def _invalid_bytes(body: bytes, encoding: str) -> str | None:
     try:
         body.decode(encoding)
     except UnicodeDecodeError as error:
-        before = body[: error.start].decode(encoding, "replace")
+        before = body[: error.start].decode(encoding, "replace").encode()
         place = syntax.place_of(before, len(before))
         return f"The byte 0x{body[error.start]:02X} at {place} is not valid {encoding}, and shows as \ufffd."
     return None
