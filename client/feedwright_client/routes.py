@@ -491,6 +491,17 @@ class Routes(Transport):
             },
         )
 
+    def explain_post(self, *, url: str, reader: str | None = None) -> api.Why:
+        """GET /v1/why
+
+        When and how a post was found and announced, or why it may not have been, in sentences.
+
+        url: A post's link, or one that it used to have.
+
+        reader: Also say whether this reader has it.
+        """
+        return cast(api.Why, self._json("GET", "/v1/why", {"url": url, "reader": reader}))
+
     def list_readers(self, *, after: str | None = None, limit: int | None = None) -> Listing[api.Reader]:
         """GET /v1/readers
 

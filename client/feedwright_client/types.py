@@ -189,6 +189,16 @@ class EventPage(TypedDict):
     next: str
 
 
+class Explanation(TypedDict):
+    """The story of the post in one feed, or the state of a feed that does not have it."""
+
+    feed_id: int
+    # Null if no entry has the link.
+    entry_id: int | None
+    # For people: their wording may change.
+    sentences: list[str]
+
+
 class Extension(TypedDict):
     """An element that Feedwright does not read itself. Its text is as written, and not sanitised."""
 
@@ -767,6 +777,11 @@ class Week(TypedDict):
 
     posts: list[int]
     checks: list[int] | None
+
+
+class Why(TypedDict):
+    summary: str
+    feeds: list[Explanation]
 
 
 Event = ArticleEvent | EntryEvent | FeedEvent

@@ -23,6 +23,7 @@ MODULES = (
     "backfill",
     "show",
     "events",
+    "why",
     "readers",
     "webhooks",
     "outputs",

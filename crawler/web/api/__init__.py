@@ -13,10 +13,11 @@ from crawler.web.api import (
     subscriptions,
     tokens,
     webhooks,
+    why,
 )
 
 router = APIRouter()
-for routes in (subscriptions, events, feeds, readers, webhooks, outputs, tokens, operations, docs):
+for routes in (subscriptions, events, feeds, why, readers, webhooks, outputs, tokens, operations, docs):
     router.include_router(routes.router)
 router.include_router(changes.subscription_router)
 router.include_router(changes.feed_router)

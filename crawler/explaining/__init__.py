@@ -1,0 +1,1 @@
+"""Answering "why did I get this post, or not?" in sentences."""
