@@ -66,14 +66,16 @@ def _missing(tx: Transaction, document: Document, now: float) -> list[int]:
     document.changes = previous.changes
     posted_at = {entry_id: placed.posted_at for entry_id, placed in document.last_placed.items()}
     undecided = {entry_id: at for entry_id, at in previous.undecided.items() if entry_id not in listed}
+    new = document.new_ids
     if document.feed.push.pushed_at is not None:
         pushed = queries.found_after(tx, document.feed.id, max(posted_at, default=0), MOST_UNDECIDED)
+        new = new | (listed & pushed.keys())
         undecided |= {entry_id: at for entry_id, at in pushed.items() if entry_id not in listed}
     in_order = list(dict.fromkeys(placed.entry_id for placed in document.placed.values()))
     if not document.reading.complete or UNREADABLE in in_order:
         document.undecided = undecided
         return []
-    lists = Lists(list(posted_at), in_order, document.new_ids, list(undecided), document.changes)
+    lists = Lists(list(posted_at), in_order, new, list(undecided), document.changes)
     # What scrolled out is older than all that is still listed, which is settled without a query.
     oldest_kept = min((at for entry_id, at in posted_at.items() if entry_id in listed), default=now)
     posted_at |= undecided

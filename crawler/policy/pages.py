@@ -40,7 +40,7 @@ _TRACKING = re.compile(
     # These have other uses too, so they count only if they name a feed, or a place where links are shared.
     r"|(ref|referrer|source|src|from|via|mod|partner|emc|track|origin|campaign)"
     r"=.*(rss|feed|atom|twitter|facebook|newsletter|share).*|rss=(1|true|yes|)",
-    re.IGNORECASE,
+    re.IGNORECASE | re.DOTALL,
 )
 _HOME = re.compile(r"[^/?]*(/(index|default)\.\w+)?")
 

@@ -44,7 +44,7 @@ class Lists(NamedTuple):
 
     before: Sequence[int]
     after: Sequence[int]
-    # Those of `after` that are new entries.
+    # Those of `after` that no document has listed before.
     new: Set[int]
     # Entries that were pushed, or went missing earlier, and that neither document lists.
     undecided: Sequence[int]
@@ -95,23 +95,27 @@ def judge_missing(lists: Lists, times: Mapping[int, Times]) -> Verdict:
     waiting = [each for each in missing if each in latest or not (lists.new or each in earlier)]
 
     shuffles = lists.changes.count(Change.SHUFFLED)
+    # An editor puts stories on a front page in any order, so they arrive among those that are there.
+    newest_kept = max(kept)
+    backdated = sum(oldest < date < newest_kept for date in arrivals)
     if not holes:
-        return Verdict(plain_change(lists)) if shuffles > 1 else Verdict(plain_change(lists), proven, waiting)
+        if shuffles > 1 or (backdated and lists.changes.endswith(Change.EXCHANGED)):
+            return Verdict(plain_change(lists))
+        return Verdict(plain_change(lists), proven, waiting)
     if shuffles > 1 or len(holes) > (min(MOST_HOLES, len(kept)) if arrivals else MOST_CLEARED_OUT):
         return Verdict(Change.SHUFFLED)
     lowest_hole = min(dates[entry_id] for entry_id in holes)
     is_above_pinned = _is_above_pinned(lowest_hole, listed_dates)
-    if len(holes) > len(arrivals) or min(arrivals) <= oldest:
-        # The list has shrunk, or an older post has moved up into it, so nothing pushed these out.
+    is_in_doubt = lists.undecided and lists.changes.endswith(Change.EXCHANGED)
+    if not is_in_doubt and (not lists.new or (not backdated and min(arrivals, default=0) <= oldest)):
+        # No post has come, or an older one has moved up into the list, so nothing pushed these out.
         return Verdict(Change.SHUFFLED if is_above_pinned else plain_change(lists), proven, waiting)
 
     # New posts may have pushed these out.
-    newest_kept = max(kept)
-    backdated = sum(date < newest_kept for date in arrivals)
     if shuffles or backdated > 1 or Change.EXCHANGED in lists.changes[-2:]:
         return Verdict(Change.SHUFFLED)
     is_plain_window = lists.changes[-1:] in ("", Change.SCROLLED) or lowest_hole > newest_kept
-    if is_plain_window and not backdated and not is_above_pinned:
+    if is_plain_window and len(holes) == 1 and not backdated and not is_above_pinned:
         return Verdict(Change.EXCHANGED, proven, waiting)
     # They were pulled if the next new post pushes no other out of the middle.
     return Verdict(Change.EXCHANGED, (), missing)

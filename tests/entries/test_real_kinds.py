@@ -109,6 +109,14 @@ SEVERAL_POSTS = {
         post("weir", "The weir", guid="post-415"),
         post("oil", "Oil falls", OTHER, 9000, guid="post-415"),
     ],
+    "replies of one day, under their thread's link": [
+        post("thread/123", title, text, guid=f"reply-{title}", date=DATE - DATE % DAY)
+        for title, text in (("Ann wrote this", LONG), ("From Bob", OTHER))
+    ],
+    "two stories that were published at one moment": [
+        permalink("car-plant", "Town's car plant reopens", None),
+        permalink("oil", "Town's oil price falls again", None),
+    ],
     "one story told twice": [
         permalink("ports-sign-agreement-to-stay-open", "Ports sign agreement to stay open"),
         permalink("ports-sign-pact-to-stay-open", "Ports sign pact to stay open", LONG[:120] + " today.", 9),
@@ -148,6 +156,28 @@ def test_a_link_that_was_listed_twice_is_trusted_again(publish, guid):
     publish([weir("The weir"), post("weir", "Oil falls", OTHER, -1, guid=guid), *OLDER_POSTS])
     titles = ("The weir", "The weir is mended", "Herons return", "A foot more water")
     assert publish(*([weir(title), *OLDER_POSTS] for title in titles))[1:] == [(0, 1)] * 3
+
+
+@pytest.mark.parametrize(
+    "notices",
+    [
+        [
+            ("Forecast for the valley", f"Rain until {hour}, then sun over the hills.", hour)
+            for hour in (2, 5)
+        ],
+        [
+            (f"{day}: rain, then sun", f"Rain on {day}, then sun.", 24 * n)
+            for n, day in enumerate(("Monday", "Friday"))
+        ],
+    ],
+)
+def test_a_feed_of_one_page_has_a_post_for_each_notice(publish, notices):
+    assert publish(*([post("forecast/2643743", *each)] for each in notices)) == [(1, 0)] * 2
+
+
+def test_a_page_that_is_rewritten_a_year_later_is_edited(publish):
+    versions = permalink("about", "About"), permalink("about", "About", OTHER, 9000)
+    assert publish(*([each, *OLDER_POSTS] for each in versions)) == [(3, 0), (0, 1)]
 
 
 def test_slots_that_are_all_refilled_at_once_hold_new_posts(publish):

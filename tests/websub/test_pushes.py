@@ -304,3 +304,16 @@ def test_a_hub_may_verify_without_escaping_the_topic(site, query):
     verification = f"{callback}?hub.mode=subscribe&hub.challenge=yes&hub.topic="
     assert http.get(verification + site.topic.partition("&")[0]).status_code == 404
     assert http.get(verification + site.topic).text == "yes"
+
+
+@pytest.mark.parametrize("pushed", [(2,), (2, 3)])
+def test_a_pushed_post_that_is_pulled_before_the_next_poll_is_removed(each_site, pushed):
+    site, now = each_site.subscribe(), time.time()
+    posts = {number: item(number, date=now - (9 - number) * MINUTE) for number in (1, 2, 3)}
+    site.publish(posts[1])
+    site.crawler.check()
+    for number in pushed:
+        site.hub.push(rss(posts[number]))
+    site.publish(posts[3], posts[1])
+    site.crawler.check()
+    assert [event["entry"]["title"] for event in site.crawler.events("entry.removed")] == ["Post 2"]

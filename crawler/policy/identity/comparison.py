@@ -63,8 +63,12 @@ class _Comparison:
         has_other_ids = likeness.each_has_its_own(item.ids, entry.ids)
         if item.link == entry.link:
             points = (12 if item.has_own_page else 6 if item.path else 1) * trust.in_name("link", item)
-            # One page may be the subject of many posts, each with its own guid and date.
-            yield Clue(min(points, 3) if self.has_new_guid and self.is_redated else points, "the same link")
+            # One page may be the subject of many posts, each with its own guid.
+            yield Clue(min(points, 3) if self.has_new_guid else points, "the same link")
+            if item.title == entry.title != "" and trust.distinct("link") > 1 and not self.has_new_guid:
+                yield Clue(2 * trust.rarity("link", item), "its old title under that link")
+            if self._is_next_notice():
+                yield Clue(-7, "new words on the feed's only page")
         elif item.path == entry.path:
             yield Clue(3 * bool(item.path) * trust.rarity("path", item), "the same path on another site")
         elif item.site == entry.site and (has_other_ids or likeness.is_renumbered(item.path, entry.path)):
@@ -75,6 +79,18 @@ class _Comparison:
             yield Clue(1, "nearly the same link")
         else:
             yield Clue(-2, "another link")
+
+    def _is_next_notice(self) -> bool:
+        """A status page or a forecast has one link. A developing story is retitled within hours."""
+        item, entry = self.item, self.entry
+        if item.entry.guid or not self.apart or self.trust.distinct("link") > 1:
+            return False
+        if item.title == entry.title:
+            return item.text != entry.text and not likeness.has_grown(item, entry)
+        has_kept_text = item.text == entry.text != "" or likeness.has_grown(item, entry)
+        return not has_kept_text and (
+            self.apart > 6 * HOUR or likeness.has_other_numbers(item.title, entry.title)
+        )
 
     def _move(self) -> Clue | None:
         item, entry = self.item, self.entry
@@ -125,7 +141,7 @@ class _Comparison:
     def _date(self) -> Iterator[Clue]:
         item, apart = self.item, self.apart
         if item.date is None or apart is None:
-            if item.date == self.entry.date and item.link == self.entry.link != "":
+            if item.date == self.entry.date and item.link == self.entry.link != "" and not self.has_new_guid:
                 yield Clue(1.5, "no date that says otherwise")
         elif apart == 0:
             # All of a day's posts have one date if it comes without a time.
@@ -133,7 +149,9 @@ class _Comparison:
         elif apart <= MINUTE:
             yield Clue(2 * self.trust.rarity("date", item), "nearly the same date")
         else:
-            yield Clue(-0.5 if apart <= 6 * HOUR else -1.5 if apart <= 2 * DAY else -2.5, "another date")
+            # A page that keeps its link and title may be brought up to date at any age.
+            is_recent = apart <= 2 * DAY or (item.link, item.title) == (self.entry.link, self.entry.title)
+            yield Clue(-0.5 if apart <= 6 * HOUR else -1.5 if is_recent else -2.5, "another date")
 
     def _files(self) -> Iterator[Clue]:
         item, entry = self.item, self.entry

@@ -12,6 +12,7 @@ from math import inf
 from crawler.model import MINUTE
 from crawler.policy.identity.comparison import ENOUGH, Clue, compare
 from crawler.policy.identity.keys import SHARED, each, unstamped_hash
+from crawler.policy.identity.likeness import of_texts, of_titles
 from crawler.policy.identity.records import Decision, History, Item, Reason
 from crawler.policy.identity.traits import Traits
 from crawler.policy.identity.trust import Trust
@@ -173,7 +174,7 @@ class _Matching:
         for position, entry_id in sorted(pairs, key=lambda pair: -points[pair]):
             if position not in self._open or entry_id in self._taken:
                 continue
-            score = points[position, entry_id] + VANISHED * self._has_vanished(position, entry_id)
+            score = points[position, entry_id] + VANISHED * self._took_its_place(position, entry_id, trust)
             # An item that is just as like a post which is surely another is the next of a series.
             is_series = any(
                 points[position, other] >= points[position, entry_id] and sureness.get(other, 0) > score
@@ -192,10 +193,12 @@ class _Matching:
             clues.append(Clue(ENOUGH, "a title or date that version 1.0 may have misread"))
         return clues
 
-    def _has_vanished(self, position: int, entry_id: int) -> bool:
-        """A slot's new post also takes the place of the last, so this counts only under a new name."""
+    def _took_its_place(self, position: int, entry_id: int, trust: Trust) -> bool:
+        """A slot's next post does that too, and so does any on a front page, so more is asked for."""
         item, entry = self._items[position].traits, self._history.entries[entry_id]
-        return entry_id in self._history.vanished and (item.guid, item.link) != (entry.guid, entry.link)
+        if entry_id not in self._history.vanished or (item.guid, item.link) == (entry.guid, entry.link):
+            return False
+        return any(trust.beyond_usual(measure, item, entry) >= 0.7 for measure in (of_titles, of_texts))
 
     def match_expired(self) -> None:
         """Only keys are left of an expired entry. A guid or link counts if it looks like one post's."""

@@ -24,6 +24,7 @@ class Trust:
         """`pairs` are the items and stored entries that might be one post."""
         self._items, self._stored = items, stored
         self._counts: dict[str, Counter[Hashable]] = {}
+        self._totals: dict[str, int] = {}
         self._usual: dict[Hashable, float] = {}
         # For the guid and the link: the items that have a stored entry's, and those that have more of it.
         self._named = defaultdict[str, set[Traits]](set)
@@ -37,10 +38,13 @@ class Trust:
         """1 if no other post has this post's value, a half if one other has, and so on."""
         return 1 / (self._count(trait)[getattr(post, trait)] or 1)
 
+    def distinct(self, trait: str) -> int:
+        return len(self._count(trait))
+
     def in_name(self, trait: str, post: Traits) -> float:
         """How surely this post's guid or link stands for one post, from 0 to 1."""
         # With one post to go by, this is a half. With twelve that each have their own, it is nearly 1.
-        distinct = max(0.5, len(self._count(trait)) / (self._count(trait).total() + 1))
+        distinct = max(0.5, self.distinct(trait) / (self._totals[trait] + 1))
         # When many posts are wholly rewritten at once, their names are only places in a list.
         steady = min(1, (len(self._steady[trait]) + 1) / (len(self._named[trait]) or 1))
         return distinct * steady * self.rarity(trait, post)
@@ -64,6 +68,7 @@ class Trust:
                 Counter(filter(None, map(value, posts))) for posts in (self._items, self._stored)
             )
             self._counts[trait] = items | stored
+            self._totals[trait] = self._counts[trait].total()
         return self._counts[trait]
 
     def _observe(self, item: Traits, entry: Traits) -> None:
