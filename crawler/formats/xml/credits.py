@@ -4,7 +4,7 @@ from crawler.formats import faults, values
 from crawler.formats.links import Base
 from crawler.formats.notes import note
 from crawler.formats.xml.names import AUTHORS, CATEGORIES
-from crawler.formats.xml.nodes import Node, is_extension
+from crawler.formats.xml.nodes import ASIDES, Node, is_extension
 from crawler.formats.xml.tree import Element
 from crawler.model import Author
 
@@ -44,7 +44,7 @@ def _author(element: Element, base: Base) -> Author | None:
     waiting = element.children[::-1]
     while waiting:
         child = waiting.pop()
-        if child.name not in AUTHORS and not is_extension(child):
+        if child.name not in AUTHORS and child.name not in ASIDES and not is_extension(child):
             parts["uri" if child.name == "url" else child.name] = _encoded_once(child)
             waiting += child.children[::-1]
     name = parts.get("name") or _encoded_once(element)

@@ -7,10 +7,10 @@ from crawler.formats.xml.names import AUTHORS, CATEGORIES
 from crawler.formats.xml.tree import ENTRY, Element
 
 # A title or link in one of these belongs to something other than the feed or entry.
-_ASIDES = ("source", "image", "textinput")
+ASIDES = ("source", "image", "textinput")
 _CREDITS = AUTHORS | CATEGORIES
 # What is inside these describes the feed or entry itself, whatever their namespace.
-_TRANSPARENT = {*_CREDITS, *_ASIDES, *ENTRY, "channel", "feed"}
+_TRANSPARENT = {*_CREDITS, *ASIDES, *ENTRY, "channel", "feed"}
 # RFC 4287 makes this the same relation as the short name that follows it.
 _RELATION_REGISTRY = "http://www.iana.org/assignments/relation/"
 _ALTERNATE = frozenset({"link alternate"})
@@ -79,7 +79,7 @@ class Node:
                 elif aside == "source":
                     self.source_credits.append(element)
             if element.children:
-                is_aside = name in _ASIDES and not (is_entry and name == "textinput")
+                is_aside = name in ASIDES and not (is_entry and name == "textinput")
                 self._list(
                     element,
                     is_entry=is_entry,
