@@ -1,6 +1,7 @@
-"""Finding feeds by whatever an operator has at hand: an id, a URL, a site, a domain or part of a title."""
+"""Finding feeds and posts by whatever an operator has at hand: an id, an address or part of a title."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from string import punctuation
 from typing import NamedTuple
@@ -11,10 +12,13 @@ from sqlalchemy import or_, select
 
 from crawler.model import InvalidInput, NotFound
 from crawler.policy import privacy, urls
-from crawler.store import feeds, search_terms, shapes, tables, views
+from crawler.policy.pages import pasted
+from crawler.store import feeds, search_terms, shapes, tables, timelines, views
 from crawler.store.dialects import Transaction
+from crawler.store.listing import Listing
 
 MOST_FOUND = 100
+MOST_POSTS = 20
 # How many of the feeds that fit an ambiguous name are listed in its error.
 MOST_NAMED = 5
 
@@ -25,6 +29,8 @@ class Found(NamedTuple):
     miss: str | None = None
     # If there are more: the query of the page that goes on.
     next_page: dict[str, object] | None = None
+    # Instead of feeds: the entries that have the link, or used to. There may be one more than `MOST_POSTS`.
+    entry_ids: Sequence[int] = ()
 
 
 def page_of(tx: Transaction, ids: list[int], miss: str | None = None, **query: str) -> Found:
@@ -42,7 +48,7 @@ def search(tx: Transaction, text: str, max_length: int, *, after: int = 0) -> Fo
         return Found(found) if (found := _named(tx, text)) else Found([], "No feed has this id.")
     url = urls.spellings(text, max_length)[0]
     name, parts = urls.hostname(url), urlsplit(url)
-    is_domain = parts.path == "/" and not parts.query
+    is_domain = parts.path == "/" and not parts.query and "#" not in text
     # A bare domain means all its feeds, even if one of them lives at its root.
     if ("/" in text or not is_domain) and not after and (found := _named(tx, text)):
         return Found(found)
@@ -50,7 +56,15 @@ def search(tx: Transaction, text: str, max_length: int, *, after: int = 0) -> Fo
         return page_of(tx, ids, q=name)
     if ids := search_terms.of_site(tx, url, MOST_FOUND + 1, after=after):
         return page_of(tx, ids, q=urls.without_credentials(url))
-    miss = "No feed has this URL or host name." if is_domain else "No feed has this URL."
+    if not is_domain and (page := pasted(text)):
+        places = timelines.of_link(tx, page, None, Listing(), MOST_POSTS + 1)
+        if places:
+            return Found([], entry_ids=[place.id for place in places])
+    miss = (
+        "No feed has this URL or host name."
+        if is_domain
+        else "No feed has this URL. No post has it as its link."
+    )
     for domain in (name, urls.budget_host(name)):
         if ids := search_terms.under_domain(tx, domain, MOST_FOUND + 1):
             return page_of(tx, ids, f"{miss} These are the feeds of {domain}.", q=domain)

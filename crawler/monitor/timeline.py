@@ -51,7 +51,9 @@ def timeline(tx: Transaction, feed: shapes.Feed) -> list[Line]:
     merges = tx.among(events.c.feed_id, former_ids) & (events.c.type == "feed.merged")
     # Adding 0 hides the primary key from the planner, which might read the whole log backwards.
     newest_first = (events.c.id + 0).desc()
-    query = select(events).where((events.c.feed_id == feed["id"]) | merges).order_by(newest_first)
+    # An article is something that an app asked for, and no word of the publisher's.
+    own = (events.c.feed_id == feed["id"]) & (events.c.type != "article.ready")
+    query = select(events).where(own | merges).order_by(newest_first)
     rows = tx.execute(query.limit(MOST_EVENTS_READ)).all()
     runs = [list(run) for _, run in islice(groupby(rows, _run_of), MOST_LINES)]
     entries = views.entries_by_id(tx, {run[0].entry_id for run in runs} - {None})

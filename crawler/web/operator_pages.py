@@ -1,7 +1,7 @@
 """The operator's pages."""
 
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -10,9 +10,10 @@ from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 
 from crawler.checking import last_answers
+from crawler.explaining.posts import story_of
 from crawler.model import STATES, InvalidInput, NotFound, Outcome, Unavailable
 from crawler.monitor import overview, words
-from crawler.monitor.search import MOST_FOUND, Found, page_of, search
+from crawler.monitor.search import MOST_FOUND, MOST_POSTS, Found, page_of, search
 from crawler.monitor.timeline import timeline
 from crawler.monitor.waiting import waiting_of
 from crawler.policy import privacy, urls
@@ -20,7 +21,7 @@ from crawler.policy.secrets import Secret
 from crawler.policy.week import week_of
 from crawler.politeness import optouts
 from crawler.services import Services
-from crawler.store import feeds, progress, shapes, views
+from crawler.store import events, feeds, progress, shapes, views
 from crawler.store.dialects import Transaction
 from crawler.store.listing import Listing, Place
 from crawler.store.shapes import JSON
@@ -82,7 +83,7 @@ def feeds_page(
 ) -> Response:
     start = feeds.storable_id(int(after[:20])) if after.isdecimal() else 0
     if q.strip():
-        return _search_page(request, services, q, start)
+        return _search_page(request, services, q, start, reader)
     cause, state = cause if cause in list(Outcome) else "", state if state in STATES else ""
     with services.db.read() as tx:
         if reader and not _is_reader(tx, reader):
@@ -128,6 +129,12 @@ def feed_page(request: Request, services: ServicesDep, feed_id: str, before: str
     )
 
 
+@router.get("/operator/entries/{entry_id}")
+def entry_page(request: Request, services: ServicesDep, entry_id: str, reader: str = "") -> Response:
+    number = feeds.storable_id(int(entry_id[:20])) if entry_id.isdecimal() else 0
+    return _entries_page(request, services, [number], reader)
+
+
 @router.get("/operator/opt-outs")
 def opt_outs_page(request: Request, services: ServicesDep) -> Response:
     with services.db.read() as tx:
@@ -135,21 +142,54 @@ def opt_outs_page(request: Request, services: ServicesDep) -> Response:
     return _page(request, "opt_outs", choices=choices)
 
 
-def _search_page(request: Request, services: Services, text: str, after: int) -> Response:
+def _search_page(request: Request, services: Services, text: str, after: int, reader: str) -> Response:
     with services.db.read() as tx:
         try:
             found = search(tx, text, services.settings.max_url_bytes, after=after)
         except InvalidInput:
             # What was typed is not quoted back, because it may be a private feed's URL with a slip in it.
-            found = Found([], "That is not an id, a URL, a domain or a reader.")
+            found = Found([], "That is not an id, a URL, a link, a domain or a reader.")
         # A reader's id may be any text, such as `42` or `ann@example.com`, and so may find feeds as well.
-        reader = text.strip() if not after and _is_reader(tx, text.strip()) else ""
-    if reader and found.miss:
-        return RedirectResponse(f"feeds?{urlencode({'reader': reader})}", 303)
-    if len(found.feeds) == 1 and not (found.miss or reader or after):
+        named_reader = text.strip() if not after and _is_reader(tx, text.strip()) else ""
+    if len(found.entry_ids) == 1:
+        for_reader = f"?{urlencode({'reader': reader})}" if reader else ""
+        return RedirectResponse(f"entries/{found.entry_ids[0]}{for_reader}", 303)
+    if found.entry_ids:
+        return _entries_page(request, services, found.entry_ids, reader)
+    if named_reader and found.miss:
+        return RedirectResponse(f"feeds?{urlencode({'reader': named_reader})}", 303)
+    if len(found.feeds) == 1 and not (found.miss or named_reader or after):
         return RedirectResponse(f"feeds/{found.feeds[0]['id']}", 303)
     is_bare_name = set(text).isdisjoint("/?@#")
-    return _list_page(request, services, found, q=text if is_bare_name else "", also_reader=reader)
+    return _list_page(request, services, found, q=text if is_bare_name else "", also_reader=named_reader)
+
+
+def _entries_page(request: Request, services: Services, ids: Sequence[int], reader: str) -> Response:
+    """The story of one entry, or of each that has some link."""
+    with services.db.read() as tx:
+        events.freeze(tx)
+        known_reader = reader if _is_reader(tx, reader) else None
+        entries = views.entries_by_id(tx, ids[:MOST_POSTS])
+        posts = [_post(tx, entries[entry_id], known_reader) for entry_id in ids if entry_id in entries]
+    if not posts:
+        return _list_page(request, services, Found([], "No entry has this id."), 404)
+    return _page(
+        request,
+        "entry",
+        posts=posts,
+        has_more=len(ids) > MOST_POSTS,
+        reader=known_reader,
+        unknown_reader=reader and not known_reader,
+    )
+
+
+def _post(tx: Transaction, entry: shapes.Entry, reader: str | None) -> JSON:
+    feed, story = views.feed(tx, entry["feed_id"]), story_of(tx, entry, reader)
+    # After a merge, the feed that the entry came from may have a secret that `feed` has not.
+    secret = feeds.secrets_of(tx, [entry["feed_id"]])[entry["feed_id"]]
+    title = secret.cut_from(entry["title"]) if secret and entry["title"] else entry["title"]
+    link = entry["url"] and privacy.shown_url(entry["url"], private=secret is not None)
+    return {"entry": {**entry, "title": title}, "feed": feed, "link": link, "story": story}
 
 
 def _is_reader(tx: Transaction, text: str) -> bool:

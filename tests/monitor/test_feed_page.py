@@ -49,17 +49,44 @@ def test_it_tells_what_was_announced_and_lists_entries_by_their_dates(each_crawl
     assert [any(row.startswith(start) for row in told) for start in expected] == [True] * len(told)
     assert told[0].startswith(expected[0]) and told[-1].startswith(expected[-1])
     listed = [row.split(" UTC ")[1].rpartition(" 20")[0] for row in section(page, "entries")]
-    assert listed == ["Post 10", "Post 4, mended", "Post 3 pulled", "Post 2", "Post 1", "Post -4000"]
+    assert listed == ["Post 10", *(f"Post {old} backfill" for old in ("4, mended", "3 pulled", 2, 1, -4000))]
 
 
 def test_a_private_feeds_moves_and_titles_keep_its_secret(crawler, origin):
     origin.serve("/s3cret/old", status=301, headers={"Location": "/s3cret/new?token=hunter2"})
-    origin.serve("/s3cret/new", rss(item(1, title="For hunter2"), title="The feed of hunter2"))
+    origin.serve(
+        "/s3cret/new",
+        rss(item(1, title="For hunter2", link=origin.url("/s3cret/1")), title="The feed of hunter2"),
+    )
     crawler.add(origin.url("/s3cret/old?token=hunter2"))
     crawler.poll()
     with serving(crawler) as client:
         page = client.get("/operator/feeds/1").text
-    assert len(section(page, "timeline")) == 2 and not re.search("s3cret|hunter2", page)
+        story = client.get(f"/operator/entries/{crawler.entries()[0]['id']}").raise_for_status().text
+    assert len(section(page, "timeline")) == 2 and not re.search("s3cret|hunter2", page + story)
+
+
+def test_a_pasted_link_leads_to_the_posts_story(each_crawler, origin):
+    origin.serve("/a", rss(item(1, title="&lt;b&gt;Boats"), 2))
+    origin.serve("/b", rss(2))
+    for name in "ab":
+        each_crawler.add(origin.url(f"/{name}"), f"reader-{name}")
+    each_crawler.poll()
+    with serving(each_crawler) as client:
+
+        def find(link, **more):
+            return client.get("/operator/feeds", params={"q": link, **more}, follow_redirects=True)
+
+        one = find("www.example.com/posts/1/?utm_source=x#top", reader="reader-b")
+        assert f'href="../..{one.url.path}"' in client.get("/operator/feeds/1").text
+        assert all(
+            text in one.text for text in ("It was backfill", "reader-b does not follow", "&lt;b&gt;Boats")
+        )
+        assert find("https://example.com/posts/2").text.count("Its story") == 2
+        assert "No reader has this id" in client.get(one.url.path, params={"reader": "\0"}).text
+        assert "These are the feeds of example.com" in find("https://example.com/posts/3").text
+        for wrong in ("0", "x", "9" * 30):
+            assert client.get(f"/operator/entries/{wrong}").status_code == 404
 
 
 @pytest.mark.parametrize(("scope", "name"), [(Scope.HOST, "slow.example"), (Scope.EGRESS, "default")])
