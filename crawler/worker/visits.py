@@ -44,6 +44,7 @@ class HostVisit:
         self.plan = budget.visit
         self.connections = connections
         self.fetchers = 0
+        self._room_at_server = self.plan.concurrency
         # If its server has no budget: until when dispatch should leave the host.
         self.deferred_to = 0.0
         self.has_sent_request = False
@@ -59,8 +60,12 @@ class HostVisit:
         return len(self._waiting)
 
     @property
+    def _most_fetchers(self) -> int:
+        return min(self.budget.concurrency, self._room_at_server)
+
+    @property
     def needs_all_fetchers(self) -> bool:
-        return bool(self._waiting) and self.fetchers <= self.budget.concurrency
+        return bool(self._waiting) and self.fetchers <= self._most_fetchers
 
     @property
     def next_turn_at(self) -> float:
@@ -96,6 +101,16 @@ class HostVisit:
             self._next_feed_at = max(self._next_feed_at, now) + self.plan.spacing
             return self._waiting.popleft()
 
+    def leave_to_other_fetchers(self, feed: Feed) -> bool:
+        """The server has no room for the fetcher that took this feed. False if there is no other."""
+        with self._lock:
+            self._room_at_server = min(self._room_at_server, self.fetchers)
+            if self._room_at_server == 1:
+                return False
+            self._room_at_server -= 1
+            self._waiting.appendleft(feed)
+            return True
+
     def hand_back_waiting_feeds(self) -> None:
         """They are still due in the database, so dispatch claims them again once the host is released."""
         with self._lock:
@@ -105,7 +120,7 @@ class HostVisit:
     def add_fetchers(self) -> int:
         """Returns how many more it has room for, which the caller must start."""
         with self._lock:
-            added = max(min(self.budget.concurrency - self.fetchers, len(self._waiting)), 0)
+            added = max(min(self._most_fetchers - self.fetchers, len(self._waiting)), 0)
             self.fetchers += added
             return added
 
@@ -236,7 +251,7 @@ class Visitor:
             return None
         # A redirected check is half done, and its host's turn would go unused while it waited.
         goes_first = redirects.is_queued(feed) or feed.schedule.priority == Priority.URGENT
-        requests = 1 + visit.waiting_feeds // visit.fetchers
+        requests = 1 + visit.waiting_feeds // visit.plan.concurrency
         ticket = fetcher.holder.ticket_for(address, requests, SHORT_PATIENCE if goes_first else FEEDS_WAIT)
         if ticket.stage is not Stage.ADMITTED:
             self._budgets.servers.settle_if_due()
@@ -244,6 +259,10 @@ class Visitor:
         if ticket.stage is Stage.ADMITTED:
             return ticket.next_start if ticket.next_start > now + TICK else None
         if ticket.stage is Stage.REFUSED or now > ticket.next_start + LONGEST_WAIT_FOR_SERVER:
+            fetcher.holder.close()
+            if visit.leave_to_other_fetchers(feed):  # Their tickets would otherwise go unused.
+                fetcher.feed = None
+                return now
             visit.deferred_to = ticket.look_again_at
             self._give_up(fetcher)
         return ticket.look_again_at

@@ -81,6 +81,19 @@ def test_a_server_gets_ten_times_a_hosts_requests_at_once(new_crawler, origin):
     assert 2 < server.most_at_once <= 10
 
 
+def test_a_host_goes_on_with_one_request_at_a_time_if_its_server_has_room_for_no_more(
+    crawler, origin, monkeypatch
+):
+    monkeypatch.setattr("crawler.worker.visits.LONGEST_WAIT_FOR_SERVER", 0.1)
+    server = SharedServer(origin, 1, seconds=0.2)
+    server.urls = [f"{server.urls[0]}?{n}" for n in range(5)]
+    set_budget(crawler, origin.host, 10**6, 1)
+    follow(crawler, server)
+    crawler.poll()
+    leases = {crawler.checks(feed["id"])[0]["id"].partition("-")[0] for feed in crawler.feeds()}
+    assert (len(origin.requests), server.most_at_once, len(leases)) == (5, 1, 1)
+
+
 def test_a_backlog_is_budget_wait_and_delays_no_other_server(each_crawler, new_origin):
     crawler = each_crawler
     crowded, other = SharedServer(new_origin(), 30), SharedServer(new_origin(), 3)
