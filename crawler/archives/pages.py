@@ -58,7 +58,7 @@ def _read(services: Services, feed: Feed, response: Response) -> Reading:
     body, settings = response.body.take(), services.settings
     if not response.body.complete:
         raise FetchError(Outcome.CONNECT, "the answer was cut short")
-    with services.parse_limiter.parsing(body, max_unpacked=settings.max_feed_bytes):
+    with services.parse_limiter.parsing_in_spare_time(body, max_unpacked=settings.max_feed_bytes):
         return read_document(
             body,
             urls.without_credentials(response.url),

@@ -70,7 +70,8 @@ def deliver_article(services: Services, job: Job) -> None:
         _announce(services, job, None, without_article("failed", str(error)))
         return
     get = partial(_visit, services, RobotsRules(services), may_retry=job.tries < MOST_TRIES)
-    _announce(services, job, link, articles.find_or_fetch(services, link, get))
+    found = articles.find_or_fetch(services, link, get, services.parse_limiter.parsing_in_spare_time)
+    _announce(services, job, link, found)
 
 
 def give_up(services: Services, job: Job) -> None:

@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from typing import Any
 
 from crawler.content.visit import public_address, require_success
 from crawler.fetch.messages import Response
 from crawler.formats.errors import Unreadable
-from crawler.formats.guard import ParseLimiter
 from crawler.model import FeedwrightError
 from crawler.policy import gates
 from crawler.policy.answers import is_challenge
 from crawler.store.dialects import Row
 from crawler.store.shapes import JSON, Article
 from crawler.store.views import rfc3339
+
+# `ParseLimiter.parsing`, or its like.
+Guard = Callable[[bytes], AbstractContextManager[None]]
 
 MOST_REFRESHES = 3
 # Seconds. A page that waits longer is meant to be read first, like one that reloads every ten minutes.
@@ -27,7 +30,7 @@ _BLOCKS |= {"figure", "figcaption", "caption", "summary", "section", "article"}
 _PARAGRAPH_END, _LINE_END = "\x00", "\x01"
 
 
-def read_article(url: str, get: Callable[[str], Response], parse_limiter: ParseLimiter) -> JSON:
+def read_article(url: str, get: Callable[[str], Response], parsing: Guard) -> JSON:
     """The columns of an article that is `ok` or `not_free`. Any other page raises FeedwrightError.
 
     `get` makes one request. It is called again if the page only sends the browser on.
@@ -36,7 +39,7 @@ def read_article(url: str, get: Callable[[str], Response], parse_limiter: ParseL
     for _ in range(MOST_REFRESHES + 1):
         response = get(address)
         body = response.body.take()
-        with parse_limiter.parsing(body):
+        with parsing(body):
             found = _read_page(url, response, body)
         if not isinstance(found, str):
             return found

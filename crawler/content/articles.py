@@ -9,7 +9,7 @@ from math import inf
 from typing import Any
 
 from crawler.content import queries
-from crawler.content.article_page import read_article, shown, without_article
+from crawler.content.article_page import Guard, read_article, shown, without_article
 from crawler.content.visit import public_address, visit, was_withheld
 from crawler.fetch.messages import Response
 from crawler.model import MINUTE, FeedwrightError, InvalidInput, NotFound, Unavailable
@@ -107,7 +107,7 @@ def fetch_article(services: Services, entry_id: int) -> Row | None:
     A host's articles are fetched one at a time, so those who ask for one page together cost one request.
     """
     link = link_of(services, entry_id)
-    found = find_or_fetch(services, link, partial(visit, services))
+    found = find_or_fetch(services, link, partial(visit, services), services.parse_limiter.parsing)
     with services.db.write() as tx:
         keep(tx, link, found)
     return None if found["good_until"] else found
@@ -118,7 +118,7 @@ def link_of(services: Services, entry_id: int) -> Link:
         return _link_of(tx, entry_id)
 
 
-def find_or_fetch(services: Services, link: Link, get: Callable[[str], Response]) -> Row:
+def find_or_fetch(services: Services, link: Link, get: Callable[[str], Response], parsing: Guard) -> Row:
     """The article's columns. `get` makes one request. With a `good_until` of 0, they are not to be stored."""
     with services.db.read() as tx:
         if found := _stored(tx, link) or _shared(tx, link):
@@ -126,7 +126,7 @@ def find_or_fetch(services: Services, link: Link, get: Callable[[str], Response]
     assert link.address
     fetched_at = time.time()
     try:
-        found = read_article(link.address, get, services.parse_limiter)
+        found = read_article(link.address, get, parsing)
     except (Unavailable, Failed):
         raise
     except FeedwrightError as error:

@@ -13,6 +13,9 @@ MEMORY_LIMIT = 16 * 1024 * 1024
 # Larger documents are parsed one at a time, outside that limit, so that they never hold up the small ones.
 LARGE_DOCUMENT = MEMORY_LIMIT // 4
 LONG_PARSE_SECONDS = 0.5
+# After a parse in spare time, the next waits this many times as long as it took, up to some seconds.
+REST_FACTOR = 2
+LONGEST_REST = 1.0
 
 
 class ParseLimiter:
@@ -23,6 +26,8 @@ class ParseLimiter:
         self._small_bytes = 0
         self._has_large = False
         self._started_by_thread: dict[int, float] = {}
+        self._spare_time = threading.Lock()
+        self._rests_until = 0.0
 
     def reserve(self, size: int) -> int:
         """Wait until a document of this many bytes fits. Returns what to pass to `release`."""
@@ -54,6 +59,22 @@ class ParseLimiter:
                 yield
         finally:
             self.release(reserved)
+
+    @contextmanager
+    def parsing_in_spare_time(self, body: bytes, *, max_unpacked: int = 0) -> Iterator[None]:
+        """Like `parsing`, for a page that nobody waits for. Those go one at a time, with rests between.
+
+        Each thread that is parsing delays every other thread's every step, as they share the interpreter.
+        """
+        with self._spare_time:
+            time.sleep(max(self._rests_until - time.monotonic(), 0))
+            with self.parsing(body, max_unpacked=max_unpacked):
+                started = time.monotonic()
+                try:
+                    yield
+                finally:
+                    now = time.monotonic()
+                    self._rests_until = now + min(REST_FACTOR * (now - started), LONGEST_REST)
 
     @contextmanager
     def timed(self) -> Iterator[None]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pkgutil import resolve_name
 
 from crawler.jobs.kinds import CHORES, KINDS, MOST_RUNNING
-from crawler.jobs.turn import CpuShare, Turn
+from crawler.jobs.turn import Turn
 from crawler.log import log
 from crawler.model import FeedwrightError, Unavailable
 from crawler.services import Services
@@ -21,7 +21,6 @@ class Runner:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._threads_left = {name: threading.Semaphore(most) for name, most in MOST_RUNNING.items()}
-        self._cpu = CpuShare()
         self._leases: set[int] = set()
         self._renewed_at = time.monotonic()
         self._stopping = False
@@ -37,7 +36,7 @@ class Runner:
         with self._thread_for(kind) as has_thread:
             self._leases.add(lease)
             try:
-                turn = Turn(self._services, KINDS[kind], lease, self._cpu)
+                turn = Turn(self._services, KINDS[kind], lease)
                 outcomes = turn.take(is_stopping=lambda: self._stopping or not has_thread)
                 if outcomes.keys() - {"postponed"}:
                     self.progressed_at = time.monotonic()

@@ -44,22 +44,11 @@ class Ending:
     answer: dict[str, Any] | None = None
 
 
-class CpuShare:
-    """Keeps a backlog of pages that nobody waits for to half of the core, which the checks need too."""
-
-    def __init__(self) -> None:
-        self.free_at = 0.0
-
-    def spend(self, started_at: float, cpu_seconds: float) -> None:
-        self.free_at = max(self.free_at, started_at) + 2 * cpu_seconds
-
-
 class Turn:
-    def __init__(self, services: Services, kind: Kind, lease: int, cpu: CpuShare) -> None:
+    def __init__(self, services: Services, kind: Kind, lease: int) -> None:
         self._services = services
         self._kind = kind
         self._lease = lease
-        self._cpu = cpu
         self._outcomes: Counter[str] = Counter()
         self._failures_in_a_row = 0
         self._rest_until = 0.0
@@ -102,13 +91,11 @@ class Turn:
         if self._services.budgets.pauses.current().stopping(host=lane.name):
             return now + POSTPONED_FOR
         gives_way = now < lane.served_at + GIVES_WAY_FOR
-        spare_at = hosts.spare_at(tx, lane.name, self._services.settings.host_rate, now, gives_way=gives_way)
-        return max(spare_at, min(self._cpu.free_at, now + POSTPONED_FOR))
+        return hosts.spare_at(tx, lane.name, self._services.settings.host_rate, now, gives_way=gives_way)
 
     def _run(self, batch: list[Job]) -> Ending:
         if batch[0].awaited_until:
             return self._answer(batch[0])
-        started_at, cpu_before = time.time(), time.thread_time()
         try:
             with needing_redis():
                 return self._run_unawaited(batch)
@@ -127,9 +114,6 @@ class Turn:
         except Exception:
             log.exception("job crashed", kind=batch[0].kind)
             return self._retry(batch, "crashed")
-        finally:
-            if self._kind.asks_hosts:
-                self._cpu.spend(started_at, time.thread_time() - cpu_before)
 
     def _run_unawaited(self, batch: list[Job]) -> Ending:
         kind, job = self._kind, batch[0]

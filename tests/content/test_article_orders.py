@@ -18,11 +18,6 @@ from tests.support.documents import item, rss
 from tests.support.web import serving
 
 
-@pytest.fixture(autouse=True)
-def whole_core(monkeypatch):
-    monkeypatch.setattr("crawler.jobs.turn.CpuShare.spend", lambda *arguments: None)
-
-
 def follow(crawler, origin, *links, path="/feed", date=None, **options):
     """Subscribes to a feed with these links, and returns their entries' ids."""
     origin.serve("/post", page())

@@ -27,7 +27,7 @@ def opened(*pages, led_to=None):
         body.write(pages[min(len(asked), len(pages)) - 1].encode())
         return Response(led_to or url, 200, {}, body)
 
-    return shown(None, read_article(f"{SITE}/story", get, ParseLimiter())) | {"asked": asked}
+    return shown(None, read_article(f"{SITE}/story", get, ParseLimiter().parsing)) | {"asked": asked}
 
 
 def refresh(content, body="<p>Redirecting…</p>"):
