@@ -8,7 +8,7 @@ from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Response, feed_request
 from crawler.formats.document import read_document
 from crawler.formats.errors import NotAFeed, TooLarge
-from crawler.model import Feed, Outcome, Reading, Unavailable
+from crawler.model import Feed, Outcome, Reading
 from crawler.model.jobs import Postponed
 from crawler.policy import answers, privacy, urls
 from crawler.policy.check_requests import WORTH_ANOTHER_ADDRESS
@@ -47,8 +47,7 @@ def fetch_page(services: Services, feed: Feed, url: str) -> Page | Failure:
             raise bad_status(response, response.body.take())
         return Page(response.url, _read(services, feed, response))
     except FetchError as error:
-        if error.outcome is Outcome.POSTPONED:
-            raise Unavailable(str(error)) from error
+        error.raise_if_postponed()
         return Failure(error.outcome, privacy.without_secrets(str(error), feed), retry_after or 0)
     except (NotAFeed, TooLarge) as error:
         return Failure(Outcome.NOT_A_FEED, privacy.without_secrets(str(error), feed))

@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 
 from crawler.fetch.errors import FetchError
 from crawler.fetch.messages import Request, Response
-from crawler.model import FeedwrightError, InvalidInput, Outcome, Unavailable
+from crawler.model import FeedwrightError, InvalidInput, Outcome
 from crawler.policy import urls
 from crawler.services import Services
 
@@ -27,8 +27,7 @@ def visit(
             Request(url, headers={"Accept": accept}, limit=limit, cookies=False, vet=vet)
         )
     except FetchError as error:
-        if error.outcome is Outcome.POSTPONED:
-            raise Unavailable(str(error)) from error
+        error.raise_if_postponed()
         raise
     response.url = urls.without_credentials(response.url)
     return response

@@ -1,11 +1,15 @@
 """Why a request got no usable answer."""
 
 import errno
+import time
 
 from crawler.model import Fault, FeedwrightError, Hop, Outcome, Unavailable
+from crawler.model.jobs import Postponed
 from crawler.policy.urls import redact
 from crawler.policy.words import printable
 
+# Seconds. The way to a paused host may lead through another's redirect, which each try would request again.
+_POSTPONED_FOR = 30.0
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS)
 
 
@@ -16,6 +20,11 @@ class FetchError(FeedwrightError):
         # The redirects that were met before it, and whether a later request could go on from the last.
         self.hops: list[Hop] = []
         self.is_resumable = False
+
+    def raise_if_postponed(self) -> None:
+        """For a job: the site was not asked, which is no failure of the site's."""
+        if self.outcome is Outcome.POSTPONED:
+            raise Postponed(str(self), until=time.time() + _POSTPONED_FOR) from self
 
 
 class OwnFault(Unavailable):

@@ -52,6 +52,8 @@ class Turn:
         self._outcomes: Counter[str] = Counter()
         self._failures_in_a_row = 0
         self._rest_until = 0.0
+        # A turn that began for a caller leaves the other jobs to dispatch. Its process may be about to exit.
+        self._is_for_callers: bool | None = None
         self._ends_at = time.monotonic() + TURN_SECONDS
 
     def take(self, is_stopping: Callable[[], bool]) -> dict[str, int]:
@@ -82,6 +84,10 @@ class Turn:
     def _next_jobs(self, tx: Transaction, lane: Lane, now: float) -> list[Job]:
         batch = jobs.due(tx, lane, now, self._kind.batch or 1)
         is_over = self._rest_until > now or time.monotonic() > self._ends_at
+        if batch and self._is_for_callers is None:
+            self._is_for_callers = batch[0].awaited_until is not None
+        if batch and self._is_for_callers and batch[0].awaited_until is None:
+            return []
         return [] if is_over else batch
 
     def _ready_at(self, tx: Transaction, lane: Lane, job: Job, now: float) -> float:

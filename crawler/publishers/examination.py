@@ -16,6 +16,7 @@ from crawler.formats.decoding import unpack
 from crawler.formats.discovery import feed_links
 from crawler.formats.document import read_document
 from crawler.formats.errors import NotAFeed, TooLarge
+from crawler.formats.guard import ParseLimiter
 from crawler.formats.inspection.reading import Inspection
 from crawler.model import Enclosure, Entry, FeedInfo
 from crawler.policy import hub_discovery, urls
@@ -40,6 +41,7 @@ MOST_LINKS_LOOKED_UP = 20
 class Examination:
     settings: Settings
     fetch: Fetch
+    parse_limiter: ParseLimiter
     # Of some URLs, the first whose feed we crawl.
     first_crawled: Callable[[Sequence[str]], str | None]
     report: Report
@@ -56,7 +58,10 @@ class Examination:
         if not 200 <= response.status < 300:
             raise unreadable.diagnose_status(response, bad_status(response, response.body.take()))
         with _parsing:
-            found = self._examine_body(lead, response)
+            body = response.body.take()
+            with self.parse_limiter.parsing(body, max_unpacked=self.settings.max_feed_bytes):
+                found = self._examine_body(lead, response, body)
+            del body
         if isinstance(found, Lead):
             self.run(found)
             return
@@ -70,9 +75,8 @@ class Examination:
         if note not in self.report.problems:
             self.report.problems.append(note)
 
-    def _examine_body(self, lead: Lead, response: Response) -> Content | Lead:
+    def _examine_body(self, lead: Lead, response: Response, body: bytes) -> Content | Lead:
         """Put the document's facts and faults in the report; or, for a web page, return where it leads."""
-        body = response.body.take()
         try:
             body = unpack(body, self.settings.max_feed_bytes)
             inspection = Inspection(body, **self._options(response))

@@ -48,7 +48,9 @@ def validate(services: Services, spellings: list[str], public: bool) -> dict[str
     fetch = partial(services.fetch, public=public)
     first_crawled = partial(_first_crawled, services.db, public=public)
     for url in spellings:
-        examination = Examination(services.settings, fetch, first_crawled, Report(urls.masked(url)))
+        examination = Examination(
+            services.settings, fetch, services.parse_limiter, first_crawled, Report(urls.masked(url))
+        )
         failure = _run(examination, url)
         if failure is None or failure.outcome not in _UNREACHED:
             break

@@ -148,15 +148,15 @@ def spare_at(tx: Transaction, name: str, default_rate: float, now: float, *, giv
 
     A job that `gives_way` lets checks and waiting requests go first, even a check that is about to be due.
     """
-    due = [hosts.c[f"due_{priority}"] for priority in Priority]
-    row = tx.execute(select(hosts.c.wanted_until, *due, *COLUMNS).where(hosts.c.name == name)).first()
+    query = select(*COLUMNS, *hosts.c["wanted_until", "due_0", "due_1", "due_2"])
+    row = tx.execute(query.where(hosts.c.name == name)).first()
     if row is None:
         return now
-    host = Host(*row[1 + len(due) :])
+    host = Host(*row[: len(COLUMNS)])
     spacing = spacing_of(host, default_rate, now)
     # A request in flight sets `ready_at` to its own timeout, and an operator may raise a slow budget.
     ready_at = max(now, host.paused_until, min(host.ready_at, now + min(max(spacing, 0.2), MINUTE)))
-    next_check_at = min((at for at in row[1 : 1 + len(due)] if at is not None), default=inf)
+    next_check_at = min((at for at in (row.due_0, row.due_1, row.due_2) if at is not None), default=inf)
     is_wanted = host.lease is not None or row.wanted_until > now or next_check_at < now + spacing
     return max(ready_at, now + BORROWER_HOLD) if gives_way and is_wanted else ready_at
 

@@ -1,8 +1,14 @@
+from contextlib import suppress
+
 import pytest
 
+from crawler.archives.walking import request_walk
+from crawler.content.articles import article
 from crawler.content.discovery import discover, rediscover
-from crawler.model import FeedwrightError, InvalidInput
-from tests.content.pages import add_feed, page, paths
+from crawler.content.icons import icon
+from crawler.model import FeedwrightError, InvalidInput, NotFound
+from crawler.publishers.validator import report_on
+from tests.content.pages import add_feed, page, paths, publish
 from tests.support.documents import rss
 
 
@@ -60,3 +66,22 @@ def test_a_feed_that_names_no_site_has_its_servers_front_page_without_its_passwo
     origin.serve("/", links("/new"))
     assert len(rediscover(crawler.services, 1)["feeds"]) == 1
     assert [(hit.path, hit.headers["Authorization"]) for hit in origin.requests] == [("/", None)]
+
+
+@pytest.mark.parametrize("work", ["discovery", "validation", "article", "icon", "archive"])
+def test_whatever_a_job_parses_is_parsed_under_the_processs_guard(crawler, origin, work):
+    publish(crawler, origin)
+    add_feed(crawler, origin, "/second")
+    origin.serve("/", "<html></html>")
+    services, guarded = crawler.services, []
+    timed = services.parse_limiter.timed
+    services.parse_limiter.timed = lambda: guarded.append(work) or timed()
+    with suppress(NotFound):
+        {
+            "discovery": lambda: discover(services, origin.url("/feed")),
+            "validation": lambda: report_on(services, origin.url("/feed"), public=False),
+            "article": lambda: article(services, 1),
+            "icon": lambda: icon(services, 2),
+            "archive": lambda: (request_walk(services.feeds, 1), crawler.run_jobs()),
+        }[work]()
+    assert guarded == [work]

@@ -11,7 +11,7 @@ from crawler.jobs.kinds import Kind
 from crawler.model import HOUR, MINUTE, NotFound, Unavailable
 from crawler.model.jobs import Failed, Job, Postponed
 from crawler.store import jobs
-from tests.support.crawler import wait_until
+from tests.support.crawler import InlineJobs, wait_until
 
 
 class Work:
@@ -159,3 +159,9 @@ def test_a_job_gives_way_to_its_hosts_checks_but_not_for_ever(crawler, ran, cloc
     clock(MINUTE)
     crawler.run_jobs()
     assert ran == ["1"]
+
+
+def test_a_caller_starts_no_job_but_its_own(crawler, ran):
+    add(crawler, "for dispatch")
+    assert InlineJobs(crawler.services).call("test", near="https://a.example/", key="own") == "own"
+    assert ran == ["own"]
