@@ -6,8 +6,10 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from redis import ConnectionError, Redis, Sentinel
+from redis.backoff import NoBackoff
 from redis.connection import parse_url
 from redis.exceptions import ReadOnlyError, ResponseError
+from redis.retry import Retry
 from redis.sentinel import MasterNotFoundError
 
 from crawler.model import InvalidInput
@@ -51,6 +53,8 @@ class SentinelURL:
             "password": options.pop("sentinel_password", None),
             "socket_timeout": SENTINEL_TIMEOUT,
             "socket_connect_timeout": SENTINEL_TIMEOUT,
+            # Go straight on to the next. Some versions of redis-py would try a dead one for seconds.
+            "retry": Retry(NoBackoff(), 0),
         }
         sentinels = [(address.hostname or "", address.port or SENTINEL_PORT) for address in addresses]
         return cls(sentinels, unquote(group), options, sentinel_options)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -163,11 +164,13 @@ def test_redis_fails_over_behind_sentinel(stack, tmp_path, postgres_url, new_ori
     assert web.settles()
     assert on_replica.info()["role"] == "master"
     assert cluster.liveness("worker", "one").returncode == 0
-    assert httpx.get(f"http://{listen}/api/queues/length", auth=("feedwright", "test-token")).json()
+    flower = stack.enter_context(httpx.Client(base_url=f"http://{listen}", auth=("feedwright", "test-token")))
+    assert flower.get("/api/queues/length").json()["active_queues"]
+    wait_until(lambda: "master_name" in flower.get("/api/workers?refresh=1", timeout=60).text)
     assert [process.poll() for process in processes] == [None] * 3
-    logs = "".join(process.log.read_text() for process in processes)
-    assert "hunter2" not in logs
-    assert "swordfish" not in logs
+    shown = flower.get("/api/workers").text + flower.get("/broker").text
+    shown += "".join(process.log.read_text() for process in processes)
+    assert not re.search("hunter2|swordfish", shown)
 
 
 def test_a_sentinel_url_is_taken_apart():
