@@ -1,4 +1,4 @@
-"""Choose the picture that stands for an entry, among those that its elements offer."""
+"""Choose the picture that stands for an RSS or Atom entry, among those that its elements offer."""
 
 import re
 from collections.abc import Sequence

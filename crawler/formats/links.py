@@ -97,15 +97,13 @@ class Base:
         """The address of a page, from a field that should hold one."""
         if _USUAL_URL.fullmatch(written):
             return written
-        url = self.link_in_html(written)
-        return self._noted(written, url)
+        return self._noted(written, self.link_in_html(written))
 
     def file(self, written: str) -> str | None:
         """The address of a picture, an enclosure or the like, from a field that should hold one."""
         if _USUAL_URL.fullmatch(written):
             return written
-        url = self.file_in_html(written)
-        return self._noted(written, url)
+        return self._noted(written, self.file_in_html(written))
 
     def home_page(self, written: str) -> str | None:
         """Like `link`, but `blog.example` is a host wherever the feed is, as no other site is known yet."""

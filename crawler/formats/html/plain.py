@@ -96,7 +96,7 @@ def keep_line_breaks(markup: str, *, declared_html: bool) -> str:
     lines must look deliberate.
     """
     markup = markup.strip()
-    if markup.startswith(("<p>", "<div>")):
+    if markup.startswith(("<p>", "<div>")):  # Most real HTML says so at once.
         return markup
     if ("\n" not in markup and ("<" not in markup or "</" in markup)) or _OTHER_THAN_INLINE.search(markup):
         return markup

@@ -5,7 +5,9 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
+from crawler.formats.limits import MAX_TAGS_AT_ONCE
 from crawler.formats.xml.names import ATOM
 from crawler.formats.xml.tree import Element
 
@@ -85,7 +87,7 @@ def _of_json(name: str, written_name: str, label: str, value: object, levels: in
 def _locate(root: Field, names: re.Pattern[bytes], written: bytes, offset: int) -> None:
     """Each field stands where its name next occurs. So the parsers need record no positions for a check."""
     positions = defaultdict(list)
-    for found in names.finditer(written):
+    for found in islice(names.finditer(written), MAX_TAGS_AT_ONCE):  # A cut may leave any amount unparsed.
         if found.lastindex:
             positions[found[found.lastindex].lower()].append(found.start())
     position = -1
