@@ -8,7 +8,7 @@ from crawler.policy import urls
 from crawler.policy.known_sites import known_feeds
 from crawler.services import Services
 from crawler.store import feeds
-from crawler.store.views import JSON
+from crawler.store.shapes import JSON
 
 MOST_FEEDS = 200
 

@@ -21,7 +21,7 @@ from crawler.policy import urls
 from crawler.services import Services
 from crawler.store import feeds
 from crawler.store.dialects import Row, Transaction
-from crawler.store.views import JSON
+from crawler.store.shapes import JSON
 
 GOOD_FOR = 30 * DAY
 TRY_AGAIN_AFTER = 7 * DAY

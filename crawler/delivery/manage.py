@@ -13,14 +13,16 @@ from crawler.services import Services
 from crawler.store import events
 from crawler.store.dialects import Transaction
 from crawler.store.event_filters import EVERY_EVENT, EventFilter
-from crawler.store.views import JSON
+from crawler.store.shapes import NewWebhook, Webhook
 
 # Each may hold a thread while it delivers: see `crawler.jobs.kinds`.
 MOST_WEBHOOKS = 100
 LOOKUP_SECONDS = 5
 
 
-def register(services: Services, url: str, after: str | None, wanted: EventFilter = EVERY_EVENT) -> JSON:
+def register(
+    services: Services, url: str, after: str | None, wanted: EventFilter = EVERY_EVENT
+) -> NewWebhook:
     """A new webhook, with its secret. It starts after the given cursor, or else after the newest event."""
     url, webhook_id = _vetted(services, url), "wh_" + secrets.token_hex(8)
     secret = "whsec_" + b64encode(secrets.token_bytes(32)).decode()
@@ -29,10 +31,10 @@ def register(services: Services, url: str, after: str | None, wanted: EventFilte
             raise InvalidInput(f"there can be at most {MOST_WEBHOOKS} webhooks: delete one first")
         place = _place(tx, events.head(tx) if after is None else after)
         queries.add(tx, wanted, id=webhook_id, url=url, secret=secret, created_at=time.time(), **place)
-        return queries.get(tx, webhook_id) | {"secret": secret}
+        return {**queries.get(tx, webhook_id), "secret": secret}
 
 
-def change(services: Services, webhook_id: str, *, url: str | None, enabled: bool | None) -> JSON:
+def change(services: Services, webhook_id: str, *, url: str | None, enabled: bool | None) -> Webhook:
     values: dict[str, Any] = {} if url is None else {"url": _vetted(services, url)}
     if enabled is not None:
         values["enabled"] = enabled
@@ -41,7 +43,7 @@ def change(services: Services, webhook_id: str, *, url: str | None, enabled: boo
         return queries.get(tx, webhook_id)
 
 
-def replay(services: Services, webhook_id: str, after: str | None) -> JSON:
+def replay(services: Services, webhook_id: str, after: str | None) -> Webhook:
     """Go on from the given cursor, or else from the oldest event."""
     with services.db.write() as tx:
         queries.change(tx, webhook_id, replay=True, enabled=True, batch=None, **_place(tx, after))

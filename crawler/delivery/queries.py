@@ -11,8 +11,9 @@ from crawler.policy import urls
 from crawler.store import events, folders, jobs
 from crawler.store.dialects import Transaction
 from crawler.store.event_filters import EventFilter, parse_types
+from crawler.store.shapes import Webhook
 from crawler.store.tables import key, metadata, required
-from crawler.store.views import JSON, rfc3339
+from crawler.store.views import rfc3339
 
 webhooks = Table(
     "webhooks",
@@ -86,13 +87,13 @@ def note(tx: Transaction, webhook_id: str, **values: Any) -> None:
     tx.execute(update(webhooks).where(webhooks.c.id == webhook_id).values(values))
 
 
-def get(tx: Transaction, webhook_id: str) -> JSON:
+def get(tx: Transaction, webhook_id: str) -> Webhook:
     for row in tx.execute(select(webhooks).where(webhooks.c.id == webhook_id)).all():
         return _view(tx, row, tx.counter("events"))
     raise NotFound(f"there is no webhook {webhook_id}")
 
 
-def every(tx: Transaction) -> list[JSON]:
+def every(tx: Transaction) -> list[Webhook]:
     rows = tx.execute(select(webhooks).order_by(webhooks.c.created_at)).all()
     newest = tx.counter("events")
     return [_view(tx, row, newest) for row in rows]
@@ -106,17 +107,18 @@ def health(tx: Transaction) -> dict[str, float]:
         "webhooks": len(found),
         "failing": sum(each["state"] == "failing" for each in found),
         "disabled": len(found) - len(enabled),
-        **{lag: max((each[lag] for each in enabled), default=0) for lag in ("lag_events", "lag_seconds")},
+        "lag_events": max((each["lag_events"] for each in enabled), default=0),
+        "lag_seconds": max((each["lag_seconds"] for each in enabled), default=0),
     }
 
 
-def _view(tx: Transaction, row: Any, newest: int) -> JSON:
+def _view(tx: Transaction, row: Any, newest: int) -> Webhook:
     retry = jobs.find(tx, KIND, [row.id]).get(row.id) if row.enabled and row.failures else None
     waiting_since = events.time_after(tx, row.number) if row.number < newest else None
     return {
         "id": row.id,
         "url": urls.masked(row.url),
-        "types": list(parse_types(row.types)),
+        "types": row.types.split(",") if row.types else [],
         "feed": row.feed_id,
         "reader": row.reader_id,
         "folder": list(folders.from_column(row.folder)),
@@ -128,5 +130,7 @@ def _view(tx: Transaction, row: Any, newest: int) -> JSON:
         "failures": row.failures,
         "last_error": row.last_error,
         "retry_at": rfc3339(retry.due_at) if retry else None,
-        **{name: rfc3339(getattr(row, name)) for name in ("last_error_at", "delivered_at", "created_at")},
+        "last_error_at": rfc3339(row.last_error_at),
+        "delivered_at": rfc3339(row.delivered_at),
+        "created_at": rfc3339(row.created_at),
     }

@@ -1,7 +1,7 @@
-"""Feeds, entries and events as apps see them, in the API, in `--json` and in webhooks.
+"""Feeds, entries, events and the like as apps see them, in the API, in `--json` and in webhooks.
 
 A shape is a `TypedDict`, so a view is a plain dict that costs nothing to check or convert. mypy holds the
-code in `views.py` to these shapes, and the OpenAPI document is made from them.
+code that builds them, mostly in `views.py`, to these shapes, and the OpenAPI document is made from them.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from crawler.model import (
     BackfillReason,
     Enclosure,
     EntryEventType,
+    EventType,
     Extension,
     FeedEventType,
     Media,
@@ -251,3 +252,27 @@ class Subscription(TypedDict):
     full_text: bool
     private: bool
     created_at: Time
+
+
+class Webhook(TypedDict):
+    id: str
+    url: str
+    types: Annotated[list[EventType], about("Empty if it takes every type.")]
+    feed: int | None
+    reader: Annotated[str | None, Public()]
+    folder: Annotated[list[str], about("Empty if it takes all of the reader's feeds.")]
+    backfill: Annotated[bool, about("Whether it is sent the events of old posts.")]
+    state: Literal["active", "failing", "disabled"]
+    cursor: Annotated[str, about("Events up to this one have been delivered.")]
+    lag_events: int
+    lag_seconds: Annotated[float, about("The age of the oldest event that is still to be delivered.")]
+    failures: Annotated[int, about("Failed deliveries in a row.")]
+    last_error: str | None
+    last_error_at: Time | None
+    retry_at: Time | None
+    delivered_at: Time | None
+    created_at: Time
+
+
+class NewWebhook(Webhook):
+    secret: Annotated[str, about("Verifies the signatures. It is shown only this once.")]

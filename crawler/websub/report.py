@@ -7,7 +7,7 @@ from crawler.policy.words import count, duration
 from crawler.services import Services
 from crawler.settings import Settings
 from crawler.store import feeds, jobs, shapes
-from crawler.store.views import JSON
+from crawler.store.shapes import JSON
 from crawler.websub import keys, records
 from crawler.websub.choice import Record, in_use, why_not
 from crawler.websub.inbox import PushOutcome

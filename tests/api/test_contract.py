@@ -6,6 +6,7 @@ from pydantic import TypeAdapter
 
 from crawler.model import EVENT_TYPES
 from crawler.store import views
+from crawler.store.shapes import NewWebhook
 from crawler.web.api import shapes
 from crawler.web.errors import ErrorAnswer
 from tests.support.chromium import chromium
@@ -100,7 +101,7 @@ def test_answers_have_exactly_the_documented_fields(crawler, api, origin):
     crawler.add(**wanted)
     crawler.poll()
     for shape, answer in [
-        (shapes.NewWebhook, api.post("/v1/webhooks", json={"url": origin.url("/hook")})),
+        (NewWebhook, api.post("/v1/webhooks", json={"url": origin.url("/hook")})),
         (shapes.WebhookList, api.get("/v1/webhooks")),
         (shapes.SubscribedFeed, api.post("/v1/subscriptions", json=wanted | {"wait": 1})),
         (shapes.Imported, api.post("/v1/opml?reader=ann", content=wanted["url"])),

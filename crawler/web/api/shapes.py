@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NotRequired, get_args
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from crawler.model import EVENT_TYPES, EntryEventType, EventType, FeedEventType
+from crawler.model import EVENT_TYPES, EntryEventType, FeedEventType
 from crawler.monitor.waiting import Waiting
 from crawler.store.shapes import (
     ArticleEvent,
@@ -18,6 +18,7 @@ from crawler.store.shapes import (
     Reader,
     Subscription,
     Time,
+    Webhook,
     about,
 )
 from crawler.tokens.queries import Token
@@ -114,30 +115,6 @@ class Imported(TypedDict):
     ignored_attributes: Annotated[
         dict[str, int], about("The OPML file's attributes that had no effect, and how many feeds have each.")
     ]
-
-
-class Webhook(TypedDict):
-    id: str
-    url: str
-    types: Annotated[list[EventType], about("Empty if it takes every type.")]
-    feed: int | None
-    reader: Annotated[str | None, Public()]
-    folder: Annotated[list[str], about("Empty if it takes all of the reader's feeds.")]
-    backfill: Annotated[bool, about("Whether it is sent the events of old posts.")]
-    state: Literal["active", "failing", "disabled"]
-    cursor: Annotated[str, about("Events up to this one have been delivered.")]
-    lag_events: int
-    lag_seconds: Annotated[float, about("The age of the oldest event that is still to be delivered.")]
-    failures: Annotated[int, about("Failed deliveries in a row.")]
-    last_error: str | None
-    last_error_at: Time | None
-    retry_at: Time | None
-    delivered_at: Time | None
-    created_at: Time
-
-
-class NewWebhook(Webhook):
-    secret: Annotated[str, about("Verifies the signatures. It is shown only this once.")]
 
 
 class WebhookList(TypedDict):

@@ -18,7 +18,7 @@ from crawler.model import MINUTE, WEEK, InvalidInput, Listed
 from crawler.policy.headers import checked
 from crawler.services import Services
 from crawler.store import events, listing, views
-from crawler.store.views import JSON
+from crawler.store.shapes import JSON
 from crawler.subscriptions import subscribing
 from crawler.subscriptions.changes import change_subscription
 from crawler.subscriptions.readers import require_reader

@@ -8,6 +8,7 @@ from pydantic import Field
 from crawler.delivery import manage
 from crawler.delivery import queries as webhook_queries
 from crawler.model import EventType
+from crawler.store.shapes import NewWebhook, Webhook
 from crawler.subscriptions.filters import event_filter
 from crawler.web.api import shapes
 from crawler.web.api.wire import Body, Folder, Name, ReaderId, answer
@@ -37,7 +38,7 @@ class Replay(Body):
     after: str | None = Field(description="A cursor, or null for the oldest event.")
 
 
-@router.post("/webhooks", response_model=shapes.NewWebhook)
+@router.post("/webhooks", response_model=NewWebhook)
 def create_webhook(services: ServicesDep, wanted: WebhookWanted) -> Response:
     """Have `{"events": […]}` posted to a URL, in order and at least once, signed as Standard Webhooks."""
     with services.db.read() as tx:
@@ -51,19 +52,19 @@ def list_webhooks(services: ServicesDep) -> Response:
         return answer({"webhooks": webhook_queries.every(tx)})
 
 
-@router.get("/webhooks/{webhook_id}", response_model=shapes.Webhook)
+@router.get("/webhooks/{webhook_id}", response_model=Webhook)
 def get_webhook(services: ServicesDep, webhook_id: WebhookId) -> Response:
     with services.db.read() as tx:
         return answer(webhook_queries.get(tx, webhook_id))
 
 
-@router.patch("/webhooks/{webhook_id}", response_model=shapes.Webhook)
+@router.patch("/webhooks/{webhook_id}", response_model=Webhook)
 def change_webhook(services: ServicesDep, webhook_id: WebhookId, change: WebhookChange) -> Response:
     """Move, pause or resume a webhook. It keeps its place in the log, and any back-off ends."""
     return answer(manage.change(services, webhook_id, url=change.url, enabled=change.enabled))
 
 
-@router.post("/webhooks/{webhook_id}/replay", response_model=shapes.Webhook)
+@router.post("/webhooks/{webhook_id}/replay", response_model=Webhook)
 def replay_webhook(services: ServicesDep, webhook_id: WebhookId, replay: Replay) -> Response:
     """Deliver from another place in the log, earlier or later. This also enables the webhook."""
     return answer(manage.replay(services, webhook_id, replay.after))
