@@ -54,8 +54,8 @@ class Client(Routes):
             file = None if cursor_file is None else stack.enter_context(CursorFile(Path(cursor_file)))
             stories_file = None if cursor_file is None else Path(f"{Path(cursor_file)}.stories")
             stories = stack.enter_context(Stories(stories_file)) if once_per_story else None
-            start = (file and file.cursor) or after or None
-            for item in read_log(self, start, filters, until_caught_up=until_caught_up):
+            start, read_at = (file.cursor, file.saved_at) if file and file.cursor else (after or None, None)
+            for item in read_log(self, start, read_at, filters, until_caught_up=until_caught_up):
                 if isinstance(item, str):
                     cursor = item
                     if on_cursor:

@@ -9,8 +9,11 @@ class CursorFile:
     """Opened at once, so that a path that cannot be written fails before any event is handled."""
 
     def __init__(self, path: Path) -> None:
-        path.touch()
+        if not path.exists():
+            path.touch()
         self._file = path.open("r+b", buffering=0)
+        # When an earlier run last saved its cursor.
+        self.saved_at = path.stat().st_mtime
         content = self._file.read()
         self._length = len(content)
         self.cursor = content.decode("utf-8-sig", "replace").strip() or None

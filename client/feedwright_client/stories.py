@@ -37,11 +37,13 @@ class Stories:
         if event["type"] == "entry.created":
             kind = "backfill" if event["backfill"] else "news"
         elif event["type"] == "article.ready":
-            kind = f"article {event['article']['status']}"  # Asking again after a failure is no repeat.
+            # Asking again after a failure is no repeat, and nor is an article that someone else asked for.
+            kind = f"article {event['article']['status']} {event['reader'] or ''}"
         else:
             return False
         entry = event["entry"]
-        key = (entry and entry["story_key"]) or f"entry {event['entry_id']}"
+        # A restored backup gives ids out again, so the id alone might be that of another entry.
+        key = (entry and entry["story_key"]) or f"{event['entry_id']} {entry and entry['first_seen_at']}"
         # The events of a catch-up all have one cursor.
         this_event = f"{event['cursor']} {event['entry_id']}"
         first_events = dict(self._db.execute("SELECT kind, event FROM stories WHERE key = ?", [key]))

@@ -1,9 +1,12 @@
 """The command that reads the event log, once or without end."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from crawler.store.database import Database
     from crawler.store.dialects import Transaction
     from crawler.store.event_filters import EventFilter
+    from crawler.store.listing import Listing
     from crawler.store.shapes import Entry
 
 Result = TypeVar("Result")
@@ -63,7 +67,8 @@ def events(
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         file = _CursorFile(stack.enter_context(_open(cursor_file))) if cursor_file else None
         save = file.save if file else lambda cursor: None
-        for event in islice(log.events((file and file.cursor) or after or None, wanted, save), limit):
+        start, read_at = (file.cursor, file.saved_at) if file and file.cursor else (after or None, None)
+        for event in islice(log.events(start, wanted, save, read_at), limit):
             if as_json:
                 print_json([event])
             else:
@@ -91,6 +96,7 @@ class _CursorFile:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
+        self.saved_at = os.fstat(file.fileno()).st_mtime
         self.cursor = file.read().decode("utf-8-sig", "replace").strip() or None
 
     def save(self, cursor: str) -> None:
@@ -126,9 +132,16 @@ class _Log:
                 time.sleep(RETRY_EVERY)
 
     def events(
-        self, cursor: str | None, wanted: "EventFilter", save: Callable[[str], None]
+        self,
+        cursor: str | None,
+        wanted: "EventFilter",
+        save: Callable[[str], None],
+        read_at: float | None = None,
     ) -> Iterator[JSON]:
-        """`save` is given the cursor after each page, which is also past what the filter left out."""
+        """`save` is given the cursor after each page, which is also past what the filter left out.
+
+        `read_at` is when `cursor` was saved, if that is known.
+        """
         from crawler.store import events
 
         while True:
@@ -139,8 +152,9 @@ class _Log:
                     raise
                 note(f"Catching up from the stored entries: {error}")
                 reason = "cursor_expired" if isinstance(error, events.CursorExpired) else "cursor_unknown"
-                cursor = yield from self._catch_up(cursor, wanted, reason)
+                cursor = yield from self._catch_up(cursor, read_at, wanted, reason)
                 continue
+            read_at = time.time()
             yield from found
             save(following)
             if following == cursor:
@@ -149,42 +163,73 @@ class _Log:
                 time.sleep(LOOK_EVERY)
             cursor = following
 
-    def _catch_up(self, refused: str, wanted: "EventFilter", reason: str) -> Generator[JSON, None, str]:
-        """The stored entries as backfill, between two notices. Returns the cursor to go on from."""
+    def _catch_up(
+        self, refused: str, read_at: float | None, wanted: "EventFilter", reason: str
+    ) -> Generator[JSON, None, str]:
+        """The stored entries between two notices, as the client gives them. Returns the next cursor."""
         from crawler.store import events, views
-        from crawler.store.listing import Listing, Place
+        from crawler.store.listing import Listing
 
-        def page(tx: "Transaction", before: Place | None) -> tuple[str, list["Entry"], Place | None]:
-            listing = Listing(before=before, folder=wanted.folder)
-            head = events.freeze(tx)
-            feed_id, reader = wanted.feed_id, wanted.reader
-            return head, *views.entry_page(tx, limit=PAGE, feed_id=feed_id, reader=reader, listing=listing)
+        # No entry that was found after one of these times has been printed.
+        times = [] if read_at is None else [datetime.fromtimestamp(read_at, UTC)]
+        if reason == "cursor_expired":
+            oldest, _ = self.read(partial(events.read, after=None, limit=1))
+            times += [datetime.fromisoformat(event["at"]) for event in oldest]
+        news_since = min(times).timestamp() if times else None
 
         def notice(kind: str, cursor: str) -> JSON:
-            about = {"reason": reason, "feed_id": None, "entry": None, "backfill": True}
+            since = f"{min(times):%Y-%m-%dT%H:%M:%S.%fZ}" if times else None
+            about = {"reason": reason, "news_since": since, "feed_id": None, "entry": None, "backfill": True}
             return {"cursor": cursor, "type": kind, "at": views.rfc3339(time.time()), **about}
 
-        head, entries, before = self.read(partial(page, before=None))
+        def events_of(entries: Iterator["Entry"], *, are_unseen: bool) -> Iterator[JSON]:
+            for entry in entries:
+                is_news = are_unseen and entry["backfill"] is False
+                event = _as_event(entry, refused, backfill=not is_news)
+                if (is_news or wanted.backfill) and (not wanted.types or event["type"] in wanted.types):
+                    yield event
+
+        head, newest = self._list(wanted, Listing(found_since=news_since))
         yield notice("catch_up.started", refused)
-        while wanted.backfill:
-            if wanted.entry:
-                entries = [entry for entry in entries if (entry["id"], entry["feed_id"]) in wanted.entry]
-            as_events = (_as_backfill(entry, refused) for entry in entries)
-            yield from (event for event in as_events if not wanted.types or event["type"] in wanted.types)
-            if before is None:
-                break
-            _, entries, before = self.read(partial(page, before=before))
+        if wanted.backfill:
+            older = self._list(wanted, Listing(found_until=news_since))[1] if news_since else newest
+            yield from events_of(older, are_unseen=False)
+        if news_since:
+            yield from events_of(newest, are_unseen=True)
         yield notice("catch_up.finished", head)
         return head
 
+    def _list(self, wanted: "EventFilter", listing: "Listing") -> tuple[str, Iterator["Entry"]]:
+        """The cursor at which the first page was read, and the wanted entries of every page."""
+        from crawler.store import events, views
+        from crawler.store.listing import Place
 
-def _as_backfill(entry: "Entry", cursor: str) -> JSON:
+        def page(tx: "Transaction", before: Place | None) -> tuple[str, list["Entry"], Place | None]:
+            head = events.freeze(tx)
+            asked = replace(listing, before=before, folder=wanted.folder)
+            feed_id, reader = wanted.feed_id, wanted.reader
+            return head, *views.entry_page(tx, limit=PAGE, feed_id=feed_id, reader=reader, listing=asked)
+
+        def all_pages(entries: list["Entry"], before: Place | None) -> Iterator["Entry"]:
+            while True:
+                for entry in entries:
+                    if not wanted.entry or (entry["id"], entry["feed_id"]) in wanted.entry:
+                        yield entry
+                if before is None:
+                    return
+                _, entries, before = self.read(partial(page, before=before))
+
+        head, entries, before = self.read(partial(page, before=None))
+        return head, all_pages(entries, before)
+
+
+def _as_event(entry: "Entry", cursor: str, *, backfill: bool) -> JSON:
     return {
         "cursor": cursor,
         "type": "entry.removed" if entry["removed_at"] else "entry.created",
         "at": entry["removed_at"] or entry["first_seen_at"],
         "feed_id": entry["feed_id"],
         "entry_id": entry["id"],
-        "backfill": True,
+        "backfill": backfill,
         "entry": entry,
     }

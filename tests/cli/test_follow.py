@@ -1,6 +1,8 @@
 """`feedwright events --follow --cursor-file`."""
 
 import json
+import os
+import time
 
 from feedwright_client import Client
 from ops.servers import Postgres
@@ -27,15 +29,18 @@ def test_a_cursor_file_resumes_and_catches_up_as_the_client_does(processes, orig
     assert processes.run("events", "--cursor-file", "cursor").stdout == ""
     assert "cannot keep the cursor" in processes.run("events", "--cursor-file", "no/x", check=False).stderr
 
-    undone = "99999-0000abcd"
-    (processes.folder / "cursor").write_text(undone)
+    undone, saved_at = "99999-0000abcd", time.time()
+    for name in ("cursor", "client's"):
+        (processes.folder / name).write_text(undone)
+        os.utime(processes.folder / name, (saved_at, saved_at))
+    publish(processes.crawler, origin, 4)
     printed = processes.json("events", "--cursor-file", "cursor")
     monkeypatch.setenv("no_proxy", "*")
     with serving(processes.crawler) as api:
         client = Client(str(api.base_url), "test-token")
-        followed = list(client.follow(after=undone, until_caught_up=True))
+        followed = list(client.follow(cursor_file=processes.folder / "client's", until_caught_up=True))
         assert not list(client.follow(cursor_file=processes.folder / "cursor", until_caught_up=True))
-    assert len(printed) == 5
+    assert len(printed) == 6 and titles(event for event in printed if not event["backfill"]) == ["Post 4"]
     assert [event | {"at": ""} for event in printed] == [event | {"at": ""} for event in followed]
 
 

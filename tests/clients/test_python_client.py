@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from itertools import count, islice
@@ -10,11 +11,13 @@ from zipfile import ZipFile
 
 import pytest
 from hatchling.build import build_wheel
+from sqlalchemy import update
 
 from crawler.maintenance.housekeeping import keep_house
 from crawler.model import DAY
 from crawler.model import Unavailable as DatabaseAway
 from crawler.store import events as event_log
+from crawler.store import tables
 from feedwright_client import ApiError, Client, InvalidSignature, Unavailable, following, verify_webhook
 from ops import generate_client
 from ops.servers import free_port
@@ -154,11 +157,12 @@ def test_a_story_in_two_feeds_comes_once_across_restarts(crawler, client, origin
     publish("b", 3, 2, 1)
     news = list(follow())
     assert titles(news) == ["Post 3", "Post 2"]  # That one had come only as backfill.
-    for _ in range(2):
-        client.order_articles(entries=[news[0]["entry_id"]])
+    client.put_reader("monitor", plan="pro")
+    for reader in (None, "monitor", "monitor"):
+        client.order_articles(entries=[news[0]["entry_id"]], reader=reader)
         crawler.run_jobs()
-    assert len(crawler.events("article.ready")) == 2
-    assert [event["type"] for event in follow()] == ["article.ready"]
+    assert len(crawler.events("article.ready")) == 3
+    assert [event["reader"] for event in follow()] == [None, "monitor"]
 
 
 def test_following_waits_out_an_outage(new_crawler, origin, caplog):
@@ -184,23 +188,40 @@ def test_a_refused_cursor_is_caught_up_from_and_the_app_is_told(
     file = tmp_path / "cursor"
     publish(1)
     refused = client.read_events()["next"] if reason == "cursor_expired" else "99999-0000abcd"
-    file.write_text(refused)
     publish(3)
+    clock(60)
+    file.write_text(refused)
+    os.utime(file, (time.time(), time.time()))
     clock(31 * DAY)
     keep_house(crawler.services)
-    caught_up = ["catch_up.started", "Post 3", "Post 2", "Post 1", "catch_up.finished"]
+    publish(4)
+    caught_up = ["catch_up.started", "Post 3", "Post 2", "Post 1", "Post 4", "catch_up.finished"]
 
     assert titles(islice(client.follow(cursor_file=file), 4)) == caught_up[:4]
     assert file.read_text() == refused  # It stopped halfway.
     events = client.follow(cursor_file=file, reader="ann", until_caught_up=True)
     first = next(events)
-    publish(4)
+    publish(5)
     rest = list(events)
-    assert (first["reason"], titles([first, *rest])) == (reason, [*caught_up, "Post 4"])
-    assert [event["backfill"] for event in rest] == [True] * 4 + [False]
+    assert (first["reason"], titles([first, *rest])) == (reason, [*caught_up, "Post 5"])
+    assert titles(event for event in rest if not event["backfill"]) == ["Post 4", "Post 5"]
     assert not list(client.follow(cursor_file=file, until_caught_up=True))
-    only_news = client.follow(after=refused, backfill=False, until_caught_up=True)
-    assert titles(only_news) == ["catch_up.started", "catch_up.finished"]
+
+    # With no file to date the cursor, only the events that are still kept show what the app has not had.
+    only_news = titles(client.follow(after=refused, backfill=False, until_caught_up=True))
+    assert only_news[1:-1] == (["Post 5", "Post 4"] if reason == "cursor_expired" else [])
+
+
+def test_news_that_follows_a_restore_reaches_a_running_monitor(crawler, client, publish):
+    publish(1)
+    publish(2)
+    events = client.follow(backfill=False)
+    assert titles(islice(events, 1)) == ["Post 2"]
+    with crawler.db.write() as tx:
+        tx.execute(update(tables.events).values(tag=7))  # Now they are of another history.
+    publish(3)
+    started, following_it = islice(events, 2)
+    assert started["news_since"] and titles([following_it]) == ["Post 3"]
 
 
 def test_a_real_delivery_is_verified_and_a_changed_one_is_not(processes, origin, clock):
