@@ -14,18 +14,8 @@ from crawler.politeness.choices import domain_of
 
 # Of an action's arguments, only numbers and the texts below are logged. Any other may be a secret, as a
 # header's value is.
-_HARMLESS = {
-    "id",
-    "webhook_id",
-    "output_id",
-    "reader",
-    "reader_id",
-    "plan",
-    "scope",
-    "scopes",
-    "egress",
-    "reason",
-}
+_HARMLESS = {"id", "webhook_id", "output_id", "reader", "reader_id"}
+_HARMLESS |= {"plan", "scope", "scopes", "egress", "reason"}
 # These may be a private feed's address. Unless one is a plain name or a network, only its host is logged.
 _MAYBE_ADDRESSES = {"feed", "feed_id", "url", "name", "names", "addresses", "host", "server", "domain"}
 _NAME_OR_NETWORK = re.compile(r"[\w.@ -]+|[\d.:a-f]+/\d{1,3}")
