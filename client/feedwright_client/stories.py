@@ -42,8 +42,7 @@ class Stories:
         else:
             return False
         entry = event["entry"]
-        # A restored backup gives ids out again, so the id alone might be that of another entry.
-        key = (entry and entry["story_key"]) or f"{event['entry_id']} {entry and entry['first_seen_at']}"
+        key = (entry and entry["story_key"]) or f"entry {event['entry_id']}"
         # The events of a catch-up all have one cursor.
         this_event = f"{event['cursor']} {event['entry_id']}"
         first_events = dict(self._db.execute("SELECT kind, event FROM stories WHERE key = ?", [key]))

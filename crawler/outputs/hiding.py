@@ -6,9 +6,9 @@ from typing import Any
 
 from crawler.outputs import queries
 from crawler.policy import privacy
-from crawler.policy.secrets import HIDDEN, Secret
-from crawler.store import feeds
+from crawler.policy.secrets import HIDDEN, Secret, surely_has_secret
 from crawler.store.dialects import Transaction
+from crawler.store.feed_rows import read_column
 from crawler.store.shapes import Entry
 
 
@@ -39,6 +39,11 @@ class FeedSecret:
 
 def secrets_in(tx: Transaction, feed_ids: Collection[int]) -> dict[int, FeedSecret]:
     """Of those feeds that are private."""
-    private_urls = queries.private_urls(tx, feed_ids)
-    secrets = feeds.secrets_of(tx, private_urls.keys()) if private_urls else {}
-    return {each: FeedSecret(private_urls[each], secret) for each, secret in secrets.items() if secret}
+    return {feed.id: FeedSecret(feed.url, _secret_of(feed)) for feed in queries.private_feeds(tx, feed_ids)}
+
+
+def _secret_of(feed: Any) -> Secret:
+    """`/show/1.mp3` does not open `/show/feed?token=abc`, so it stays: an output is of no use without it."""
+    addresses = [feed.url, *read_column("secret_addresses", feed.secret_addresses)]
+    locked = {url for url in addresses if surely_has_secret(url) or (feed.headers and url == feed.url)}
+    return Secret(addresses, with_open_folders=locked)

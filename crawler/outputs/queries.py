@@ -147,9 +147,9 @@ def standing(tx: Transaction, entry_ids: Collection[int]) -> dict[int, bool]:
     return {entry_id: bool(backfill) for entry_id, backfill in tx.execute(query)}
 
 
-def private_urls(tx: Transaction, feed_ids: Collection[int]) -> dict[int, str]:
-    query = select(feeds.c.id, feeds.c.url).where(tx.among(feeds.c.id, feed_ids), feeds.c.private)
-    return {row.id: row.url for row in tx.execute(query)}
+def private_feeds(tx: Transaction, feed_ids: Collection[int]) -> Sequence[Any]:
+    query = select(*feeds.c["id", "url", "secret_addresses", "headers"])
+    return tx.execute(query.where(tx.among(feeds.c.id, feed_ids), feeds.c.private)).all()
 
 
 def replaced_by(tx: Transaction, entry_ids: Collection[int], held: Subquery) -> dict[int, int]:

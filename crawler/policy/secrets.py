@@ -1,7 +1,7 @@
 """Telling a secret in a feed's address from an ordinary id, and finding it again in the feed's entries."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from html import unescape
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -69,16 +69,17 @@ class Secret:
 
     For `https://site.example/members/s3cret/feed?token=abc123`, that is any address under `/members/`,
     where a relative enclosure leads, and any that quotes `s3cret` or `abc123`.
+    The folders of the addresses in `with_open_folders` are not taken for secrets.
     """
 
-    def __init__(self, addresses: Iterable[str]) -> None:
+    def __init__(self, addresses: Iterable[str], with_open_folders: Container[str] = ()) -> None:
         self._folders: set[tuple[str, str]] = set()
         sure: set[str] = set()
         pieces: set[str] = set()
         for url in addresses:
             parts = urlsplit(url)
             *folders, file = unquote(parts.path).removeprefix("/").split("/")
-            if folders:
+            if folders and url not in with_open_folders:
                 self._folders.add((parts.hostname or "", f"/{folders[0]}/"))
             pieces.update(folders, [file.partition(".")[0]], (value for _, value in _parameters(url)))
             pieces.add(parts.query if "=" not in parts.query else "")

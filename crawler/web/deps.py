@@ -22,9 +22,9 @@ from crawler.web.access import FOR_ADMINS, authorise_api
 from crawler.web.errors import ERRORS
 from crawler.web.masking import masked
 
-# What a `read` token may have although it is no `Answer`. A picture holds no address, and the stream passes
-# each page of events through `shown_to`.
-_READABLE_WITHOUT_ANSWER = {"/v1/feeds/{feed_id}/icon", "/v1/events/stream"}
+# What a `read` token may have although it is no `Answer`. A picture holds no address, and the log's routes
+# pass each page of events through `shown_to`, once for all the clients that wait for it.
+_READABLE_WITHOUT_ANSWER = {"/v1/feeds/{feed_id}/icon", "/v1/events", "/v1/events/stream"}
 
 _bearer = HTTPBearer(auto_error=False, description="`feedwright token` prints the token.")
 

@@ -4,6 +4,7 @@ import json
 import random
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import pytest
@@ -14,6 +15,7 @@ from crawler.store.event_filters import EventFilter
 from crawler.store.events import Cursor
 from crawler.store.shared_reads import Ask, read_for_all
 from crawler.subscriptions.changes import change_subscription
+from crawler.web import deps
 from crawler.web.api.watch import LogWatch
 from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
@@ -101,6 +103,21 @@ def test_an_event_costs_two_reads_and_a_hang_up_ends_a_wait(crawler, api, stack,
     for client in clients:
         client.close()
     wait_until(lambda: not waiters(), 10)
+
+
+def test_long_polls_that_wake_together_are_masked_once(crawler, api, waiters, monkeypatch):
+    crawler.add("https://a.example/SECRET/feed", "ann", private=True)
+    token = api.post("/v1/tokens", json={"name": "app", "scopes": ["read"]}).json()["token"]
+    api.headers["Authorization"] = f"Bearer {token}"
+    masks, mask = [], deps.masked
+    with ThreadPoolExecutor(20) as pool:
+        answers = [pool.submit(api.get, "/v1/events?wait=60") for _ in range(20)]
+        wait_until(lambda: len(waiters()) == 20)
+        monkeypatch.setattr(deps, "masked", lambda *given, **named: masks.append(1) or mask(*given, **named))
+        with crawler.db.write() as tx:
+            tx.events.append(Event("feed.gap", 1, time.time()))
+    assert {each.result().json()["events"][0]["feed"]["url"] for each in answers} == {"https://a.example/…"}
+    assert len(masks) < 5
 
 
 def test_an_event_is_one_line_even_for_a_client_that_splits_at_unicode_s_breaks(crawler, api, origin):

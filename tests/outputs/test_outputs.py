@@ -218,6 +218,32 @@ def test_no_output_holds_a_private_feed_s_address(crawler, api, origin, get, ids
             assert "SECRET" not in get(output["atom_url"]).text + get(output["json_url"]).text
 
 
+@pytest.mark.parametrize(
+    ("url", "headers", "is_whole"),
+    [
+        ("http://{}/show/feed?token=SECRET", None, True),
+        ("http://ann:SECRET@{}/show/feed", None, True),
+        ("http://{}/show/feed", {"Cookie": "SECRET"}, True),
+        ("http://{}/show/feed", None, False),  # Only `show` can be its secret.
+    ],
+)
+def test_a_private_feed_s_posts_are_whole_if_its_path_is_not_the_secret(
+    crawler, api, origin, get, url, headers, is_whole
+):
+    url, link = url.format(httpx.URL(origin.url("/")).netloc.decode()), origin.url("/show/1")
+    body = rss(post(1, guid=link, link=link)).replace("</item>", '<enclosure url="1.mp3"/></item>')
+    origin.serve(httpx.URL(url).raw_path.decode(), body)
+    feed = api.post(
+        "/v1/subscriptions", json={"reader": "a", "url": url, "headers": headers, "private": True}
+    )
+    crawler.poll()
+    served = get(make(api, feed=feed.json()["id"])["json_url"])
+    [shown] = served.json()["items"]
+    files = [each["url"] for each in shown.get("attachments", ())]
+    assert ((shown["id"], shown["url"], files) == (link, link, [f"{link}.mp3"])) == is_whole
+    assert "SECRET" not in served.text and (is_whole or "/show/" not in served.text)
+
+
 def test_an_output_ends_when_it_is_revoked_or_its_feed_or_reader_is_erased(crawler, api, origin, get):
     feed_id = crawler.add(origin.url("/feed"), "ann")
     publish(crawler, origin, 1)

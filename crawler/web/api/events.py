@@ -21,7 +21,7 @@ from crawler.store.shared_reads import Ask, Page
 from crawler.subscriptions.filters import event_filter, parse_folder
 from crawler.web.api import shapes
 from crawler.web.api.watch import Watch
-from crawler.web.api.wire import LONGEST_WAIT, Limit, OfFeed, OfFolder, OfReader, answer
+from crawler.web.api.wire import LONGEST_WAIT, Limit, OfFeed, OfFolder, OfReader
 from crawler.web.deps import ServicesDep, api_router
 from crawler.web.errors import JSON_ERRORS, RETRY_SECONDS, classify, error_body
 
@@ -74,7 +74,8 @@ async def read_events(
     while not found and not watch.is_stopping() and (seconds_left := give_up_at - time.monotonic()) > 0:
         found, cursor = await watch.wait(request, Ask(cursor, limit, wanted), seconds_left)
         await watch.authorise_again(request)
-    return answer({"events": found, "next": str(cursor)})
+    shown = await watch.shown_to(request, found)
+    return Response(to_json({"events": shown, "next": str(cursor)}), media_type="application/json")
 
 
 async def _first_cursor(
