@@ -3,6 +3,7 @@
 import getpass
 import os
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -26,7 +27,8 @@ def audited(name: str, callback: Callable[..., Any]) -> Callable[..., Any]:
             return result
         finally:
             # Also after an error, since `erase 1 2` may have erased the first feed.
-            if context.has_written():
+            # No log is kept of a terminal, and the person there knows what they typed.
+            if context.has_written() and not sys.stderr.isatty():
                 _record(name, arguments, completed=completed)
 
     return run

@@ -56,7 +56,11 @@ def handle_gaps(editor: Editor, polled: list[Document]) -> None:
 
 def _gap_before(editor: Editor, document: Document) -> Gap | None:
     feed, before = document.feed, document.last_placed
-    if not (document.created and before) or feed.document.listed < editor.policy.scroll_entries:
+    if not (document.created and before):
+        return None
+    # A short document may list only what is current, such as today's warnings. WordPress's always scrolls.
+    info = document.reading.info or document.reading.unchanged_info
+    if feed.document.listed < editor.policy.scroll_entries and not (info and info.is_wordpress):
         return None
     # Ids rise with time, so a known entry above the last document's came by a push, which proves nothing.
     # The last document may have been a lone error message, so any other known entry closes the gap.

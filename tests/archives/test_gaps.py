@@ -14,10 +14,10 @@ WORDPRESS = "<generator>https://wordpress.org/?v=6.1</generator>"
 
 
 class Blog:
-    """Lists ten posts to a page. Post 100 is dated now, and each lower number an hour earlier."""
+    """Lists `size` posts to a page. Post 100 is dated now, and each lower number an hour earlier."""
 
-    def __init__(self, crawler, origin, head=WORDPRESS):
-        self.crawler, self.origin, self.head = crawler, origin, head
+    def __init__(self, crawler, origin, head=WORDPRESS, size=10):
+        self.crawler, self.origin, self.head, self.size = crawler, origin, head, size
         self.now, self.numbers = time.time(), range(1, 13)
         # Stands in for the answer to a page after the first.
         self.older_pages = None
@@ -33,7 +33,7 @@ class Blog:
         return self.page(page)
 
     def page(self, page):
-        listed = sorted(self.numbers, reverse=True)[page * 10 - 10 : page * 10]
+        listed = sorted(self.numbers, reverse=True)[(page - 1) * self.size : page * self.size]
         items = (item(n, date=self.now - (100 - n) * HOUR) for n in listed)
         return (200, {}, rss(*items, head=self.head.format(next=page + 1))) if listed else (404, {}, "")
 
@@ -69,6 +69,12 @@ class Blog:
 def test_what_a_burst_pushed_out_is_news_and_no_gap_is_raised(crawler, origin, head):
     blog = Blog(crawler, origin, head).post_up_to(36)
     assert (blog.news, blog.paged, blog.gaps) == (list(range(13, 37)), [2, 3], [])
+
+
+@pytest.mark.parametrize(("head", "news"), [(WORDPRESS, range(13, 20)), ("", range(15, 20))])
+def test_a_short_feed_has_a_gap_only_if_wordpress_made_it(crawler, origin, head, news):
+    blog = Blog(crawler, origin, head, size=5).post_up_to(19)
+    assert (blog.news, blog.gaps) == (list(news), [])
 
 
 def test_no_page_is_read_without_a_gap(crawler, origin):
