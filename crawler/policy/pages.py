@@ -35,11 +35,13 @@ _ADDRESS_IN_BYTES = re.compile(rb"https?://[!-~]+")
 MOST_WRAPPERS = 3
 
 _TRACKING = re.compile(
-    r"((utm|mtm|pk|at|ns|mc|itm|hsa)_\w*|(fb|g|d|ms|y|tw|tt)clid|[gw]braid|igshid|_hsenc|_hsmi|_ga|_gl|mkt_tok"
-    r"|xtor|ocid|cmpid|cmp|ito|smid|smtyp|ncid|mbid|icid|wt[._]\w*|ref_src|traffic_source)=.*"
+    # `amp;` is what is left of an `&` that was escaped twice.
+    r"(amp;)?((utm|mtm|pk|at|ns|mc|itm|hsa|gad)_\w*|(fb|g|d|ms|y|tw|tt)clid|[gw]braid|igshid|_hsenc|_hsmi|_ga"
+    r"|_gl|mkt_tok|xtor|ocid|cmpid|cmp|ito|smid|smtyp|ncid|mbid|icid|wt[._]\w*|ref_src|traffic_source|srsltid"
+    r"|maca|ftag|\.tsrc|guccounter|guce_\w*|feedtype|feedname|mwrsm|postshare)=.*"
     # These have other uses too, so they count only if they name a feed, or a place where links are shared.
     r"|(ref|referrer|source|src|from|via|mod|partner|emc|track|origin|campaign)"
-    r"=.*(rss|feed|atom|twitter|facebook|newsletter|share).*|rss=(1|true|yes|)",
+    r"=.*(rss|feed|atom|twitter|facebook|newsletter|share).*|cid=rss.*|rss=(1|true|yes|)",
     re.IGNORECASE | re.DOTALL,
 )
 _HOME = re.compile(r"[^/?]*(/(index|default)\.\w+)?")

@@ -122,3 +122,11 @@ def test_entries_by_when_they_were_found(each_crawler, each_api, origin, clock, 
         assert found(found_until=moments[1]) == [0]
         assert found(found_since="2000-01-01", found_until="2999-01-01") == [0, 1, 2, 3, 4]
         assert found(found_since="2999-01-01") == found(found_until="2000-01-01") == []
+
+
+def test_a_time_s_plus_sign_need_not_be_escaped(crawler, api, origin):
+    origin.serve("/feed", rss(item(1, date=1_700_000_000)))  # 2023-11-14T22:13:20Z
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    for zone, count in {"+01:00": 1, "+0100": 1, ".5+01:00": 1, "-01:00": 0}.items():
+        assert len(api.get(f"/v1/entries?since=2023-11-14T22:30:00{zone}").json()["entries"]) == count

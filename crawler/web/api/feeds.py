@@ -1,7 +1,6 @@
 """Feeds, their checks and their entries."""
 
 import time
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -25,6 +24,7 @@ from crawler.web.api.wire import (
     OfFolder,
     OfReader,
     Place,
+    TimeInQuery,
     answer,
     entry_page,
     page,
@@ -101,10 +101,10 @@ def list_entries(
     folder: OfFolder = None,
     url: Annotated[str | None, Query(description="Only those that have, or once had, this link.")] = None,
     order: Annotated[Order, Query(description="By when they were found, or by their own dates.")] = "found",
-    since: Annotated[datetime | None, Query(description="Only those published then or later.")] = None,
-    until: Annotated[datetime | None, Query(description="Only those published before then.")] = None,
-    found_since: Annotated[datetime | None, Query(description="Only those found then or later.")] = None,
-    found_until: Annotated[datetime | None, Query(description="Only those found before then.")] = None,
+    since: Annotated[TimeInQuery, Query(description="Only those published then or later.")] = None,
+    until: Annotated[TimeInQuery, Query(description="Only those published before then.")] = None,
+    found_since: Annotated[TimeInQuery, Query(description="Only those found then or later.")] = None,
+    found_until: Annotated[TimeInQuery, Query(description="Only those found before then.")] = None,
     before: Annotated[int | str | None, Query(description="The `next` of the page before.")] = None,
     limit: Limit = 50,
 ) -> Response:

@@ -38,6 +38,7 @@ from crawler.web.api.wire import (
     OfReader,
     Place,
     ReaderId,
+    TimeInQuery,
     answer,
     entry_page,
     page,
@@ -151,7 +152,7 @@ async def import_opml(
     interval_seconds: Annotated[
         int | None, Query(ge=MINUTE, le=WEEK, description="Check every feed this often.")
     ] = None,
-    news_since: Annotated[datetime | None, Query(description=NEWS_SINCE)] = None,
+    news_since: Annotated[TimeInQuery, Query(description=NEWS_SINCE)] = None,
 ) -> Response:
     """The body is the file itself, of any content type: OPML, or URLs as text or CSV.
 

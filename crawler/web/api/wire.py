@@ -1,10 +1,12 @@
 """What the routes share: parameters on the way in, and pages of JSON on the way out."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Path, Query, Response
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from crawler.formats.opml import MAX_FOLDER_DEPTH
 from crawler.store import listing
@@ -39,6 +41,14 @@ OfFolder = Annotated[
 FeedId = Annotated[int, Path(description="A feed's id, also from before a merge.")]
 FeedName = Annotated[int | str, Field(description="A feed's id or URL, also a former one.")]
 OfFeed = Annotated[FeedName | None, Query(description="Only this feed's: its id or URL, also a former one.")]
+
+
+def _with_plus_sign(given: object) -> object:
+    """Unless it is escaped, the `+` of `10:00:00+01:00` in a query arrives as a space."""
+    return re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", given) if isinstance(given, str) else given
+
+
+TimeInQuery = Annotated[datetime | None, BeforeValidator(_with_plus_sign)]
 
 
 class Body(BaseModel):
