@@ -20,7 +20,7 @@ def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> 
     """
     tx = editor.tx
     if not feed.posts.stored:
-        merging.announce_merge(editor, feed.id, target.id, {})
+        merging.start_pairing(editor, feed.id, target.id, None)
     elif reading is None or merge_queries.is_pairing_into(tx, feed.id):
         return
     else:
@@ -29,7 +29,7 @@ def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> 
         ingest(editor, [document])
         if _has_seen_a_newer_document(editor, document):
             return
-        merging.start_pairing(editor, feed.id, document)
+        merging.start_pairing(editor, feed.id, target.id, document)
     with audiences.counting(tx, [target], None):
         subscription_queries.move_subscriptions(tx, feed.id, target.id)
     if target.health.failures or target.health.gone:

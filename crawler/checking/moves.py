@@ -6,8 +6,11 @@ from crawler.checking.redirects import apply_choices
 from crawler.entries import queries as entry_queries
 from crawler.entries.documents import Document
 from crawler.entries.matching import match_documents
+from crawler.entries.merging import share_more_than_a_guid
 from crawler.model import Answer, Feed
 from crawler.policy import moves, urls
+from crawler.policy.news import Span, span_of
+from crawler.policy.posts import plausible
 from crawler.policy.redirects import remember_secret_address
 from crawler.policy.secrets import gains_secret, surely_has_secret
 from crawler.store import feeds
@@ -23,32 +26,48 @@ def follow_move(editor: Editor, feed: Feed, answer: Answer, document: Document |
     """
     if document:
         document.most_pulled = moves.most_pulled(feed, answer)
+        document.span_before_redirect = _span_if_back(editor, feed, document)
     if feed.merge.merge_ordered:
         return _ordered_target(editor, feed, answer)
     url = answer.moved_to
     if url is None or url == feed.url:
-        moves.end_move(feed)
+        _stay(editor, feed, answer, document)
         return None
-    owner = feeds.ids_by_url(editor.tx, [url]).get(url, feed.id)
+    owners = feeds.ids_by_url(editor.tx, [url])
+    owner = owners.get(url, feed.id)
     other = None if owner == feed.id or feed.private else editor.lock_named(owner)
     if other and not other.private and moves.is_address_of(other, url, answer):
-        return _target_for(editor, other) if _count_redirect(editor, feed, url, other.id) else None
+        has_lasted = _count_redirect(editor, feed, document, url, other.id)
+        return _target_for(editor, other) if has_lasted else None
     if not _may_move(feed, url, answer, is_taken=owner != feed.id and (other is None or other.private)):
         moves.end_move(feed)
         return None
 
     is_same_feed = _lists_own_posts(editor, feed, document) or not feed.posts.stored
-    if is_same_feed or _count_redirect(editor, feed, url, None):
-        if other:  # It was only a former URL of the other feed, and is live again.
+    if is_same_feed or _count_redirect(editor, feed, document, url, None):
+        if owners and not feed.private:  # It was a former URL, of this feed or another, and is live again.
             feeds.release_urls(editor.tx, [url])
         _move(editor, feed, url, answer, is_same_feed=is_same_feed)
     return None
 
 
-def _target_for(editor: Editor, other: Feed) -> Feed:
+def _stay(editor: Editor, feed: Feed, answer: Answer, document: Document | None) -> None:
+    """Nothing redirects the feed for good. But a 302 to another feed's posts may be a 301 tomorrow."""
+    has_new_address = answer.validators_for != feed.validators.validators_for
+    may_be_astray = bool(answer.visited) and (has_new_address or moves.is_astray(feed))
+    if may_be_astray and feed.posts.stored and not _lists_own_posts(editor, feed, document):
+        _keep_own_entries(editor, feed, document)
+        moves.interrupt_move(feed)
+    else:
+        moves.end_move(feed)
+
+
+def _target_for(editor: Editor, other: Feed) -> Feed | None:
     """The feed to merge into: the other one, unless its history came from elsewhere than its URL."""
-    if not feeds.is_restricted(editor.tx, other):
+    if feeds.admits_newcomers(editor.tx, other):
         return other
+    if feeds.ids_by_url(editor.tx, [other.url]).get(other.url, other.id) != other.id:
+        return None  # Its URL names a third feed. Once it has merged into that one, this feed follows.
     feeds.release_urls(editor.tx, [other.url])
     [fresh] = finding.create_feeds(editor, [[other.url]])
     moves.order_merge(other, fresh.id)
@@ -59,8 +78,8 @@ def _ordered_target(editor: Editor, feed: Feed, answer: Answer) -> Feed | None:
     """The other feed that this one's URL names, unless things have changed since."""
     owner = feeds.ids_by_url(editor.tx, [feed.url]).get(feed.url, feed.id)
     other = editor.lock_named(owner)
-    if other is feed:
-        feeds.add_urls(editor.tx, {feed.url: feed.id})
+    if other is feed:  # The other one was erased. This feed's history is still not what the URL served.
+        feeds.add_urls(editor.tx, {feed.url: feed.id}, restricted=True)
     elif not feed.private and not other.private:
         if moves.leads_to(other, feed.url, answer):
             return _target_for(editor, other)
@@ -87,27 +106,55 @@ def _lists_own_posts(editor: Editor, feed: Feed, document: Document | None) -> b
 
     Its whole history would not do: an earlier mistake may have left the other feed's posts there.
     """
-    was_redirected_before = feed.merge.own_entries is not None
     if document is None:
-        return not was_redirected_before
+        return not moves.is_astray(feed)
     listed = stored_posts_in(editor, document)
-    if was_redirected_before:
-        return moves.lists_own_entries(feed, listed)
+    if moves.is_astray(feed):
+        return not listed.isdisjoint(moves.own_entries(feed))
     return not listed.isdisjoint(document.last_placed or listed)
 
 
-def _count_redirect(editor: Editor, feed: Feed, url: str, target: int | None) -> bool:
+def _span_if_back(editor: Editor, feed: Feed, document: Document) -> Span | None:
+    """For a feed that lists its own posts again: their dates tell what is news, and not the other feed's."""
+    if not moves.is_astray(feed) or not _lists_own_posts(editor, feed, document):
+        return None
+    times = entry_queries.entry_times(editor.tx, moves.own_entries(feed))
+    return span_of(plausible(each.published_at, editor.now) or 0 for each in times.values())
+
+
+def _count_redirect(
+    editor: Editor, feed: Feed, document: Document | None, url: str, target: int | None
+) -> bool:
     """True once the redirect has lasted."""
-    if feed.merge.own_entries is None:
-        last = entry_queries.load_snapshot(editor.tx, feed.id)
-        moves.keep_own_entries(feed, {placed.entry_id for placed in last.slices.values()} if last else ())
+    _keep_own_entries(editor, feed, document)
     moves.count_redirect(feed, url, target, editor.now)
     return moves.has_lasted(feed, editor.policy, editor.now)
 
 
+def _keep_own_entries(editor: Editor, feed: Feed, document: Document | None) -> None:
+    if moves.is_astray(feed):
+        return
+    last = entry_queries.load_snapshot(editor.tx, feed.id)
+    own = {placed.entry_id for placed in last.slices.values()} if last else set()
+    if document:  # An entry whose guid the other feed uses too is about to hold the other feed's post.
+        own -= _matched_ids(editor, document) - stored_posts_in(editor, document)
+    moves.keep_own_entries(feed, own)
+
+
 def stored_posts_in(editor: Editor, document: Document) -> set[int]:
-    """The ids of the feed's entries that a document lists. Nothing is written."""
-    match_documents(editor.tx, [document], editor.now)
+    """The ids of the feed's entries that a document lists, by more than a guid. Nothing is written."""
+    matched = _matched_ids(editor, document)
+    by_guid_alone = {
+        match.stored.id
+        for match in document.matches or ()
+        if match.stored and not share_more_than_a_guid(match.item.entry, match.stored)
+    }
+    return matched - by_guid_alone
+
+
+def _matched_ids(editor: Editor, document: Document) -> set[int]:
+    if document.matches is None:
+        match_documents(editor.tx, [document], editor.now)
     changed = {match.decision.entry_id for match in document.matches or () if match.decision.entry_id}
     return document.entry_ids | changed
 
@@ -115,7 +162,7 @@ def stored_posts_in(editor: Editor, document: Document) -> set[int]:
 def _move(editor: Editor, feed: Feed, url: str, answer: Answer, *, is_same_feed: bool) -> None:
     moves.end_move(feed)
     # Knowing the new URL must not open a private feed, nor give a newspaper's readers a blog's old posts.
-    admits_nobody = feed.private or not is_same_feed or feeds.is_restricted(editor.tx, feed)
+    admits_nobody = feed.private or not is_same_feed or not feeds.admits_newcomers(editor.tx, feed)
     feeds.add_urls(editor.tx, {url: feed.id}, restricted=admits_nobody)
     if not feed.private and feeds.taken_urls(editor.tx, {url: feed.id}):
         return

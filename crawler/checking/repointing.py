@@ -51,7 +51,7 @@ def _repoint(editor: Editor, feed: Feed, spellings: list[str]) -> None:
             # Merging needs the document, so that the feed's readers miss no post and get none twice.
             moves.order_merge(feed, other.id)
         else:
-            feeds.add_urls(editor.tx, {url: feed.id})
+            _rename_public_feed(editor, feed, url)
         relocate(editor, feed, url)
         set_second_try(feed, None)
         if feed.host != old_host:
@@ -62,6 +62,13 @@ def _repoint(editor: Editor, feed: Feed, spellings: list[str]) -> None:
 def _gives_up(editor: Editor, owner: Feed, url: str) -> bool:
     """A private feed yields its current URL if that admits nobody to it, as it would to a subscriber."""
     return owner.private and owner.url == url and bool(feeds.release_restricted_urls(editor.tx, [url]))
+
+
+def _rename_public_feed(editor: Editor, feed: Feed, url: str) -> None:
+    """Posts that came from another site, or that a secret opened, are kept from newcomers here too."""
+    loses_secret = surely_has_secret(feed.url) and not surely_has_secret(url)
+    restricted = loses_secret or not feeds.admits_newcomers(editor.tx, feed)
+    feeds.add_urls(editor.tx, {url: feed.id}, restricted=restricted)
 
 
 def _rename_private_feed(editor: Editor, feed: Feed, url: str) -> None:

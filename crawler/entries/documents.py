@@ -64,6 +64,8 @@ class Document:
     most_pulled: int | None = None
     # If that page is read to close a gap: the posts listed before the gap. Any later one is news.
     span_before_gap: Span | None = None
+    # If the last document was another feed's, which a redirect led to: the posts listed before that.
+    span_before_redirect: Span | None = None
 
     # Set by `matching.match_documents`.
     matches: list[Match] | None = None

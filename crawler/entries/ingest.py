@@ -72,7 +72,8 @@ def _create_new(editor: Editor, document: Document, writes: Writes, ids: Iterato
     # Oldest first, so that ids and events run in the order of publication.
     new.reverse()
     new.sort(key=lambda match: plausible(match.item.entry.published_at, now) or now)
-    span = news.span_of(placed.posted_at for placed in document.last_placed.values())
+    span = document.span_before_redirect
+    span = span or news.span_of(placed.posted_at for placed in document.last_placed.values())
     span = span or news.first_span([match.item.entry.published_at for match in new], now)
     old_dates, news_dates = [], []
     for match in new:

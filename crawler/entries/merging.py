@@ -24,26 +24,26 @@ from crawler.store.feeds import Editor
 BATCH = 1000
 
 
-def start_pairing(editor: Editor, feed_id: int, target: Document) -> None:
-    """For a feed that is merged just now, into a feed that has stored the same document.
+def start_pairing(editor: Editor, feed_id: int, target_id: int, document: Document | None) -> None:
+    """For a feed that is merged just now. Unless it has no entries, its target has stored the same document.
 
     The document's posts and the newest others are paired at once, and the rest by `pair_older_entries`.
     """
-    tx, target_id = editor.tx, target.feed.id
-    listed_by_both = _listed_by_both(editor, feed_id, target)
+    tx = editor.tx
+    listed_by_both = _listed_by_both(editor, feed_id, document) if document else {}
     former_entries.replace(tx, feed_id, listed_by_both)
     # Feeds that were merged into this one earlier now have a new target too.
     earlier = merge_queries.merged_into(tx, [feed_id])
     merge_queries.queue_for_pairing(tx, [feed_id, *earlier])
     entry_map, compared = _pair_batch(editor, feed_id, target_id, BATCH)
-    announce_merge(editor, feed_id, target_id, listed_by_both | entry_map)
+    _announce_merge(editor, feed_id, target_id, listed_by_both | entry_map)
     for source_id in earlier:
         if compared >= BATCH:
             break
         entry_map, count = _pair_batch(editor, source_id, target_id, BATCH - compared)
         compared += max(count, 1)
         if entry_map:
-            announce_merge(editor, source_id, target_id, entry_map)
+            _announce_merge(editor, source_id, target_id, entry_map)
     if merge_queries.next_to_pair(tx) is not None:
         _queue_next_batch(tx, editor.now)
 
@@ -67,7 +67,7 @@ def pair_older_entries(editor: Editor) -> int:
     target = editor.lock_named(source_id)
     entry_map, compared = _pair_batch(editor, source_id, target.id, BATCH)
     if entry_map:
-        announce_merge(editor, source_id, target.id, entry_map)
+        _announce_merge(editor, source_id, target.id, entry_map)
     return max(compared, 1)
 
 
@@ -85,10 +85,10 @@ def pair_new_entries(editor: Editor, documents: Collection[Document]) -> None:
         entry_map = {old: entry_id for entry_id, old in _same_posts(editor, new, source_id).items()}
         if entry_map:
             former_entries.replace(tx, source_id, entry_map)
-            announce_merge(editor, source_id, target_id, entry_map)
+            _announce_merge(editor, source_id, target_id, entry_map)
 
 
-def announce_merge(editor: Editor, source_id: int, target_id: int, entry_map: Mapping[int, int]) -> None:
+def _announce_merge(editor: Editor, source_id: int, target_id: int, entry_map: Mapping[int, int]) -> None:
     """Raise `feed.merged`: once, or as often as a large map needs."""
     pairs = sorted(entry_map.items(), reverse=True)
     for start in range(0, len(pairs) or 1, BATCH):
@@ -126,12 +126,12 @@ def _same_posts(editor: Editor, entries: Mapping[int, Entry], other_id: int) -> 
     for match in document.matches or ():
         # A key may stand for an entry that has since become a third feed's.
         stored = match.stored if match.stored and match.stored.row.feed_id == other_id else None
-        if stored and _share_more_than_a_guid(match.item.entry, stored):
+        if stored and share_more_than_a_guid(match.item.entry, stored):
             same |= dict.fromkeys(match.slices, stored.id)
     return same
 
 
-def _share_more_than_a_guid(entry: Entry, stored: StoredEntry) -> bool:
+def share_more_than_a_guid(entry: Entry, stored: StoredEntry) -> bool:
     """Two feeds may both count their guids from 1."""
     ours = (comparable(entry.url), entry.title, entry.content_html)
     theirs = (comparable(stored.row.url), stored.row.title, stored.row.content_html)

@@ -1,7 +1,7 @@
 """When a redirect is remembered, as a move or as a merge, and when a move is taken back."""
 
 import struct
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from crawler.model import (
     DAY,
@@ -43,8 +43,13 @@ def keep_own_entries(feed: Feed, entry_ids: Iterable[int]) -> None:
     feed.merge.own_entries = b"".join(map(_ID.pack, newest))
 
 
-def lists_own_entries(feed: Feed, listed: Collection[int]) -> bool:
-    return any(entry_id in listed for (entry_id,) in _ID.iter_unpack(feed.merge.own_entries or b""))
+def is_astray(feed: Feed) -> bool:
+    """Has a redirect had the feed read what may be another feed's posts?"""
+    return feed.merge.own_entries is not None
+
+
+def own_entries(feed: Feed) -> list[int]:
+    return [entry_id for (entry_id,) in _ID.iter_unpack(feed.merge.own_entries or b"")]
 
 
 def has_lasted(feed: Feed, policy: Policy, now: float) -> bool:
@@ -64,7 +69,7 @@ def order_merge(feed: Feed, target: int) -> None:
 
 
 def interrupt_move(feed: Feed) -> None:
-    """After a failed check, a redirect has to last afresh. A merge that the app ordered still stands."""
+    """After a check without it, a redirect has to last afresh. A merge that the app ordered still stands."""
     if not feed.merge.merge_ordered:
         feed.merge = PendingMove(own_entries=feed.merge.own_entries)
 

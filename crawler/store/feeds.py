@@ -51,9 +51,10 @@ def load(tx: Transaction, ids: Collection[int]) -> list[Feed]:
 def ids_by_url(tx: Transaction, addresses: Iterable[str], *, follow_merge: bool = True) -> dict[str, int]:
     """The live feed that each URL names, now or formerly."""
     keys = {urls.url_key(url): url for url in addresses}
+    # A feed that an editor has just created has its URLs already, but no row until the editor saves.
     query = (
-        select(feed_urls.c.key, feeds.c.id, feeds.c.merged_into)
-        .join_from(feed_urls, feeds, feed_urls.c.feed_id == feeds.c.id)
+        select(feed_urls.c.key, feed_urls.c.feed_id, feeds.c.merged_into)
+        .outerjoin_from(feed_urls, feeds, feed_urls.c.feed_id == feeds.c.id)
         .where(tx.among(feed_urls.c.key, keys))
     )
     return {keys[key]: (follow_merge and into) or feed_id for key, feed_id, into in tx.execute(query)}
@@ -103,12 +104,12 @@ def add_urls(tx: Transaction, ids: dict[str, int], *, restricted: bool = False) 
     tx.insert(feed_urls, rows, "ON CONFLICT DO NOTHING")
 
 
-def is_restricted(tx: Transaction, feed: Feed) -> bool:
-    """Does the feed's own URL name it, but admit no new reader to it?"""
-    query = select(feed_urls.c.restricted).where(
-        feed_urls.c.key == urls.url_key(feed.url), feed_urls.c.feed_id == feed.id
+def admits_newcomers(tx: Transaction, feed: Feed) -> bool:
+    """Would subscribing to the feed's URL give this feed? Not if the URL is restricted, or was given up."""
+    query = select(feed_urls.c.feed_id).where(
+        feed_urls.c.key == urls.url_key(feed.url), ~feed_urls.c.restricted
     )
-    return bool(tx.execute(query).scalar())
+    return tx.execute(query).scalar() in with_former_ids(tx, [feed.id])
 
 
 def release_restricted_urls(tx: Transaction, addresses: Iterable[str]) -> set[str]:
@@ -209,6 +210,8 @@ class Editor:
 
     def lock_named(self, name: int | str) -> Feed:
         """The live feed that an id or a URL names."""
+        if isinstance(name, int) and name in self._feeds:
+            return self._feeds[name]
         while not (locked := self.lock([find(self.tx, name)])):
             pass  # It was merged or erased just now, and its name leads elsewhere.
         return locked[0]

@@ -1,11 +1,13 @@
 """A permanent redirect that the publisher did not mean, and mends."""
 
+import time
+
 import pytest
 
 from crawler.checking.repointing import change_feed
 from crawler.model import DAY, HOUR
 from crawler.politeness import choices
-from tests.support.documents import rss
+from tests.support.documents import item, rss
 
 
 def redirect(origin, path, target):
@@ -57,6 +59,38 @@ def test_a_redirect_that_is_mended_to_the_right_place_is_remembered_at_once(craw
         crawler.check()
         clock(HOUR)
     assert [event["new_url"] for event in crawler.events("feed.moved")] == [origin.url("/right")]
+
+
+def test_a_guid_that_both_feeds_use_is_no_shared_post(crawler, origin):
+    start(crawler, origin)
+    redirect(origin, "/feed", "/other")
+    for newest in (12, 13):
+        origin.serve("/other", rss(newest, item(11, guid="urn:example:1")))
+        crawler.check()
+    assert crawler.feed()["url"] == origin.url("/feed")
+
+
+def test_posts_that_a_302_has_brought_in_do_not_vouch_for_a_301(crawler, origin):
+    start(crawler, origin)
+    for status in (302, 302, 301):
+        origin.serve("/feed", status=status, headers={"Location": "/other"})
+        crawler.check()
+    assert crawler.feed()["url"] == origin.url("/feed")
+
+
+@pytest.mark.parametrize("status", [301, 302])
+def test_what_was_posted_during_the_mistake_is_news(crawler, origin, status):
+    days_old = {1: 9, 2: 3, 3: 2, 11: 0}
+    post = {n: item(n, date=time.time() - days * DAY) for n, days in days_old.items()}
+    origin.serve("/feed", rss(post[1]))
+    origin.serve("/other", rss(post[11]))
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    origin.serve("/feed", status=status, headers={"Location": "/other"})
+    crawler.check()
+    origin.serve("/feed", rss(post[3], post[2], post[1]))
+    crawler.check()
+    assert [entry["title"] for entry in crawler.entries() if entry["backfill"]] == ["Post 1"]
 
 
 @pytest.fixture

@@ -2,7 +2,9 @@
 
 import pytest
 
+from crawler.checking.repointing import change_feed
 from crawler.entries import merging
+from crawler.maintenance.erasing import erase_feed
 from crawler.model import DAY, Listed
 from crawler.store import events, views
 from crawler.store.event_filters import EventFilter
@@ -151,6 +153,51 @@ def test_a_feed_that_moved_to_a_quite_different_one_shows_its_past_to_no_newcome
         ["Post 1", "Post 10"],
     )
     assert len(crawler.feeds()) == 1
+
+
+@pytest.mark.parametrize("meanwhile", ["an erased newcomer", "a private newcomer", "a repoint"])
+def test_its_past_stays_hidden_whatever_happens_next(new_crawler, origin, meanwhile):
+    crawler = new_crawler(policy_overrides={"merge_checks": 1, "merge_after": 0})
+    origin.serve("/blog", rss(1))
+    blog = crawler.add(origin.url("/blog"), "ann")
+    crawler.poll()
+    origin.serve("/blog", status=301, headers={"Location": "/paper"})
+    for path in ("/paper", "/daily"):
+        origin.serve(path, rss(10))
+    crawler.check()
+    if meanwhile == "a repoint":
+        change_feed(crawler.services, blog, url=origin.url("/daily"), new_headers=None)
+    elif meanwhile == "an erased newcomer":
+        erase_feed(crawler.services, crawler.add(origin.url("/paper"), "bob"))
+    else:
+        crawler.add(origin.url("/paper"), "bob", private=True)
+        crawler.check(blog)
+        origin.serve("/paper", status=301, headers={"Location": "/daily"})
+    crawler.check(blog)
+    crawler.add(crawler.feed(blog)["url"], "cy")
+    crawler.poll()
+    assert crawler.titles(reader="cy") == ["Post 10"]
+
+
+def test_a_merge_through_an_empty_feed_lists_each_post_once(new_crawler, origin):
+    crawler = new_crawler(policy_overrides={"merge_checks": 2, "merge_after": 0})
+    for name, document in {"old": rss(2, 1), "empty": rss(), "new": rss(3, 2)}.items():
+        origin.serve(f"/{name}", document)
+        crawler.add(origin.url(f"/{name}"), name)
+    crawler.poll()
+    for old, new in [("/old", "/empty"), ("/empty", "/new")]:
+        origin.serve(old, status=301, headers={"Location": new})
+        crawler.check()
+        crawler.check()
+    assert (len(crawler.feeds()), crawler.titles(reader="old")) == (1, ["Post 1", "Post 2", "Post 3"])
+
+
+def test_a_target_can_move_to_the_address_of_a_feed_that_merged_into_it(crawler, origin):
+    merged_blog(crawler, origin, rss(1))
+    origin.serve("/blog", posts("paper", 10))
+    origin.serve("/paper", status=301, headers={"Location": "/blog"})
+    crawler.check()
+    assert [feed["url"] for feed in crawler.feeds()] == [origin.url("/blog")]
 
 
 def test_a_members_feed_that_leads_to_the_free_one_gives_it_nothing(crawler, origin):
