@@ -19,8 +19,7 @@ from crawler.policy.links import comparable
 from crawler.services import Services
 from crawler.store import feeds, views
 from crawler.store.dialects import Row, Transaction
-from crawler.store.shapes import Article
-from crawler.store.views import JSON
+from crawler.store.shapes import JSON, Article
 from crawler.subscriptions import queries as subscription_queries
 from crawler.subscriptions.readers import require_reader
 

@@ -18,7 +18,6 @@ from crawler.store.dialects import Transaction
 from crawler.store.entry_fields import read_details
 from crawler.store.feeds import storable_id
 from crawler.store.listing import Listing, Place
-from crawler.store.shapes import JSON as JSON
 from crawler.store.tables import NOT_ACTIVE, checks, entries, feeds, schedules, subscriptions
 
 _FEEDS = select(feeds, *(column for column in schedules.c if column.name != "id")).join_from(
