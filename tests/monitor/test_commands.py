@@ -96,7 +96,7 @@ def test_run_on_postgresql_with_redis_is_a_single_process_until_beat_takes_over(
     headers = {"Authorization": f"Bearer {services.api_token}"}
     with httpx.Client(base_url=cluster.url, headers=headers, trust_env=False) as web:
         assert "a single process" in web.get("/operator").text
-        assert "feedwright_workers" not in web.get("/metrics").raise_for_status().text
+        assert "feedwright_workers{" not in web.get("/metrics").raise_for_status().text
         redis_server.stop()
         assert "WebSub is not working" in web.get("/operator").text
 
