@@ -1,0 +1,1 @@
+"""The command line. Its commands only translate, call and present."""

@@ -20,7 +20,6 @@ MODULES = (
     "subscribe",
     "change",
     "headers",
-    "backfill",
     "show",
     "events",
     "why",
@@ -29,7 +28,7 @@ MODULES = (
     "outputs",
     "content",
     "validate",
-    "limits",
+    "optouts",
     "budgets",
     "pause",
     "tokens",
@@ -87,7 +86,7 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    from crawler.cli.output import plain
+    from crawler.cli.printing import plain
 
     print(f"feedwright: {plain(message)}", file=sys.stderr)
     sys.exit(status)

@@ -10,7 +10,7 @@ from typing import Any
 
 from crawler.cli import context
 
-# What these write is no change of anyone's: a cached page, a host's used budget, or the first main token.
+# These commands are not logged. They write only a cached page, a host's used budget or the first main token.
 _ONLY_READ = ("article", "icon", "discover", "validate", "token")
 
 

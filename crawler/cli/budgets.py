@@ -6,7 +6,8 @@ from typer import Argument, Option, Typer
 
 from crawler.cli.app import app
 from crawler.cli.context import open_services
-from crawler.cli.output import AsJSON, print_json, print_table, relative
+from crawler.cli.options import AsJSON
+from crawler.cli.printing import print_json, print_table, relative
 from crawler.policy.servers import default_budget
 
 budget = Typer(help="Give a domain or a server its own request budget.", no_args_is_help=True)

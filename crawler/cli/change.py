@@ -1,4 +1,4 @@
-"""Commands that change a subscription or a feed, and erase feeds and readers."""
+"""Commands that change a subscription or a feed, erase feeds and readers, or ask for a feed's archive."""
 
 from typing import Annotated
 
@@ -7,8 +7,8 @@ from typer import Argument, Option
 from crawler.cli.app import command
 from crawler.cli.context import open_services
 from crawler.cli.headers import HeaderOptions, read_headers
-from crawler.cli.output import AsJSON, print_json
-from crawler.cli.subscribe import Reader
+from crawler.cli.options import AsJSON, Reader
+from crawler.cli.printing import print_json
 from crawler.model import LOCAL_READER, InvalidInput
 
 FeedName = Annotated[str, Argument(metavar="FEED", help="An id, a URL or a former URL.")]
@@ -97,3 +97,12 @@ def forget(reader: Annotated[str, Argument(help="The app's id for the reader.")]
 
     forget_reader(open_services(), reader)
     print(f"Forgot reader {reader}")
+
+
+@command
+def backfill(name: FeedName) -> None:
+    """Have the next `poll`, `run` or worker fetch the older posts in a feed's archive."""
+    from crawler.archives.walking import request_walk
+
+    feed_id = request_walk(open_services().feeds, name)
+    print(f"The archive of feed {feed_id} will be walked. `feedwright feed {feed_id}` shows the progress")

@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services, open_with_jobs
-from crawler.cli.output import AsJSON, note, plain, print_fields, print_json, print_table
+from crawler.cli.options import AsJSON, FeedNameOrPart
+from crawler.cli.printing import note, plain, print_fields, print_json, print_table
 from crawler.model import FeedwrightError, InvalidInput, NotFound
 from crawler.policy.words import count
 
@@ -48,7 +49,7 @@ def articles(
 
 @command
 def icon(
-    name: Annotated[str, Argument(metavar="FEED", help="An id, a URL, or a part of its title or address.")],
+    name: FeedNameOrPart,
     output: Annotated[Path | None, Option(metavar="FILE", help="Save the image here.")] = None,
     as_json: AsJSON = False,
 ) -> None:

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NoReturn
 if TYPE_CHECKING:
     from crawler.services import Jobs, Services
 
+# The number by which glibc's `mallopt` knows the limit on heaps.
 _M_ARENA_MAX = -8
 
 
@@ -98,7 +99,7 @@ def start_process(*, cluster: bool = False, quiet: bool = False) -> "Services":
 
 
 def _migrate_redis(services: "Services") -> None:
-    """If Redis is down now, the first round of WebSub's reviews does it."""
+    """Convert an older release's WebSub records. If Redis is down now, `review_hubs` converts them later."""
     from crawler.model import Unavailable
     from crawler.services import needing_redis
     from crawler.websub.migration import migrate
@@ -108,7 +109,7 @@ def _migrate_redis(services: "Services") -> None:
 
 
 def require_shared_database() -> None:
-    """Otherwise each process of a cluster would report ready, on an empty SQLite file of its own."""
+    """Without this, each process of a cluster would report ready on an empty SQLite file of its own."""
     from crawler.model import InvalidInput
     from crawler.settings import load_settings
 

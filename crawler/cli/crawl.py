@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from crawler.cli import context
 from crawler.cli.app import command
-from crawler.cli.output import note
+from crawler.cli.printing import note
 from crawler.cli.subscribe import add_feeds, import_file, is_file
 from crawler.model import LOCAL_READER, Unavailable
 from crawler.policy.words import count

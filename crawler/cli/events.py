@@ -16,9 +16,8 @@ from typer import Option
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services
-from crawler.cli.options import OfFolder, WithBackfill
-from crawler.cli.output import AsJSON, note, plain, print_json
-from crawler.cli.show import JSON, PAGE, Limit, OfFeed, OfReader, OfTypes, show_rows
+from crawler.cli.options import AsJSON, Limit, OfFeed, OfFolder, OfReader, OfTypes, WithBackfill
+from crawler.cli.printing import JSON, PAGE, note, plain, print_json, show_rows
 from crawler.model import InvalidInput, Unavailable
 
 if TYPE_CHECKING:
@@ -109,8 +108,12 @@ class _CursorFile:
 
 
 class _Log:
+    """The event log. If it `catches_up`, a cursor that the log refuses is made good from the entries."""
+
     def __init__(self, db: "Database", *, follow: bool, catches_up: bool) -> None:
-        self._db, self._follow, self.catches_up = db, follow, catches_up
+        self._db = db
+        self._follow = follow
+        self.catches_up = catches_up
         self._is_schema_checked = False
 
     def read(self, query: Callable[["Transaction"], Result]) -> Result:

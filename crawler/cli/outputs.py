@@ -6,9 +6,8 @@ from typer import Argument, Option, Typer
 
 from crawler.cli.app import app
 from crawler.cli.context import open_services
-from crawler.cli.options import OfFolder
-from crawler.cli.output import AsJSON, print_fields, print_json
-from crawler.cli.show import Limit, OfFeed, OfReader, show_pages
+from crawler.cli.options import AsJSON, Limit, OfFeed, OfFolder, OfReader
+from crawler.cli.printing import print_fields, print_json, show_pages
 
 output = Typer(help="Publish entries as Atom and JSON Feed.", no_args_is_help=True)
 app.add_typer(output, name="output")

@@ -6,7 +6,7 @@ from typer import Option
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services
-from crawler.cli.output import note, plain
+from crawler.cli.printing import note, plain
 from crawler.policy.pauses import Pause
 
 Egress = Annotated[str | None, Option(metavar="NAME", help="Only this egress.")]

@@ -6,9 +6,8 @@ from typer import Argument
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services
-from crawler.cli.output import AsJSON, relative
-from crawler.cli.show import Limit, show_pages
-from crawler.cli.subscribe import Reader
+from crawler.cli.options import AsJSON, Limit, Reader
+from crawler.cli.printing import relative, show_pages
 from crawler.model import LOCAL_READER
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from crawler.cli.app import command
-from crawler.cli.output import note
+from crawler.cli.printing import note
 from crawler.cli.subscribe import add_feeds
 from crawler.model import LOCAL_READER, InvalidInput
 

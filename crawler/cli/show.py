@@ -1,67 +1,28 @@
-"""Commands that show feeds, entries and events."""
+"""Commands that show feeds and entries."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services
-from crawler.cli.options import OfFolder, parse_time
-from crawler.cli.output import AsJSON, note, plain, print_fields, print_json, print_table, relative
+from crawler.cli.options import AsJSON, FeedNameOrPart, Limit, OfFolder, OfReader, parse_time
+from crawler.cli.printing import (
+    JSON,
+    page_size,
+    plain,
+    print_fields,
+    print_json,
+    print_table,
+    relative,
+    show_pages,
+    show_rows,
+)
 from crawler.model import STATES, InvalidInput, Order
 from crawler.policy.words import count
-
-JSON = Mapping[str, Any]
-Limit = Annotated[
-    int | None, Option(min=0, max=10**15, help="At most this many. A table shows 50; JSON, all.")
-]
-OfReader = Annotated[str | None, Option(metavar="ID", help="Only this reader's.")]
-OfFeed = Annotated[str | None, Option("--feed", metavar="FEED", help="Only this feed's.")]
-OfTypes = Annotated[str | None, Option(metavar="TYPE,...", help="Only events of these types.")]
-
-TABLE_ROWS = 50
-PAGE = 500
-
-
-def show_pages(
-    page: Callable[[JSON | None, int], Sequence[JSON]],
-    limit: int | None,
-    as_json: bool,
-    header: Sequence[str],
-    cells: Callable[[JSON], Sequence[object]],
-) -> None:
-    """Print rows that `page(last row, size)` gives, a page at a time so that memory stays flat."""
-
-    def rows() -> Iterator[JSON]:
-        last = None
-        while found := page(last, _page_size(limit)):
-            yield from found
-            last = found[-1]
-
-    show_rows(rows(), limit, as_json, header, cells)
-
-
-def _page_size(limit: int | None) -> int:
-    return min(limit or PAGE, PAGE)
-
-
-def show_rows(
-    rows: Iterator[JSON],
-    limit: int | None,
-    as_json: bool,
-    header: Sequence[str],
-    cells: Callable[[JSON], Sequence[object]],
-) -> None:
-    if as_json:
-        print_json(islice(rows, limit))
-        return
-    print_table(header, map(cells, islice(rows, TABLE_ROWS if limit is None else limit)))
-    if limit is None and next(rows, None):
-        note("There are more: use --limit or --json.")
 
 
 @command
@@ -101,7 +62,7 @@ def feeds(
 
 @command
 def feed(
-    name: Annotated[str, Argument(metavar="FEED", help="An id, a URL, or a part of its title or address.")],
+    name: FeedNameOrPart,
     as_json: AsJSON = False,
 ) -> None:
     """Show when a feed is checked next and why, and its recent checks."""
@@ -229,7 +190,7 @@ def entries(
             while True:
                 listing = replace(wanted, before=before)
                 found, before = views.entry_page(
-                    tx, limit=_page_size(limit), feed_id=feed_id, reader=reader, listing=listing
+                    tx, limit=page_size(limit), feed_id=feed_id, reader=reader, listing=listing
                 )
                 yield from found
                 if before is None:

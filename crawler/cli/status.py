@@ -1,6 +1,7 @@
 """Commands for whoever runs the installation."""
 
 import time
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +9,8 @@ from typer import Argument, Exit
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services
-from crawler.cli.output import AsJSON, note, plain, print_fields, print_json, print_table, relative
+from crawler.cli.options import AsJSON
+from crawler.cli.printing import note, plain, print_fields, print_json, print_table, relative
 from crawler.model import InvalidInput
 from crawler.policy.words import count, duration
 
@@ -50,7 +52,7 @@ def _print_summary(view: "Overview", webhooks: dict[str, Any], websub: dict[str,
 
     states = ", ".join(f"{number:,} {state}" for state, number in view.schedule.states.items() if number)
     hour = view.checks_per_minute
-    bars = "".join(BARS[-(-checks * (len(BARS) - 1) // max(*hour, 1))] for checks in hour)
+    bars = "".join(BARS[ceil(checks * (len(BARS) - 1) / max(*hour, 1))] for checks in hour)
     print_fields(
         {
             "Feeds": f"{view.schedule.feeds:,}" + (f" ({states})" if states else ""),

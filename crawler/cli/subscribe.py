@@ -12,8 +12,8 @@ from typer import Argument, Option
 from crawler.cli.app import command
 from crawler.cli.context import open_services
 from crawler.cli.headers import HeaderOptions, read_headers
-from crawler.cli.options import parse_time
-from crawler.cli.output import AsJSON, note, plain, print_json
+from crawler.cli.options import AsJSON, Reader, parse_time
+from crawler.cli.printing import note, plain, print_json
 from crawler.model import LOCAL_READER, InvalidInput, Listed
 from crawler.policy import privacy, urls
 from crawler.policy.headers import Headers
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from crawler.services import Services
 
 LIST_ENDINGS = (".opml", ".xml", ".txt", ".csv", ".tsv")
-Reader = Annotated[str, Option(metavar="ID", help="The app's id for the reader.")]
 Private = Annotated[bool, Option("--private", help="Never merge, show or give these to a hub.")]
 Interval = Annotated[
     int | None,

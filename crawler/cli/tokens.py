@@ -7,7 +7,8 @@ from typer import Argument, Context, Option, Typer
 
 from crawler.cli.app import app
 from crawler.cli.context import open_services
-from crawler.cli.output import AsJSON, print_json, print_table
+from crawler.cli.options import AsJSON
+from crawler.cli.printing import print_json, print_table
 from crawler.model import NotFound
 from crawler.tokens.scopes import Scope
 

@@ -6,7 +6,8 @@ from typer import Argument
 
 from crawler.cli.app import command
 from crawler.cli.context import open_with_jobs
-from crawler.cli.output import AsJSON, plain, print_fields, print_json, relative
+from crawler.cli.options import AsJSON
+from crawler.cli.printing import plain, print_fields, print_json, relative
 from crawler.model import FeedwrightError
 from crawler.policy.words import count, duration, size
 

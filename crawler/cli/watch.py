@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from crawler import threads
-from crawler.cli.output import plain
+from crawler.cli.printing import plain
 from crawler.model import FeedwrightError, Outcome
 from crawler.policy import privacy
 from crawler.policy.words import count
@@ -59,7 +59,9 @@ class Watch:
 
 @contextmanager
 def watching(services: Services, *, show_entries: bool) -> Iterator[Watch]:
-    watch, done, terminal = Watch(services, show_entries=show_entries), threading.Event(), sys.stdout.isatty()
+    watch = Watch(services, show_entries=show_entries)
+    done = threading.Event()
+    terminal = sys.stdout.isatty()
 
     def follow() -> None:
         with watch.console.status("Starting", refresh_per_second=2) if terminal else nullcontext() as status:

@@ -6,9 +6,8 @@ from typer import Argument, Option, Typer
 
 from crawler.cli.app import app
 from crawler.cli.context import open_services
-from crawler.cli.options import OfFolder, WithBackfill
-from crawler.cli.output import AsJSON, print_fields, print_json, print_table
-from crawler.cli.show import OfFeed, OfReader, OfTypes
+from crawler.cli.options import AsJSON, OfFeed, OfFolder, OfReader, OfTypes, WithBackfill
+from crawler.cli.printing import print_fields, print_json, print_table
 
 webhook = Typer(help="Have events posted to an app.", no_args_is_help=True)
 app.add_typer(webhook, name="webhook")

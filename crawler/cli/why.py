@@ -6,7 +6,8 @@ from typer import Argument, Option
 
 from crawler.cli.app import command
 from crawler.cli.context import open_services
-from crawler.cli.output import AsJSON, plain, print_json
+from crawler.cli.options import AsJSON
+from crawler.cli.printing import plain, print_json
 
 
 @command

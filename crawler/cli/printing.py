@@ -5,18 +5,18 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Annotated, Any
-
-from typer import Option
+from itertools import islice
+from typing import Any
 
 from crawler.policy.words import duration
 
-AsJSON = Annotated[bool, Option("--json", help="Print JSON Lines.")]
-
 # Controls and direction overrides: in a feed's title they could rewrite the terminal.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+JSON = Mapping[str, Any]
+TABLE_ROWS = 50
+PAGE = 500
 
 
 def plain(value: object) -> str:
@@ -52,6 +52,43 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
             for cell, width in zip(row, widths, strict=True)
         )
         print("  ".join(fitted).rstrip())
+
+
+def show_pages(
+    page: Callable[[JSON | None, int], Sequence[JSON]],
+    limit: int | None,
+    as_json: bool,
+    header: Sequence[str],
+    cells: Callable[[JSON], Sequence[object]],
+) -> None:
+    """Print rows that `page(last row, size)` gives, a page at a time so that memory stays flat."""
+
+    def rows() -> Iterator[JSON]:
+        last = None
+        while found := page(last, page_size(limit)):
+            yield from found
+            last = found[-1]
+
+    show_rows(rows(), limit, as_json, header, cells)
+
+
+def page_size(limit: int | None) -> int:
+    return min(limit or PAGE, PAGE)
+
+
+def show_rows(
+    rows: Iterator[JSON],
+    limit: int | None,
+    as_json: bool,
+    header: Sequence[str],
+    cells: Callable[[JSON], Sequence[object]],
+) -> None:
+    if as_json:
+        print_json(islice(rows, limit))
+        return
+    print_table(header, map(cells, islice(rows, TABLE_ROWS if limit is None else limit)))
+    if limit is None and next(rows, None):
+        note("There are more: use --limit or --json.")
 
 
 def print_fields(fields: Mapping[str, object]) -> None:

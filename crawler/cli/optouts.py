@@ -6,7 +6,8 @@ from typer import Argument, Option, Typer
 
 from crawler.cli.app import app
 from crawler.cli.context import open_services
-from crawler.cli.output import AsJSON, print_json, print_table
+from crawler.cli.options import AsJSON
+from crawler.cli.printing import print_json, print_table
 from crawler.model import DAY
 from crawler.policy.words import count, duration
 
