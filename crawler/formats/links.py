@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from crawler.formats import faults, growth
 from crawler.formats.notes import note
 from crawler.formats.text import scrub
+from crawler.policy.secrets import has_plain_path
 
 _WEB_URL = re.compile(r"(https?://)(?:[^/?#]*@)?([^/?#\s][^/?#]*)([^?#]*)", re.IGNORECASE)
 # Most addresses are whole, and in printable ASCII, so that nothing about them needs mending.
@@ -78,7 +79,8 @@ class Base:
     """What relative addresses are resolved against.
 
     Any part of a private feed's path or query may be its secret. Its links therefore start from the
-    root of its site. Only its pictures and enclosures, which must load, start from its path.
+    root of its site. Only its pictures and enclosures, which must load, start from its path. A feed whose
+    secret is plainly in its query, as in `/members/feed?token=…`, keeps its folder for links too.
     """
 
     url: str
@@ -91,7 +93,10 @@ class Base:
     @classmethod
     def of(cls, url: str, *, private: bool = False) -> "Base":
         origin = origin_of(url)
-        return cls(url, origin, _host_and_path(url)) if private and origin else cls(url, url)
+        if not private or not origin:
+            return cls(url, url)
+        folder = urlsplit(url).path.rpartition("/")[0] + "/" if has_plain_path(url) else "/"
+        return cls(url, origin.removesuffix("/") + folder, _host_and_path(url))
 
     def link(self, written: str) -> str | None:
         """The address of a page, from a field that should hold one."""

@@ -39,6 +39,12 @@ def gains_secret(old_url: str, new_url: str) -> bool:
     return new_url != old_url and surely_has_secret(new_url) and not surely_has_secret(old_url)
 
 
+def has_plain_path(url: str) -> bool:
+    """True for `/members/feed?token=…`: the secret is in the query, and the path is only words."""
+    pieces = unquote(urlsplit(url).path).split("/")
+    return any(_sure_secrets(url)) and not any(map(_UNLIKE_A_WORD.fullmatch, pieces))
+
+
 def _sure_secrets(url: str, *, look_inside: bool = True) -> Iterator[str]:
     for name, value in _parameters(url):
         if _holds_secret(name, value) or (name == "feed" and urls.budget_host_of(url) == "reddit.com"):

@@ -67,3 +67,11 @@ def test_pictures_and_enclosures_keep_the_path_that_they_need():
     assert entry.enclosures[0].url == "https://site.example/SECRET/1.mp3"
     assert '<img src="https://site.example/SECRET/a.png">' in entry.content_html
     assert 'href="https://site.example/b"' in entry.content_html
+
+
+@pytest.mark.parametrize(
+    ("path", "link"), [("/members/feed", "/members/posts/1"), ("/members/Xq81zk/feed", "/posts/1")]
+)
+def test_a_token_in_the_query_costs_a_link_its_folder_only_if_that_may_be_secret_too(path, link):
+    reading = read(rss("<link>posts/1</link>"), f"https://site.example{path}?token=SECRET", private=True)
+    assert [entry.url for entry in reading.entries.values()] == [f"https://site.example{link}"]
