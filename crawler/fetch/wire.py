@@ -13,11 +13,15 @@ from typing import Any
 
 # Bytes of status lines and headers in one answer, interim ones included. Browsers allow about as much.
 LONGEST_HEAD = 256 * 1024
+# Each line may cost more than its bytes: a cookie is parsed, and a continuation copies the lines above it.
+MOST_HEAD_LINES = 1000
 
 _STATUS_LINE = re.compile(r"HTTP/(1\.\d|0\.9)\s+([1-9]\d\d)(?:\s+(.*?))?\s*", re.ASCII | re.DOTALL)
 _LENGTH = re.compile(r"[0-9]{1,18}")
 # Less than `str.strip` would take: in UTF-8 that is read as Latin-1, "à" ends in a no-break space.
 _BLANKS = " \t"
+# These are never lists, but a server and its proxy may each send one.
+_ONE_VALUE = {"etag", "last-modified", "location"}
 
 
 class Headers(Mapping[str, str]):
@@ -49,27 +53,25 @@ class Headers(Mapping[str, str]):
 class RawResponse(HTTPResponse):
     headers: Headers  # type: ignore[assignment]
     _head_left = LONGEST_HEAD
+    _lines_left = MOST_HEAD_LINES
     _last_chunk_has_come = False
 
     def begin(self) -> None:
         self.status = 100
-        while self.status in (
-            100,
-            102,
-            103,
-        ):  # "Continue", "Processing" and "Early Hints" precede the answer.
+        # Interim answers, such as 103 Early Hints, precede the real one. After 101, HTTP has ended.
+        while self.status < 200 and self.status != 101:
             version = self._read_status_line()
             self.headers = self._read_headers()
         codings = self.headers.get("transfer-encoding", "")
         has_body = self.status >= 200 and self.status not in (204, 304) and self._method != "HEAD"  # type: ignore[attr-defined]
-        self.chunked = has_body and codings.rpartition(",")[2].strip().lower() == "chunked"
+        self.chunked = has_body and "chunked" in codings.lower()
         self.chunk_left = None
         self.length = (None if self.chunked else self._stated_length()) if has_body else 0
 
         connection = self.headers.get("connection", "").lower()
         stays_open = "keep-alive" in connection if version in ("1.0", "0.9") else "close" not in connection
         ends_by_closing = self.length is None and not self.chunked
-        self.will_close = ends_by_closing or not stays_open
+        self.will_close = ends_by_closing or not stays_open or self.status == 101
 
     def read1(self, n: int = -1) -> bytes:
         """Unlike the inherited method, it raises if the body ends before its `Content-Length`."""
@@ -111,6 +113,8 @@ class RawResponse(HTTPResponse):
             name, colon, value = line.partition(":")
             last = by_name.setdefault(name.rstrip().lower(), []) if colon else []
             last.append(value.strip(_BLANKS))
+        for name in _ONE_VALUE & by_name.keys():
+            del by_name[name][1:]
         return Headers(by_name)
 
     def _read_line(self) -> str:
@@ -118,12 +122,15 @@ class RawResponse(HTTPResponse):
         self._head_left -= len(line)
         if self._head_left < 0:
             raise HTTPException(f"the answer's headers are longer than {LONGEST_HEAD:,} bytes")
+        self._lines_left -= 1
+        if self._lines_left < 0:
+            raise HTTPException(f"the answer's headers have more than {MOST_HEAD_LINES:,} lines")
         return line.decode("latin-1")
 
     def _stated_length(self) -> int | None:
         stated = {each.strip() for each in self.headers.get("content-length", "").split(",")}
         if not all(map(_LENGTH.fullmatch, stated)):
             return None
-        if len(stated) > 1:
+        if len(set(map(int, stated))) > 1:
             raise HTTPException("the answer states two different lengths")
         return int(stated.pop())

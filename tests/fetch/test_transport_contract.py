@@ -94,7 +94,7 @@ def test_a_proxy_is_asked_for_a_tunnel_with_its_credentials(new_connections, new
     assert request.headers["Proxy-Authorization"] == "Basic dTpw"
 
 
-@pytest.mark.parametrize("interim", [100, 102, 103])
+@pytest.mark.parametrize("interim", [100, 102, 103, 104])
 def test_http_client_lets_us_pass_over_an_interim_status(new_connections, origin, interim):
     def answer(request):
         request.wfile.write(b"HTTP/1.1 %d Wait\r\nLink: </a.css>\r\n\r\n" % interim)
@@ -130,12 +130,14 @@ CHUNKS = b"Transfer-Encoding: Chunked\r\nContent-Length: 1\r\n\r\n2;x\r\nhe\r\n3
     [
         (OK + b"Content-Length: 5\r\nContent-Length: 5\r\n\r\nhello", b"hello", 1),
         (b"HTTP/1.1 200\nContent-Length : 5\n\nhello", b"hello", 1),
+        (OK + b"Content-Length: 5, 05\r\n\r\nhello", b"hello", 1),
+        (OK + CHUNKS.replace(b"Chunked", b"chunked, identity") + b"0\r\n\r\n", b"hello", 1),
         (OK + CHUNKS + b"0\r\nTrailer: x\r\n\r\n", b"hello", 1),
         (b"HTTP/1.1 304 Not Modified\r\nContent-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n", b"", 1),
         (OK + b"Content-Length: 5\r\nConnection: close\r\n\r\nhello", b"hello", 2),
         (b"HTTP/1.0 200 OK\r\nContent-Length: 5\r\n\r\nhello", b"hello", 2),
     ],
-    ids=["length", "sloppy", "chunks", "no body", "close", "1.0"],
+    ids=["length", "sloppy", "padded", "two codings", "chunks", "no body", "close", "1.0"],
 )
 def test_a_body_ends_where_its_headers_say(answered, dialled, sent, body, connections):
     assert (answered(sent)[2], len(dialled)) == (body, connections)
@@ -152,11 +154,12 @@ def test_a_body_of_no_stated_length_ends_with_its_connection(answered, length):
         (OK + b"Content-Length: 6\r\n\r\nhello", IncompleteRead),
         (OK + CHUNKS, IncompleteRead),
         (OK + b"Content-Length: 5, 4\r\n\r\nhello", HTTPException),
-        (OK + b"A: b\r\n" * LONGEST_HEAD, HTTPException),
+        (OK + b"A: " + b"b" * LONGEST_HEAD, HTTPException),
+        (OK + b"Set-Cookie: a=b\r\n" * 2000 + b"\r\n", HTTPException),
         (b"HTTP/1.1 100 Continue\r\n\r\n" * LONGEST_HEAD, HTTPException),
         (b"SSH-2.0\r\n", HTTPException),
     ],
-    ids=["short", "chunks", "two lengths", "headers", "interim", "not HTTP"],
+    ids=["short", "chunks", "two lengths", "long header", "many headers", "interim", "not HTTP"],
 )
 def test_a_broken_answer_raises(answered, sent, error):
     with pytest.raises(error):
@@ -168,6 +171,11 @@ def test_a_malformed_header_costs_only_itself(answered):
     lines += b"Link: a,\r\n\tb\r\nlink: c\r\nLocation: /\xc3\xa0\r\n"
     headers = answered(OK + lines + b"Content-Length: 0\r\n\r\n")[1]
     assert (headers["Link"], headers["location"].encode("latin-1")) == ("a, b, c", "/à".encode())
+
+
+def test_a_header_that_has_one_value_is_not_joined_to_its_repeat(answered):
+    headers = answered(OK + b'Location: /a\r\nETag: "1"\r\nContent-Length: 0\r\n' * 2 + b"\r\n")[1]
+    assert (headers["location"], headers.get("etag")) == ("/a", '"1"')
 
 
 def test_an_idle_connection_that_the_server_closed_is_replaced(new_connections, origin, dialled):
