@@ -29,6 +29,8 @@ TRY_AGAIN_AFTER = 7 * DAY
 MOST_LINKS_TRIED = 3
 # An image whose long side is more than this many times its short one is a banner.
 MOST_OBLONG = 1.5
+# Bytes. Sites give a PNG's signature alone as their icon, to keep browsers from asking for one.
+SHORTEST_BITMAP = 20
 
 _NO_IMAGE = "what the site sent is not an image"
 
@@ -130,7 +132,8 @@ def _candidates(services: Services, feed: Any) -> Iterator[Row]:
     for link in _links(services, feed, site):
         with suppress(InvalidInput, ValueError):
             if link.startswith("data:"):
-                data = parse_data_uri(link).data
+                # w3lib refuses a parameter that has no value, as in `image/svg+xml;utf8,`.
+                data = parse_data_uri(re.sub(r";utf-?8(?=[;,])", "", link, count=1, flags=re.IGNORECASE)).data
                 yield {"url": site, "type": _type_of(data), "data": data}
             else:
                 yield _kept(services, public_address(link))
@@ -147,6 +150,8 @@ def _usable(candidate: Row) -> Icon | None:
     media_type, data = candidate["type"], candidate["data"]
     if media_type == "image/svg+xml":
         data = harmless_svg(data)
+    elif data and (len(data) < SHORTEST_BITMAP or imagesize.get(BytesIO(data)) == (1, 1)):
+        return None
     return Icon(candidate["url"], media_type, data) if media_type and data else None
 
 

@@ -23,7 +23,9 @@ _LINK_NAMES = {"href": "href", f"{{{XLINK}}}href": "xlink:href"}
 _INSIDE = r"(?:#|data:(?:image/(?:png|jpe?g|gif|webp)|(?:application/(?:x-)?)?font[/-][\w-]+)[;,])"
 _LEADS_INSIDE = re.compile(_INSIDE, re.IGNORECASE)
 # CSS that loads something. A backslash could spell any of these words.
-_LOADS = re.compile(rf"""url\((?![\s"']*+{_INSIDE})|@import|image-set\(|expression\(|\\""", re.IGNORECASE)
+_LOADS = re.compile(
+    rf"""url\((?![ \t\r\n]*+["']?{_INSIDE})|@import|(?:image|image-set|src|expression)\(|\\""", re.IGNORECASE
+)
 
 
 def harmless_svg(data: bytes) -> bytes | None:

@@ -116,9 +116,10 @@ def test_a_banner_is_the_icon_only_if_there_is_no_square_one(crawler, origin, ba
         ('"/second"', "image/x-icon"),
         (f'"data:image/gif;base64,{b64encode(PNG + bytes(5000)).decode()}"', "image/png"),
         ('"data:image/svg+xml,<svg viewBox=%220 0 9 9%22><text>⛵</text></svg>"', "image/svg+xml"),
+        ('"data:image/svg+xml;utf8,%3Csvg /%3E"', "image/svg+xml"),
         ("""'data:image/svg+xml,<svg onload="run()"><text>⛵</text></svg>'""", "image/svg+xml"),
     ],
-    ids=["address", "base64", "svg", "svg in single quotes"],
+    ids=["address", "base64", "svg", "bare parameter", "svg in single quotes"],
 )
 def test_the_first_link_that_works_is_the_icon(crawler, origin, href, media_type):
     add_feed(crawler, origin)
@@ -127,6 +128,20 @@ def test_the_first_link_that_works_is_the_icon(crawler, origin, href, media_type
     found = icon(crawler.services, 1)
     assert (found.type, b"run()" in found.data) == (media_type, False)
     assert not origin.hits("/favicon.ico")
+
+
+@pytest.mark.parametrize(
+    "blank",
+    [
+        "data:;base64,iVBORw0KGgo=",
+        "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==",
+    ],
+)
+def test_a_link_that_only_keeps_browsers_from_asking_is_no_icon(crawler, origin, blank):
+    add_feed(crawler, origin)
+    origin.serve("/", f'<link rel=icon href="{blank}">')
+    origin.serve("/favicon.ico", ICO)
+    assert icon(crawler.services, 1).data == ICO
 
 
 def test_a_page_with_many_dead_links_costs_few_requests(crawler, origin):

@@ -29,6 +29,7 @@ ACTIVE = [
     svg('<use href="data:image/svg+xml,run()"/><image href="/run()"/><feImage xlink:href="//run()"/>'),
     svg('<style>@im<!-- -->port "/run()";</style><style>g { fill: u\\72l(/run()) }</style>'),
     svg('<g style="background: URL( \'/run()\')" fill="url(/run())" xml:base="/run()"/>'),
+    svg('<g fill="url(\'&quot;#run()\')" stroke="url(\u00a0#run())" style="mask: src(\'/run()\')"/>'),
     svg('<title><style>run()</style></title><!--><img onerror="run()">-->'),
     svg("&code;", before='<!DOCTYPE svg [<!ENTITY code "<script>run()</script>">]>'),
     svg("", before='<?xml-stylesheet href="/run()"?><!DOCTYPE svg [<!ATTLIST svg onload CDATA "run()">]>'),
