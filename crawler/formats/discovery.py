@@ -89,7 +89,7 @@ def feed_links(body: bytes, url: str, link_header: str = "") -> list[Listed]:
     for feed in found:
         distinct.setdefault(feed.url, feed)
     is_one_post = any(link.tag == "link" and _ONE_POST.search(link.url) for link in links)
-    section = set() if is_one_post else _words_of(url)
+    section = [] if is_one_post else _words_of(url)
     return sorted(distinct.values(), key=lambda feed: (is_for_comments(feed), -_closeness(feed.url, section)))
 
 
@@ -97,15 +97,20 @@ def is_for_comments(feed: Listed) -> bool:
     return _COMMENTS.search(f"{feed.title} {feed.url}") is not None
 
 
-def _closeness(feed_url: str, section: set[str]) -> int:
-    """For the page `/tag/boats/`, it is 2 for `/tag/boats/feed/`, and 0 for `/feed/` or `/tag/cars/feed/`."""
-    words = _words_of(feed_url) - _FORMAT_WORDS
-    return len(words) if words <= section else 0
+def _closeness(feed_url: str, section: list[str]) -> int:
+    """For the page `/tag/boats/`, it is 2 for `/tag/boats/feed/`, and 0 for `/feed/` or `/tag/cars/feed/`.
+
+    It is 1 for `/out/rss/topics/boats`, whose path only ends in the same name.
+    """
+    words = set(_words_of(feed_url))
+    if words <= set(section):
+        return len(words)
+    return int(bool(section) and _words_of(feed_url.partition("?")[0])[-1:] == section[-1:])
 
 
-def _words_of(url: str) -> set[str]:
+def _words_of(url: str) -> list[str]:
     after_host = url.partition("#")[0].partition("://")[2].partition("/")[2]
-    return set(_ADDRESS_WORD.findall(unquote(after_host).lower()))
+    return [word for word in _ADDRESS_WORD.findall(unquote(after_host).lower()) if word not in _FORMAT_WORDS]
 
 
 def title_of(body: bytes) -> str:

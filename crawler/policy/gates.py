@@ -34,7 +34,8 @@ _TITLE_PARTS = re.compile(r" [-–—·»‹›:] |\|")
 _NOT_A_LETTER = re.compile(r"[-_]|\.\w+$")
 # The parameter in which a gate keeps the address to go back to.
 _WAY_BACK = re.compile(
-    r"continue|next|done|goto|dest(?:ination)?|(?:return|redirect|callback|back)[_-]?(?:to|ur[il]|path)?",
+    r"continue|next|done|goto|dest(?:ination)?|ur[il]"
+    r"|(?:return|redirect|callback|back|target|forward|original)[_-]?(?:to|ur[il]|path)?",
     re.IGNORECASE,
 )
 

@@ -148,6 +148,7 @@ def test_a_check_fails_as_the_pages_best_feed_did(crawler, origin, paths, status
     [
         ("/boats", "/consent", "Platform"),
         ("/boats", "/hello?continue=%2Fboats", "Platform"),
+        ("/boats", "/hello?url=%2Fboats", "Platform"),
         ("/boats", "/hello", "Before you continue"),
         ("/boats/rss", "/hello", "Platform"),
     ],
