@@ -34,7 +34,8 @@ _WRITTEN_DATES = (*_PUBLISHED, *_UPDATED)
 # extensions too, where a change to one is seen as an edit.
 _FULL_TEXT = ("yandex:full-text", "turbo:content", "full-text", "fulltext")
 _OTHER_DATES = ("prism:publicationdate", "prism:coverdate", "dcterms:date", "news:publication_date")
-_DATETIME = re.compile(r"""<[^<>]*?\sdatetime=["']([^"'<>]*)""")
+_DATETIME = re.compile(r"""<[^<>]*?\s(?:datetime|content)=["']([^"'<>]*)""")
+_TAG = re.compile(r"<[^<>]*>")
 _PERIODS = {"hourly": HOUR, "daily": DAY, "weekly": 7 * DAY, "monthly": 30 * DAY, "yearly": 365 * DAY}
 _XML_BASE = re.compile(rb"""xml:base\s*=\s*["']([^"']*)""")
 
@@ -277,13 +278,13 @@ def _date(node: Node, names: tuple[str, ...]) -> float | None:
 
 
 def _date_in(element: Element) -> str:
-    """Drupal writes a `<time>` there, as an element or escaped."""
-    if "<" in element.text and (escaped := _DATETIME.search(element.text)):
-        note(faults.DATE_IN_MARKUP, element)
-        return escaped[1]
-    if element.text or not element.children:
+    """Drupal writes a `<time>` or a `<span>` there, as an element or escaped."""
+    if "<" not in element.text and not element.children:
         return element.text
     note(faults.DATE_IN_MARKUP, element)
+    if not element.children:
+        escaped = _DATETIME.search(element.text)
+        return escaped[1] if escaped else _TAG.sub("", element.text)
     inner = list(element.walk())
     exact = (each.attrs.get("datetime") or each.attrs.get("content") for each in inner)
     return next(filter(None, [*exact, *(each.text for each in inner)]), "")

@@ -5,6 +5,7 @@ from html import escape
 
 import pytest
 
+from crawler.formats.errors import Unreadable
 from crawler.formats.html import clean_html
 from tests.formats.samples import URL, atom, entries, json_feed, only, read, rss
 
@@ -358,6 +359,28 @@ def test_an_emoji_is_a_character_and_a_photograph_stays(shown, picture, text):
 )
 def test_a_post_that_was_escaped_twice_is_read_as_html(document, markup):
     assert only(document(escape(markup))).content_html == markup
+
+
+@pytest.mark.parametrize(
+    ("written", "markup"),
+    [
+        ("<!-- wp:paragraph -->\n<p>One.</p>\n<!-- /wp:paragraph -->", "<p>One.</p>"),
+        ("<P>One.</P><P>Two.</P>", "<p>One.</p><p>Two.</p>"),
+        ("<p>The ferry is late, and the […]", "<p>The ferry is late, and the […]</p>"),
+        ("The ferry is late. <p>It is foggy.</p>", "The ferry is late. <p>It is foggy.</p>"),
+    ],
+)
+def test_a_post_that_was_escaped_twice_may_start_or_end_untidily(written, markup):
+    assert only(in_rss(escape(written))).content_html == markup
+
+
+def test_an_invisible_frame_leaves_no_words_behind(shown):
+    assert shown('<p>a</p><iframe src="/count" width="0" height="0">No frames?</iframe>') == "<p>a</p>"
+
+
+def test_markup_that_was_escaped_in_noscript_is_held_to_the_limits():
+    with pytest.raises(Unreadable, match="nested"):
+        clean_html(f"<noscript>{escape('<img src=a>' + '<div>' * 1000)}</noscript>", POST)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_every_picture_of_a_post_is_kept_with_its_description():
         Media(f"{SITE}/{n}.png", "image", "image/png", 10 * n, n, 9, description=f"Boat {n}")
         for n in (1, 2, 3)
     )
-    assert (entry.image, entry.enclosures) == (f"{SITE}/1.png", ())
+    assert (entry.image, entry.enclosures) == (f"{SITE}/3.png", ())
 
 
 def test_media_inherits_captions_and_keeps_its_thumbnail():
@@ -135,6 +135,11 @@ GRAVATAR = picture("https://1.gravatar.com/avatar/ab?s=96")
         (picture("/a-150x150.jpg", element="media:thumbnail") + picture("/a.jpg"), "/a.jpg"),
         (f"<media:group>{picture('/a', 400)}{picture('/b', 900)}</media:group>", "/b"),
         (picture("/x.jpg", 140) + picture("/y.jpg", 700), "/y.jpg"),
+        (picture("/x.jpg", "140px") + picture("/y.jpg", "700px"), "/y.jpg"),
+        (picture("/x.jpg", 80) + picture("/y.jpg", 240), "/y.jpg"),
+        (picture("/x_m.jpg", '500" height="333') + picture("/x_b.jpg", '1024" height="683'), "/x_b.jpg"),
+        (picture("/x.jpg", '500" height="333') + picture("/y.jpg", '1024" height="768'), "/x.jpg"),
+        (picture("https://avatars.site.example/u/7") + picture("/boat.jpg"), "/boat.jpg"),
         (picture("/first.jpg", 800) + picture("/second.jpg", 1200), "/first.jpg"),
         (picture("/i.php?id=1", 800) + picture("/i.php?id=2", 1200), "/i.php?id=1"),
         (picture("/a.jpg") + picture("/chosen.jpg", element="media:thumbnail"), "/chosen.jpg"),
@@ -165,6 +170,9 @@ def test_an_article_for_a_search_engine_comes_before_a_teaser(element, markup):
         ('<pubDate><time datetime="2026-03-05T19:21:28Z">Thursday</time></pubDate>', ""),
         ("<pubDate><span>Thu, 05 Mar 2026 19:21:28 GMT</span></pubDate>", ""),
         ('<pubDate>&lt;time datetime="2026-03-05T19:21:28Z"></pubDate>', "<time datetime="),
+        ('<pubDate>&lt;span content="2026-03-05T19:21:28Z">Thursday&lt;/span></pubDate>', '<span content="'),
+        ("<pubDate>&lt;b>Thu, 05 Mar 2026 19:21:28 GMT&lt;/b></pubDate>", "<b>Thu, 05 Mar "),
+        ('<pubDate>On <time datetime="2026-03-05T19:21:28Z">Thursday</time></pubDate>', "On"),
         ("<prism:publicationDate>2026-03-05T19:21:28Z</prism:publicationDate>", ""),
     ],
 )

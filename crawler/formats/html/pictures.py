@@ -25,7 +25,7 @@ _PLACEHOLDER = re.compile(
 # Trackers are GIFs, or have no suffix.
 _PHOTOGRAPH = re.compile(r"\.(?:jpe?g|png|webp|avif)\b", re.IGNORECASE)
 # Programs that parse `<noscript>` as a browser does take its content for text, and write it out escaped.
-_NOSCRIPT_TEXT = re.compile(r"(?<=<noscript>)\s*&lt;(?:img|picture|iframe)\b[^<]*")
+_NOSCRIPT_TEXT = re.compile(r"<noscript>\s*&lt;(?:img|picture|iframe)\b[^<]*")
 # Not `true` or `lazy`, markup or a template.
 _ADDRESS = re.compile(r"(?!data:)[^{}<>./]*[./][^{}<>]+", re.IGNORECASE)
 _ONLY_WRAPPERS = re.compile(r"(?:\s|<(?!/?(?:p|figure|li)[\s>])[^<>]*+>)*+")
@@ -42,7 +42,9 @@ class _Picture(NamedTuple):
 
 
 def unescape_noscript(markup: str) -> str:
-    return _NOSCRIPT_TEXT.sub(lambda text: unescape(text[0]), markup) if "<noscript>" in markup else markup
+    """Raises Unreadable if the tags that come to light are past the limits."""
+    unescaped, found = _NOSCRIPT_TEXT.subn(lambda text: unescape(text[0]), markup)
+    return sanitiser.fit_to_parse(unescaped) if found else markup
 
 
 def mend_pictures(tags: list[Tag], place: Place) -> None:
@@ -52,6 +54,8 @@ def mend_pictures(tags: list[Tag], place: Place) -> None:
     for position, tag in enumerate(tags):
         if tag.name not in _MENDED or (tag.name == "img" and mend_emoji(tag)):
             continue
+        if tag.name in FRAMES and not tag.is_end:
+            _empty_frame(tags, position)
         if tag.name == "noscript":
             in_noscript, has_copies = not tag.is_end, True
             tag.remove()  # No script will run, so what it holds is shown.
@@ -69,7 +73,7 @@ def mend_pictures(tags: list[Tag], place: Place) -> None:
         _remove_copies(tags, pictures)
     for picture in pictures:
         if tags[picture.position].name in FRAMES:
-            _link_to_frame(tags, picture.position)
+            _link_to_frame(tags[picture.position])
 
 
 def _mend_player(tag: Tag, place: Place) -> None:
@@ -165,11 +169,9 @@ def _are_adjacent(tags: list[Tag], one: int, other: int) -> bool:
     return all(_ONLY_WRAPPERS.fullmatch(tag.after) for tag in between)
 
 
-def _link_to_frame(tags: list[Tag], position: int) -> None:
+def _link_to_frame(frame: Tag) -> None:
     """A frame cannot be kept, and an embedded player is often all that a post holds."""
-    frame = tags[position]
     source, title = frame.get("src"), frame.get("title")
-    _empty_frame(tags, position)
     frame.replace_with(f'<a href="{escape(source)}">{escape(title or source)}</a>' if source else "")
 
 
@@ -179,6 +181,7 @@ def _empty_frame(tags: list[Tag], position: int) -> None:
     while end < len(tags) and tags[end].name not in _MENDED:
         end += 1
     if end < len(tags) and tags[end].name == "iframe" and tags[end].is_end:
-        for tag in tags[position:end]:
+        tags[position].after = ""
+        for tag in tags[position + 1 : end]:
             tag.remove()
             tag.after = ""

@@ -33,10 +33,12 @@ _DELIBERATE_LINES = re.compile(r"\n[ \t\r]*(?:\n|[(\[]?[0-9]{1,2}:[0-9]{2}|[-*â€
 _WRAPPED = re.compile(r"\n(?<=[a-z,]\n)[ \t]{4,}(?=[a-z])")
 _BLOCK = "article|blockquote|center|div|figure|h[1-6]|ol|p|pre|section|table|ul"
 # It starts as a post's HTML does, or is in tags from end to end, or has its lines broken by `<br>`.
+# Or it is an excerpt whose paragraph was cut off, or has paragraphs after its first sentence.
 _WHOLE_POST = re.compile(
-    rf"^<(?:{_BLOCK})[\s>].*</(?:{_BLOCK})>(?!\s+[a-z])|^<(?:{_INLINE})[\s>].*>$"
+    rf"^(?:<!--[^>]*>\s*)?<(?i:{_BLOCK})[\s>].*</(?i:{_BLOCK})>(?!\s+[a-z])|^<(?:{_INLINE})[\s>].*>$"
     r"""|^<(?:a|img)\s[^<>]*=["'](?:https?:)?/[^<>]*>(?![^<>]*</a> [a-z])"""
-    r"""|[^\s"'`(]<br ?/?>(?!\s*[a-z,.])""",
+    r"""|[^\s"'`(]<br ?/?>(?!\s*[a-z,.])"""
+    r"|^<p>[^\s<][^<]*+$|^[^<]*[.!?]\s*+<p>.*</p>$",
     re.DOTALL,
 )
 # As in "<p> opens a paragraph".
