@@ -123,7 +123,7 @@ def _parts(services: Services, view: Overview) -> Iterator[Finding]:
 def _egress(services: Services, egress: EgressState, *, clustered: bool) -> Finding:
     name = egress.name
     part = f"egress {name}"
-    # In a cluster the address may be another machine's, and each worker tries its own as it starts.
+    # In a cluster the egress's address may be on another machine. Each worker tries its egress as it starts.
     if not clustered and name in services.egresses:
         try:
             check_egress(services.egresses[name])

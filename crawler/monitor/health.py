@@ -34,7 +34,7 @@ def _verdict(view: Observed, problems: list[Problem], serving: bool) -> Verdict:
         return "stalled"
     if _all_paused(view):
         return "paused"
-    # A web process takes subscriptions, which nothing would check.
+    # No process is checking feeds. That is a stall once a feed is due, or while `serve` takes subscriptions.
     if Effect.IDLE in effects and (view.schedule.due or serving):
         return "stalled"
     return "behind" if Effect.BEHIND in effects else "keeping up"
@@ -98,7 +98,7 @@ def _egresses(view: Observed) -> Iterator[Problem]:
     for worker in (*view.cluster.workers, *view.standalone):
         if trouble := worker.trouble:
             name = worker.egress
-            # The feeds that it holds wait for it, whatever the other workers do.
+            # The feeds that a troubled worker holds are stalled, however well the other workers are doing.
             its_effect = Effect.STALLED if worker.held or worker.leases else effect
             who = f"Worker {worker.worker} of egress {name}"
             yield _reported(its_effect, f"egress {name}", who, trouble, name)

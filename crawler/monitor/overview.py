@@ -137,7 +137,7 @@ class _Crawlers:
     cluster: Cluster | None
 
     def sharing_hosts(self) -> frozenset[str]:
-        """The egresses among which dispatch shares the hosts. If there are none, those that should."""
+        """The egresses among which dispatch shares the hosts. With no worker, the configured ones."""
         working = {each.egress for each in self.heartbeats if not (each.browser or each.resting)}
         return self._unpaused(working) or self._unpaused(self.services.egresses)
 

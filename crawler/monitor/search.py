@@ -25,7 +25,7 @@ MOST_NAMED = 5
 
 class Found(NamedTuple):
     feeds: list[shapes.Feed]
-    # Set if nothing matches. Any feeds are then only the nearest, and none may be taken for the one wanted.
+    # The message to show if nothing matches. `feeds` then holds near misses, such as the site's other feeds.
     miss: str | None = None
     # If there are more: the query of the page that goes on.
     next_page: dict[str, object] | None = None

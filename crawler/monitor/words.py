@@ -27,7 +27,10 @@ def how_to_resume(paused: Pause) -> str:
 
 
 def rate(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.2g}" if value < 10 else f"{value:.1f}"
+    """As in 0.017, 42.5 and 1,200."""
+    if value >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.1f}" if value >= 10 else f"{value:.2g}"
 
 
 def due(view: Overview) -> str:

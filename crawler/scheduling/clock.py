@@ -24,7 +24,10 @@ MEASURE_EVERY = 1.0
 
 
 def is_wrong(offset: float, peer_offsets: Collection[float]) -> bool:
-    """Offsets are from the database's clock. Ours is right only if more peers agree with it."""
+    """Is this machine's clock wrong? Offsets are seconds ahead of the database's clock.
+
+    If the two clocks disagree, the peers vote: ours is right only if more of them side with it.
+    """
     if abs(offset) <= TOLERANCE or not peer_offsets:
         return False
     with_us = sum(abs(peer - offset) <= TOLERANCE for peer in peer_offsets)
@@ -59,7 +62,7 @@ class ClockGuard:
                 self._measure(tx)
 
     def _is_stale(self) -> bool:
-        """By the wall clock itself, so that a jump in either direction makes the measurement stale."""
+        """The age is taken by the wall clock, so that a jump in either direction makes it look stale."""
         return abs(time.time() - self._measured_at) >= MEASURE_EVERY
 
     def _refuse_if_wrong(self, tx: Transaction) -> None:
@@ -94,7 +97,7 @@ class SetbackDetector:
 
 
 def free_hosts_after_setback(db: Database, settings: Settings) -> None:
-    """For what the guard cannot see: all the clocks were ahead together, as on a single machine."""
+    """`ClockGuard` misses this case: all the clocks were ahead together, as on a single machine."""
     log.warning("the clock went back: freeing the hosts that it would block")
     now = time.time()
     with db.write() as tx:

@@ -19,7 +19,7 @@ from crawler.services import Services
 from crawler.store import installation, leases
 from crawler.store.leases import Batch
 
-# Periodic jobs are sent again and again, so there is no use in queueing more than a few.
+# Beat sends no job or chore while this many tasks wait in the jobs' queue. They are sent again anyway.
 MOST_QUEUED_JOBS = 20
 # Seconds for which beat counts as busy after it has sent a batch.
 BUSY_FOR = 2.0

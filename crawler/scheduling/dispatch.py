@@ -72,7 +72,7 @@ def dispatch(db: Database, settings: Settings, pools: Sequence[Pool], now: float
 
 
 def serving_order(waiting_since: dict[Priority, float], now: float) -> list[Priority]:
-    """The most urgent priority first. One that is starving leads about one time in ten, so it still moves."""
+    """The most urgent priority first. A starving priority leads about one time in ten, so it still moves."""
     order = sorted(waiting_since)
     starving = [priority for priority in order[1:] if now - waiting_since[priority] > STARVING_AFTER]
     if starving and random.random() < 0.1 * len(starving):

@@ -30,7 +30,7 @@ DEAD_AFTER = 10.0
 class Trouble(NamedTuple):
     """Why a process's work does not complete, as the process itself has found."""
 
-    # One word, such as `database`. `crawler.monitor.health` has advice for each.
+    # One word, such as `database`. `troubles.py` lists them, with advice for each.
     cause: str
     # What follows the process's name in a sentence, such as "cannot use the database".
     detail: str
@@ -95,7 +95,7 @@ def live_beats(redis: "Redis", now: float) -> list[BeatHeartbeat]:
 
 
 def clock_offsets(redis: "Redis", *, except_of: str) -> list[float]:
-    """Those of the live beats and workers, but for the named worker."""
+    """The clock offsets of all live beats and workers, leaving out the worker named `except_of`."""
     others = [worker for worker in live_workers(redis, 0) if worker.worker != except_of]
     return [each.clock_offset for each in live_beats(redis, 0)] + [each.clock_offset for each in others]
 

@@ -31,14 +31,15 @@ def refresh(
 
 def refresh_all(store: FeedStore, *, force: bool = False) -> int:
     """Refresh every feed that is being checked, and say how many that was."""
-    refreshed, after = 0, 0
+    refreshed = after = 0
     while True:
         with store.db.read() as tx:
             ids = feeds.checked_ids(tx, after, CHUNK)
         if not ids:
             return refreshed
         refresh(store, ids, bulk=True, force=force)
-        refreshed, after = refreshed + len(ids), ids[-1]
+        refreshed += len(ids)
+        after = ids[-1]
 
 
 def retry_refused(store: FeedStore, allow_networks: Networks) -> None:

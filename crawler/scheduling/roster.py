@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from crawler.scheduling import fleet
 from crawler.scheduling.dispatch import Pool
 from crawler.scheduling.fleet import Heartbeat
+from crawler.scheduling.troubles import Cause
 
 # A worker that has been silent for this long loses its leases, however long they had left to run.
 GONE_AFTER = 45.0
@@ -16,7 +17,8 @@ class Roster:
         # Remembered here as well as in Redis, so that a wipe of Redis moves no host to another egress.
         self._heartbeats: dict[tuple[str, float], Heartbeat] = {}
         self._updated_at = 0.0
-        # Since when beat has had an unbroken view. Silence before that may have been Redis's, or its own.
+        # Since when beat has read the heartbeats without a break. A worker's silence counts only from
+        # then, because Redis or beat itself may have been down before.
         self._watching_since = 0.0
 
     def update(self, heartbeats: Sequence[Heartbeat], now: float) -> None:
@@ -35,7 +37,7 @@ class Roster:
             if self._updated_at - max(heartbeat.at, self._watching_since) > GONE_AFTER:
                 abandoned += heartbeat.leases
                 del self._heartbeats[heartbeat.worker, heartbeat.started_at]
-            elif heartbeat.trouble and heartbeat.trouble.cause == "clock":
+            elif heartbeat.trouble and heartbeat.trouble.cause == Cause.CLOCK:
                 abandoned += heartbeat.leases
         return abandoned
 
@@ -48,9 +50,9 @@ class Roster:
         return [self._pool_of(workers, queued[queue]) for queue, workers in by_queue.items()]
 
     def _pool_of(self, workers: list[Heartbeat], queued_batches: int) -> Pool:
-        # One that has missed a heartbeat keeps its hosts for a while, but is sent nothing.
+        # A worker that has missed a heartbeat keeps its hosts for a while, but is sent nothing.
         punctual = [each for each in workers if self._updated_at - each.at < 2 * fleet.HEARTBEAT_EVERY]
-        # Any of them may take any batch, so it must suit the slowest.
+        # The workers share a queue, so every batch must be small enough for the slowest of them.
         hosts_a_batch = min(worker.hosts_a_batch for worker in workers)
         capacity = sum(worker.capacity for worker in punctual) - queued_batches * hosts_a_batch
         return Pool(workers[0].egress, capacity, workers[0].browser, hosts_a_batch)

@@ -41,7 +41,8 @@ class Verifier:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        # For an outage, when the operator's pages and a reconnecting stream are needed most.
+        # Tokens that were valid when last checked. They go on working while the database is down, when the
+        # operator's pages are needed most.
         self._last_known: dict[str, Holder] = {}
 
     def holder_of(self, token: str) -> Holder | None:
