@@ -11,7 +11,6 @@ from crawler.policy import answers, urls
 from crawler.policy.hosts import egress_for
 from crawler.settings import Egress, Networks, Settings
 from crawler.store import hosts, installation
-from crawler.store.certificates import StoredCertificates
 from crawler.store.database import Database
 from crawler.store.feeds import FeedStore
 
@@ -109,7 +108,7 @@ class Services:
     def _issuers(self) -> "Issuers":
         from crawler.fetch.issuers import Issuers
 
-        return Issuers(self._tls.roots(), StoredCertificates(self.db))
+        return Issuers(self._tls.roots(), installation.StoredCertificates(self.db))
 
     @cached_property
     def clients(self) -> "dict[str, Client]":
@@ -151,7 +150,7 @@ class Services:
         """The hosts of a paused egress move to the others."""
         from crawler.politeness.budgets import paused_by_operator
 
-        paused = self.budgets.pauses.current()
+        paused = self.budgets.current_pauses()
         if usable := [egress for egress in self.egresses if not paused.stopping(egress=egress)]:
             return egress_for(host, usable)
         raise paused_by_operator(host)

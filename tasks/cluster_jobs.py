@@ -30,7 +30,7 @@ class ClusterJobs(Dispatcher):
     def _queue_for(self, host: str) -> str:
         """A host's jobs leave from the same egress as its checks."""
         egresses = {worker.egress for worker in self._workers(for_requests=True)}
-        paused = self._services.budgets.pauses.current()
+        paused = self._services.budgets.current_pauses()
         # If all are paused, the job itself finds that out and answers in its own way.
         usable = {egress for egress in egresses if not paused.stopping(egress=egress)} or egresses
         return fleet.queue_for(egress_for(host, usable))

@@ -1,11 +1,11 @@
 """Options and arguments that several commands take."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated
 
 from typer import Argument, Option
 
-from crawler.model import InvalidInput
+from crawler.model import InvalidInput, timestamp
 
 FeedNameOrPart = Annotated[
     str, Argument(metavar="FEED", help="An id, a URL, or a part of its title or address.")
@@ -33,4 +33,4 @@ def parse_time(text: str | None) -> float | None:
         moment = datetime.fromisoformat(text.strip())
     except ValueError as error:
         raise InvalidInput(f"{text!r} is not a time: write 2026-03-01 or 2026-03-01T12:00:00Z") from error
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return timestamp(moment)

@@ -65,7 +65,7 @@ class Dispatcher(ABC):
 
     def _most_unawaited(self, name: str) -> int:
         kind = KINDS[name]
-        paused = self._services.budgets.pauses.current()
+        paused = self._services.budgets.current_pauses()
         if kind.asks_hosts and all(paused.stopping(egress=each) for each in self._services.settings.egresses):
             return 0
         try:

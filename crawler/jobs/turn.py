@@ -94,7 +94,7 @@ class Turn:
         """A job that nobody waits for starts only when its host has budget to spare."""
         if job.awaited_until or not self._kind.asks_hosts:
             return now
-        if self._services.budgets.pauses.current().stopping(host=lane.name):
+        if self._services.budgets.current_pauses().stopping(host=lane.name):
             return now + POSTPONED_FOR
         gives_way = now < lane.served_at + GIVES_WAY_FOR
         return hosts.spare_at(tx, lane.name, self._services.settings.host_rate, now, gives_way=gives_way)

@@ -13,7 +13,6 @@ from crawler.model.checks import (
     SecondTry,
 )
 from crawler.model.documents import Author, Enclosure, Entry, Extension, FeedInfo, Media, Reading, Tombstone
-from crawler.model.durations import DAY, HOUR, MINUTE, WEEK
 from crawler.model.errors import DiskFull, FeedwrightError, InvalidInput, NotFound, Raced, Unavailable
 from crawler.model.events import EVENT_TYPES, BackfillReason, EntryEventType, EventType, FeedEventType
 from crawler.model.feeds import (
@@ -39,6 +38,7 @@ from crawler.model.feeds import (
 )
 from crawler.model.podcasts import Attachment, Category, Funding, Person, Podcast, Show, Soundbite
 from crawler.model.readers import LOCAL_READER, PLANS, Listed, Order, Plan
+from crawler.model.times import DAY, HOUR, MINUTE, WEEK, timestamp
 
 __all__ = [
     "DAY",
@@ -105,4 +105,5 @@ __all__ = [
     "Tombstone",
     "Unavailable",
     "Validators",
+    "timestamp",
 ]

@@ -145,7 +145,7 @@ class Answer:
     followed_announcement: bool = False
     # The URLs that it was led to from the feed's own, in order.
     visited: tuple[str, ...] = ()
-    # The last of them is on a busy host, so the check must join that host's queue.
+    # The last URL in `visited` is on a busy host, so the check must wait in that host's queue.
     must_queue: bool = False
-    # The redirects from whose end it then goes on. With none, it starts again at the feed's own URL.
+    # The redirects so far, so that the queued check can skip them. With none, it starts at the feed's URL.
     resume_from: tuple[Hop, ...] = ()

@@ -1,5 +1,6 @@
 """A feed as scheduling and checking see it: small records, with one writer each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -46,11 +47,12 @@ class QueuedHops:
 class Redirects:
     """Where else than at its URL the feed is, or was, asked for. Written by `policy.redirects`."""
 
-    # If checks are sent to other host names: those and the feed's own.
+    # Every host name on a check's way, the feed's own included. Empty if checks stay on the feed's own.
     redirect_hosts: tuple[str, ...] = ()
     # Set while a check waits for a host that it was sent to. `Feed.host` is then that host.
     queued_hops: QueuedHops | None = None
-    # Where a private feed's entries have been read from, since their relative addresses took in the path.
+    # Other addresses that a private feed has been read from. Each may hold a secret that is now in its
+    # entries: `1.mp3`, read from `/s3cret/feed`, is stored as `/s3cret/1.mp3`.
     secret_addresses: tuple[str, ...] = field(default=(), repr=False)
 
 
@@ -64,9 +66,10 @@ class PostHistory:
     last_post_at: float | None = None
     # How many entries it has ever had.
     stored: int = 0
-    # The next document may hold posts from before anyone was reading.
+    # True until the feed's next fetch, which may hold old posts: it is the first, or the first after a
+    # spell with no reader.
     backfill: bool = True
-    # In that document, posts dated after this are news all the same: a subscriber's old fetcher missed them.
+    # In that fetch, posts dated after this are news all the same: a subscriber's old fetcher missed them.
     news_since: float | None = None
     # Since when it has had no active reader.
     idle_since: float | None = None
@@ -81,8 +84,9 @@ class LastDocument:
     listed: int = 0
     head_hash: int | None = None
     inherited_hash: int | None = None
-    # JSON: the feed's own fields that the last check found changed. Written by `policy.feed_updates`.
-    changing_fields: str | None = None
+    # The feed's own fields that the last check found changed, and whether the event for each is held back.
+    # Written by `policy.feed_updates`.
+    changing_fields: Mapping[str, bool] = field(default_factory=dict)
     oldest_listed_at: float | None = None
     warning: str | None = None
     suggested_interval: int | None = None
@@ -236,7 +240,7 @@ class Feed:
     private: bool = False
     # An `OriginHeaders` as it is stored. A feed that has any is private.
     headers: str | None = field(default=None, repr=False)
-    # Set while this is no feed yet, but a check of that feed's former URL. See `subscriptions.probes`.
+    # Set if this is only a probe: the id of the feed whose former URL it checks. See `subscriptions.probes`.
     probe_for: int | None = None
     audience: Audience = field(default_factory=Audience)
     publisher: PublisherChoice = field(default_factory=PublisherChoice)

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from crawler.model import Outcome
+from crawler.model import Outcome, timestamp
 
 _CHALLENGE_WORDS = re.compile(
     rb"_cf_chl|just a moment\.\.\.|checking your browser|enable javascript and cookies|anubis_challenge"
@@ -68,6 +67,6 @@ def max_age(headers: Mapping[str, str]) -> int | None:
 def http_date(value: str | None) -> float | None:
     try:
         date = parsedate_to_datetime(value or "")
-        return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+        return timestamp(date)
     except (ValueError, OverflowError):
         return None

@@ -52,9 +52,9 @@ def count_changes(last: LastDocument, changes: Mapping[str, Change]) -> bool:
     A field may be changing at every check if only its numbers changed, or if it changed at the last check
     too. It is then held, and announced once a check finds it at rest.
     """
-    was_held: dict[str, bool] = json.loads(last.changing_fields or "{}")
+    was_held = last.changing_fields
     is_held = {name: name in was_held or change is Change.NUMBERS for name, change in changes.items()}
-    last.changing_fields = json.dumps(is_held) if is_held else None
+    last.changing_fields = is_held
     has_come_to_rest = any(held and name not in changes for name, held in was_held.items())
     return has_come_to_rest or not all(is_held.values())
 

@@ -9,10 +9,10 @@ A reset is a number of seconds, an epoch time in seconds or milliseconds, or a d
 
 import re
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
-from crawler.model import HOUR, MINUTE
+from crawler.model import HOUR, MINUTE, timestamp
 from crawler.policy.answers import http_date, retry_after
 
 # One mistaken header must not silence a host for longer than this.
@@ -83,7 +83,7 @@ def _moment(text: str, number: float | None) -> float | None:
         moment = datetime.fromisoformat(text.strip())
     except ValueError:
         return http_date(text)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return timestamp(moment)
 
 
 def _number(text: str) -> float | None:

@@ -139,7 +139,7 @@ class Budgets:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db = db
         self._settings = settings
-        self.pauses = pauses.CachedPauses(db)
+        self.current_pauses = copy_of(db, pauses.load)
         usual = default_budget(settings.host_rate, settings.host_concurrency)
         self.servers = ServerBudgets(db, usual, settings.fetch_timeout)
         self._held: dict[str, HostBudget] = {}
@@ -201,7 +201,7 @@ class Budgets:
     def _refuse_if_stopped(self, name: str, turn: HostTurn) -> None:
         if not turn.for_proof:
             self._refuse_if_opted_out(name)
-        if self.pauses.current().stopping(host=turn.host):
+        if self.current_pauses().stopping(host=turn.host):
             raise paused_by_operator(turn.host)
 
     @contextmanager

@@ -1,0 +1,1 @@
+"""The database: its core tables, their queries and all migrations. Also the connection to Redis."""

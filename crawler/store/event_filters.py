@@ -71,7 +71,10 @@ def _is_held(held: Subquery, *, many: bool) -> ColumnElement[bool]:
 
 
 def _is_no_repeat(held: Subquery) -> ColumnElement[bool]:
-    """What a merge's target had before the merge was already announced by the merged feed."""
+    """False for an `entry.created` whose post was already announced under a feed that has been merged away.
+
+    If feed 1 merges into feed 2, feed 1's readers must not hear again of the posts that both had.
+    """
     is_later = events.c.entry_id > timelines.held_after(held, events.c.feed_id)
     had_as_former = select(former_entries.c.id).where(
         former_entries.c.entry_id == events.c.entry_id,

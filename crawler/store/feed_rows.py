@@ -53,6 +53,7 @@ _AS_TEXT = {
     "requested_by": _AsText(str, CheckReason),
     "second_try": _AsText(str, SecondTry.parse),
     "queued_hops": _AsText(_write_hops, _read_hops),
+    "changing_fields": _AsText(json.dumps, json.loads, absent={}),
     "redirect_hosts": _joined_by(" "),
     "secret_addresses": _joined_by(" "),
     "hub_urls": _joined_by("\n"),

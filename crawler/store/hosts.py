@@ -12,7 +12,8 @@ from crawler.policy.hosts import bucket_of, pause, slow_down, spacing_of
 from crawler.store.dialects import Transaction
 from crawler.store.tables import hosts, schedules
 
-# Seconds: how long a due feed lets other requests go first, and how long dispatch then has to take its host.
+# A request outside a batch, such as an article's, *borrows* its host. A due feed lets borrowers go first for
+# CHECKS_GIVE_WAY_FOR seconds. They then stand back for CHECKS_TURN, so that dispatch can lease the host.
 CHECKS_GIVE_WAY_FOR = 5.0
 CHECKS_TURN = 2.5
 # A request that waits for a host keeps dispatch from it for this long, each time that it asks.
@@ -136,7 +137,8 @@ def borrow(
         return host, False
     free = host.lease is None and host.ready_at <= now and (despite_pause or host.paused_until <= now)
     if free or wait:
-        # Whoever is refused by a pause comes back at its end, and checks would otherwise always be quicker.
+        # A borrower who meets a pause asks again when it ends. Dispatch is kept off until then, or it would
+        # always get the host first.
         wanted_until = max(now, host.paused_until + BORROWER_HOLD) + BORROWER_HOLD
         change = {"ready_at": until, "wanted_until": 0} if free else {"wanted_until": wanted_until}
         tx.execute(update(hosts).where(hosts.c.name == name).values(checks_first_until=0, **change))
@@ -180,7 +182,7 @@ def set_budget(tx: Transaction, name: str, rate: float | None, concurrency: int 
 
 
 def apply_budget_now(tx: Transaction, name: str, default_rate: float, now: float) -> None:
-    """Its next turn was worked out from the budget that it had before, and may be an hour away."""
+    """Bring the host's next request forward. Under its old budget, that may be an hour away."""
     next_turn = _next_turn(default_rate, now)
     too_late = (hosts.c.name == name) & (hosts.c.ready_at > next_turn)
     tx.execute(update(hosts).where(too_late).values(ready_at=next_turn, checks_first_until=0))

@@ -1,6 +1,7 @@
 """Values that belong to the installation as a whole."""
 
 import secrets
+from base64 import b64decode, b64encode
 from functools import lru_cache
 
 from sqlalchemy import select
@@ -32,3 +33,22 @@ def secret(db: Database, name: str) -> str:
     """A random value that is made on first use, and is the same for every process."""
     with db.write() as tx:
         return lock(tx, name, secrets.token_urlsafe(32))
+
+
+class StoredCertificates:
+    """Intermediate certificates that were downloaded, kept for every process and across restarts.
+
+    Only those that a trusted root vouches for get here, so they are few.
+    """
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def get(self, key: str) -> bytes | None:
+        with self._db.read() as tx:
+            value = get(tx, f"certificate:{key}")
+        return b64decode(value) if value else None
+
+    def put(self, key: str, certificate: bytes) -> None:
+        with self._db.write() as tx:
+            put(tx, f"certificate:{key}", b64encode(certificate).decode())

@@ -244,7 +244,7 @@ def start(tx: Transaction, lane: Lane, batch: Sequence[Job], now: float) -> list
 
 
 def remove(tx: Transaction, batch: Sequence[Job]) -> None:
-    """This and the next two take what `start` gave, and need the lane to be held."""
+    """Like `put_off` and `leave_answer`, it takes jobs as `start` gave them, with their lane held."""
     tx.execute(delete(jobs).where(_same_run(tx, batch)))
 
 

@@ -90,8 +90,8 @@ def due_hosts(
 ) -> list[DueHost]:
     """Lock hosts that have budget and due feeds. A host's backlog costs only the feeds that are taken.
 
-    That is the `usual` number, or up to the most for a host with a budget of its own. With `buckets`, only
-    an empty page shows that there are no more.
+    Each host comes with up to `usual` feeds of each priority, or MOST_FEEDS_A_TURN if it has a budget of its
+    own. With `buckets`, a short page may not be the last: only an empty one is.
     """
     due = hosts.c[f"due_{priority}"]
     query = (
@@ -133,6 +133,7 @@ def _due_feeds(joined: str) -> list[Any]:
 
 
 def _parse(listed: str | None) -> list[DueFeed]:
+    """`listed` is what `_due_feeds` selects: each id and its second try, as in `12=,13=browser`."""
     pairs = (item.partition("=") for item in listed.split(",")) if listed else ()
     return [DueFeed(int(feed_id), SecondTry.parse(tried) if tried else None) for feed_id, _, tried in pairs]
 

@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
-from crawler.model import InvalidInput, Order
+from crawler.model import InvalidInput, Order, timestamp
 from crawler.policy.pages import Page, pasted
 from crawler.store.feeds import storable_id
 from crawler.store.folders import Folder
@@ -62,6 +62,5 @@ def parse_link(text: str) -> Page:
     return page
 
 
-def timestamp(moment: datetime | None) -> float | None:
-    """A time without a zone is taken as UTC, like all of Feedwright's own."""
-    return None if moment is None else moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+def optional_time(moment: datetime | None) -> float | None:
+    return None if moment is None else timestamp(moment)

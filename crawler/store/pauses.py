@@ -7,8 +7,6 @@ from dataclasses import asdict
 
 from crawler.policy.pauses import Pause, Pauses, Scope
 from crawler.store import installation
-from crawler.store.copies import copy_of
-from crawler.store.database import Database
 from crawler.store.dialects import Transaction
 
 KEY = "pauses"
@@ -34,10 +32,3 @@ def _parse(text: str | None) -> Pauses:
         for each in stored["in_force"]
     ]
     return Pauses(in_force, stored["resumed_at"], stored["ramp_seconds"])
-
-
-class CachedPauses:
-    """For asking before every request."""
-
-    def __init__(self, db: Database) -> None:
-        self.current = copy_of(db, load)

@@ -53,7 +53,8 @@ def totals(tx: Transaction, prefix: str) -> dict[str, int]:
 
 def summary(tx: Transaction, now: float, *, lag: float) -> Summary:
     states = dict.fromkeys(STATES, 0) | totals(tx, "state")
-    # Each host is a lookup, and in a large database a read from disk. Each has at least one feed due.
+    # Counting due feeds takes a lookup for each host, which is slow in a large database. If very many hosts
+    # are due there, their number stands in, since each has at least one feed due.
     due = _count_due_hosts(tx, now) if sum(states.values()) > MANY_FEEDS else 0
     roughly = due > SAMPLE
     due = due if roughly else count_due(tx, now)

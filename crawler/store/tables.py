@@ -291,8 +291,8 @@ entries = Table(
     Column("edited_at", Double),
     Column("former_fingerprint", BigInteger),
     Column("announced_at", Double),
-    # When the edits that are held back are to be announced, and their fields, with spaces between.
-    # Set while its edits are held back. The job `announce_edit` is due at the same time.
+    # Set while its edits are held back: when the job `announce_edit` is to announce them, and the names of
+    # the changed fields, with spaces between.
     Column("announce_at", Double),
     Column("held_changes", Text),
     Column("removed_at", Double),

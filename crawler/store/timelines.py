@@ -185,7 +185,7 @@ def _in_feed(held: Subquery, listing: Listing) -> Select[Any]:
         # Adding 0 hides the id from the planner, which might take the index of ids for that of dates.
         keys[-1] = entries.c.id if listing.order == "published" else entries.c.id + 0
         is_held = entries.c.id + 0 > held.c.after_entry
-    # A list of two and an order that starts with the feed leave only the indexes by feed to serve this.
+    # `feed_id IN (7, 7)`, with an order that starts with the feed, can use only the indexes by feed.
     # Given a plain `=`, PostgreSQL may walk every feed's entries backwards in search of this one's.
     return (
         select(entries.c.id)

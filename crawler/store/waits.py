@@ -50,7 +50,8 @@ def by_egress(tx: Transaction, egresses: frozenset[str], pauses: Pauses, now: fl
 
 
 def _longest_waiting(tx: Transaction, buckets: list[int] | None, pauses: Pauses, now: float) -> Iterator[Any]:
-    # Asked twice: first without the hosts at full pace, so that many of those cannot hide one that is not.
+    # The first query leaves out the hosts at full pace. In the second, those could fill the limit and hide a
+    # host that is being neglected.
     cutoff = now - AT_FULL_PACE_WITHIN
     for pace in (cutoff >= _READY_AT, now >= _READY_AT):
         for priority in Priority:

@@ -43,7 +43,7 @@ class CheckRunner:
         if self._troubles.is_resting(egress):
             return False
         try:
-            return not self._services.budgets.pauses.current().stopping(egress=egress, host=host)
+            return not self._services.budgets.current_pauses().stopping(egress=egress, host=host)
         except Unavailable:
             return False
 

@@ -88,7 +88,8 @@ class Transaction(ABC):
     ) -> ColumnElement[bool]:
         """Like `among`, for a query that wants only the earliest few of `rows`, which are (key, time).
 
-        It may hold for fewer than `limit` rows while there are more, but for some if there is any.
+        The condition may match fewer than `limit` rows although more exist. It matches at least one if any
+        exists, so only an empty result shows that none is left.
         """
 
     @abstractmethod

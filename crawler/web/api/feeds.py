@@ -112,11 +112,11 @@ def list_entries(
     start = None if before is None else listing.Place.parse(before, order)
     wanted = listing.Listing(
         order,
-        since=listing.timestamp(since),
-        until=listing.timestamp(until),
+        since=listing.optional_time(since),
+        until=listing.optional_time(until),
         before=start,
-        found_since=listing.timestamp(found_since),
-        found_until=listing.timestamp(found_until),
+        found_since=listing.optional_time(found_since),
+        found_until=listing.optional_time(found_until),
         folder=parse_folder(folder, reader),
         page=None if url is None else listing.parse_link(url),
     )

@@ -180,7 +180,7 @@ def _subscribe(
     flags = options.model_dump(include={"boost", "full_text"})
     # For a whole list, false is what clients send by default, and says nothing of any one URL.
     flags["private"] = options.private if isinstance(options, OneSubscription) else options.private or None
-    flags["news_since"] = listing.timestamp(options.news_since)
+    flags["news_since"] = listing.optional_time(options.news_since)
     if "interval_seconds" in options.model_fields_set:
         flags["interval_seconds"] = options.interval_seconds or subscribing.NO_INTERVAL
     return subscribing.subscribe(services, options.reader, wanted, revive=revive, **flags), cursor
