@@ -1,6 +1,9 @@
 """What an app sees of two feeds that turn out to be one."""
 
+import re
+
 import pytest
+from sqlalchemy import text
 
 from crawler.checking.repointing import change_feed
 from crawler.entries import merging
@@ -12,6 +15,7 @@ from crawler.subscriptions.changes import change_subscription
 from crawler.subscriptions.subscribing import subscribe
 from tests.support.crawler import InlineJobs
 from tests.support.documents import item, rss
+from tests.support.processes import ROOT
 from tests.support.releases import Releases
 
 DATE = 1_700_000_000
@@ -322,6 +326,26 @@ def test_a_merge_by_a_release_is_listed_as_before(releases, database_url, origin
     assert len(crawler.feeds()) == 1
     assert crawler.titles(reader="0") == crawler.titles(feed_id=1) == [f"Post {n}" for n in (1, 2, 3, 5)]
     assert crawler.titles(reader="2") == ["Post 3", "Post 5"]
+
+
+def test_the_changelogs_sql_finds_and_undoes_what_2_0_mixed(releases, database_url, origin, new_crawler):
+    origin.serve("/blog", rss(item(1, guid="story-4"), 2))
+    origin.serve("/paper", rss(3, 2))
+    releases.run("2.0", MERGE_WITH_A_RELEASE, database_url, origin.url("/blog"), origin.url("/paper"))
+    origin.serve("/blog", status=301, headers={"Location": "/paper"})
+    releases.run("2.0", MERGE_WITH_A_RELEASE, database_url)
+    crawler = new_crawler(database_url=database_url)
+
+    find, undo = re.findall(r"```sql\n(.*?);\n```", (ROOT / "CHANGELOG.md").read_text(), re.DOTALL)
+    with crawler.db.write() as tx:
+        [mixed] = tx.execute(text(find))
+        assert (mixed.title, mixed.url) == ("Post 1", origin.url("/blog"))
+        for statement in undo.replace("7", str(mixed.came_from)).split(";"):
+            tx.execute(text(statement))
+    origin.serve("/paper", rss(item(4, guid="story-4"), 3, 2))
+    crawler.check()
+    assert crawler.titles(reader="0") == ["Post 1", "Post 2", "Post 3", "Post 4"]
+    assert crawler.titles(reader="1") == ["Post 2", "Post 3", "Post 4"]
 
 
 def test_a_shared_guid_does_not_make_two_feeds_posts_one(crawler, origin):
