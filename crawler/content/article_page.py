@@ -55,6 +55,7 @@ def _read_page(asked: str, response: Response, body: bytes) -> JSON | str:
     """The article's columns, or the address that the page refreshes to."""
     # These are slow to import, so only once there is a page.
     from crawler.content import extract
+    from crawler.content.article_text.stand_ins import SendsOn
     from crawler.formats.discovery import refresh_of
 
     headers = response.headers
@@ -75,9 +76,15 @@ def _read_page(asked: str, response: Response, body: bytes) -> JSON | str:
         if target.partition("?")[0] != response.url.partition("?")[0] or refresh.seconds == 0:
             return target
 
-    article = extract.article_in(
-        page, response.url, like_challenge=like_challenge, language_header=headers.get("content-language", "")
-    )
+    language = headers.get("content-language", "")
+    try:
+        article = extract.article_in(
+            page, response.url, like_challenge=like_challenge, language_header=language
+        )
+    except SendsOn:
+        if refresh is None:
+            raise
+        return public_address(refresh.url)
     _refuse_detour(asked, response.url, is_dated=article.details.published_at is not None)
     details = json.dumps(asdict(article.details))
     return {"status": "ok", "content_html": article.html, "details": details, "error": None}

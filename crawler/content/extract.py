@@ -13,8 +13,8 @@ from crawler.content.article_text import names
 from crawler.content.article_text.body import add_footnotes, find_body, find_surroundings
 from crawler.content.article_text.boilerplate import remove_boilerplate, remove_headline
 from crawler.content.article_text.prose import find_prose
-from crawler.content.article_text.stand_ins import signs_in, stand_in
-from crawler.content.article_text.strip import LONGEST_BESIDE_A_STRIP, SMALL_PRINT, find_strip
+from crawler.content.article_text.stand_ins import refuse_stand_in, signs_in
+from crawler.content.article_text.strip import LONGEST_BESIDE_A_STRIP, find_strip, is_small_print
 from crawler.content.article_text.teasers import remove_teasers
 from crawler.content.page_limits import refuse_costly_page
 from crawler.formats.errors import Unreadable
@@ -101,26 +101,27 @@ def article_in(
     is_post = names.is_post(article)
     if like_challenge and len(text) <= LONGEST_CHALLENGE:
         raise Unreadable("the site answered with a JavaScript challenge page")
-    if other_page := stand_in(signs, article, text, is_post=is_post):
-        raise Unreadable(f"the link leads to {other_page}")
-    is_small_print = not is_post and SMALL_PRINT.search(text) is not None
-    if strip is not None and len(text) <= LONGEST_BESIDE_A_STRIP:
-        article = _with_strip(Element("div") if is_small_print else article, strip)
+    refuse_stand_in(signs, article, text, is_post=is_post)
+    is_short = len(text) <= LONGEST_BESIDE_A_STRIP
+    only_small_print = is_short and not is_post and is_small_print(article, text)
+    if strip and is_short:
+        article = _with_strip(Element("div") if only_small_print else article, strip)
 
     if not article.xpath("boolean(.//img | .//video | .//audio | .//iframe)"):
         if like_shell and len(text) <= LONGEST_SHELL:
             raise Unreadable("no article was found in the page, which gets its text from scripts")
-        if not text or (is_small_print and len(text) <= LONGEST_COPYRIGHT_LINE):
+        if not text or (only_small_print and len(text) <= LONGEST_COPYRIGHT_LINE):
             raise Unreadable("no article was found in the page")
     return Extracted(clean_html(_inner_html(article), base), details)
 
 
-def _with_strip(article: HtmlElement, strip: HtmlElement) -> HtmlElement:
-    if article in strip.iterancestors():
+def _with_strip(article: HtmlElement, strip: list[HtmlElement]) -> HtmlElement:
+    if article in strip[0].iterancestors():
         return article
     whole = Element("div")
-    strip.tail = article.tail = None
-    whole.extend([strip, article] if len(article) or article.text else [strip])
+    for part in [*strip, article] if len(article) or article.text else strip:
+        part.tail = None
+        whole.append(part)
     return whole
 
 

@@ -1,6 +1,8 @@
 """What an entry's link comes to: the article with its details, or the reason why it is none."""
 
 import json
+import re
+from html import unescape
 
 import pytest
 
@@ -59,9 +61,26 @@ def refresh(content, body="<p>Redirecting…</p>"):
             None,
             "login",
         ),
+        (
+            f"<main><h2>Your choice</h2><p>{COOKIES}</p><form><button>Continue</button></form></main>",
+            None,
+            "consent",
+        ),
+        (
+            "<div><p>Nous utilisons des cookies pour la publicité.</p><a href=/ok>Oui</a></div>",
+            None,
+            "consent",
+        ),
+        ("<article><p>You must be logged in to view this content.</p></article>", None, "login"),
+        ("<main><p>We will send you a link to sign in to your account.</p></main>", None, "login"),
+        (
+            "<p>If you are not redirected, follow <a href=/n>this</a>.</p><script>go()</script>",
+            None,
+            "browser on",
+        ),
         (f"<title>Page not found | Site</title><p>{TEXT}</p>", None, "not found"),
         ("<div><p>© 2026 Site. All rights reserved.</p></div>", None, "no article"),
-        ("<p>Redirecting…</p><script>go()</script>", None, "from scripts"),
+        ("<p>Loading…</p><script>go()</script>", None, "from scripts"),
     ],
     ids=lambda value: str(value)[-20:],
 )
@@ -74,13 +93,19 @@ def test_a_page_that_stands_in_for_the_article_fails(markup, led_to, reason):
     ("markup", "led_to"),
     [
         (f"<article><p>The school baked cookies, and sold the cookies.</p></article>{BANNER}{FORM}", None),
+        (f"<div><p>The school baked cookies, and sold the cookies. {TEXT * 4}</p></div>{BANNER}", None),
+        (f"<div>{FORM}</div><div><p>The school lost its password. {TEXT * 4}</p></div>", None),
+        (
+            "<article><p>The school bus is being redirected. You must be logged in to comment.</p></article>",
+            None,
+        ),
         (f"<body><p>The school is closed today.</p><aside>{FORM}</aside>", None),
         (f"<article><h1>We value your privacy</h1><p>The school says: {COOKIES}</p></article>", None),
         (page(f"<p>The school: {COOKIES * 12}</p>{BANNER}"), None),
         (page("<p>The school</p>", "<meta name=date content=2026-03-05>"), f"{SITE}/2026/consent/"),
         (page("<p>The school</p>"), f"{SITE}/how-to-log-in?utm_source=/story"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_an_article_is_not_taken_for_a_gate(markup, led_to):
     assert "The school" in opened(markup, led_to=led_to)["text"]
@@ -98,18 +123,24 @@ def test_a_page_that_is_meant_to_be_read_before_it_refreshes_is_the_article(cont
     assert opened(refresh(content, f"<p>{TEXT}</p>"))["asked"] == [f"{SITE}/story"]
 
 
+@pytest.mark.parametrize("content", ["30; url=/new", "2; url=?id=5"])
+def test_any_refresh_is_followed_from_a_page_that_only_announces_it(content):
+    found = opened(refresh(content, "<p>This page has moved. Please wait a moment.</p>"), page())
+    assert (len(found["asked"]), TEXT in found["text"]) == (2, True)
+
+
 def test_refreshes_without_end_fail():
     with pytest.raises(FeedwrightError, match=f"more than {MOST_REFRESHES}"):
         opened(refresh("0; url=/story"))
 
 
 @pytest.mark.parametrize("line", ["河水在夜里涨了起来，第{}天。", "The river rose, {}"])
-@pytest.mark.parametrize("form", ["<p>{}</p>", "{}<br>"])
+@pytest.mark.parametrize("form", ["<p>{}</p>", "{}<br>", "<section><b>{}</b></section>", "<p>{0}<br>{0}</p>"])
 def test_short_paragraphs_are_the_article(line, form):
     lines = [line.format(number) for number in range(24)]
     below = "<div><p>Copyright 2026 The River Courier, and all rights reserved.</p></div>"
     text = opened(f"<html><body><div>{''.join(map(form.format, lines))}</div>{below}</body></html>")["text"]
-    assert list(filter(None, text.splitlines())) == lines
+    assert list(dict.fromkeys(filter(None, text.splitlines()))) == lines
 
 
 SMALL_PRINT = f"<div><p>{TEXT}</p><p>This work is licensed under a free licence.</p></div>"
@@ -124,6 +155,31 @@ def test_a_comics_strip_is_the_article(text, kept):
     found = opened(f'<html><head>{head}</head><body><a href="/"><img src="/logo.png"></a>{strip}{text}')
     assert found["content_html"].count("<img") == 1
     assert ("https://cdn.example/comics/tide.png" in found["content_html"], found["text"]) == (True, kept)
+
+
+@pytest.mark.parametrize(
+    ("named", "shown_as"),
+    [
+        ("/c/high%20tide.png", ["/c/high tide.png"]),
+        ("/c/tide.png", ["/resize?url=%2Fc%2Ftide.png&w=1080"]),
+        ("/show.php?id=9", ["/show.php?id=9"]),
+        ("/c/9a.png", ["/c/9a.png", "/c/9b.png"]),
+    ],
+)
+def test_a_strip_is_known_however_its_address_is_written_and_has_all_its_panels(named, shown_as):
+    panels = "".join(f'<img src="{source}">' for source in shown_as)
+    head = f'<head><meta property="og:image" content="{named}"></head>'
+    found = opened(f'{head}<div><img src="/show.php?id=1"></div><div>{panels}</div>{SMALL_PRINT}')
+    sources = re.findall('src="([^"]*)"', found["content_html"])
+    assert [unescape(source) for source in sources] == [
+        SITE + source.replace(" ", "%20") for source in shown_as
+    ]
+
+
+def test_a_short_article_is_not_taken_for_small_print_by_its_pictures_credit():
+    head = '<head><meta property="og:image" content="/dam.jpg"></head>'
+    found = opened(f"{head}<div><img src=/dam.jpg></div><div><p>{TEXT * 6}</p><p>Photo © Ann Reed</p></div>")
+    assert TEXT in found["text"]
 
 
 def test_the_sites_own_picture_is_no_strip():

@@ -69,13 +69,16 @@ def find_prose(page: HtmlElement, surroundings: set[HtmlElement]) -> Prose:
 def _short_lines(page: HtmlElement, surroundings: set[HtmlElement]) -> Counter[HtmlElement]:
     """The longest run of short lines in one element, by the elements that hold them. Links do not count."""
     longest: Counter[HtmlElement] = Counter()
-    for parent in page.iter("body", "main", "article", "section", "div", "td", "p"):
+    for parent in page.iter("body", "main", "article", "section", "div", "td", "p", "font"):
         if len(parent) < _FEWEST_LINES - 1 or parent in surroundings:
             continue
-        pieces = [(parent, parent.text), *((parent, each.tail) for each in parent if each.tag == "br")]
-        pieces += [
-            (each, each.text_content()) for each in parent if _is_line(each) and each not in surroundings
-        ]
+        pieces = [(parent, text) for text in _between_breaks(parent)]
+        for each in parent:
+            if _is_line(each) and each not in surroundings:
+                is_stanza = each.find("br") is not None
+                pieces += [
+                    (each, text) for text in (_between_breaks(each) if is_stanza else [each.text_content()])
+                ]
         lines = [(holder, text.strip()) for holder, text in pieces if text]
         lines = [(holder, text) for holder, text in lines if 0 < len(text) < _SHORTEST_LABELLED]
         run: Counter[HtmlElement] = Counter()
@@ -86,7 +89,11 @@ def _short_lines(page: HtmlElement, surroundings: set[HtmlElement]) -> Counter[H
     return longest
 
 
+def _between_breaks(element: HtmlElement) -> list[str | None]:
+    return [element.text, *(each.tail for each in element.iterchildren("br"))]
+
+
 def _is_line(element: HtmlElement) -> bool:
     """A paragraph of plain or emphasised words."""
     is_plain = all(child.tag in _INLINE and len(child) <= 1 for child in element)
-    return element.tag in ("p", "div") and is_plain and element.find(".//a") is None
+    return element.tag in ("p", "div", "section") and is_plain and element.find(".//a") is None

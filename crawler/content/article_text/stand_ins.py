@@ -1,4 +1,4 @@
-"""Pages that stand in for an article: they ask for consent or a login, or say that it is missing.
+"""Pages in place of an article: they ask for consent or a login, or say that it is missing or elsewhere.
 
 Most real articles carry a cookie banner and a login form too, so those count only where there is little else.
 """
@@ -11,6 +11,7 @@ from lxml.html import HtmlElement
 
 from crawler.content.article_text import names
 from crawler.content.article_text.lengths import holders
+from crawler.formats.errors import Unreadable
 from crawler.policy.gates import Gate, gate_titled
 
 # With more characters of text than these, a page is an article whatever its title, or whatever its buttons.
@@ -33,9 +34,31 @@ _SUBJECTS: dict[Gate, re.Pattern[str]] = {
         re.IGNORECASE,
     ),
 }
+# A gate's own words, for one that has no title, button or box by which to tell it.
+_REQUESTS: dict[Gate, re.Pattern[str]] = {
+    "consent": re.compile(
+        r"\b(?:we|wir|wij|nous)\b[^.]{0,40}?"
+        r"\b(?:use|store|nutzen|verwenden|gebruiken|utilisons)\b[^.]{0,20}?\bcookies"
+        r"|\b(?:usamos|utilizamos|utilizziamo)\b[^.]{0,20}?\bcookie",
+        re.IGNORECASE,
+    ),
+    "login": re.compile(
+        r"\b(?:log|sign)(?:ged|ed)?[ -]?in (?:or \w+ )?to (?:view|read|see|access|continue|your account)\b",
+        re.IGNORECASE,
+    ),
+}
+_SENDS_ON = re.compile(
+    r"^redirecting\b|\byou(?: are|'re| will be)(?: now| not| being)* (?:redirected|forwarded)"
+    r"|\b(?:page|article|post) has moved\b|\bsie werden\b.{0,40}weitergeleitet",
+    re.IGNORECASE,
+)
 _MISSING = re.compile(
     r"\W*(?:(?:error )?404\W*)?(?:(?:page |article )?not found|404)\W*(?:[-–|].*)?", re.IGNORECASE
 )
+
+
+class SendsOn(Unreadable):
+    """The page only says that the browser is being sent to another."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +68,8 @@ class Signs:
     titles: list[str]
     # For each gate: its password boxes or buttons, and all the elements around them.
     asking: dict[Gate, set[HtmlElement]]
+    # Is each button that accepts in a banner, which has its own words about cookies?
+    has_only_banners: bool
 
 
 def signs_in(page: HtmlElement) -> Signs:
@@ -53,7 +78,13 @@ def signs_in(page: HtmlElement) -> Signs:
     passwords = [box for box in passwords[:10] if not any(map(_is_on_every_page, box.iterancestors()))]
     buttons = page.xpath("//button | //input[@value] | //a[@role='button' or contains(@class, 'b')]")
     accepting = [each for each in buttons if _ACCEPTS.match(each.get("value") or "") or _says_accept(each)]
-    return Signs(titles, {"consent": holders(accepting), "login": holders(passwords)})
+    asking: dict[Gate, set[HtmlElement]] = {"consent": holders(accepting), "login": holders(passwords)}
+    return Signs(titles, asking, all(map(_is_in_banner, accepting[:10])))
+
+
+def _is_in_banner(button: HtmlElement) -> bool:
+    around = [each for each in islice(button.iterancestors(), 3) if each.tag not in ("body", "html", "main")]
+    return bool(around) and _SUBJECTS["consent"].search(around[-1].text_content()) is not None
 
 
 def _is_on_every_page(element: HtmlElement) -> bool:
@@ -66,21 +97,41 @@ def _says_accept(button: HtmlElement) -> bool:
     return len(label) < 40 and _ACCEPTS.match(label) is not None
 
 
-def stand_in(signs: Signs, body: HtmlElement, text: str, *, is_post: bool) -> str | None:
-    """What the page is instead of an article, in words. `is_post`: its markup calls `body` a post."""
-    for gate, subject in _SUBJECTS.items():
-        mentions = len(subject.findall(text[:_LONGEST_IF_TITLED]))
-        asks_in_body = body in signs.asking[gate]
-        asks = asks_in_body or (bool(signs.asking[gate]) and not is_post)
-        is_titled = any(gate_titled(title) == gate for title in signs.titles)
-        if is_titled and len(text) <= _LONGEST_IF_TITLED and (asks or not is_post):
-            return f"a {gate} page"
-        # "We baked cookies" mentions them once. A request for consent goes on about them.
-        if asks and len(text) <= _LONGEST_IF_ASKING and mentions >= (2 if gate == "consent" else 1):
-            return f"a {gate} page"
-        is_prompt = len(text) <= _LONGEST_PROMPT and (gate == "login" or mentions > 0)
-        if asks_in_body and is_prompt:
-            return f"a {gate} page"
-    if len(text) <= _LONGEST_PROMPT and any(_MISSING.fullmatch(title[:200]) for title in signs.titles):
-        return "a page that says that it was not found"
-    return None
+def refuse_stand_in(signs: Signs, body: HtmlElement, text: str, *, is_post: bool) -> None:
+    """Raises Unreadable, with what the page is instead. `is_post`: its markup calls `body` a post."""
+    for gate in _SUBJECTS:
+        if _is_gate(gate, signs, body, text, is_post=is_post):
+            raise Unreadable(f"the link leads to a {gate} page")
+    if len(text) > _LONGEST_PROMPT:
+        return
+    if any(_MISSING.fullmatch(title[:200]) for title in signs.titles):
+        raise Unreadable("the link leads to a page that says that it was not found")
+    if _SENDS_ON.search(text):
+        raise SendsOn("the link leads to a page that only sends the browser on")
+
+
+def _is_gate(gate: Gate, signs: Signs, body: HtmlElement, text: str, *, is_post: bool) -> bool:
+    if len(text) > _LONGEST_IF_TITLED:
+        return False
+    asks_in_body = body in signs.asking[gate]
+    if any(gate_titled(title) == gate for title in signs.titles) and (asks_in_body or not is_post):
+        return True
+    if len(text) > _LONGEST_IF_ASKING:
+        return False
+    is_prompt = len(text) <= _LONGEST_PROMPT
+    mentions = len(_SUBJECTS[gate].findall(text))
+    # In `text`, a heading runs into the next paragraph's first word.
+    request = _REQUESTS[gate].search(" ".join(" ".join(body.itertext()).split()))
+    asks_beside = bool(signs.asking[gate]) and not is_post
+    if gate == "login":
+        if asks_in_body:
+            return is_prompt or mentions > 0
+        if request:
+            return is_prompt or asks_beside
+        return is_prompt and asks_beside and mentions > 0
+    if request and request.start() < _LONGEST_PROMPT and not is_post:
+        return True
+    # "We baked cookies" mentions them once. A request for consent goes on about them.
+    if asks_in_body:
+        return mentions >= (1 if is_prompt else 2)
+    return asks_beside and not signs.has_only_banners and mentions >= 2
