@@ -10,8 +10,9 @@ from typing import Any
 
 from crawler.cli import context
 
-# These commands are not logged. They write only a cached page, a host's used budget or the first main token.
-_ONLY_READ = ("article", "icon", "discover", "validate", "token")
+# These commands are not logged. They write only a cached page, a host's used budget, the first main token or,
+# on SQLite, the schema.
+_ONLY_READ = ("article", "icon", "discover", "validate", "token", "events")
 
 
 def audited(name: str, callback: Callable[..., Any]) -> Callable[..., Any]:

@@ -41,3 +41,4 @@ def test_slow_sites_hold_up_no_ordinary_request(api, new_origin, stack, ask, job
     # The others wait for a turn, and hold a thread just the same.
     wait_until(lambda: sum(bool(site.requests) for site in sites) == KINDS[job].most_running)
     assert api.get("/v1/feeds").json()["feeds"] == []
+    may_answer.set()  # Or the server would wait for these requests' deadline before it stopped.
