@@ -23,7 +23,7 @@ def read_next_page(services: Services, job: Job) -> None:
     gap = Gap(**job.payload)
     assert job.feed_id is not None and gap.next_url
     with services.db.read() as tx:
-        feed = next(iter(feeds.load(tx, [job.feed_id])), None)
+        feed = feeds.get(tx, job.feed_id)
     result = None
     if feed and feed.schedule.state not in UNCHECKED:
         result = fetch_page(services, feed, gap.next_url)

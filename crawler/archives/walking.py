@@ -48,7 +48,7 @@ def request_walk(store: FeedStore, name: int | str) -> int:
 def read_next_page(services: Services, job: Job) -> None:
     walk = Walk(**job.payload)
     with services.db.read() as tx:
-        feed = next(iter(feeds.load(tx, [int(job.key)])), None)
+        feed = feeds.get(tx, int(job.key))
     if feed is None:
         return
     if feed.health.succeeded_at is None:

@@ -1,0 +1,1 @@
+"""Posting the event log to webhooks. Start at `deliver.py`."""

@@ -42,8 +42,8 @@ def deliver_batch(services: Services, job: Job) -> None:
             return
         queries.note(tx, webhook.id, batch=message.size)
 
-    # Before sending, since the app may take a batch whose answer we never get. But the proof of a rewind is
-    # kept until the app has surely been told.
+    # The cursor is noted before sending, since the app may take a batch whose answer we never get. After a
+    # rewind, the old cursor stays until the app has answered, so that a retry says `rewound` again.
     if not rewound:
         rewinds.note_sent(services, webhook.id, message.last_cursor)
     failure = send(services, webhook, message)
@@ -81,7 +81,7 @@ def _next_message(tx: Transaction, webhook: Any, most: int, *, rewound: bool) ->
         queries.note(tx, webhook.id, **_disabled(webhook, error, time.time()))
         return None
     if not found:
-        # Past what its filter leaves out, or retention would overtake a webhook that is up to date.
+        # Move past the events that its filter leaves out, or retention would overtake its cursor.
         queries.note(tx, webhook.id, **Cursor.parse(scanned)._asdict(), batch=None)
         return None
     if rewound:

@@ -15,7 +15,7 @@ from crawler.store.dialects import Transaction
 from crawler.store.event_filters import EVERY_EVENT, EventFilter
 from crawler.store.shapes import NewWebhook, Webhook
 
-# Each may hold a thread while it delivers: see `crawler.jobs.kinds`.
+# Each webhook may hold a thread while it delivers: see `crawler.jobs.kinds`.
 MOST_WEBHOOKS = 100
 LOOKUP_SECONDS = 5
 

@@ -1,6 +1,7 @@
 """One spelling for each URL, and what may be shown of it."""
 
 import re
+import sys
 from functools import cache, lru_cache
 from hashlib import blake2b
 from ipaddress import IPv6Address
@@ -24,6 +25,8 @@ _WORD = re.compile(r"\S+")
 _MASKED = re.compile(r"^(?:[\w:]*//)?(?:[^/?#@:]*:)?\*\*\*@|[/?=&]…(?:$|&| \(#)")
 _PORTS = {"http": 80, "https": 443}
 _UNESCAPED = "!$%&'()*+,/:;=?@[]~"
+# For `spellings`, when a URL is only looked up: it may have been stored under a higher limit.
+ANY_LENGTH = sys.maxsize
 
 
 def check_length(url: str, max_length: int) -> None:

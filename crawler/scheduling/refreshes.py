@@ -50,6 +50,6 @@ def retry_refused(store: FeedStore, allow_networks: Networks) -> None:
         if installation.get(tx, "allow_networks") == allowed:
             return
         installation.put(tx, "allow_networks", allowed)
-        ids = feeds.failing_ids(tx, Outcome.REFUSED_ADDRESS)
+        ids = feeds.failing_ids(tx, Outcome.REFUSED_ADDRESS.value)
     for start in range(0, len(ids), CHUNK):
         refresh(store, ids[start : start + CHUNK], bulk=True)

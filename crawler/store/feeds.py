@@ -21,7 +21,7 @@ from crawler.store.entry_fields import encode_records
 from crawler.store.feed_rows import FEEDS, SCHEDULES, SELECT_FEEDS, FeedTable, Values, feed_from, read_column
 from crawler.store.tables import feed_urls, feeds, schedules
 
-# Feeds a transaction: enough to share its cost, few enough not to hold up the workers.
+# How many feeds one transaction changes: enough to share its cost, few enough not to hold up the workers.
 CHUNK = 2500
 
 # The `demand` counter is the checks a second that the schedule asks for, times this.
@@ -48,6 +48,11 @@ def load(tx: Transaction, ids: Collection[int]) -> list[Feed]:
     return [feed_from(row) for row in tx.execute(SELECT_FEEDS.where(tx.among(schedules.c.id, ids))).all()]
 
 
+def get(tx: Transaction, feed_id: int) -> Feed | None:
+    """None if the feed has been erased, or merged away."""
+    return next(iter(load(tx, [feed_id])), None)
+
+
 def ids_by_url(tx: Transaction, addresses: Iterable[str], *, follow_merge: bool = True) -> dict[str, int]:
     """The live feed that each URL names, now or formerly."""
     keys = {urls.url_key(url): url for url in addresses}
@@ -68,7 +73,7 @@ def find(tx: Transaction, name: int | str, *, follow_merge: bool = True) -> int:
             return int((follow_merge and row.merged_into) or row.id)
         raise NotFound(f"there is no feed {name}")
     try:
-        spellings = urls.spellings(name, len(name) * 4)
+        spellings = urls.spellings(name, urls.ANY_LENGTH)
     except InvalidInput as error:
         raise InvalidInput(f"a feed is named by its id or URL: {error}") from error
     found = ids_by_url(tx, spellings, follow_merge=follow_merge)
@@ -92,9 +97,13 @@ def checked_ids(tx: Transaction, after: int, limit: int) -> list[int]:
     return list(tx.execute(query.order_by(schedules.c.id).limit(limit)).scalars())
 
 
-def failing_ids(tx: Transaction, cause: str) -> list[int]:
-    query = select(schedules.c.id).where(schedules.c.cause == str(cause), schedules.c.state == "failing")
-    return list(tx.execute(query).scalars())
+def failing_ids(tx: Transaction, cause: str, limit: int | None = None, *, after: int = 0) -> list[int]:
+    # Adding 0 hides the primary key from the planner, which might read every feed in its order.
+    feed_id = schedules.c.id + 0
+    failing = select(feed_id).where(
+        schedules.c.cause == cause, schedules.c.state == "failing", feed_id > after
+    )
+    return list(tx.execute(failing.order_by(feed_id).limit(limit)).scalars())
 
 
 def add_urls(tx: Transaction, ids: dict[str, int], *, restricted: bool = False) -> None:

@@ -173,12 +173,3 @@ def _sample_of_feeds(tx: Transaction, total: int) -> set[int]:
     # URLs are indexed by their hashes, so the first few are as good as a random draw.
     drawn = select(feed_urls.c.feed_id).order_by(feed_urls.c.key).limit(SAMPLE)
     return set(tx.execute(drawn if total > SAMPLE else select(schedules.c.id)).scalars())
-
-
-def failing_ids(tx: Transaction, cause: str, limit: int, *, after: int) -> list[int]:
-    # Adding 0 hides the primary key from the planner, which might read every feed in its order.
-    feed_id = schedules.c.id + 0
-    failing = select(feed_id).where(
-        schedules.c.cause == cause, schedules.c.state == "failing", feed_id > after
-    )
-    return list(tx.execute(failing.order_by(feed_id).limit(limit)).scalars())

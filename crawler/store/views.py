@@ -13,7 +13,7 @@ from crawler.policy import privacy, urls
 from crawler.policy.headers import OriginHeaders
 from crawler.policy.identity.keys import match_key
 from crawler.policy.push import is_pushed
-from crawler.store import former_entries, shapes, timelines
+from crawler.store import folders, former_entries, shapes, timelines
 from crawler.store.dialects import Transaction
 from crawler.store.entry_fields import read_details
 from crawler.store.feeds import storable_id
@@ -83,7 +83,7 @@ def subscription_page(tx: Transaction, reader: str, *, after: int, limit: int) -
         {
             "feed": found[row.feed_id],
             "title": row.title,
-            "folder": json.loads(row.folder or "[]"),
+            "folder": list(folders.from_column(row.folder)),
             "boost": row.boost,
             "interval_seconds": row.interval_seconds,
             "full_text": row.full_text,
@@ -96,7 +96,7 @@ def subscription_page(tx: Transaction, reader: str, *, after: int, limit: int) -
 
 
 def subscription(tx: Transaction, reader: str, feed_id: int) -> shapes.Subscription:
-    """One that exists."""
+    """The subscription must exist."""
     return subscription_page(tx, reader, after=feed_id - 1, limit=1)[0]
 
 

@@ -1,6 +1,7 @@
 """Which feed a subscriber's URL names. One is made if there is none that they may join."""
 
 from crawler.model import CheckReason, Feed, Listed, Raced
+from crawler.policy import urls
 from crawler.policy.check_requests import request_check
 from crawler.policy.moves import order_merge
 from crawler.politeness import optouts
@@ -14,8 +15,6 @@ def lock_feeds(editor: Editor, reader: str, wanted: list[tuple[Listed, list[str]
     plain = _find_or_create(editor, reader, [spellings for item, spellings in wanted if not item.headers])
     with_headers = [(spellings[0], item.headers) for item, spellings in wanted if item.headers]
     others = headers.find_or_create(editor, with_headers) if with_headers else []
-    if others is None:
-        raise Raced
     plain_ids, other_ids = iter(plain), iter(others)
     return [next(other_ids if item.headers else plain_ids) for item, _ in wanted]
 
@@ -49,14 +48,11 @@ def _find_or_create(editor: Editor, reader: str, wanted: list[list[str]]) -> lis
             order_merge(feed, successor)
     ids = [next(known[url] for url in spellings if url in known) for spellings in wanted]
     for (url, *others), feed_id in zip(wanted, ids, strict=True):
-        # The feed's scheme was a guess that has not worked yet, and this subscriber states it.
+        # `example.com/feed` was guessed to be https, and has not worked yet. This subscriber says http.
         feed = editor[feed_id]
-        if (
-            not others
-            and not feed.health.succeeded_at
-            and url != feed.url
-            and url.partition(":")[2] == feed.url.partition(":")[2]
-        ):
+        states_scheme = not others
+        differs_in_scheme = url != feed.url and url in urls.with_either_scheme(feed.url)
+        if states_scheme and differs_in_scheme and not feed.health.succeeded_at:
             editor.relocate(feed, url)
             request_check(feed, CheckReason.SUBSCRIPTION, editor.now)
     return ids

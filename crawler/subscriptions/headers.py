@@ -1,13 +1,14 @@
 """Feeds with headers of their own. The URL and the headers together name such a feed.
 
-Its bare URL names it too while no other feed wants that, for looking it up. That admits no reader.
+Its bare URL finds it too, as in `feedwright feed URL`, until another feed needs that URL. But subscribing to
+the bare URL never gives this feed.
 """
 
 from collections.abc import Sequence
 
 from sqlalchemy import func, select
 
-from crawler.model import CheckReason, Feed, InvalidInput
+from crawler.model import CheckReason, Feed, InvalidInput, Raced
 from crawler.policy import privacy
 from crawler.policy.check_requests import request_check
 from crawler.policy.headers import Headers, OriginHeaders, feed_name
@@ -19,14 +20,15 @@ from crawler.store.dialects import Transaction
 from crawler.store.feeds import Editor
 
 
-def find_or_create(editor: Editor, wanted: Sequence[tuple[str, Headers]]) -> list[int] | None:
-    """A locked feed for each URL with its headers, or None if another transaction got there first."""
-    tx, named = editor.tx, {feed_name(*each): each for each in wanted}
+def find_or_create(editor: Editor, wanted: Sequence[tuple[str, Headers]]) -> list[int]:
+    """A locked feed for each URL with its headers. Raises `Raced` if another transaction got there first."""
+    tx = editor.tx
+    named = {feed_name(*each): each for each in wanted}
     known = feeds.ids_by_url(tx, named)
     editor.lock(set(known.values()))
     # Whoever held a feed's lock before us may have replaced its headers.
     if feeds.ids_by_url(tx, named) != known:
-        return None
+        raise Raced
     unknown = [name for name in named if name not in known]
     new = dict(zip(unknown, tx.next_ids(tables.feeds, len(unknown)), strict=True))
     for name, feed_id in new.items():
@@ -34,7 +36,7 @@ def find_or_create(editor: Editor, wanted: Sequence[tuple[str, Headers]]) -> lis
         _give(editor.create(feed_id, url), headers)
     feeds.add_urls(tx, new)
     if feeds.taken_urls(tx, new):
-        return None
+        raise Raced
     feeds.add_urls(tx, {editor[feed_id].url: feed_id for feed_id in new.values()}, restricted=True)
     optouts.apply(tx, [editor[feed_id] for feed_id in new.values()])
     known |= new

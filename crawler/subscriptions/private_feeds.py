@@ -22,9 +22,9 @@ def has_credentials(feed: Feed) -> bool:
 
 
 def private_unasked(editor: Editor, ids: Collection[int]) -> set[int]:
-    """Of locked feeds that are about to get a subscription, those on which it cannot but be private.
+    """The feeds, of these locked ones, on which a new subscription is private whatever it asks for.
 
-    They have credentials, or were made private by readers who have all left.
+    Such a feed has credentials, or was made private by readers who have all left.
     """
     private = [editor[feed_id] for feed_id in ids if editor[feed_id].private]
     with_credentials = {feed.id for feed in private if has_credentials(feed)}

@@ -114,7 +114,8 @@ def _subscribe(
     private: bool | None,
     revive: bool,
 ) -> list[Subscribed]:
-    tx, results = editor.tx, [Subscribed(item.url, "skipped") for item in chunk]
+    tx = editor.tx
+    results = [Subscribed(item.url, "skipped") for item in chunk]
     usable = []
     for item, result in zip(chunk, results, strict=True):
         try:
@@ -152,7 +153,8 @@ def _subscribe(
         queries.add_subscriptions(tx, reader, added, editor.now, **flags)
         queries.change_subscriptions(tx, reader, present, flags)
     private_feeds.ask_for_privacy(editor, reader, secret)
-    # A feed that is private already gets a presumption even so, since ending one is what can make it public.
+    # With `private=False`, a feed that is private already is still presumed here, and overruled below. Only
+    # the end of a private subscription can make a feed public again.
     unasked = [feed for feed in editor.lock(added.keys() - secret) if private is None or feed.private]
     private_feeds.presume(editor, unasked, reader)
     if private is False:
@@ -173,7 +175,7 @@ def lock_subscribed_feed(editor: Editor, reader: str, name: int | str) -> Feed:
         if str(name).isdigit():
             raise
         # The URL names one feed at most, but the reader may have another there, with headers.
-        own = queries.own_feed_at(tx, reader, urls.spellings(str(name), len(str(name)) * 4))
+        own = queries.own_feed_at(tx, reader, urls.spellings(str(name), urls.ANY_LENGTH))
         if own is None:
             raise
         return editor.lock_named(own)

@@ -89,7 +89,7 @@ def feeds_page(
         if reader and not _is_reader(tx, reader):
             found, reader = Found([], "No reader has this id."), ""
         elif cause:
-            found = page_of(tx, progress.failing_ids(tx, cause, MOST_FOUND + 1, after=start), cause=cause)
+            found = page_of(tx, feeds.failing_ids(tx, cause, MOST_FOUND + 1, after=start), cause=cause)
         else:
             listed = views.feed_page(
                 tx, after=start, limit=MOST_FOUND + 1, state=state or None, reader=reader or None

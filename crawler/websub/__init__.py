@@ -1,0 +1,1 @@
+"""Subscribing at WebSub hubs, and taking their pushes. Start at `subscription.py`."""

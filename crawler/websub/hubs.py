@@ -27,7 +27,7 @@ def ask_hub(services: Services, job: Job) -> None:
     review(services, [callback.feed_id])
     reply = _send(services, callback)
     # The subscription plans its own next request, since only a verification shows that this one worked.
-    # This job makes way first, in case that request is due already.
+    # That request may be due already, and has this job's key. So this job is removed before the review.
     with services.db.write() as tx:
         jobs.finish(tx, job)
     review(services, [callback.feed_id])
@@ -38,7 +38,7 @@ def ask_hub(services: Services, job: Job) -> None:
 
 def _send(services: Services, callback: Callback) -> Reply | None:
     """None if the request is no longer needed."""
-    # This is saved first, because some hubs verify before they answer.
+    # The request is noted before it is sent, because some hubs verify before they answer.
     requesting = subscription.Requesting(fresh_secret=secrets.token_hex())
     change = records.apply(services.redis, callback, requesting, lambda each: each.is_due(time.time()))
     if change is None:

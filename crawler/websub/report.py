@@ -30,14 +30,16 @@ def describe_feed(services: Services, feed: shapes.Feed) -> JSON:
     from redis import RedisError
 
     with services.db.read() as tx:
-        found = feeds.load(tx, [feed["id"]])
-    if reason := why_not(found[0]) if found else "the feed was merged into another":
+        found = feeds.get(tx, feed["id"])
+    if found is None:
+        return {"summary": "not subscribed: the feed was merged into another"}
+    if reason := why_not(found):
         return {"summary": f"not subscribed: {reason}"}
     try:
         record = records.load(services.redis, feed["id"])
     except RedisError:
         return {"summary": UNREACHABLE}
-    return {"summary": _record_in_words(record, time.time(), missed=found[0].push.push_missed)}
+    return {"summary": _record_in_words(record, time.time(), missed=found.push.push_missed)}
 
 
 def describe(services: Services) -> JSON:

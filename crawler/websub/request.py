@@ -40,7 +40,7 @@ class HubRequest:
     subscription: Subscription
 
     def send(self, *, had_tls: bool) -> Reply:
-        """`had_tls` says that the running lease was asked for in confidence. This one then is, too."""
+        """With `had_tls`, the running lease was asked for over TLS, so this one never falls back to HTTP."""
         hub = urls.normalise(self.subscription.hub)
         try:
             is_confidential = self._is_confidential(hub)

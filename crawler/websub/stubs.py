@@ -18,7 +18,7 @@ from crawler.websub import queries
 from crawler.websub.queries import Shape
 
 RECENT = 5
-# The least text that is believed of a new entry, against the feed's recent ones.
+# A pushed entry is a stub if its text is shorter than this share of the feed's shortest recent one.
 SHARE_OF_OTHERS = 0.2
 
 
@@ -35,7 +35,7 @@ def keep_new(tx: Transaction, documents: Sequence[Document], now: float) -> set[
             elif not _is_stored_as_it_is(document, match, now):
                 to_poll.add(feed_id)
         if feed_id in to_poll:
-            document.shared_keys.clear()  # The whole document will show which are.
+            document.shared_keys.clear()  # The poll will show which keys are really shared.
         document.matches = kept
     return to_poll
 
@@ -47,7 +47,7 @@ def _is_surely_new(document: Document, match: Match) -> bool:
 
 
 def _is_stored_as_it_is(document: Document, match: Match, now: float) -> bool:
-    # Evidence is not enough: the entry that it resembles may still be listed beside it.
+    # A likeness is not enough: the whole feed may list the stored entry beside this item, as another post.
     if match.stored is None or match.decision.reason not in (Reason.KEY, Reason.SAME_BYTES):
         return False
     return match.stored.row.parser == PARSER_VERSION and not find_edit(document, match, match.stored, now)

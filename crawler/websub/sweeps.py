@@ -29,7 +29,7 @@ def ask_for_daily_reviews(store: FeedStore) -> int:
 def _sweep(store: FeedStore, name: str, mark: str, change: Callable[[PushState, float], None]) -> int:
     """Change every feed once for each new `mark`. Returns how many were changed now.
 
-    The installation's value `name` holds the mark and the last feed done, which is empty once all are.
+    The installation's value `name` holds the progress: `MARK 1234` after feed 1234, and `MARK ` at the end.
     """
     changed = 0
     stop_at = time.time() + SECONDS
