@@ -17,7 +17,7 @@ _BUDGET_SHARE = 0.97
 
 
 def limits_for(feed: Feed, policy: Policy, interval: float, usual_wait: float, now: float) -> Limits | None:
-    """How far checks may be moved, or None if a promise decides when they are made.
+    """How far checks may be moved. None if they may not be, as during a back-off or while a hub pushes.
 
     `interval` is the one that `service` gives the feed, and `usual_wait` its mean once it has been spread.
     """

@@ -35,7 +35,8 @@ _WORD = re.compile(r"[a-z0-9]+", re.IGNORECASE)
 def noticed(old: Values, new: Values, *, rewritten: bool, now: float) -> set[str]:
     """The fields in which a reader would notice a change, between two readings by one parser.
 
-    Unless the publisher has `rewritten` them, a link or text differs only by the address it was read from.
+    `rewritten` says that the link, title, text or files changed as the publisher wrote them. If not, they
+    are left out: a relative link reads differently after the feed has moved, and that is no edit.
     """
     names = new.keys() - _RESTAMPED - (frozenset() if rewritten else _WRITTEN)
     changed = {name for name in names if _differs(name, old, new)}

@@ -7,6 +7,7 @@ from statistics import median
 
 from crawler.model import DAY, HOUR, MINUTE, WEEK
 from crawler.policy.habits import time_in_week
+from crawler.policy.words import listed
 
 DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _WEEKDAYS, _WEEKEND = {0, 1, 2, 3, 4}, {5, 6}
@@ -36,14 +37,14 @@ def _days(times: Sequence[int]) -> str | None:
     if days == _WEEKEND:
         return "at weekends"
     if len(days) <= 4:
-        return "on " + _listed([DAY_NAMES[day] + "s" for day in sorted(days)])
+        return "on " + listed([DAY_NAMES[day] + "s" for day in sorted(days)])
     return None
 
 
 def _hours(times: Sequence[int]) -> str | None:
     of_day = sorted(at % DAY for at in times)
     if peaks := _peaks(of_day):
-        return f"at about {_listed([_clock(peak) for peak in peaks])} UTC"
+        return f"at about {listed([_clock(peak) for peak in peaks])} UTC"
     start, end = _shortest_stretch(of_day)
     if end - start > _LONGEST_STRETCH:
         return None
@@ -93,7 +94,3 @@ def _two_days(of_day: list[int]) -> list[int]:
 def _clock(seconds: float) -> str:
     hours, minutes = divmod(round(seconds / MINUTE / 15) * 15, 60)
     return f"{hours % 24:02}:{minutes:02}"
-
-
-def _listed(words: list[str]) -> str:
-    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"

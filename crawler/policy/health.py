@@ -48,7 +48,7 @@ def count_429(health: Health, retry_after: float | None, policy: Policy, now: fl
     health.lost_leases = 0
     if retry_after is not None:
         health.not_before = now + min(retry_after, policy.longest_retry_after)
-    # Waiting for as long again as the run has lasted doubles the wait each time.
+    # The wait is as long as the 429s have lasted so far, so it doubles each time.
     return max(now - since, MINUTE, policy.fastest)
 
 
@@ -62,7 +62,7 @@ def retract_failure(health: Health) -> EventType | None:
 
 
 def forget_retry_after(health: Health) -> None:
-    """For a feed that has left the server which sent it."""
+    """For a feed that has moved away from the server that sent the Retry-After."""
     health.not_before = None
     health.throttled_since = None
 

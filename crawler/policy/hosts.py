@@ -56,20 +56,22 @@ def spacing_of(host: Host, default_rate: float, now: float) -> float:
 
 def feeds_a_turn(host: Host, default_rate: float, now: float) -> int:
     if host.throttled_by is not None:
-        return 1  # One probe goes first.
+        return 1  # After a pause, one feed finds out whether the host takes requests again.
     return min(ceil(rate_of(host, default_rate, now) / MINUTE * TURN_SECONDS), MOST_FEEDS_A_TURN)
 
 
 def slow_down(host: Host, now: float) -> None:
     """Halve the rate of a host that has answered 429. Call it before `pause`."""
-    # If it is paused already, it has said when to come back, or this request was in flight with another.
+    # Requests that were in flight together may all get a 429. Only the first, before the pause, halves it.
     if host.paused_until <= now:
         slowed_until = max(host.slowed_until or 0, now) + RECOVERY_DOUBLES_IN
         host.slowed_until = min(slowed_until, now + MOST_HALVINGS * RECOVERY_DOUBLES_IN)
 
 
 def pause(host: Host, feed_id: int | None, wait: float, now: float) -> None:
-    """A feed was told to slow down. One may have a limit of its own; two speak for the host."""
+    """A feed was told to wait. The first such feed pauses its host for only a minute, since the limit may be
+    that feed's own. Once a second feed is told too, the host pauses for the whole `wait`.
+    """
     if host.throttled_by in (None, feed_id):
         host.throttled_by, wait = feed_id, MINUTE
     host.paused_until = max(host.paused_until, now + min(max(wait, MINUTE), HOUR))

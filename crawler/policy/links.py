@@ -45,7 +45,7 @@ def comparable(link: str | None) -> str:
 
 
 def _without_visit(link: str) -> str:
-    """A link that is also without sessions and signatures."""
+    """Like `comparable`, but also without sessions and signatures."""
     return _without_parameters(_SESSION_IN_PATH.sub("", comparable(link)), _PER_VISIT)
 
 

@@ -81,7 +81,7 @@ def page_of(link: str | None) -> Page | None:
 
 
 def pasted(text: str) -> Page | None:
-    """The same for a link as a person gives it, perhaps in brackets or with no scheme."""
+    """`page_of` for a link as a person gives it, perhaps in brackets or with no scheme."""
     text = text.strip().strip("<>\"'")
     return page_of(text if re.match(r"https?://", text, re.IGNORECASE) else "https://" + text.lstrip("/"))
 

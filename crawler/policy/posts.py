@@ -3,6 +3,7 @@
 import struct
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from math import ceil
 
 from crawler.model import DAY, HOUR, MINUTE, Feed, PostHistory
 from crawler.policy.hashing import fraction
@@ -26,7 +27,7 @@ def plausible(published_at: float | None, now: float) -> float | None:
 
 def most_counted(policy: Policy) -> int:
     """Past this many posts in the window, more would not change the interval."""
-    return max(policy.busy_posts, -(-policy.busy_period // max(policy.busy_fastest, 1)))
+    return max(policy.busy_posts, ceil(policy.busy_period / max(policy.busy_fastest, 1)))
 
 
 def count_recent(feed: Feed, policy: Policy, now: float) -> int:

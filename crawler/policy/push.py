@@ -9,7 +9,7 @@ def is_pushed(push: PushState, now: float) -> bool:
 
 
 def ask_for_review(push: PushState, now: float) -> None:
-    """Have the subscriber look at the feed again, if it names a hub."""
+    """Have the WebSub subscriber look at the feed again, if it names a hub."""
     if push.hub_url:
         push.hub_due_at = now
 

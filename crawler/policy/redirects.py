@@ -22,7 +22,7 @@ def remember_hosts(feed: Feed, visited: Sequence[str], *, is_whole_way: bool) ->
     before = feed.redirects.redirect_hosts
     if not visited and not before:
         return False
-    if feed.url in visited:  # It has moved there, so the way up to there is past.
+    if feed.url in visited:  # The feed has just moved to this URL, so the earlier hosts no longer count.
         visited = visited[visited.index(feed.url) :]
     names = {urls.hostname(url) for url in (feed.url, *visited)}
     if not is_whole_way:

@@ -62,9 +62,9 @@ class Policy:
 def is_sensible(name: str, value: Any) -> bool:
     """Would the scheduler work with this value in this field?"""
     if name == "tiers":
-        return bool(value) and all(is_sensible("", seconds) for _, seconds in value)
+        return bool(value) and all(_is_in_range(seconds, least=1) for _, seconds in value)
     if name == "backoff_steps":
-        return all(is_sensible("", seconds) for seconds in value)
+        return all(_is_in_range(seconds, least=1) for seconds in value)
     if name == "spread":
         return bool(0 <= value < 1)
     if name.endswith("_factor"):
@@ -76,7 +76,11 @@ def is_sensible(name: str, value: Any) -> bool:
         "merge_after",
         "missing_for",
     )
-    return isinstance(value, bool) or (0 if may_be_zero else 1) <= value <= 3650 * DAY
+    return isinstance(value, bool) or _is_in_range(value, least=0 if may_be_zero else 1)
+
+
+def _is_in_range(number: float, *, least: int) -> bool:
+    return least <= number <= 3650 * DAY
 
 
 POLICIES = {

@@ -104,7 +104,8 @@ class _Comparison:
     def _title(self, is_named: bool) -> Iterator[Clue]:
         item, entry = self.item, self.entry
         if not (item.title and entry.title):
-            yield from [Clue(-1.5, "gained or lost its title")] if item.title or entry.title else []
+            if item.title or entry.title:
+                yield Clue(-1.5, "gained or lost its title")
             return
         most = min(4, 1.5 + len(item.title_words) / 3)
         if item.title == entry.title or item.entry.title == entry.entry.title:
@@ -184,9 +185,8 @@ class _Comparison:
             (ours := getattr(item, trait)) and ours == getattr(entry, trait) for trait in traits
         )
         if not has_kept_any and (self.apart is None or self.apart > MINUTE):
-            yield Clue(
-                -3, "nothing unchanged"
-            )  # A newspaper tells one story twice, in nearly the same words.
+            # A newspaper tells one story twice, in nearly the same words.
+            yield Clue(-3, "nothing unchanged")
 
 
 def _graded(alike: float, least: float, even: float, most: float) -> float:

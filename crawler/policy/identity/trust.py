@@ -26,10 +26,11 @@ class Trust:
         self._counts: dict[str, Counter[Hashable]] = {}
         self._totals: dict[str, int] = {}
         self._usual: dict[Hashable, float] = {}
-        # For the guid and the link: the items that have a stored entry's, and those that have more of it.
+        # Under "guid" and "link": the items that share that with a stored entry, and those of them that
+        # also share its title, date or text.
         self._named = defaultdict[str, set[Traits]](set)
         self._steady = defaultdict[str, set[Traits]](set)
-        # The titles of the posts that seem to have gone from one site to new links on another, or the same.
+        # By old site and new site, which may be the same: the titles of the posts that seem to have moved.
         self._movers = defaultdict[tuple[str, str], set[str]](set)
         for item, entry in pairs:
             self._observe(item, entry)
