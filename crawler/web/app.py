@@ -6,7 +6,7 @@ from starlette.middleware.gzip import GZipMiddleware
 
 from crawler.services import Services
 from crawler.tokens.manage import Verifier
-from crawler.web import api, content, hub, operator, operator_pages, public
+from crawler.web import api, hub, monitoring, operator_pages, public
 from crawler.web.api.openapi import DescribedApp
 from crawler.web.errors import answer_errors
 from crawler.web.request_metrics import RequestMetrics
@@ -25,6 +25,6 @@ def create_app(services: Services) -> FastAPI:
     # It leaves event streams alone, and compresses a large body in a thread. Higher levels gain little.
     app.add_middleware(GZipMiddleware, minimum_size=2048, compresslevel=1)
     app.add_middleware(RequestMetrics, db=services.db)
-    for routes in (hub, api, content, public, operator, operator_pages):
+    for routes in (hub, api, public, monitoring, operator_pages):
         app.include_router(routes.router)
     return app

@@ -116,7 +116,8 @@ class _GuardedRoute(APIRoute):
 
     async def _audit(self, holder: Holder, request: Request, response: Response) -> None:
         arguments = {**request.query_params, **request.path_params}
-        # FastAPI has parsed a body that it describes, and the request has kept it. A file is described by us.
+        # FastAPI has parsed any JSON body, and the request has kept it. A file, such as OPML, is not logged:
+        # its route describes it in `openapi_extra`.
         if "requestBody" in self._operation and "requestBody" not in (self.openapi_extra or {}):
             with suppress(ValueError, TypeError):  # It is optional, or not an object.
                 arguments |= await request.json()

@@ -1,14 +1,15 @@
 """One shape for every error: {"error": {"code": …, "message": …}}."""
 
+import re
 from collections.abc import Mapping
 from enum import StrEnum
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse, RedirectResponse, Response
 from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
@@ -19,7 +20,9 @@ from crawler.model import FeedwrightError, InvalidInput, NotFound, Unavailable
 from crawler.policy.privacy import without_paths
 from crawler.policy.words import printable
 from crawler.store.events import CursorExpired, CursorUnknown
-from crawler.web import not_found
+from crawler.web.pages import render
+
+_FOR_PROGRAMS = re.compile(r"/(v\d+|websub|\.well-known)(/|$)")
 
 
 class ErrorCode(StrEnum):
@@ -100,7 +103,7 @@ def answer_errors(app: FastAPI) -> None:
     async def refused(request: Request, error: HTTPException) -> Response:
         if error.status_code == 404 and (location := _without_final_slash(request)):
             return RedirectResponse(location)
-        if error.status_code == 404 and (page := not_found.page_for(request)):
+        if error.status_code == 404 and (page := _not_found_page(request)):
             return page
         status = HTTPStatus(error.status_code)
         message, headers = error.detail, error.headers
@@ -135,6 +138,15 @@ def _reconnect_later() -> Response:
     """An error's status would close an EventSource for good. A stream that just ends is opened again."""
     body = f": the database cannot be reached\nretry: {RETRY_SECONDS * 1000}\n\n"
     return Response(body, media_type="text/event-stream", headers={"Cache-Control": "no-store"})
+
+
+def _not_found_page(request: Request) -> Response | None:
+    """What a person gets at an address that no route has. None for a program, which gets JSON."""
+    accept = request.headers.get("accept", "")
+    wants_json = "json" in accept and "html" not in accept
+    if wants_json or request.method not in ("GET", "HEAD") or _FOR_PROGRAMS.match(request.url.path):
+        return None
+    return render(request, "not_found.html", 404)
 
 
 def _without_final_slash(request: Request) -> str | None:

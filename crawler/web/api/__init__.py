@@ -4,6 +4,7 @@ from fastapi import APIRouter
 
 from crawler.web.api import (
     changes,
+    content,
     docs,
     events,
     feeds,
@@ -13,12 +14,12 @@ from crawler.web.api import (
     subscriptions,
     tokens,
     webhooks,
-    why,
 )
 
 router = APIRouter()
-for routes in (subscriptions, events, feeds, why, readers, webhooks, outputs, tokens, operations, docs):
+for routes in (subscriptions, events, feeds, readers, webhooks, outputs, tokens, operations, docs):
     router.include_router(routes.router)
 router.include_router(changes.subscription_router)
 router.include_router(changes.feed_router)
 router.include_router(outputs.public_router)
+router.include_router(content.router)

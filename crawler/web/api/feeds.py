@@ -1,4 +1,4 @@
-"""Feeds, their checks and their entries."""
+"""Feeds, their checks and their entries, and a post's story."""
 
 import time
 from typing import Annotated
@@ -7,6 +7,7 @@ from fastapi import Query, Response
 from pydantic import Field
 
 from crawler.archives.walking import request_walk
+from crawler.explaining.why import Why, why
 from crawler.model import InvalidInput, Order, State
 from crawler.monitor.waiting import waiting_of
 from crawler.scheduling.refreshes import refresh
@@ -129,6 +130,17 @@ def list_entries(
             require_reader(tx, reader)
         rows, following = views.entry_page(tx, limit=limit, feed_id=feed_id, reader=reader, listing=wanted)
     return answer(entry_page(rows, following) | {"cursor": cursor})
+
+
+@router.get("/why", response_model=Why)
+def explain_post(
+    services: ServicesDep,
+    url: Annotated[str, Query(description="A post's link, or one that it used to have.")],
+    reader: Annotated[str | None, Query(description="Also say whether this reader has it.")] = None,
+) -> Response:
+    """When and how a post was found and announced, or why it may not have been, in sentences."""
+    with services.db.read() as tx:
+        return answer(why(tx, url, reader))
 
 
 def _in_detail(services: Services, name: int | str) -> shapes.FeedInDetail:

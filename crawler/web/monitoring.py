@@ -26,9 +26,8 @@ def readyz(services: ServicesDep) -> dict[str, str]:
     try:
         services.db.require_writable()
     except Unavailable as error:
-        raise Unavailable(
-            "the database does not answer, or takes no writes"
-        ) from error  # Anyone may read this.
+        # The cause names the database, and anyone may read this answer.
+        raise Unavailable("the database does not answer, or takes no writes") from error
     return {"status": "ready"}
 
 
