@@ -107,9 +107,10 @@ def serve() -> None:
         # The API serves while Redis is down, so only a Redis that can never work stops the start.
         with suppress(Unavailable):
             context.require_redis(services)
-    services.jobs = (
-        context.wiring.cluster_jobs(services) if services.settings.redis_url else LocalJobs(services)
-    )
+        services.jobs = context.wiring.cluster_jobs(services)
+    else:
+        services.jobs = LocalJobs(services)
+        services.parse_limiter.start_watchdog(services.settings.parse_timeout)
     _stop_on_signal()  # Uvicorn raises the signal again once it has stopped, and that must not be fatal.
     Server(services).run()
     context.exit_now(services)

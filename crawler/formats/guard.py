@@ -4,7 +4,7 @@ import faulthandler
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from crawler.formats.decoding import is_packed
 
@@ -28,6 +28,16 @@ class ParseLimiter:
         self._started_by_thread: dict[int, float] = {}
         self._spare_time = threading.Lock()
         self._rests_until = 0.0
+        self._watchdog: Watchdog | None = None
+
+    def start_watchdog(self, timeout: float) -> "Watchdog":
+        """From now on, a parse that takes this many seconds ends the process."""
+        self._watchdog = Watchdog(self, timeout)
+        return self._watchdog
+
+    @property
+    def is_parsing(self) -> bool:
+        return bool(self._started_by_thread)
 
     def reserve(self, size: int) -> int:
         """Wait until a document of this many bytes fits. Returns what to pass to `release`."""
@@ -81,9 +91,16 @@ class ParseLimiter:
         thread = threading.get_ident()
         self._started_by_thread[thread] = time.monotonic()
         try:
+            # Told now, because the parser may hold the interpreter's lock from its first step.
+            self._tell_watchdog()
             yield
         finally:
             del self._started_by_thread[thread]
+            self._tell_watchdog()
+
+    def _tell_watchdog(self) -> None:
+        if self._watchdog:
+            self._watchdog.follow_parses()
 
     def longest_parse_seconds(self) -> float:
         # A copy, because other threads start and finish meanwhile.
@@ -95,7 +112,7 @@ class ParseLimiter:
 
 
 class Watchdog:
-    """Ends the process if a parse outlasts the timeout, or if it is not reset for that long.
+    """Ends the process if a parse outlasts the timeout, or if one `reset` is not followed by another in time.
 
     A thread cannot be killed, so the whole process has to go. Its leases then expire, and a feed that has
     lost several is checked in a subprocess. The timer is faulthandler's, which fires even while a parser
@@ -105,10 +122,30 @@ class Watchdog:
     def __init__(self, parse_limiter: ParseLimiter, timeout: float) -> None:
         self.timeout = timeout
         self._parse_limiter = parse_limiter
+        self._expects_reset = False
+        self._lock = threading.Lock()
 
     def reset(self) -> None:
+        with self._lock:
+            self._expects_reset = True
+            self._set_timer()
+
+    def rest(self) -> None:
+        """Expect no further `reset`, and watch only the parses."""
+        self._expects_reset = False
+        self.follow_parses()
+
+    def follow_parses(self) -> None:
+        """Each `reset` looks at the parses itself, so a busy worker's checks cost no timer."""
+        with self._lock:
+            if self._expects_reset:
+                return
+            if not self._parse_limiter.is_parsing:
+                faulthandler.cancel_dump_traceback_later()
+                return
+            with suppress(RuntimeError):  # The timer is a thread, which the system may refuse.
+                self._set_timer()
+
+    def _set_timer(self) -> None:
         seconds_left = self.timeout - self._parse_limiter.longest_parse_seconds()
         faulthandler.dump_traceback_later(max(seconds_left, 0.01), exit=True)
-
-    def cancel(self) -> None:
-        faulthandler.cancel_dump_traceback_later()

@@ -11,7 +11,6 @@ import time
 
 from crawler import threads
 from crawler.checking.check import Fetch
-from crawler.formats.guard import Watchdog
 from crawler.log import log
 from crawler.model import Feed
 from crawler.policy.words import duration
@@ -60,7 +59,7 @@ class Checker:
         runner = CheckRunner(services, self._parse_limiter, self.troubles, browser)
         self._visitor = Visitor(self._threads, services.budgets, self._backlog, runner, self._recorder)
         renewer = LeaseRenewer(services.db, self._batches, settings.lease_seconds)
-        watchdog = Watchdog(self._parse_limiter, settings.parse_timeout) if exit_when_stuck else None
+        watchdog = self._parse_limiter.start_watchdog(settings.parse_timeout) if exit_when_stuck else None
 
         self._recorder.start()
         threads.start("leases", lambda: renewer.run(self._recorder.is_alive, watchdog), essential=True)

@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 from crawler.checking.attempt import Attempt
 from crawler.checking.check import check
 from crawler.fetch.errors import FetchError
-from crawler.formats.guard import ParseLimiter, Watchdog
+from crawler.formats.guard import ParseLimiter
 from crawler.log import configure_logging
 from crawler.model import Answer, Feed, Outcome
 from crawler.policy.rate_limits import Allowance
@@ -76,6 +76,6 @@ def _child(settings: Settings, feed: Feed, egress: str, visit: Visit, parent: Co
     budget = services.budgets.hold(visit)
     parse_limiter = ParseLimiter()
     # In case the parent dies first, and cannot kill this process.
-    Watchdog(parse_limiter, settings.fetch_timeout + settings.parse_timeout).reset()
+    parse_limiter.start_watchdog(settings.fetch_timeout + settings.parse_timeout).reset()
     attempt = check(services.db, settings, feed, services.clients[egress].fetch, parse_limiter)
     parent.send((attempt, budget.allowance))

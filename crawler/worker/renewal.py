@@ -39,7 +39,7 @@ class LeaseRenewer:
                 self.renew_if_due()
             else:
                 if watchdog:
-                    watchdog.cancel()
+                    watchdog.rest()
                 self._batches.busy.wait(5)
 
     def renew_if_due(self) -> None:

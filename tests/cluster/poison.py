@@ -4,6 +4,7 @@ import os
 import signal
 
 from crawler.checking import check
+from crawler.content import discovery
 
 
 def poisoned(body, *arguments, cut_document=check.cut_document, **options):
@@ -14,4 +15,10 @@ def poisoned(body, *arguments, cut_document=check.cut_document, **options):
     return cut_document(body, *arguments, **options)
 
 
+def poisoned_page(services, url, response, body):
+    while b"HANG" in body:
+        pass
+
+
 check.cut_document = poisoned
+discovery._as_feed = poisoned_page

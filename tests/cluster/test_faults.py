@@ -4,6 +4,7 @@ import signal
 import time
 from pathlib import Path
 
+import httpx
 import pytest
 from redis import Redis as RedisClient
 
@@ -177,3 +178,21 @@ def test_a_feed_that_kills_or_hangs_its_worker_is_isolated_and_backs_off(
         ["Post 1"],
         0,
     )
+
+
+@pytest.mark.parametrize("command", ["serve", "run"])
+def test_a_job_whose_parse_hangs_ends_a_process_that_is_checking_no_feed(
+    processes, origin, monkeypatch, command
+):
+    monkeypatch.setenv("PYTHONSTARTUP_FOR_TESTS", str(Path(__file__).with_name("poison.py")))
+    origin.serve("/page", "<p>HANG</p>")
+    [process] = processes.ready(processes.start(command, parse_timeout=0.5))
+    with pytest.raises(httpx.RemoteProtocolError):
+        httpx.get(
+            f"{processes.url}/v1/discover",
+            params={"url": origin.url("/page")},
+            headers={"Authorization": "Bearer test-token"},
+            timeout=20,
+        )
+    assert process.wait(20) == 1
+    assert "poisoned_page" in process.log.read_text()
