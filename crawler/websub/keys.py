@@ -8,6 +8,8 @@ EPOCH = PREFIX + "epoch"
 MIGRATED = PREFIX + "migrated"
 # A hash: how many subscriptions are verified and unverified, and how many pushes came to each end.
 COUNTS = PREFIX + "counts"
+# A set of the feeds whose hubs verified or denied while the database was down.
+UNREVIEWED = PREFIX + "unreviewed"
 
 # A list of pushes that wait for a worker.
 INBOX = PREFIX + "inbox:queued"

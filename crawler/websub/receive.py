@@ -19,7 +19,7 @@ from crawler.websub.callbacks import Callback
 from crawler.websub.choice import Record, usable_hubs, why_not
 from crawler.websub.inbox import PushOutcome
 from crawler.websub.request import hubs_own_words
-from crawler.websub.review import review
+from crawler.websub.review import review, review_or_remember
 from crawler.websub.subscription import LEASE, Denied, Verified
 
 if TYPE_CHECKING:
@@ -69,9 +69,9 @@ def _confirm(redis: "Redis", callback: Callback, query: Mapping[str, str]) -> st
 
 
 def follow_up(services: Services, feed_id: int) -> None:
-    """Let the schedule follow a verification at once. Failing that, the feed's next review does."""
+    """Let the schedule follow a verification at once. Failing that, the next round of reviews does."""
     with suppress(RedisError, Unavailable):
-        review(services, [feed_id])
+        review_or_remember(services, [feed_id])
 
 
 def accept(services: Services, callback: Callback, body: bytes | None, headers: Mapping[str, str]) -> bool:

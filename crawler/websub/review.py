@@ -3,11 +3,11 @@
 import secrets
 import time
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from redis import RedisError
 
-from crawler.model import MINUTE, Feed
+from crawler.model import MINUTE, Feed, Unavailable
 from crawler.model.jobs import FIRST, Job
 from crawler.policy import push, urls
 from crawler.services import Services, needing_redis
@@ -41,6 +41,8 @@ def review_hubs(services: Services) -> dict[str, int]:
             services.feeds, f"{_epoch(services.redis)}@{services.settings.public_url}"
         )
         sweeps.ask_for_daily_reviews(services.feeds)
+        remembered: Any = services.redis.spop(keys.UNREVIEWED, BATCH)
+        review_or_remember(services, [int(feed_id) for feed_id in remembered])
         with inbox.lost_pushes(services.redis) as feed_ids:
             polls.request(services.feeds, feed_ids)
         return {"reset": reset, "polls": len(feed_ids), "reviewed": _review_changed(services)}
@@ -76,6 +78,15 @@ def review(services: Services, feed_ids: Collection[int]) -> None:
         _plan_next_steps(editor.tx, revised, now)
         for feed in feeds.values():
             _save_lease(editor, feed, in_use(revised[feed.id]))
+
+
+def review_or_remember(services: Services, feed_ids: Collection[int]) -> None:
+    """For feeds whose records have changed. If the database is down, Redis keeps them for `review_hubs`."""
+    try:
+        review(services, feed_ids)
+    except Unavailable:
+        services.redis.sadd(keys.UNREVIEWED, *feed_ids)
+        raise
 
 
 def _plan_next_steps(tx: Transaction, revised: dict[int, Record], now: float) -> None:

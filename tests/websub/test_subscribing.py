@@ -6,7 +6,7 @@ import time
 import pytest
 
 from crawler.maintenance.erasing import erase_feed
-from crawler.model import DAY, HOUR, MINUTE
+from crawler.model import DAY, HOUR, MINUTE, Unavailable
 from crawler.politeness.choices import record_choice
 from crawler.subscriptions.subscribing import unsubscribe
 from crawler.websub import records, review, sweeps
@@ -133,6 +133,23 @@ def test_a_denial_ends_the_subscription_for_a_day(site, clock):
     clock(2 * MINUTE)
     site.review()
     assert site.is_stretched
+
+
+def test_a_denial_that_comes_while_the_database_is_down_is_followed_in_the_next_round(site, monkeypatch):
+    site.subscribe()
+    wait_until(lambda: site.is_stretched)
+    refused = []
+
+    def refuse(tx):
+        refused.append(tx)
+        raise Unavailable("the database is down")
+
+    with monkeypatch.context() as outage:
+        outage.setattr(site.services.db, "before_commit", refuse)
+        assert site.hub.verify(mode="denied", challenge=None).status_code == 200
+        wait_until(lambda: refused)
+    assert site.is_stretched
+    wait_until(lambda: site.review() and not site.is_stretched)
 
 
 def test_a_changed_hub_is_followed_and_the_old_one_left(site, new_origin):
