@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 from feedwright_client import types as api
 from feedwright_client.transport import OMITTED, File, Listing, Omitted, Transport, segment
@@ -747,12 +747,12 @@ class Routes(Transport):
         """
         self._json("DELETE", f"/v1/tokens/{segment(name)}", {})
 
-    def get_status(self) -> dict[str, Any]:
+    def get_status(self) -> api.Status:
         """GET /v1/status
 
         What `feedwright status --json` prints. `health.verdict` sums it up.
         """
-        return cast(dict[str, Any], self._json("GET", "/v1/status", {}))
+        return cast(api.Status, self._json("GET", "/v1/status", {}))
 
     def pause(
         self,

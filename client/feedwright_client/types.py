@@ -71,6 +71,12 @@ class Backfill(TypedDict):
     reason: str | None
 
 
+class BeatStatus(TypedDict):
+    beat: str
+    # Why its work does not complete: a cause, and that in words.
+    trouble: list[str] | None
+
+
 class Budget(TypedDict):
     """Requests a minute, and at a time, for a registrable `domain` or for each address of a `server`."""
 
@@ -80,6 +86,15 @@ class Budget(TypedDict):
     concurrency: int
     usual_rate: NotRequired[float]
     slowed_until: NotRequired[str | None]
+
+
+class BusyHost(TypedDict):
+    host: str
+    feeds: int
+    demand_per_minute: float
+    budget_per_minute: float
+    # Whether the figures are from a sample.
+    estimated: bool
 
 
 class Candidate(TypedDict):
@@ -121,6 +136,20 @@ class Delivery(TypedDict):
     bytes: int
     push: bool
     median_delay_seconds: int | None
+
+
+class EgressStatus(TypedDict):
+    name: str
+    health: Literal["ok", "blocked", "stalled", "resting", "no workers", "paused", "retired", "unknown"]
+    lag_seconds: float
+    workers: int
+    resting: int
+    browsers: int
+    in_flight: int
+    # In the last 15 minutes, as are the next two.
+    attempts: int
+    succeeded: int
+    block_rate: float
 
 
 class Enclosure(TypedDict):
@@ -335,6 +364,24 @@ class Funding(TypedDict):
     text: NotRequired[str | None]
 
 
+class Health(TypedDict):
+    verdict: Literal["keeping up", "behind", "stalled", "paused"]
+    # The worst first.
+    problems: list[HealthProblem]
+
+
+class HealthProblem(TypedDict):
+    effect: Literal["stalled", "behind", "warning", "idle"]
+    # One word, as in the alerts.
+    cause: str
+    # What `doctor` lists it under.
+    part: str
+    found: str
+    fix: str
+    # Empty unless it is one egress's.
+    egress: str
+
+
 class ImportResult(TypedDict):
     url: str
     result: Literal["added", "present", "skipped"]
@@ -352,6 +399,17 @@ class Imported(TypedDict):
     cursor: str
     # The OPML file's attributes that had no effect, and how many feeds have each.
     ignored_attributes: dict[str, int]
+
+
+class JobStatus(TypedDict):
+    # Running, or waiting for a worker or their host.
+    due: int
+    lag_seconds: float
+    # Runs that have ever ended so, as are the next three.
+    done: int
+    failed: int
+    postponed: int
+    crashed: int
 
 
 class ListedOutput(TypedDict):
@@ -524,6 +582,13 @@ class Pause(TypedDict):
     since: str
 
 
+class PausedHost(TypedDict):
+    host: str
+    until: str
+    # The feed whose answer began the pause.
+    feed_id: int
+
+
 class Person(TypedDict):
     name: str
     role: str
@@ -613,6 +678,13 @@ class Show(TypedDict):
     locked: NotRequired[bool]
 
 
+class SlowedHost(TypedDict):
+    host: str
+    budget_per_minute: float
+    usual_per_minute: float
+    until: str
+
+
 class Soundbite(TypedDict):
     start_seconds: float
     duration_seconds: NotRequired[float | None]
@@ -622,6 +694,56 @@ class Soundbite(TypedDict):
 class Source(TypedDict):
     title: str | None
     url: str
+
+
+class Status(TypedDict):
+    """Its parts also have fields for diagnosis that are not described here."""
+
+    health: Health
+    pauses: list[Pause]
+    feeds: int
+    # How many feeds are in each state.
+    states: dict[str, int]
+    # How many feeds fail for each cause.
+    causes: dict[str, int]
+    entries: int
+    # Feeds that are waiting or in flight.
+    due: int
+    # Whether more are due than were counted.
+    due_capped: bool
+    # The longest that a due feed has waited for a worker.
+    lag_seconds: float
+    # The longest that one has waited for a budget.
+    budget_wait_seconds: float
+    # Checks that the schedule asks for.
+    demand_per_second: float
+    # In the last 5 minutes.
+    checks_per_second: float
+    # For the last hour, oldest first.
+    checks_per_minute: list[int]
+    database_read_only: bool
+    database_full: bool
+    redis: Literal["off", "up", "down"]
+    redis_error: str | None
+    clustered: bool
+    # Since beat last dispatched.
+    tick_age_seconds: float | None
+    beats: list[BeatStatus]
+    workers: list[WorkerStatus]
+    # `run` and `poll`, where there is no cluster.
+    standalone: list[WorkerStatus]
+    # Tasks that no worker has taken, by queue.
+    queues: dict[str, int]
+    egresses: list[EgressStatus]
+    # By kind.
+    jobs: dict[str, JobStatus]
+    webhooks: WebhookStatus
+    websub: WebSubStatus
+    # How many hosts have told us to slow down.
+    hosts_paused: int
+    busiest_hosts: list[BusyHost]
+    paused_hosts: list[PausedHost]
+    slowed_hosts: list[SlowedHost]
 
 
 class SubscribedFeed(TypedDict):
@@ -726,6 +848,15 @@ class Wanted(TypedDict):
     headers: NotRequired[dict[str, str] | None]
 
 
+class WebSubStatus(TypedDict):
+    """The counts are left out while WebSub is off or Redis is down."""
+
+    summary: str
+    verified: NotRequired[int]
+    unverified: NotRequired[int]
+    hubs_waiting: NotRequired[int]
+
+
 class Webhook(TypedDict):
     id: str
     url: str
@@ -772,6 +903,14 @@ class WebhookPayload(TypedDict):
     events: list[Event]
 
 
+class WebhookStatus(TypedDict):
+    webhooks: int
+    failing: int
+    disabled: int
+    lag_events: int
+    lag_seconds: float
+
+
 class Week(TypedDict):
     """Each list has a number for each hour, from Monday at 00:00 UTC."""
 
@@ -782,6 +921,18 @@ class Week(TypedDict):
 class Why(TypedDict):
     summary: str
     feeds: list[Explanation]
+
+
+class WorkerStatus(TypedDict):
+    worker: str
+    egress: str
+    browser: bool
+    # It takes no new feeds just now.
+    resting: bool
+    # Feeds that it has accepted and not yet checked.
+    held: int
+    # Why its work does not complete: a cause, and that in words.
+    trouble: list[str] | None
 
 
 Event = ArticleEvent | EntryEvent | FeedEvent

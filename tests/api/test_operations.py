@@ -1,9 +1,15 @@
 """Running the installation over HTTP. The routes and the commands see each other's changes."""
 
-import pytest
+import time
 
+import pytest
+from pydantic import TypeAdapter
+
+from crawler.scheduling import standalone
+from crawler.scheduling.fleet import Heartbeat, Trouble
 from crawler.tokens import manage
 from crawler.tokens.scopes import Scope
+from crawler.web.api.status_shape import Status
 from tests.support.documents import rss
 from tests.support.web import serving
 
@@ -31,6 +37,25 @@ def test_a_pause_stops_the_crawl_until_it_is_deleted(admin, processes, origin):
     assert admin.delete("/v1/pauses").status_code == 404
     assert admin.delete("/v1/pauses", params={"host": origin.host}).status_code == 204
     assert "1 new entry" in processes.run("poll").stdout
+
+
+def test_the_status_has_the_shape_that_the_schema_gives(admin, processes, origin, new_origin):
+    crawler, throttling = processes.crawler, new_origin()
+    origin.serve("/feed", rss(1))
+    throttling.serve("/feed", status=429, headers={"Retry-After": "600"})
+    crawler.add(origin.url("/feed"))
+    crawler.add(throttling.url("/feed"))
+    crawler.poll()
+    admin.post("/v1/pauses", json={"host": origin.host})
+    with crawler.db.write() as tx:
+        beat = Heartbeat("run", "default", at=time.time(), trouble=Trouble("stuck", "finishes no check"))
+        standalone.announce(tx, [beat])
+    answer = admin.get("/v1/status")
+    status = TypeAdapter(Status).validate_json(answer.text, strict=True)
+    assert status.keys() == answer.json().keys()
+    assert all(status[name] for name in ("busiest_hosts", "paused_hosts", "slowed_hosts", "standalone"))
+    assert status["health"]["problems"]
+    assert "health" in admin.get("/openapi.json").json()["components"]["schemas"]["Status"]["required"]
 
 
 def test_budgets_and_opt_outs(admin, processes):

@@ -1,7 +1,7 @@
 """Running the installation over HTTP: its status, pauses, budgets and opt-outs."""
 
 import time
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Query, Response
 from pydantic import AfterValidator, Field
@@ -13,9 +13,10 @@ from crawler.policy.words import printable
 from crawler.politeness import choices, overrides, pausing
 from crawler.politeness.choices import OptOut
 from crawler.politeness.overrides import Budget
-from crawler.store.shapes import JSON, Time, about, stored_from
+from crawler.store.shapes import about
 from crawler.store.views import rfc3339
 from crawler.web.access import FOR_ADMINS
+from crawler.web.api.status_shape import Pause, Status
 from crawler.web.api.wire import Body, Name, answer
 from crawler.web.deps import ServicesDep, api_router
 from crawler.web.operator_report import status_as_json
@@ -32,14 +33,6 @@ class PauseWanted(Body):
     host: Name | None = Field(None, description="Only the registrable domain of this host.")
     egress: Name | None = Field(None, description="Only this egress.")
     reason: Note = Field("", description="Shown in the status.")
-
-
-class Pause(TypedDict):
-    # Named in the schema, this type would clash with a token's `Scope`.
-    scope: Annotated[pauses.Scope, stored_from(Literal["everything", "egress", "host"])]
-    name: Annotated[str, about("The egress or the domain. Empty if everything is paused.")]
-    reason: str
-    since: Time
 
 
 class PauseList(TypedDict):
@@ -73,7 +66,7 @@ class OptOutList(TypedDict):
     optouts: list[OptOut]
 
 
-@router.get("/status", response_model=JSON)
+@router.get("/status", response_model=Status)
 def get_status(services: ServicesDep) -> Response:
     """What `feedwright status --json` prints. `health.verdict` sums it up."""
     return answer(status_as_json(services, time.time(), serving=True))
