@@ -11,11 +11,11 @@ MOST_COUNTED = 100_000
 def by_kind(tx: Transaction, now: float) -> dict[str, dict[str, float]]:
     """The jobs that are `due`, their `lag_seconds`, and how many have ever come to each outcome."""
     totals = progress.totals(tx, "jobs")
-    has_lanes = jobs.kinds_with_lanes(tx)
+    lags = jobs.lags(tx, now)
     return {
         kind: {
-            "due": jobs.count_due(tx, kind, now, MOST_COUNTED) if kind in has_lanes else 0,
-            "lag_seconds": round(jobs.lag(tx, kind, now), 1) if kind in has_lanes else 0,
+            "due": jobs.count_due(tx, kind, now, MOST_COUNTED) if kind in lags else 0,
+            "lag_seconds": lags.get(kind, 0),
             **{outcome: totals.get(f"{kind}:{outcome}", 0) for outcome in JOB_OUTCOMES},
         }
         for kind in KINDS

@@ -118,6 +118,8 @@ def _parts(services: Services, view: Overview) -> Iterator[Finding]:
     explained_above = stalled and all(problem.part != "schedule" for problem in view.health.problems)
     if not explained_above:
         yield Finding("schedule", words.capacity(view))
+    if not stalled or any(problem.part == "jobs" for problem in view.health.problems):
+        yield Finding("jobs", words.jobs(view))
 
 
 def _egress(services: Services, egress: EgressState, *, clustered: bool) -> Finding:

@@ -24,6 +24,7 @@ def judge(view: Observed, fetch_timeout: float, *, serving: bool) -> Judgement:
     problems = [*_database(view), *_redis(view), *_beat(view), *_egresses(view)]
     if not any(problem.effect is Effect.STALLED for problem in problems):
         problems += _schedule(view, fetch_timeout)
+        problems += _jobs(view)
     problems.sort(key=lambda problem: list(Effect).index(problem.effect))
     return Judgement(_verdict(view, problems, serving), problems)
 
@@ -135,3 +136,15 @@ def _makes_no_progress(view: Observed, egress: EgressState, fetch_timeout: float
         return True
     # One slow fetch is no stall.
     return egress.unattended_seconds > 2 * fetch_timeout and not any(view.checks_per_minute[-2:])
+
+
+def _jobs(view: Observed) -> Iterator[Problem]:
+    """Jobs wait on purpose during a pause, and between runs of `poll`."""
+    if _all_paused(view) or not (view.clustered or view.standalone):
+        return
+    for kind, lag in view.job_lags.items():
+        if lag > BEHIND_AFTER:
+            found = f"A job of the kind {kind} has waited {duration(lag)} to start"
+            more = "add workers" if view.clustered else "move to a cluster"
+            fix = f"if `status --json` shows such jobs being done, wait or {more}; if not, read the logs"
+            yield Problem(Effect.WARNING, "jobs", "jobs", found, fix)

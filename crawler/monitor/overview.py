@@ -11,7 +11,7 @@ from crawler.monitor.records import Cluster, EgressHealth, EgressState, Observed
 from crawler.policy.pauses import Pauses
 from crawler.scheduling import fleet, standalone
 from crawler.services import Services
-from crawler.store import installation, pauses, progress, waits
+from crawler.store import installation, jobs, pauses, progress, waits
 from crawler.store.dialects import Transaction
 from crawler.store.shapes import JSON
 
@@ -62,6 +62,7 @@ def _observe(services: Services, now: float) -> Observed:
             checks_per_second=_recent_rate(checks_per_minute, now),
             causes=dict((+Counter(progress.totals(tx, "cause"))).most_common()),
             hosts_paused=progress.count_paused(tx, now),
+            job_lags=jobs.lags(tx, now),
         )
 
 

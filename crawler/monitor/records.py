@@ -96,6 +96,8 @@ class Observed:
     causes: dict[str, int]
     # How many hosts have told us to slow down.
     hosts_paused: int
+    # Seconds, for each kind of job that is queued.
+    job_lags: dict[str, float]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -105,6 +107,7 @@ class Overview(Observed):
     def as_json(self) -> JSON:
         """What `status --json` prints, which has the cluster's and the schedule's fields at its top."""
         shown = asdict(self)
+        del shown["job_lags"]  # They are shown with each kind's other figures.
         for pause in shown["pauses"]:
             pause["since"] = rfc3339(pause["since"])
         return {**shown.pop("cluster"), **shown.pop("schedule"), **shown}

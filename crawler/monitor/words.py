@@ -48,6 +48,11 @@ def cluster(view: Overview) -> str:
     return f"{count(len(view.cluster.workers), 'worker')}, {queued} queued, {beat}"
 
 
+def jobs(view: Overview) -> str:
+    lag, kind = max(((lag, kind) for kind, lag in view.job_lags.items()), default=(0, ""))
+    return f"the longest wait is {duration(lag)}, for {kind}" if lag >= 1 else "none is waiting for a worker"
+
+
 def webhooks(health: JSON) -> str:
     if not health["webhooks"]:
         return "none"

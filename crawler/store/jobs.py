@@ -283,23 +283,33 @@ def count_due(tx: Transaction, kind: str, now: float, most: int) -> int:
     return int(tx.execute(select(func.count()).select_from(waiting.subquery())).scalar_one())
 
 
-def kinds_with_lanes(tx: Transaction) -> set[str]:
-    return set(tx.execute(select(lanes.c.kind).distinct()).scalars())
-
-
 def count_lanes(tx: Transaction, kind: str) -> int:
     return int(tx.execute(select(func.count()).where(lanes.c.kind == kind)).scalar_one())
 
 
-def lag(tx: Transaction, kind: str, now: float) -> float:
-    """The longest that a lane has waited for a worker. Waiting for a host's budget is not lag."""
-    query = select(lanes.c.due_at, lanes.c.rest_until).where(lanes.c.kind == kind, _is_free_and_due(now))
-    oldest = tx.execute(query.order_by(lanes.c.due_at).limit(1)).first()
-    return now - max(oldest) if oldest else 0.0
+def lags(tx: Transaction, now: float) -> dict[str, float]:
+    """For each kind that has lanes, how long its first due lane has gone without a job starting.
+
+    A leased lane counts too, since its task may be lost each time. Waiting for a host's budget is not lag.
+    """
+    found: dict[str, float] = {}
+    kind = ""
+    # One step in the index for each kind, where DISTINCT would read every lane.
+    while kind := tx.execute(select(func.min(lanes.c.kind)).where(lanes.c.kind > kind)).scalar() or "":
+        times = select(*lanes.c["due_at", "rest_until", "served_at"]).where(
+            lanes.c.kind == kind, _is_due(now)
+        )
+        oldest = tx.execute(times.order_by(lanes.c.due_at).limit(1)).first()
+        found[kind] = round(max(now - max(oldest), 0), 1) if oldest else 0.0
+    return found
+
+
+def _is_due(now: float | ColumnElement[float]) -> ColumnElement[bool]:
+    return (lanes.c.due_at <= now) & (lanes.c.rest_until <= now)
 
 
 def _is_free_and_due(now: float | ColumnElement[float]) -> ColumnElement[bool]:
-    return (lanes.c.due_at <= now) & (lanes.c.rest_until <= now) & (lanes.c.leased_until <= now)
+    return _is_due(now) & (lanes.c.leased_until <= now)
 
 
 def _lock(tx: Transaction, kind: str, name: str) -> None:

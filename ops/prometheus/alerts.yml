@@ -77,6 +77,13 @@ groups:
         annotations:
           summary: A feed has waited {{ $value | humanizeDuration }} for its host's budget.
 
+      - alert: FeedwrightJobsBehind
+        expr: max by (instance) (feedwright_job_lag_seconds) and on (instance) feedwright_problems{cause="jobs"} > 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: A job has waited {{ $value | humanizeDuration }} to start.
+
       - alert: FeedwrightWebSubUnverified
         expr: |
           sum by (instance) (feedwright_websub_subscriptions{state="unverified"})

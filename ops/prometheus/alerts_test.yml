@@ -17,6 +17,8 @@ tests:
       - {series: 'feedwright_checks_total{egress="b",outcome="forbidden"}', values: 0+1x180}
       - {series: 'feedwright_websub_subscriptions{state="verified"}', values: 80x180}
       - {series: 'feedwright_websub_subscriptions{state="unverified"}', values: 20x180}
+      # During a pause, jobs wait and that is no problem.
+      - {series: 'feedwright_job_lag_seconds{kind="ask_hub"}', values: 900x180}
       - {series: feedwright_webhook_lag_seconds, values: 5x180}
       - {series: 'feedwright_webhooks{state="disabled"}', values: 0x180}
     promql_expr_test:
@@ -41,6 +43,8 @@ tests:
       - {series: 'feedwright_checks_total{egress="a",outcome="dns"}', values: 0+30x180}
       - {series: 'feedwright_websub_subscriptions{state="verified"}', values: 10x180}
       - {series: 'feedwright_websub_subscriptions{state="unverified"}', values: 90x180}
+      - {series: 'feedwright_job_lag_seconds{kind="ask_hub"}', values: 900x180}
+      - {series: 'feedwright_problems{effect="warning",cause="jobs"}', values: 1x180}
       - {series: feedwright_webhook_lag_seconds, values: 1200x180}
       - {series: 'feedwright_webhooks{state="disabled"}', values: 1x180}
     promql_expr_test:
@@ -58,6 +62,7 @@ tests:
           - {labels: '{alertname="FeedwrightEgressBlocked",egress="a"}', value: 1}
           - {labels: '{alertname="FeedwrightChecksFailing"}', value: 1}
           - {labels: '{alertname="FeedwrightHostBacklog"}', value: 1}
+          - {labels: '{alertname="FeedwrightJobsBehind"}', value: 1}
           - {labels: '{alertname="FeedwrightWebSubUnverified"}', value: 1}
           - {labels: '{alertname="FeedwrightWebhookBehind"}', value: 1}
           - {labels: '{alertname="FeedwrightWebhookDisabled"}', value: 1}

@@ -63,7 +63,7 @@ def test_a_full_redis_and_a_read_only_database_are_named_before_any_feed_is_due(
 
 def test_doctor_passes_a_fresh_installation(processes):
     assert {finding["part"]: finding["ok"] for finding in processes.json("doctor")} == dict.fromkeys(
-        ["database", "schema", "Redis", "egress default", "schedule", "public URL"], True
+        ["database", "schema", "Redis", "egress default", "schedule", "jobs", "public URL"], True
     )
 
 

@@ -5,12 +5,14 @@ import time
 import pytest
 
 from crawler.model import MINUTE, Listed
+from crawler.model.jobs import Job
 from crawler.monitor.overview import overview
 from crawler.policy.hosts import egress_for
+from crawler.politeness import pausing
 from crawler.scheduling import standalone
 from crawler.scheduling.dispatch import Pool, dispatch
 from crawler.scheduling.fleet import Heartbeat, Trouble
-from crawler.store import hosts
+from crawler.store import hosts, jobs
 from crawler.subscriptions.subscribing import subscribe
 from tests.support.crawler import wait_until
 
@@ -63,3 +65,30 @@ def test_a_web_process_with_no_crawler_is_stalled_and_with_one_is_not(crawler):
     with crawler.running():
         wait_until(lambda: verdict() == "keeping up")
     assert verdict() == "stalled"
+
+
+@pytest.mark.parametrize("is_leased", [False, True], ids=["never sent", "sent and lost"])
+def test_jobs_that_no_worker_starts_are_a_warning_unless_everything_is_paused(each_crawler, is_leased):
+    crawler, now = each_crawler, time.time()
+    later = now + 6 * MINUTE
+    with crawler.db.write() as tx:
+        jobs.add(tx, [Job("ask_hub", "1", later + 1), Job("walk_archive", "1", now, "example.com")], now)
+        if is_leased:
+            jobs.lease_due(tx, "walk_archive", later - 1, 1)
+    assert causes(look(crawler, now + MINUTE)) == []
+    view = look(crawler, later)
+    assert (view["health"]["verdict"], causes(view)) == ("keeping up", [("warning", "jobs", "")])
+    assert "walk_archive has waited 6 minutes" in view["health"]["problems"][0]["found"]
+    pausing.pause(crawler.db, crawler.services.egresses, None, None, "")
+    assert causes(look(crawler, later)) == []
+
+
+def test_jobs_that_wait_for_their_host_or_are_being_served_are_no_problem(crawler):
+    now = time.time()
+    later = now + 6 * MINUTE
+    with crawler.db.write() as tx:
+        jobs.add(tx, [Job("walk_archive", host, now, host) for host in ("a.example", "b.example")], now)
+        resting, served = jobs.lease_due(tx, "walk_archive", now, 2)
+        jobs.release(tx, resting, now, rest_until=later + 1)
+        jobs.start(tx, served, jobs.due(tx, served, now, 1), later - 1)
+    assert causes(look(crawler, later)) == []
