@@ -18,10 +18,10 @@ from typing import Any, NoReturn, TypeVar
 from crawler.log import log
 from crawler.model import Unavailable
 
-Job = Callable[[], None]
+Call = Callable[[], None]
 Result = TypeVar("Result")
 
-# A pool's thread ends when it has had no job for this many seconds.
+# A pool's thread ends when it has had no call for this many seconds.
 IDLE_TIMEOUT = 30.0
 # After a refusal, a pool stays smaller for this many seconds before it tries to grow again.
 REFUSAL_LASTS = 60.0
@@ -60,13 +60,13 @@ def exit_process() -> NoReturn:
 
 
 class Pool(Executor):
-    """Runs jobs on up to `most` threads, which are started when they are needed and end when they are not."""
+    """Runs calls on up to `most` threads, which start when they are needed and end when they are not."""
 
     def __init__(self, name: str, most: int) -> None:
         self.size = 0
         self._name = name
         self._most = most
-        self._ready: SimpleQueue[Job] = SimpleQueue()
+        self._ready: SimpleQueue[Call] = SimpleQueue()
         self._unfinished: set[Future[Any]] = set()
         self._most_after_refusal = most
         self._refused_at = -REFUSAL_LASTS
@@ -79,17 +79,17 @@ class Pool(Executor):
         return self._most_after_refusal if was_refused else self._most
 
     def submit(self, function: Callable[..., Result], /, *arguments: Any, **options: Any) -> Future[Result]:
-        """If the pool can get no thread at all, the job runs in the caller's."""
+        """If the pool can get no thread at all, the function runs in the caller's."""
         future: Future[Result] = Future()
-        job = partial(self._fulfil, future, partial(function, *arguments, **options))
+        call = partial(self._fulfil, future, partial(function, *arguments, **options))
         with self._lock:
             self._unfinished.add(future)
             if self.size < min(len(self._unfinished), self.most):
                 self._add_thread()
             if self.size:
-                self._ready.put(job)
+                self._ready.put(call)
                 return future
-        job()
+        call()
         return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
@@ -113,18 +113,18 @@ class Pool(Executor):
     def _add_thread(self) -> bool:
         """Call it with the lock held. Returns whether the system allowed one."""
         try:
-            start(self._name, self._run_jobs, essential=True)
+            start(self._name, self._run_calls, essential=True)
         except ThreadRefused as error:
             if self.most == self._most:
                 log.warning("going on with fewer threads", threads=self.size, error=str(error))
-            # Some threads end, which leaves room for other pools, and memory for the jobs themselves.
+            # Some threads end, which leaves room for other pools, and memory for the calls themselves.
             self._most_after_refusal = max(self.size * 2 // 3, 1)
             self._refused_at = time.monotonic()
             return False
         self.size += 1
         return True
 
-    def _run_jobs(self) -> None:
+    def _run_calls(self) -> None:
         while True:
             was_idle = False
             try:
@@ -138,5 +138,5 @@ class Pool(Executor):
                         return
 
     def _wanted_size(self) -> int:
-        """Threads beyond this many end, once they have finished their job."""
+        """Threads beyond this many end, once they have finished their call."""
         return self.most

@@ -6,7 +6,7 @@ from typing import Protocol
 
 
 class Turn(Protocol):
-    """A host's leave for one request."""
+    """A host's permission for one request."""
 
     def at_server(self, address: str) -> AbstractContextManager[object]:
         """Waits until the server at that address has budget too, or raises FetchError."""

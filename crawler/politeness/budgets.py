@@ -21,8 +21,8 @@ from crawler.store.leases import Visit
 
 # How long a request waits for a busy host, beyond the spacing of the host's requests.
 PATIENCE = 20.0
-# The same for a busy server. A request that would rather not wait still outwaits the feeds, or a server with
-# a backlog of feeds would never have room for it.
+# How long it waits for a busy server. Even the short patience is longer than a feed's, or a server with a
+# backlog of feeds would never have room for any other request.
 SERVER_PATIENCE = 20.0
 SHORT_PATIENCE = 2 * FEEDS_WAIT
 # After waiting this many seconds for its host, a request looks again for an opt-out or a pause.
@@ -99,7 +99,7 @@ class HostBudget:
 
 
 class HostTurn:
-    """A host's leave for one request, which must also wait for its server."""
+    """A host's permission for one request. The request must still wait for its server."""
 
     def __init__(self, db: Database, host: str, holder: TicketHolder, *, for_proof: bool, wait: bool) -> None:
         self.host = host

@@ -81,7 +81,7 @@ def cached_budgets(db: Database, default: ServerBudget) -> Callable[[], BudgetTa
 
 
 def delete_abandoned_tickets(tx: Transaction, now: float) -> None:
-    """Those of servers that nobody has asked for since. `Lines.read` deletes the others."""
+    """`Lines.read` deletes a server's expired tickets, but only when that server is asked for again."""
     tx.execute(delete(server_tickets).where(server_tickets.c.paced_until < now - HOUR))
 
 

@@ -29,7 +29,7 @@ from crawler.store.database import Database
 
 # Seconds between a process's transactions, while it has tickets to issue, admit or close.
 ROUND = 0.1
-# Each takes a lock in PostgreSQL, which has room for only a few thousand.
+# Each ticket's server takes a lock in PostgreSQL, which has room for only a few thousand.
 MOST_TICKETS_A_ROUND = 500
 # A feed takes a ticket only if its time is this few seconds off. Otherwise it waits in the database, where it
 # holds up nothing. Other requests may wait longer for a ticket's time, and so they go before the feeds.

@@ -89,7 +89,7 @@ class OutageDetector:
         return answer.outcome in NETWORK_FAILURES
 
     def decide(self, now: float, *, idle: bool) -> Verdict:
-        """Decide the failures that can be. Those that were ours are dropped, so their feeds are still due."""
+        """Judge the held failures whose cause is known by now. Ours are dropped, so their feeds stay due."""
         verdict = Verdict([attempt for attempt in self.undecided if self._succeeded_since(attempt)])
         self.undecided = [attempt for attempt in self.undecided if not self._succeeded_since(attempt)]
         if (self._verified_at if self._doubts_roots else self._succeeded_at) > self._rested_at:

@@ -153,6 +153,6 @@ class Recorder:
 
 
 def _set(event: threading.Event) -> None:
-    """Looking takes no lock, and most calls find it set."""
+    """`is_set` takes no lock, unlike `set`, and the event is usually set already."""
     if not event.is_set():
         event.set()

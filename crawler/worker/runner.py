@@ -30,7 +30,7 @@ class CheckRunner:
     def __init__(
         self, services: Services, parse_limiter: ParseLimiter, troubles: Troubles, browser: Fetch | None
     ) -> None:
-        """With `browser`, that makes every fetch."""
+        """If a `browser` is given, it makes every fetch in place of the HTTP client."""
         self._services = services
         self._parse_limiter = parse_limiter
         self._troubles = troubles

@@ -9,21 +9,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from crawler.log import log
-from crawler.threads import Job, Pool, ThreadRefused
+from crawler.threads import Call, Pool, ThreadRefused
 
-# Seconds between adjustments of the pool. A job may start this much before its time.
+# Seconds between adjustments of the pool. A call may start this much before its time.
 TICK = 0.025
 # Shares of one core.
 GROW_BELOW_LOAD = 0.6
 SHRINK_ABOVE_LOAD = 0.9
-# Threads that each finish this many jobs in a tick are not waiting on the network.
-JOBS_A_TICK_WITHOUT_WAITING = 10
-# A pool that has had jobs and could get no thread for this many seconds gives up.
+# Threads that each finish this many calls in a tick are not waiting on the network.
+CALLS_A_TICK_WITHOUT_WAITING = 10
+# A pool that has had calls and could get no thread for this many seconds gives up.
 LONGEST_WITHOUT_THREADS = 10.0
 
 
 class OtherWork:
-    """The CPU spent on jobs other than checks. The pool does not shrink to make way for those."""
+    """The CPU spent on jobs and chores. The pool does not shrink to make way for those."""
 
     def __init__(self) -> None:
         self.cpu_seconds = 0.0
@@ -42,11 +42,11 @@ class OtherWork:
 other_work = OtherWork()
 
 
-def threads_to_start(*, threads: int, ready_jobs: int, load: float, fewest: int, most: int) -> int:
+def threads_to_start(*, threads: int, ready_calls: int, load: float, fewest: int, most: int) -> int:
     wanted = max(fewest - threads, 0)
     if load < GROW_BELOW_LOAD:
         wanted = max(wanted, 1 + threads // 8)
-    return min(wanted, ready_jobs, most - threads)
+    return min(wanted, ready_calls, most - threads)
 
 
 def threads_to_end(*, threads: int, load: float, fewest: int) -> int:
@@ -64,38 +64,38 @@ class ElasticThreadPool(Pool):
 
     def __init__(self, most: int) -> None:
         super().__init__("fetch", most)
-        self._due: deque[Job] = deque()
-        # A heap of start time, sequence number and job. The number breaks ties, as jobs cannot be compared.
-        self._delayed: list[tuple[float, int, Job]] = []
+        self._due: deque[Call] = deque()
+        # A heap of start time, sequence number and call. The number breaks ties, as calls cannot be compared.
+        self._delayed: list[tuple[float, int, Call]] = []
         self._sequence = itertools.count()
         self._shrink_to = most
         # Since the last tick. It is counted without the lock, as a rough figure will do.
-        self._jobs_finished = 0
+        self._calls_finished = 0
         self._ticks_without_threads = 0
         self._measured_at = time.monotonic()
         self._cpu_seconds = time.process_time() - other_work.cpu_seconds
 
     @property
-    def has_waiting_jobs(self) -> bool:
+    def has_waiting_calls(self) -> bool:
         return bool(self._due)
 
-    def schedule(self, job: Job, *, at: float = 0) -> None:
-        """Run a job when a thread is free, and not before the time `at`."""
+    def schedule(self, call: Call, *, at: float = 0) -> None:
+        """Run a call when a thread is free, and not before the time `at`."""
         if at <= time.time() + TICK:
-            self._due.append(job)
+            self._due.append(call)
             self._ready.put(self._run_next)
         else:
             with self._lock:
-                heapq.heappush(self._delayed, (at, next(self._sequence), job))
+                heapq.heappush(self._delayed, (at, next(self._sequence), call))
 
     def tick(self, fewest: int, *, flush: bool = False) -> None:
-        """Queue the delayed jobs that are due, or with `flush` all of them, and adjust the pool's size.
+        """Queue the delayed calls that are due, or with `flush` all of them, and adjust the pool's size.
 
         Call it every TICK while there is work. It raises if the pool cannot get even one thread.
         """
         load = self._measure_load()
-        finished, self._jobs_finished = self._jobs_finished, 0
-        if finished > JOBS_A_TICK_WITHOUT_WAITING * self.size:
+        finished, self._calls_finished = self._calls_finished, 0
+        if finished > CALLS_A_TICK_WITHOUT_WAITING * self.size:
             load = 1.0  # Other processes have the rest of the core, and more threads would not win it.
         due_by = float("inf") if flush else time.time() + TICK
         with self._lock:
@@ -107,7 +107,7 @@ class ElasticThreadPool(Pool):
             for _ in come_due:
                 self._ready.put(self._run_next)
             more = threads_to_start(
-                threads=self.size, ready_jobs=self._ready.qsize(), load=load, fewest=fewest, most=self.most
+                threads=self.size, ready_calls=self._ready.qsize(), load=load, fewest=fewest, most=self.most
             )
             for _ in range(more):
                 if not self._add_thread():
@@ -118,7 +118,7 @@ class ElasticThreadPool(Pool):
             raise ThreadRefused("the system refuses to start any thread for checks")
 
     def _measure_load(self) -> float:
-        """The share of one core that checks have used since the last call."""
+        """The share of one core that checks have used since the last tick."""
         now = time.monotonic()
         # Other work is known only once it ends. What was charged to the checks meanwhile is then paid back.
         cpu_seconds = max(time.process_time() - other_work.cpu_seconds, self._cpu_seconds)
@@ -132,7 +132,7 @@ class ElasticThreadPool(Pool):
             self._due.popleft()()
         except Exception:
             log.exception("a fetching thread's job crashed")
-        self._jobs_finished += 1
+        self._calls_finished += 1
 
     def _wanted_size(self) -> int:
         return min(self._shrink_to, self.most)

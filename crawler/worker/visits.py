@@ -79,7 +79,7 @@ class HostVisit:
         return feeds >= MOST_FEEDS_A_TURN or feeds * self.plan.spacing >= TURN_SECONDS
 
     def is_over(self, now: float) -> bool:
-        """Must its feeds be handed back, whatever the rest of the process is doing?"""
+        """True if its lease is lost, its host has said to wait, or its feeds have waited too long."""
         if self.running.lease_lost or self.budget.is_throttled:
             return True
         if self.budget.used_up_until > now + TURN_SECONDS:
@@ -118,7 +118,7 @@ class HostVisit:
             self._waiting.clear()
 
     def add_fetchers(self) -> int:
-        """Returns how many more it has room for, which the caller must start."""
+        """Count in as many more fetchers as the visit has room for. The caller must start that many."""
         with self._lock:
             added = max(min(self._most_fetchers - self.fetchers, len(self._waiting)), 0)
             self.fetchers += added
@@ -207,8 +207,10 @@ class Visitor:
         visit.mark_started()
         try:
             again_at = self._check_next_feed(fetcher)
-            # With no other job waiting, queueing up would only wake another thread to do the same.
-            while visit.needs_all_fetchers and again_at <= time.time() and not self._threads.has_waiting_jobs:
+            # With no other call waiting, queueing up would only wake another thread to do the same.
+            while (
+                visit.needs_all_fetchers and again_at <= time.time() and not self._threads.has_waiting_calls
+            ):
                 again_at = self._check_next_feed(fetcher)
         except Exception:
             self._give_up(fetcher)

@@ -13,11 +13,11 @@ from tests.support.crawler import wait_until
 
 
 @pytest.mark.parametrize(
-    ("size", "ready_jobs", "load", "started"),
+    ("size", "ready_calls", "load", "started"),
     [(0, 5, 1.0, 1), (80, 500, 0.1, 11), (80, 3, 0.1, 3), (80, 500, 0.8, 0), (99, 500, 0.1, 1), (0, 0, 0, 0)],
 )
-def test_it_grows_only_for_waiting_jobs_and_while_the_core_has_time(size, ready_jobs, load, started):
-    assert threads_to_start(threads=size, ready_jobs=ready_jobs, load=load, fewest=1, most=100) == started
+def test_it_grows_only_for_waiting_calls_and_while_the_core_has_time(size, ready_calls, load, started):
+    assert threads_to_start(threads=size, ready_calls=ready_calls, load=load, fewest=1, most=100) == started
 
 
 @pytest.mark.parametrize(("size", "load", "ended"), [(100, 1.0, 3), (100, 0.8, 0), (9, 1.0, 0)])
@@ -33,7 +33,7 @@ def tick_until(pool, condition, **options):
     wait_until(tick)
 
 
-def test_jobs_that_wait_run_side_by_side_up_to_the_limit():
+def test_calls_that_wait_run_side_by_side_up_to_the_limit():
     pool, go_on, started = ElasticThreadPool(4), threading.Event(), []
     for number in range(6):
         pool.schedule(lambda number=number: (started.append(number), go_on.wait(60)))
@@ -44,7 +44,7 @@ def test_jobs_that_wait_run_side_by_side_up_to_the_limit():
     tick_until(pool, lambda: sorted(started) == list(range(6)))
 
 
-def test_a_delayed_job_waits_for_its_time_without_a_thread_unless_it_is_flushed():
+def test_a_delayed_call_waits_for_its_time_without_a_thread_unless_it_is_flushed():
     pool, done = ElasticThreadPool(4), []
     pool.schedule(lambda: done.append("later"), at=time.time() + 3600)
     pool.tick(1)
@@ -55,7 +55,7 @@ def test_a_delayed_job_waits_for_its_time_without_a_thread_unless_it_is_flushed(
     tick_until(pool, lambda: done == ["soon", "later"], flush=True)
 
 
-def test_a_job_whose_time_has_come_goes_before_those_that_have_none():
+def test_a_call_whose_time_has_come_goes_before_those_that_have_none():
     pool, done = ElasticThreadPool(1), []
     pool.schedule(lambda: done.append("any time"))
     pool.schedule(lambda: done.append("its turn"), at=time.time() + 3600)
@@ -90,7 +90,7 @@ def test_only_the_cpu_of_checks_keeps_the_pool_from_growing(monkeypatch, stack, 
     assert pool.size == 1 + started
 
 
-def test_it_does_not_grow_for_jobs_that_never_wait_however_little_cpu_the_process_gets(monkeypatch):
+def test_it_does_not_grow_for_calls_that_never_wait_however_little_cpu_the_process_gets(monkeypatch):
     pool, done, go_on = ElasticThreadPool(100), [], threading.Event()
     monkeypatch.setattr(pool, "_measure_load", lambda: 0.3)
     for number in range(50):
