@@ -131,6 +131,10 @@ class Types:
             annotation = self.annotation(about)
             is_required = field in schema.get("required", ())
             yield f"    {field}: {annotation if is_required else f'NotRequired[{annotation}]'}"
+        if {"$ref": f"#/components/schemas/{name}"} in self._events:
+            for field in sorted({"entry", "feed"} - schema["properties"].keys()):
+                yield f'    # Never there. It gives `event.get("{field}")` a type, whatever the event.'
+                yield f"    {field}: NotRequired[None]"
 
 
 @dataclass(frozen=True)

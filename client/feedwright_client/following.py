@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from feedwright_client.errors import ApiError
 from feedwright_client.transport import Listing, Transport, Values, log
@@ -28,6 +28,7 @@ class CatchUp(TypedDict):
     # These are for code that reads them from every event.
     feed_id: None
     entry: None
+    feed: NotRequired[None]
     backfill: Literal[True]
 
 

@@ -43,6 +43,8 @@ class ArticleEvent(TypedDict):
     # The reader that the request named.
     reader: str | None
     article: Article
+    # Never there. It gives `event.get("feed")` a type, whatever the event.
+    feed: NotRequired[None]
 
 
 class Attachment(TypedDict):
@@ -210,6 +212,8 @@ class EntryEvent(TypedDict):
     new_reason: NotRequired[str | None]
     # With `entry.updated`: the entry's fields that have new values.
     changed: NotRequired[list[str] | None]
+    # Never there. It gives `event.get("feed")` a type, whatever the event.
+    feed: NotRequired[None]
 
 
 class EventPage(TypedDict):
@@ -313,6 +317,8 @@ class FeedEvent(TypedDict):
     missing_until: NotRequired[str | None]
     # With `feed.split`.
     split_from: NotRequired[int | None]
+    # Never there. It gives `event.get("entry")` a type, whatever the event.
+    entry: NotRequired[None]
 
 
 class FeedInDetail(TypedDict):

@@ -16,6 +16,8 @@ for entry in client.list_entries(reader="ann", folder="News", found_since=dateti
 
 for event in client.follow(cursor_file="cursor"):
     assert_type(event["cursor"], str)
+    assert_type(event.get("entry"), Entry | None)
+    assert_type(event.get("feed"), Feed | None)
     if event["type"] == "entry.created":
         assert_type(event["entry"], Entry | None)
     elif event["type"] == "feed.moved":
