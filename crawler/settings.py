@@ -94,6 +94,11 @@ class Settings(BaseSettings):
     entry_retention_days: PositiveFloat | None = None
 
     @property
+    def product_name(self) -> str:
+        """`Feedwright` for `Feedwright/1.0`: what pages and robots.txt files call the crawler."""
+        return self.product.partition("/")[0]
+
+    @property
     def uses_websub(self) -> bool:
         return bool(self.redis_url and self.public_url)
 

@@ -121,12 +121,10 @@ class _Check:
     def _follow(self, lead: Lead) -> None:
         feed, now = self.attempt.feed, self.attempt.started_at
         request = feed_request(self.settings, feed, lead.url)
-        request.validators, request.validators_for = (
-            {} if self.reread else conditional_headers(feed, now),
-            feed.validators.validators_for,
-        )
+        request.validators = {} if self.reread else conditional_headers(feed, now)
+        request.validators_for = feed.validators.validators_for
         request.known_hash = None if self._must_read_again else feed.validators.sent_hash
-        self.attempt.answer.excerpt = None  # That of a page which led here.
+        self.attempt.answer.excerpt = None  # Any excerpt is of the page that led here.
         response = self.way.fetch(request)
         headers = response.headers
         answer = self.attempt.answer = Answer(Outcome.OK, status=response.status, size=response.body.size)
@@ -199,10 +197,8 @@ class _Check:
     def _read(self, body: bytes, response: Response) -> None:
         attempt, feed, answer = self.attempt, self.attempt.feed, self.attempt.answer
         url = urls.without_credentials(response.url)
-        answer.body_hash, answer.contents_hash = (
-            xxh3_64_intdigest(body, BODY_HASH_SEED) >> 1,
-            feed.validators.contents_hash,
-        )
+        answer.body_hash = xxh3_64_intdigest(body, BODY_HASH_SEED) >> 1
+        answer.contents_hash = feed.validators.contents_hash
         attempt.header_links = hub_links(response.headers.get("link", ""), url)
         # The header's hubs hide the document's, which are needed again when the header changes.
         needs_head = header_hash(attempt.header_links) != feed.push.link_header_hash

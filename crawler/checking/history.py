@@ -10,6 +10,7 @@ from crawler.store.dialects import Transaction
 from crawler.store.histograms import FETCHES
 from crawler.store.views import check_id
 
+# What the column `checks.size` can hold.
 LARGEST_SIZE = 2**31 - 1
 
 

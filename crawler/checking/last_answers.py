@@ -78,7 +78,7 @@ def keep(tx: Transaction, attempts: Sequence[Attempt], now: float) -> None:
 
 
 def shown(tx: Transaction, feed: shapes.Feed) -> JSON | None:
-    """Its `at`, `status`, `headers` and `body`. That is not the last check's, if that got no answer."""
+    """Its `at`, `status`, `headers` and `body`. It is an earlier check's if the last got no answer."""
     row = tx.execute(select(last_answers).where(last_answers.c.feed_id == feed["id"])).first()
     if row is None or not feed["failures"]:
         return None

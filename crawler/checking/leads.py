@@ -17,7 +17,8 @@ MOST_REFRESHES = 3
 # Of the feeds that a page names, best first.
 MOST_FEEDS_TRIED = 3
 
-# The feed is probably there, and only cannot be had just now. To take the next one would be for good.
+# After these failures the feed is probably there, and only cannot be had just now. Moving on to the page's
+# next feed would leave the subscriber with that one for good.
 _PASSING = (Outcome.POSTPONED, Outcome.THROTTLED, Outcome.TIMEOUT, Outcome.CHALLENGE, Outcome.OPTED_OUT)
 _MEANT_AS_A_FEED = re.compile(r"\b(?:feeds?|rss2?|atom|xml|rdf|json)\b", re.IGNORECASE)
 
@@ -93,8 +94,8 @@ def _stands_in_the_way(lead: Lead, response: Response, body: bytes) -> bool:
         return True
     if gates.gate_titled(title_of(body)):
         return True
-    # `/feed.xml` was a feed's address, so a page that it leads to for now is no better guide to that feed.
-    is_temporary = lead.temporary or any(status not in (301, 308) for status, _ in response.hops)
+    # If `/feed.xml` is redirected for now to `/maintenance`, that page's feeds are not the one wanted.
+    is_temporary = lead.temporary or response.met_temporary_redirect
     page = response.url.partition("?")[0]
     return is_temporary and _is_meant_as_a_feed(asked) and not _is_meant_as_a_feed(page)
 
@@ -120,7 +121,7 @@ def follow_refresh(lead: Lead, response: Response, body: bytes) -> Lead | None:
 
 def _is_permanent(refresh: Refresh, response: Response) -> bool:
     """Search engines take an instant refresh for a 301, and a delayed one for a 302."""
-    return refresh.seconds == 0 and all(status in (301, 308) for status, _ in response.hops)
+    return refresh.seconds == 0 and not response.met_temporary_redirect
 
 
 def _to_feed(lead: Lead, url: str) -> Lead:

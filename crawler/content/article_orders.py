@@ -63,7 +63,7 @@ def order_articles(services: Services, entry_ids: Collection[int], reader: str |
 
 
 def deliver_article(services: Services, job: Job) -> None:
-    """The job."""
+    """The job: fetch one article, or take a stored copy, and raise its event."""
     try:
         link = articles.link_of(services, job.payload["entry_id"])
     except NotFound as error:  # Retention has removed the entry since.

@@ -29,7 +29,7 @@ class RobotsRules:
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._agent = services.settings.product.partition("/")[0]
+        self._agent = services.settings.product_name
         self._has_started = False
 
     def vet(self, url: str) -> None:

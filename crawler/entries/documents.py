@@ -29,7 +29,7 @@ class Snapshot:
     parser: int
     # By the hash of each slice's bytes, in document order.
     slices: dict[int, Placed]
-    # When each entry was posted that it does not list, and that may turn out to have been pulled.
+    # Entries that have gone missing, and may turn out to have been pulled: the `posted_at` of each, by id.
     undecided: dict[int, int] = field(default_factory=dict)
     # How the feed's last few documents changed, as letters of `policy.removals.Change`.
     changes: str = ""
@@ -60,9 +60,10 @@ class Document:
     same_body: bool = False
     # A page of the feed's archive: its new entries are old posts, and it edits no stored one.
     archive: bool = False
-    # Set if it may be another list than the last one: missing more posts than this then proves nothing.
+    # Set after a move, when this may be another list than the last. If it lacks more posts than this,
+    # none of them counts as pulled.
     most_pulled: int | None = None
-    # If that page is read to close a gap: the posts listed before the gap. Any later one is news.
+    # For an archive's page that is read to close a gap: the dates listed before it. Later posts are news.
     span_before_gap: Span | None = None
     # If the last document was another feed's, which a redirect led to: the posts listed before that.
     span_before_redirect: Span | None = None

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import select, update
 
+from crawler.entries.queries import newest_first
 from crawler.entries.stored import StoredEntry
 from crawler.store.dialects import Transaction
 from crawler.store.feeds import LARGEST_ID
@@ -45,12 +46,7 @@ def take_batch(tx: Transaction, source_id: int, limit: int) -> list[StoredEntry]
     """A merged feed's newest entries that are yet to be compared. They then count as compared."""
     this_feed = feeds.c.id == source_id
     below = tx.execute(select(feeds.c.unpaired_below).where(this_feed)).scalar() or 0
-    # A list of two and an order that starts with the feed keep PostgreSQL to the index by feed.
-    query = (
-        select(entries)
-        .where(entries.c.feed_id.in_([source_id, source_id]), entries.c.id < below)
-        .order_by(entries.c.feed_id.desc(), entries.c.id.desc())
-    )
+    query = newest_first(source_id).where(entries.c.id < below)
     batch = [StoredEntry(row) for row in tx.execute(query.limit(limit))]
     rest_below = batch[-1].id if len(batch) == limit else None
     tx.execute(update(feeds).where(this_feed).values(unpaired_below=rest_below))

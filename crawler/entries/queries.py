@@ -66,18 +66,18 @@ def load_entries(tx: Transaction, ids: Collection[int]) -> dict[int, StoredEntry
 
 
 def latest_entries(tx: Transaction, feed_id: int, limit: int) -> list[StoredEntry]:
-    return [StoredEntry(row) for row in tx.execute(_newest_first(feed_id).limit(limit))]
+    return [StoredEntry(row) for row in tx.execute(newest_first(feed_id).limit(limit))]
 
 
 def found_after(tx: Transaction, feed_id: int, entry_id: int, limit: int) -> dict[int, int]:
-    """When each of a feed's entries was posted that was found after that one, and is not marked removed."""
-    query = _newest_first(feed_id).where(entries.c.id > entry_id, entries.c.removed_at.is_(None))
+    """The `posted_at` of the feed's entries that were found after `entry_id`, and are not marked removed."""
+    query = newest_first(feed_id).where(entries.c.id > entry_id, entries.c.removed_at.is_(None))
     rows = tx.execute(query.with_only_columns(entries.c.id, entries.c.posted_at).limit(limit))
     return {row.id: row.posted_at for row in rows}
 
 
-def _newest_first(feed_id: int) -> Select[*tuple[Any, ...]]:
-    # A list of two and an order that starts with the feed keep PostgreSQL to the index by feed.
+def newest_first(feed_id: int) -> Select[*tuple[Any, ...]]:
+    # `feed_id IN (7, 7)`, with an order that starts with the feed, keeps PostgreSQL to the index by feed.
     query = select(entries).where(entries.c.feed_id.in_([feed_id, feed_id]))
     return query.order_by(entries.c.feed_id.desc(), entries.c.id.desc())
 

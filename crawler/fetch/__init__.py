@@ -1,0 +1,1 @@
+"""HTTP and TLS. Start at `client.py`."""

@@ -100,7 +100,7 @@ class Client:
         if self._proxy and (symptom := proxy_symptom(failure)) is not None:
             self._proxy.raise_if_to_blame(symptom)
         failure.hops = trip.hops
-        failure.is_resumable = not trip.cookies  # They last only for this request.
+        failure.is_resumable = not trip.cookies  # A resumed request would lack the cookies.
         raise failure
 
     def reaches(self, url: str) -> bool:

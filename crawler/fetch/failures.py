@@ -15,7 +15,7 @@ from crawler.model import InvalidInput, Outcome
 NETWORK_ERRORS = (RequestException, HTTPException, OSError)
 # OpenSSL's codes for a chain that stops short of a trusted root, or (19) ends in a root that is not trusted.
 _NO_ISSUER = (2, 19, 20, 21)
-# http.client has no other way to tell the status with which a proxy refused a tunnel.
+# The message that `transport._open_tunnel` raises when a proxy refuses a tunnel.
 _TUNNEL_REFUSED = re.compile(r"Tunnel connection failed: (\d{3})")
 
 

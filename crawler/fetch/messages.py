@@ -10,6 +10,7 @@ from crawler.policy.headers import OriginHeaders
 from crawler.policy.urls import without_credentials
 from crawler.settings import Settings
 
+PERMANENT_REDIRECTS = (301, 308)
 FEED_HEADERS = {
     # Never text/html: a server that has both would send its page.
     "Accept": (
@@ -48,7 +49,7 @@ class Request:
     waits_for_other_hosts: bool = True
     # Redirects that an earlier request met. This one goes on from the last.
     hops: Sequence[Hop] = ()
-    # Whether certificates that the server leaves out are looked for. That search itself does without.
+    # Whether to download certificates that the server leaves out. False for such a download itself.
     may_download_issuers: bool = True
 
 
@@ -67,10 +68,14 @@ class Response:
         """The end of the leading run of permanent redirects."""
         url = None
         for status, target in self.hops:
-            if status not in (301, 308):
+            if status not in PERMANENT_REDIRECTS:
                 break
             url = target
         return url
+
+    @property
+    def met_temporary_redirect(self) -> bool:
+        return any(status not in PERMANENT_REDIRECTS for status, _ in self.hops)
 
 
 def resource_key(url: str) -> int:

@@ -30,7 +30,7 @@ class Reconnect(Exception):
 
 
 class _Deadline(threading.local):
-    """When the fetch in this thread must end. A kept-alive socket outlives it, so it is not the socket's."""
+    """When this thread's fetch must end. It is not kept on the socket, which may serve several fetches."""
 
     at = 0.0
 

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from crawler.model import HOUR, MINUTE
+from crawler.model import HOUR, MINUTE, timestamp
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _LANGUAGES = "en de fr es it pt nl sv da nb fi ru uk pl cs hu ro el tr id vi zh ja ko"
@@ -97,7 +97,7 @@ def _iso(written: str) -> float | None:
         moment = datetime.fromisoformat(written.partition("[")[0])  # Java adds a zone such as `[UTC]`.
     except ValueError:
         return None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return timestamp(moment)
 
 
 def _free_form(written: str) -> float:

@@ -73,6 +73,9 @@ class Dispatcher(ABC):
         except Unavailable:
             return 0
 
+    def _most_running(self, kind: str) -> int:
+        return KINDS[kind].most_running * self._count_runners(for_requests=True)
+
     def call(self, kind: str, *, near: str, **payload: Any) -> Any:
         """Queue a job at the front of its lane, start the lane at once, and wait for the answer."""
         db, now = self._services.db, time.time()
@@ -85,7 +88,7 @@ class Dispatcher(ABC):
             payload,
             awaited_until=now + patience,
         )
-        most = KINDS[kind].most_running * self._count_runners(for_requests=True)
+        most = self._most_running(kind)
         with db.write() as tx:
             jobs.add(tx, [job], now)
             lane = _lease_if_room(tx, job, most)
@@ -123,7 +126,7 @@ class Dispatcher(ABC):
         raise Unavailable("no worker answered in time")
 
     def _start_lane_of(self, job: Job) -> None:
-        most = KINDS[job.kind].most_running * self._count_runners(for_requests=True)
+        most = self._most_running(job.kind)
         with self._services.db.write() as tx:
             lane = _lease_if_room(tx, job, most)
         if lane:
@@ -159,7 +162,8 @@ class LocalJobs(Dispatcher):
         self.dispatch(kinds)
         if not self.runner.idle:
             return True
-        # A paused host's jobs stay due for ever. A killed process keeps a host for as long as a fetch takes.
+        # `poll` gives up after so long without progress, since a paused host's jobs stay due for ever. That
+        # is long enough for a host or a lane that a killed process held to come free.
         patience = self._services.settings.fetch_timeout + jobs.LEASE
         self.runner.progressed_at = self.runner.progressed_at or time.monotonic()
         if time.monotonic() > self.runner.progressed_at + patience:

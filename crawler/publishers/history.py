@@ -7,6 +7,7 @@ from crawler.policy.push import is_pushed
 from crawler.policy.week import week_of
 from crawler.publishers import queries
 from crawler.publishers.report import Delivery, Updates
+from crawler.store import hosts
 from crawler.store.dialects import Transaction
 from crawler.store.views import rfc3339
 
@@ -26,7 +27,7 @@ def history(tx: Transaction, feed: Feed, shown_url: str, now: float) -> tuple[Up
     delays = queries.delays(tx, feed.id, ENTRIES_TIMED)
     next_check_at = feed.schedule.next_check_at
     if next_check_at is not None:
-        next_check_at = max(next_check_at, queries.host_wait(tx, feed.host).paused_until)
+        next_check_at = max(next_check_at, hosts.load(tx, feed.host).paused_until)
     updates = Updates(
         shown_url,
         feed.schedule.state,

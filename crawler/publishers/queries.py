@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Double, Integer, Table, Text, delete, func, select
 
 from crawler.store.dialects import Transaction
-from crawler.store.tables import checks, entries, hosts, key, metadata, optouts, required
+from crawler.store.tables import checks, entries, key, metadata, optouts, required
 
 # How often each visitor has used a public form in the current period.
 form_uses = Table(
@@ -22,12 +22,6 @@ class Choice(NamedTuple):
 
     min_interval: int | None
     created_at: float
-
-
-class HostWait(NamedTuple):
-    # The end of a pause that the host asked for, and when its budget allows the next request.
-    paused_until: float = 0
-    ready_at: float = 0
 
 
 def count_use(tx: Transaction, visitor: str, now: float, period: float) -> tuple[int, float]:
@@ -46,11 +40,6 @@ def choices(tx: Transaction, domains: Collection[str]) -> dict[str, Choice]:
     query = select(*optouts.c["domain", "min_interval", "created_at"])
     rows = tx.execute(query.where(tx.among(optouts.c.domain, domains)))
     return {row.domain: Choice(row.min_interval, row.created_at) for row in rows}
-
-
-def host_wait(tx: Transaction, name: str) -> HostWait:
-    row = tx.execute(select(hosts.c.paused_until, hosts.c.ready_at).where(hosts.c.name == name)).first()
-    return HostWait(*row) if row else HostWait()
 
 
 def count_entries_since(tx: Transaction, feed_id: int, since: float) -> int:

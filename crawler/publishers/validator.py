@@ -9,7 +9,7 @@ from typing import Any
 
 from crawler.checking.leads import first_lead
 from crawler.fetch.errors import FetchError
-from crawler.model import MINUTE, Feed, InvalidInput, Outcome
+from crawler.model import MINUTE, Feed, Host, InvalidInput, Outcome
 from crawler.policy import urls
 from crawler.policy.words import duration, utc
 from crawler.publishers import queries, unreadable
@@ -18,7 +18,7 @@ from crawler.publishers.history import history
 from crawler.publishers.public_words import failure_in_public
 from crawler.publishers.report import LEVELS, Problem, Report, quote, verdict
 from crawler.services import Services
-from crawler.store import feeds, pauses, search_terms
+from crawler.store import feeds, hosts, pauses, search_terms
 from crawler.store.database import Database
 from crawler.store.dialects import Transaction
 from crawler.store.views import rfc3339
@@ -99,15 +99,15 @@ def _add_failure(tx: Transaction, report: Report, failure: FetchError, url: str,
             Problem("error", failure.outcome.value, message, "Nothing. Check again later.")
         )
     else:
-        _add_wait(report, host, queries.host_wait(tx, host), time.time())
+        _add_wait(report, hosts.load(tx, host), time.time())
 
 
-def _add_wait(report: Report, host: str, wait: queries.HostWait, now: float) -> None:
-    if wait.paused_until > now:
-        reason = f"{host} asked us to slow down, so we have paused all requests to it"
+def _add_wait(report: Report, host: Host, now: float) -> None:
+    if host.paused_until > now:
+        reason = f"{host.name} asked us to slow down, so we have paused all requests to it"
     else:
         reason = "we keep to a limit of requests for each server, and have none to spare just now"
-    retry_at = max(wait.paused_until, wait.ready_at, now + MINUTE)
+    retry_at = max(host.paused_until, host.ready_at, now + MINUTE)
     report.retry_at = rfc3339(retry_at)
     message = f"We did not fetch the feed: {reason}. It can be fetched after {utc(retry_at)}."
     fix = f"Nothing. Check again in {duration(round(retry_at - now))}."

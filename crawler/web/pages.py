@@ -44,7 +44,7 @@ def render(
         nonce=nonce,
         path=path,
         root="../" * (path.count("/") - 1) or "./",
-        product=request.app.state.services.settings.product.partition("/")[0],
+        product=request.app.state.services.settings.product_name,
     )
     scripts = f"script-src 'nonce-{nonce}'; connect-src 'self'; " if scripted else ""
     headers = {
