@@ -15,10 +15,9 @@ _CONNECTION_FAILURES = {
     "unreachable": "there is no route to the server",
     "no route": "there is no route to the server",
     "reset": "the server reset the connection",
-    "without response": "the server closed the connection without answering",
+    "without an answer": "the server closed the connection without answering",
     "cut short": "the answer was cut short",
     "incomplete": "the answer was cut short",
-    "compress": "the answer is not compressed as its Content-Encoding says",
 }
 
 
