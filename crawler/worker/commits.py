@@ -31,7 +31,8 @@ class Committer:
         self._db = db
         self._policy = policy
         self._troubles = troubles
-        self._refused_in_a_row = 0
+        # The feeds whose documents were refused since any was last stored. One feed may be refused often.
+        self._refused_in_a_row: set[int] = set()
 
     def store(self, attempts: list[Attempt], releases: list[HostRelease], ended_leases: set[int]) -> None:
         """The releases commit after the attempts, or their feeds would be claimed again while still due."""
@@ -88,7 +89,7 @@ class Committer:
         commit = partial(record, self._db, self._policy, attempts, releases, ended_leases)
         error = self.write(lambda: commit(time.time()), tries)
         if error is None and self._refused_in_a_row and any(attempt.reading for attempt in attempts):
-            self._refused_in_a_row = 0
+            self._refused_in_a_row.clear()
             self._troubles.clear(Cause.DATABASE, "documents")
         return error
 
@@ -123,8 +124,8 @@ class Committer:
                 return
 
     def _is_to_blame(self, attempt: Attempt, error: Exception) -> bool:
-        self._refused_in_a_row += 1
-        if self._refused_in_a_row < SEVERAL_FEEDS:
+        self._refused_in_a_row.add(attempt.feed.id)
+        if len(self._refused_in_a_row) < SEVERAL_FEEDS:
             return True
         why = str(error) if isinstance(error, Unavailable) else type(error).__name__
         detail = f"can store no feed's entries, most lately those of feed {attempt.feed.id}: {why}"

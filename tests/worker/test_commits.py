@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import event
 
 from crawler.model import Listed
+from crawler.scheduling.refreshes import refresh
 from crawler.subscriptions.subscribing import subscribe
 from tests.support.crawler import wait_until
 from tests.support.documents import rss
@@ -51,6 +52,17 @@ def test_a_feed_that_the_database_fails_on_is_named_and_the_others_go_on(crawler
     assert (failing(crawler), len(crawler.entries())) == (refused, 6 - len(refused))
     assert "could not be stored" in crawler.feed(refused[0])["error"]
     assert crawler.status()["due"] == 0
+
+
+def test_a_feed_that_is_refused_at_each_check_never_passes_for_the_databases_fault(crawler):
+    fail_on(crawler, "Post 3", NO_MEMORY)
+    with crawler.running():
+        for failures in range(1, 5):
+            wait_until(
+                lambda n=failures: crawler.feed(3)["failures"] >= n or "no feed's" in problems(crawler)
+            )
+            refresh(crawler.services.feeds, [3])
+        assert "no feed's" not in problems(crawler)
 
 
 def test_when_no_feeds_entries_can_be_stored_the_database_is_named(crawler):
