@@ -14,6 +14,7 @@ from crawler.policy.hashing import digest
 
 _BATCH_BYTES = 100_000
 _MAX_INHERITED = 4096  # Characters of authors that may be copied into every entry.
+_MAX_SOURCE = 2048  # Characters of a feed's title, and of its site's address.
 
 
 class Parts:
@@ -27,7 +28,7 @@ class Parts:
     def info(self) -> FeedInfo:
         if self._info is None:
             try:
-                self._info = self._allowance.read_part(self._size, self._document.read_info)
+                self._info = _fit_to_repeat(self._allowance.read_part(self._size, self._document.read_info))
             except Unreadable as error:  # The entries are worth having without the feed's title.
                 self._info, self.refusal = FeedInfo(self._document.format), str(error)
         return self._info
@@ -87,3 +88,9 @@ class Parts:
             fits = authors and len(repr(authors)) <= _MAX_INHERITED
             self._inherited = (authors, growth.size_of(repr(authors))) if fits else ((), 0)
         return self._inherited
+
+
+def _fit_to_repeat(info: FeedInfo) -> FeedInfo:
+    """The title and the site are each entry's `source`, so a page of the API has 1,000 copies of them."""
+    site_url = info.site_url if len(info.site_url or "") <= _MAX_SOURCE else None
+    return replace(info, title=info.title and info.title[:_MAX_SOURCE], site_url=site_url)

@@ -26,6 +26,7 @@ def described(markup):
 SWELLING = {
     "srcset": described(SRCSET * 100),
     "links": described("<a href=a></a>" * 2000),
+    "links within the page": described("<a href=#a></a>" * 2000),
     "enclosures": f'<x xml:base="{LONG}">' + '<enclosure url="a"/>' * 2000 + "</x>",
     "reopened link": described(f'<p><a href="{LONG * 6}">' + "<p>a" * 190),
     "keywords": "<itunes:keywords>" + "a," * 50_000 + "</itunes:keywords>",
@@ -103,3 +104,8 @@ def test_a_document_that_must_be_parsed_whole_has_a_limit_on_tags(monkeypatch):
     monkeypatch.setattr("crawler.formats.xml.tree.MAX_TAGS_AT_ONCE", 100)
     with pytest.raises(NotAFeed, match="cannot be told apart"):
         read(rss(*(f"<guid>{n}</guid>" for n in range(100))).replace("</item>", "", 1))
+
+
+def test_what_every_entrys_source_repeats_is_bounded():
+    info = read(rss("<guid>1</guid>", head=f"<title>{'a' * 10**5}</title><link>{LONG * 50}</link>")).info
+    assert (len(info.title), info.site_url) == (2048, None)

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote
 
+from crawler.formats import growth
 from crawler.formats.html.sanitiser import ID_PREFIX, KEPT_TAGS
 from crawler.formats.html.tags import Tag, join
 from crawler.formats.links import Place
@@ -40,6 +41,7 @@ def mend_links(tags: list[Tag], place: Place) -> frozenset[str]:
             tag.set("href", place.link(written))
         else:  # Never the feed's own address, which is no page and may hold a token.
             page = place.page()
+            growth.spend(growth.size_of(page or ""))
             tag.set("href", page and page + written)
     for target, new_id in new_ids.items():
         if target.name in KEPT_TAGS:
