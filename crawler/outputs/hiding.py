@@ -38,12 +38,15 @@ class FeedSecret:
 
 
 def secrets_in(tx: Transaction, feed_ids: Collection[int]) -> dict[int, FeedSecret]:
-    """Of those feeds that are private."""
-    return {feed.id: FeedSecret(feed.url, _secret_of(feed)) for feed in queries.private_feeds(tx, feed_ids)}
+    """Of those feeds that have any."""
+    found = queries.feeds_with_secrets(tx, feed_ids)
+    return {feed.id: FeedSecret(feed.url, secret) for feed in found if (secret := _secret_of(feed))}
 
 
-def _secret_of(feed: Any) -> Secret:
+def _secret_of(feed: Any) -> Secret | None:
     """`/show/1.mp3` does not open `/show/feed?token=abc`, so it stays: an output is of no use without it."""
     addresses = [feed.url, *read_column("secret_addresses", feed.secret_addresses)]
+    if not feed.private:
+        return Secret.left_in_public_feed(feed.url, addresses)
     locked = {url for url in addresses if surely_has_secret(url) or (feed.headers and url == feed.url)}
     return Secret(addresses, with_open_folders=locked)

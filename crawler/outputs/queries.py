@@ -147,9 +147,11 @@ def standing(tx: Transaction, entry_ids: Collection[int]) -> dict[int, bool]:
     return {entry_id: bool(backfill) for entry_id, backfill in tx.execute(query)}
 
 
-def private_feeds(tx: Transaction, feed_ids: Collection[int]) -> Sequence[Any]:
-    query = select(*feeds.c["id", "url", "secret_addresses", "headers"])
-    return tx.execute(query.where(tx.among(feeds.c.id, feed_ids), feeds.c.private)).all()
+def feeds_with_secrets(tx: Transaction, feed_ids: Collection[int]) -> Sequence[Any]:
+    """Those that are private, or hold entries of a feed that was."""
+    query = select(*feeds.c["id", "url", "private", "secret_addresses", "headers"])
+    has_secret = feeds.c.private | feeds.c.secret_addresses.is_not(None)
+    return tx.execute(query.where(tx.among(feeds.c.id, feed_ids), has_secret)).all()
 
 
 def replaced_by(tx: Transaction, entry_ids: Collection[int], held: Subquery) -> dict[int, int]:

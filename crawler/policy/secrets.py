@@ -27,6 +27,8 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{12,}")
 _UNLIKE_A_WORD = re.compile(r"(?=.*[\dA-Z]).{6,}|.{16,}")
 _SHORTEST_IN_TEXT = 6
 _ADDRESS = re.compile(r'(?P<origin>https?://[^/?#\s"<>]+)(?P<rest>[^\s"<>]*)', re.IGNORECASE)
+_WORD = re.compile(r'[^\s"<>]+')
+_ENDS_ADDRESS = r"(?![/.-]?\w)"
 
 
 def surely_has_secret(url: str) -> bool:
@@ -76,20 +78,28 @@ class Secret:
     For `https://site.example/members/s3cret/feed?token=abc123`, that is any address under `/members/`,
     where a relative enclosure leads, and any that quotes `s3cret` or `abc123`.
     The folders of the addresses in `with_open_folders` are not taken for secrets.
+    `is_former` says that the feed is public now, so that its present address need not be hidden.
     """
 
-    def __init__(self, addresses: Iterable[str], with_open_folders: Container[str] = ()) -> None:
+    def __init__(
+        self, addresses: Iterable[str], with_open_folders: Container[str] = (), *, is_former: bool = False
+    ) -> None:
+        self.is_former = is_former
         self._folders: set[tuple[str, str]] = set()
+        self._without_schemes: set[str] = set()
         sure: set[str] = set()
         pieces: set[str] = set()
         for url in addresses:
             parts = urlsplit(url)
-            *folders, file = unquote(parts.path).removeprefix("/").split("/")
+            *folders, file = _decoded(parts.path).removeprefix("/").split("/")
             if folders and url not in with_open_folders:
                 self._folders.add((parts.hostname or "", f"/{folders[0]}/"))
+            if parts.path.strip("/") or parts.query:
+                self._without_schemes.add(_decoded(urls.without_credentials(url).partition("://")[2]))
             pieces.update(folders, [file.partition(".")[0]], (value for _, value in _parameters(url)))
             pieces.add(parts.query if "=" not in parts.query else "")
-            sure.update(_sure_secrets(url), [unquote(parts.password or "")])
+            sure.update(_sure_secrets(url), [parts.password or ""])
+        sure, pieces = set(map(_decoded, sure)), set(map(_decoded, pieces))
         self._in_addresses = {*filter(None, sure), *filter(_UNLIKE_A_WORD.fullmatch, pieces)}
         # In prose, a piece that could be a word or a name is left alone.
         in_text = {
@@ -98,16 +108,27 @@ class Secret:
         }
         self._in_text = sorted(in_text, key=len, reverse=True)
 
+    @classmethod
+    def left_in_public_feed(cls, url: str, former: Iterable[str]) -> "Secret | None":
+        """The sure secrets of a public feed's former addresses, which its older entries may still quote."""
+        addresses = [each for each in former if surely_has_secret(each)]
+        if not addresses or surely_has_secret(url):  # The app has said that this feed's token is no secret.
+            return None
+        return cls(addresses, with_open_folders=addresses, is_former=True)
+
     def cut_from(self, text: str) -> str:
         """Text or HTML in which each address that may hold the secret ends after its origin."""
         if "://" in text:
             text = _ADDRESS.sub(self._cut, text)
         for piece in self._in_text:
             text = text.replace(piece, "…")
+        # What is left is escaped, or is the feed's address in another form, as in `itpc://site.example/s3cret`.
+        if self._is_quoted_in(_decoded(text)):
+            text = _WORD.sub(lambda word: "…" if self._is_quoted_in(_decoded(word[0])) else word[0], text)
         return text
 
     def _cut(self, address: re.Match[str]) -> str:
-        if not self._is_in(unescape(address[0]), unquote(unescape(address["rest"]))):
+        if not self._is_in(unescape(address[0]), _decoded(address["rest"])):
             return address[0]
         return urls.without_credentials(address["origin"]) + HIDDEN
 
@@ -119,5 +140,18 @@ class Secret:
                 for host, folder in self._folders
             )
             or any(piece in after_origin for piece in self._in_addresses)
+            or self._is_quoted_in(_decoded(url))
             or surely_has_secret(url)
         )
+
+    def _is_quoted_in(self, decoded: str) -> bool:
+        """`site.example/feed/1.mp3` only starts like `site.example/feed`, and is another address."""
+        return any(piece in decoded for piece in self._in_text) or any(
+            address in decoded and re.search(re.escape(address) + _ENDS_ADDRESS, decoded)
+            for address in self._without_schemes
+        )
+
+
+def _decoded(text: str) -> str:
+    """One spelling for `a+b=`, `a%2Bb%3D` and `a%252Bb%253D`. A query's `+` may have been read as a space."""
+    return unquote(unquote(unescape(text))).replace(" ", "+")

@@ -84,12 +84,16 @@ def find(tx: Transaction, name: int | str, *, follow_merge: bool = True) -> int:
 
 
 def secrets_of(tx: Transaction, ids: Collection[int]) -> dict[int, Secret | None]:
-    """What must be hidden of each feed that exists: None for a public one."""
+    """What must be hidden of each feed that exists: None for most public ones."""
     query = _SECRETS.where(tx.among(feeds.c.id, ids))
     return {
-        feed_id: Secret([url, *read_column("secret_addresses", others)]) if private else None
+        feed_id: _secret(url, read_column("secret_addresses", others), private=private)
         for feed_id, private, url, others in tx.execute(query)
     }
+
+
+def _secret(url: str, others: Collection[str], *, private: bool) -> Secret | None:
+    return Secret([url, *others]) if private else Secret.left_in_public_feed(url, others)
 
 
 def checked_ids(tx: Transaction, after: int, limit: int) -> list[int]:

@@ -96,7 +96,7 @@ class _Mask:
             return privacy.without_paths
         if (secret := self.secrets[feed_id]) is None:
             return None
-        if owner.spares_other_addresses:
+        if owner.spares_other_addresses or secret.is_former:
             return secret.cut_from
         return lambda text: secret.cut_from(privacy.without_paths(text))
 

@@ -13,10 +13,13 @@ from crawler.store import events, views
 from crawler.store.event_filters import EventFilter
 from crawler.subscriptions.changes import change_subscription
 from crawler.subscriptions.subscribing import subscribe
+from crawler.tokens.scopes import Scope
 from tests.support.crawler import InlineJobs
 from tests.support.documents import item, rss
 from tests.support.processes import ROOT
 from tests.support.releases import Releases
+from tests.support.web import serving
+from tests.tokens.test_scopes import bearer
 
 DATE = 1_700_000_000
 MERGE_WITH_A_RELEASE = """
@@ -346,6 +349,30 @@ def test_the_changelogs_sql_finds_and_undoes_what_2_0_mixed(releases, database_u
     crawler.check()
     assert crawler.titles(reader="0") == ["Post 1", "Post 2", "Post 3", "Post 4"]
     assert crawler.titles(reader="1") == ["Post 2", "Post 3", "Post 4"]
+
+
+@pytest.mark.parametrize("others", [[], ["/free"]], ids=["moved", "merged"])
+def test_a_token_that_a_release_let_into_a_public_feed_is_guarded(
+    releases, database_url, origin, new_crawler, others
+):
+    origin.serve("/members", rss(item(1, extra='<enclosure url="https://cdn.example/s3cret-s3cret/1.mp3"/>')))
+    origin.serve("/free", rss(2))
+    addresses = map(origin.url, ["/members?token=s3cret-s3cret", *others])
+    releases.run("2.0", MERGE_WITH_A_RELEASE, database_url, *addresses)
+    origin.serve("/members", status=301, headers={"Location": "/free"})
+    releases.run("2.0", MERGE_WITH_A_RELEASE, database_url)
+
+    crawler = new_crawler(database_url=database_url)
+    with serving(crawler) as api:
+        read = bearer(crawler, Scope.READ)
+        output = api.post("/v1/outputs", json={"reader": "0"}).json()["json_url"]
+        for path in ("/v1/entries", "/v1/events", output):
+            shown = api.get(path, headers=read).text
+            assert "Post 1" in shown and "s3cret" not in shown
+        assert api.get("/v1/feeds", headers=read).json()["feeds"][0]["url"] == origin.url("/free")
+    crawler.add(origin.url("/free"), "newcomer")
+    crawler.poll()
+    assert crawler.titles(reader="newcomer") == ["Post 2"]
 
 
 def test_a_shared_guid_does_not_make_two_feeds_posts_one(crawler, origin):

@@ -49,3 +49,26 @@ def test_no_sure_secret(query):
 def test_an_entrys_address_is_cut_if_it_may_hold_the_feeds_secret(text, shown):
     secret = Secret(["https://a.example/u/s3cret/feeds/rss.xml?format=rss&token=hunter2"])
     assert secret.cut_from(text) == (shown or text)
+
+
+@pytest.mark.parametrize("written", ["Zk3+aB7/x=", "Zk3%2BaB7%2Fx%3D"])
+@pytest.mark.parametrize("quoted", ["Zk3+aB7/x=", "Zk3%2BaB7%2Fx%3D", "Zk3%252BaB7%252Fx%253D"])
+def test_a_token_is_found_however_it_is_escaped(written, quoted):
+    secret = Secret([f"https://a.example/feed?token={written}"])
+    assert (
+        secret.cut_from(f"Key {quoted} opens https://cdn.example/{quoted}")
+        == "Key … opens https://cdn.example/…"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Paste a.example/qwjzkx into your app", "Paste … into your app"),
+        ('<a href="itpc://a.example/qwjzkx">', '<a href="…">'),
+        ("https://app.example/add?url=https%3A%2F%2Fa.example%2Fqwjzkx", "https://app.example/…"),
+        ("https://a.example/qwjzkx-1.mp3", None),
+    ],
+)
+def test_the_feeds_own_address_is_cut_in_any_form(text, shown):
+    assert Secret(["https://a.example/qwjzkx"]).cut_from(text) == (shown or text)

@@ -21,6 +21,7 @@ def upgrade() -> None:
     )
     _make_secrets_private(op.get_bind())
     _remember_former_addresses(op.get_bind())
+    _guard_secrets_in_public_feeds(op.get_bind())
 
 
 def _make_secrets_private(connection: Connection) -> None:
@@ -52,3 +53,30 @@ def _remember_former_addresses(connection: Connection) -> None:
         former[feed_id].append(urls.without_credentials(json.loads(detail)["old_url"]))
     if rows := [{"id": feed_id, "old": " ".join(dict.fromkeys(old))} for feed_id, old in former.items()]:
         connection.execute(text("UPDATE feeds SET secret_addresses = :old WHERE id = :id"), rows)
+
+
+def _guard_secrets_in_public_feeds(connection: Connection) -> None:
+    """A public feed may hold what `?token=…` served: it moved from there, or 2.0 merged that feed into it.
+
+    Its URL then admits no new reader, and the secret is hidden in its entries.
+    """
+    moves = text(
+        "SELECT feed_id, detail FROM events WHERE type = 'feed.moved' AND detail LIKE '%?%=%' AND EXISTS"
+        " (SELECT 1 FROM entries WHERE feed_id = events.feed_id AND first_seen_at < events.at)"
+    )
+    # Version 1.0 left a merged feed its entries.
+    emptied_by_merges = text(
+        "SELECT merged_into, url FROM feeds WHERE merged_into IS NOT NULL AND private AND stored > 0"
+        " AND NOT EXISTS (SELECT 1 FROM entries WHERE feed_id = feeds.id)"
+    )
+    pasts = [(row.feed_id, json.loads(row.detail)["old_url"]) for row in connection.execute(moves)]
+    pasts += [(row.merged_into, row.url) for row in connection.execute(emptied_by_merges)]
+    secret: defaultdict[int, set[str]] = defaultdict(set)
+    for feed_id, url in pasts:
+        if surely_has_secret(url):
+            secret[feed_id].add(urls.without_credentials(url))
+    remember = text("UPDATE feeds SET secret_addresses = :old WHERE id = :id AND NOT private RETURNING url")
+    restrict = text("UPDATE feed_urls SET restricted = true WHERE key = :key AND feed_id = :id")
+    for feed_id, addresses in secret.items():
+        if url := connection.execute(remember, {"id": feed_id, "old": " ".join(sorted(addresses))}).scalar():
+            connection.execute(restrict, {"id": feed_id, "key": urls.url_key(url)})
