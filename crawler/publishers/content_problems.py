@@ -1,5 +1,6 @@
 """What a feed lacks or gets wrong, as the crawler has read it, and how to fix it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,10 @@ MOST_FIELDS_EXAMINED = 200_000
 # Clocks differ by less than this. The smallest mistake in a time zone is 15 minutes.
 CLOCK_TOLERANCE = 10 * MINUTE
 _YEAR_1000 = -30_610_224_000
+
+_LOCAL_DOMAINS = (".localhost", ".local", ".internal", ".lan", ".test")
+# In sanitised HTML. A link may lead to the reader's own machine on purpose, as in a tutorial.
+_SOURCE_IN_HTML = re.compile(r'<(?:img|audio|video|source) (?:[^<>"]++"[^"]*+" )*?src="(http[^"]*)"')
 
 _KEEP_GUIDS = "Give each entry its own guid (id in Atom and JSON Feed), and never change it."
 # For each thing that an entry may lack: the fix, the formats that let it, and when that is sensible.
@@ -45,6 +50,10 @@ class Content:
 
     def __init__(self, inspection: Inspection) -> None:
         self._inspection, self._info = inspection, inspection.info
+        places = (
+            place for start, place in requirements.ENTRY_PLACES.items() if self._info.format.startswith(start)
+        )
+        self._entry_name, self._entry_parent = next(places, (None, None))
         parts = inspection.entries()
         first = list(islice(parts, 1))
         self._findings = Findings(inspection, _is_show(inspection, first[0].entry if first else None))
@@ -70,6 +79,9 @@ class Content:
     def problems(self, url: str, now: float) -> Iterator[Problem]:
         yield from self._findings.problems()
         yield from self._of_listing()
+        yield from self._of_nesting()
+        if self._findings.is_show:
+            yield from self._of_episodes()
         if self._info.format != "news_sitemap":  # A sitemap has no place for what these look for.
             yield from self._of_feed()
             yield from self._of_parts()
@@ -101,7 +113,7 @@ class Content:
         if part.is_repeat:
             self._repeats.append((number, part.offset))
             return
-        excused = self._findings.add(part, self._unmet_by_atom_entry(part))
+        excused = self._findings.add(part, self._unmet_by_entry(part))
         if part.entry is None:
             self._refused.append((number, part.offset, part.refusal or ""))
             return
@@ -109,16 +121,13 @@ class Content:
             excused |= {"link"}
         self._read.append(_Examined(number, part.offset, part.entry, excused))
 
-    def _unmet_by_atom_entry(self, part: Part) -> Iterator[requirements.Finding]:
-        """Its author may be the feed's or its source's, which no table can say."""
-        is_atom = part.outline and part.outline.name == "atom:entry"
-        if (
-            part.outline
-            and is_atom
-            and part.entry
-            and not part.entry.authors
-            and "author" not in self.excused
-        ):
+    def _unmet_by_entry(self, part: Part) -> Iterator[requirements.Finding]:
+        """What depends on the feed around it. In Atom, its author may be the feed's or its source's."""
+        if part.outline is None or part.entry is None:
+            return
+        if self._entry_name and part.outline.written_name.rpartition(":")[2] != self._entry_name:
+            yield requirements.Finding(Remark(requirements.misspelt(self._entry_name), part.outline), "entry")
+        if part.outline.name == "atom:entry" and not part.entry.authors and "author" not in self.excused:
             remark = Remark(requirements.missing("<author>"), part.outline)
             yield requirements.Finding(remark, "atom:author", is_absence=True)
 
@@ -149,10 +158,45 @@ class Content:
             number, offset, reason = self._refused[0]
             message = f"{self._in_words(len(self._refused), number, offset)} could not be read: {reason}."
             yield Problem("warning", "unreadable", message, "Give each entry an id, a link and a title.")
-        if self._repeats:
-            where = self._in_words(len(self._repeats), *self._repeats[0])
+        copies = self._later_with_same(_link_title_and_date)
+        if repeats := sorted([*self._repeats, *((each.number, each.offset) for each in copies)]):
+            where = self._in_words(len(repeats), *repeats[0])
             message = f"An earlier entry is listed again in {where}."
             yield Problem("warning", "entry_repeated", message, "List each post once.")
+
+    def _later_with_same(self, trait: Callable[[Entry], object]) -> list[_Examined]:
+        """Those that share a trait with an earlier entry. A shared guid is another problem."""
+        first: dict[object, Entry] = {}
+        return [
+            each
+            for each in self._read
+            if (value := trait(each.entry)) and first.setdefault(value, each.entry).guid != each.entry.guid
+        ]
+
+    def _of_nesting(self) -> Iterator[Problem]:
+        root = self._inspection.head.outline
+        # If there is no <channel> at all, that is the problem.
+        if not root or not any(each.written_name == self._entry_parent for each in root.walk()):
+            return
+        for parent, offset in self._inspection.parents_of_entries().items():
+            if parent != self._entry_parent:
+                line, name = self._inspection.line_of(offset), printable(parent, 80)
+                message = f"The entry on line {line} is inside <{name}>, where most readers will not look."
+                fix = f"Put each <{self._entry_name}> directly inside <{self._entry_parent}>."
+                yield Problem("warning", "entry_misplaced", message, fix)
+                return
+
+    def _of_episodes(self) -> Iterator[Problem]:
+        if silent := self._matching(_has_nothing_to_play):
+            fix = "Enclose each episode's audio, with a type such as audio/mpeg."
+            yield Problem(
+                "warning", "podcast_incomplete", f"No audio or video in {self._point_to(silent)}.", fix
+            )
+        copies = {each.number for each in self._later_with_same(_link_title_and_date)}
+        sharing = self._later_with_same(lambda entry: entry.enclosures and entry.enclosures[0].url)
+        if sharing := [each for each in sharing if each.number not in copies]:
+            message = f"An earlier episode has the same file as {self._point_to(sharing)}."
+            yield Problem("warning", "enclosure_invalid", message, "Give each episode its own file.")
 
     def _of_feed(self) -> Iterator[Problem]:
         if refusal := self._inspection.head.refusal:
@@ -269,6 +313,17 @@ def _is_show(inspection: Inspection, newest: Entry | None) -> bool:
     return bool(show and show.categories) or any(each.startswith(("audio", "video")) for each in types)
 
 
+def _has_nothing_to_play(entry: Entry) -> bool:
+    """A missing enclosure, or one with no proper type, is another problem."""
+    return bool(entry.enclosures) and all(
+        (each.type or "").startswith(("image/", "text/")) for each in entry.enclosures
+    )
+
+
+def _link_title_and_date(entry: Entry) -> object:
+    return entry.url and entry.title and entry.published_at and (entry.url, entry.title, entry.published_at)
+
+
 def _missing_parts(examined: _Examined) -> list[str]:
     """An episode's file stands for its link and, with a title, its text."""
     entry = examined.entry
@@ -281,7 +336,8 @@ def _missing_parts(examined: _Examined) -> list[str]:
 
 
 def _addresses(entry: Entry) -> list[str | None]:
-    return [entry.url, entry.image, *(enclosure.url for enclosure in entry.enclosures[:10])]
+    shown = (found[1] for found in islice(_SOURCE_IN_HTML.finditer(entry.content_html or ""), 3))
+    return [entry.url, entry.image, *(enclosure.url for enclosure in entry.enclosures[:10]), *shown]
 
 
 def _leads_nowhere(address: str, own_host: str) -> bool:
@@ -291,7 +347,7 @@ def _leads_nowhere(address: str, own_host: str) -> bool:
         return False
     if urls.is_address(host):
         return not ip_address(host).is_global
-    return "." not in host or host.endswith((".localhost", ".local", ".internal"))
+    return "." not in host or host.endswith(_LOCAL_DOMAINS)
 
 
 def _has_unset_date(entry: Entry) -> bool:

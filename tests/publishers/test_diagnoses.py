@@ -8,7 +8,7 @@ import time
 import pytest
 
 from crawler.model import HOUR
-from tests.publishers.test_validator import ATOM, DATE, HEADERS, PAGE, report, sound
+from tests.publishers.test_validator import ATOM, DATE, HEADERS, PAGE, link, report, sound
 from tests.support.documents import item
 
 JSON_FEED = """{"version": "https://jsonfeed.org/version/1.1", "title": "T", "feed_url": "/feed",
@@ -27,6 +27,16 @@ DUBLIN_CORE = '<dc:date xmlns:dc="http://purl.org/dc/elements/1.1/">%s</dc:date>
 def one(**fields):
     """A feed whose only item is on line 3."""
     return sound(item(1, **{"date": DATE} | fields))
+
+
+def show(media_type, *files):
+    head = f"""{link("self", "/feed")}<language>en</language><itunes:image href="https://example.com/a.jpg"/>
+        <itunes:category text="Arts"/><itunes:explicit>false</itunes:explicit>"""
+    enclosure = '<enclosure url="https://example.com/{}" type="{}" length="9"/>'
+    episodes = [item(n, date=DATE, extra=enclosure.format(file, media_type)) for n, file in enumerate(files)]
+    return sound(*episodes, head=head).replace(
+        "<rss", '<rss xmlns:itunes="http://www.itunes.com/dtds/podcast-1.0.dtd"'
+    )
 
 
 FAULTS = {
@@ -148,6 +158,32 @@ FAULTS = {
         "<dc:date> on line 3 is not the kind of date",
         "2024-03-05T",
     ),
+    "capital": (one().replace("item>", "Item>"), "<Item> on line 3 is spelt", "“item”"),
+    "Atom's name": (one().replace("item>", "entry>"), "<entry> on line 3 is spelt", "“item”"),
+    "wrapped": (
+        one().replace("<item>", "<items><item>").replace("</item>", "</item></items>"),
+        "line 3 is inside <items>",
+        "<channel>",
+    ),
+    "after the channel": (
+        one().replace("</channel>", "").replace("<item>", "</channel><item>"),
+        "line 3 is inside <rss>",
+        "<channel>",
+    ),
+    "repeated under a new guid": (
+        sound(item(1, date=DATE), item(1, date=DATE, guid="urn:example:other")),
+        "listed again in 1 of 2 entries (entry 2, line 4)",
+        "once",
+    ),
+    "picture on localhost": (
+        one(description='<img src="http://localhost:2368/a.png">'),
+        "localhost",
+        "base URL",
+    ),
+    "developer's domain": (one(link="http://blog.test/1"), "blog.test", "base URL"),
+    "bare enclosure": (one(extra="<enclosure/>"), "no url, type or length", "url, type and length"),
+    "show without sound": (show("image/jpeg", "1.jpg"), "No audio or video in 1 of 1", "audio/mpeg"),
+    "one file for two episodes": (show("audio/mpeg", "1.mp3", "1.mp3"), "the same file", "its own"),
     "no such day": (one(extra=DUBLIN_CORE % "2024-02-31"), "cannot be read", "2024-03-05T"),
 }
 
@@ -178,6 +214,8 @@ def test_what_is_valid_gets_no_warning(crawler, origin):
         (one(date=None, extra=DUBLIN_CORE % "2024-03-05"), "text/xml"),
         (one(extra=DUBLIN_CORE % "2024-03"), "text/xml"),
         (one(title=None), "text/xml"),
+        (one(description='<p>Open <a href="http://localhost:8000/">your server</a>.</p>'), "text/xml"),
+        (show("video/mp4", "1.mp4", "2.mp4"), "text/xml"),
         (one(date="Thu, 05 Mar 1992 14:30:00 +0000"), "text/xml"),
         (re.sub('<link [^>]*href="/1"/>', "", SOUND_ATOM).replace("summary", "content"), "text/xml"),
         (one(description=None), "text/xml"),

@@ -90,6 +90,12 @@ class Inspection:
             part.entry, part.refusal = entries.get(slice_hash), unreadable.get(slice_hash)
             yield part
 
+    def parents_of_entries(self) -> dict[str, int]:
+        """The elements that hold entries, each with the offset of its first. It takes well-formed XML."""
+        if self.is_json or self.head.syntax_fault:
+            return {}
+        return syntax.parents_of("_", self._without_slices())
+
     def line_of(self, offset: int) -> int:
         return self._data.count(b"\n", 0, offset) + 1
 

@@ -15,6 +15,7 @@ from crawler.formats.faults import NOT_A_DATE, Fault
 from crawler.formats.inspection.outline import Field
 from crawler.formats.inspection.reading import Remark
 from crawler.formats.xml.names import ATOM
+from crawler.policy.words import listed
 
 
 class Finding(NamedTuple):
@@ -40,6 +41,9 @@ REQUIRED = {
     "json:hubs[]": "json:type json:url",
 }  # fmt: skip
 APPLE_REQUIRES = {"channel": "itunes:image itunes:category itunes:explicit language", "item": "enclosure"}
+
+# By how a format's name starts: what its entries are called, and the element that holds them.
+ENTRY_PLACES = {"rss2": ("item", "channel"), "atom": ("entry", "feed")}
 
 _EXTENSIONS = (
     _names("content:", "encoded")
@@ -160,10 +164,10 @@ def _of_required(field: Field, present: set[str], *, is_show: bool) -> Iterator[
         for meant in () if name in known else get_close_matches(name[:80], known, 1, _ALIKE):
             if meant not in field.attrs:
                 present.add(f"@{meant}")
-                yield Finding(Remark(_misspelt(known[meant]), field, name), field.name)
+                yield Finding(Remark(misspelt(known[meant]), field, name), field.name)
     wanted = [name for name in REQUIRED.get(field.name, "").split() if name not in present]
     if attributes := [name[1:] for name in wanted if name[0] == "@"]:
-        yield Finding(Remark(missing(f"{' or '.join(attributes)} attribute"), field), field.name)
+        yield Finding(Remark(missing(f"{listed(attributes)} attribute"), field), field.name)
     for name in wanted:
         # RSS asks for the element, and no reader minds if it is empty.
         if name[0] != "@" and not (name == "description" and field.child(name)):
@@ -176,7 +180,8 @@ def _of_required(field: Field, present: set[str], *, is_show: bool) -> Iterator[
 
 
 def missing(label: str) -> Fault:
-    return Fault("member_missing", f"has no {label}, which its format requires", f"Add the {label}.")
+    says = f"has no {label.replace(' and ', ' or ')}, which its format requires"
+    return Fault("member_missing", says, f"Add the {label}.")
 
 
 def _label(name: str) -> str:
@@ -185,7 +190,7 @@ def _label(name: str) -> str:
     )
 
 
-def _misspelt(right: str) -> Fault:
+def misspelt(right: str) -> Fault:
     says = "is spelt otherwise than readers expect, so many will pass over it"
     return Fault("name_misspelt", says, f"Spell it “{right}”.")
 
@@ -224,7 +229,7 @@ def _of_names(parent: Field, children: list[Field]) -> Iterator[Finding]:
             meant = _nearest(parent.name, child.name.lower()[:80])
             meant = None if meant in _ENTRIES or (meant in names and meant in _SINGLE) else meant
         if meant:
-            yield Finding(Remark(_misspelt(known[meant]), child), meant)
+            yield Finding(Remark(misspelt(known[meant]), child), meant)
 
 
 def _is_like_a_post(field: Field) -> bool:

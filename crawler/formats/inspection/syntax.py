@@ -59,9 +59,29 @@ class SyntaxFault(NamedTuple):
 
 def first_fault(data: bytes, *, is_json: bool) -> SyntaxFault | None:
     """Of UTF-8. JSON is decoded whole, so it must be short or have passed the reader's limits."""
-    # An invalid byte is a fault of the encoding. It becomes one `?`, so that all else keeps its place.
-    data = data.decode("utf-8", "surrogateescape").encode("utf-8", "replace")
+    data = _as_valid_utf8(data)
     return _json_fault(data.decode()) if is_json else _xml_fault(data)
+
+
+def parents_of(name: str, data: bytes) -> dict[str, int]:
+    """Each element that holds one called `name`, and where the first is. `data` has passed `first_fault`."""
+    parser = expat.ParserCreate("utf-8")
+    open_names = [""]
+    parents: dict[str, int] = {}
+
+    def start(tag: str, _attributes: object) -> None:
+        if tag == name:
+            parents.setdefault(open_names[-1], parser.CurrentByteIndex)
+        open_names.append(tag)
+
+    parser.StartElementHandler, parser.EndElementHandler = start, lambda _: open_names.pop()
+    parser.Parse(_as_valid_utf8(data), True)
+    return parents
+
+
+def _as_valid_utf8(data: bytes) -> bytes:
+    """An invalid byte is a fault of the encoding. It becomes one `?`, so that all else keeps its place."""
+    return data.decode("utf-8", "surrogateescape").encode("utf-8", "replace")
 
 
 def place_of(data: bytes, offset: int) -> str:
