@@ -53,7 +53,7 @@ class Content:
         places = (
             place for start, place in requirements.ENTRY_PLACES.items() if self._info.format.startswith(start)
         )
-        self._entry_name, self._entry_parent = next(places, (None, None))
+        self._entry_name, self._entry_parent = next(places, ("", ""))
         parts = inspection.entries()
         first = list(islice(parts, 1))
         self._findings = Findings(inspection, _is_show(inspection, first[0].entry if first else None))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from crawler.checking.check import Fetch
-from crawler.checking.leads import Lead, next_lead
+from crawler.checking.leads import Lead, alternative_to, is_dead, next_lead
 from crawler.checking.link_header import hub_links
 from crawler.checking.refusals import bad_status
 from crawler.fetch.errors import FetchError
@@ -24,7 +24,7 @@ from crawler.policy.validators import both_forms_of
 from crawler.policy.words import printable
 from crawler.publishers import content_problems, encoding_problems, server_problems, unreadable
 from crawler.publishers.content_problems import Content, normalised
-from crawler.publishers.report import Problem, Report, Sample
+from crawler.publishers.report import Problem, Report, Sample, quote
 from crawler.settings import Settings
 from crawler.store.views import rfc3339
 
@@ -47,13 +47,16 @@ class Examination:
     report: Report
     # Every address that was asked for or redirected to, in order.
     visited: list[str] = field(default_factory=list)
+    _last_status: int | None = None
 
     def run(self, lead: Lead) -> None:
         """Fill in the report. Raises FetchError if no feed can be read."""
         if lead.discovered or lead.refreshes:
             self._note_detour(lead)
         self.visited.append(lead.url)
+        self._last_status = None
         response = self.fetch(Request(lead.url, headers=dict(FEED_HEADERS)))
+        self._last_status = response.status
         self.visited += [target for _, target in response.hops]
         if not 200 <= response.status < 300:
             raise unreadable.diagnose_status(response, bad_status(response, response.body.take()))
@@ -62,11 +65,36 @@ class Examination:
             with self.parse_limiter.parsing(body, max_unpacked=self.settings.max_feed_bytes):
                 found = self._examine_body(lead, response, body)
             del body
-        if isinstance(found, Lead):
+        if not isinstance(found, Lead):
+            self.report.problems += server_problems.of_answer(response)
+            self._ask_again(response, found)
+        elif found.discovered and not lead.discovered:
+            self._run_first_that_works(found)
+        else:
             self.run(found)
+
+    def _run_first_that_works(self, best: Lead) -> None:
+        """Try a page's feeds in turn, as a check does. If none works, the report is about the best."""
+        way_to_page = list(self.visited)
+        try:
+            self.run(best)
             return
-        self.report.problems += server_problems.of_answer(response)
-        self._ask_again(response, found)
+        except FetchError as error:
+            failure = error
+        way_to_best, lead, outcome = self.visited, best, failure.outcome
+        while is_dead(outcome, self._last_status) and (other := alternative_to(lead)):
+            lead, self.visited = other, list(way_to_page)
+            try:
+                self.run(lead)
+            except FetchError as error:
+                outcome = error.outcome
+                continue
+            message = f"The page also names {quote(urls.masked(best.url))}, where no feed can be read."
+            fix = "Take that link off the page, or mend it. Many readers try only the first."
+            self.report.problems.append(Problem("warning", "feed_link_dead", message, fix))
+            return
+        self.visited, self.report.url = way_to_best, urls.masked(best.url)
+        raise failure
 
     def _note_detour(self, lead: Lead) -> None:
         self.report.url = urls.masked(lead.url)
@@ -114,7 +142,9 @@ class Examination:
             return onward
         links = feed_links(body, urls.without_credentials(response.url), response.headers.get("link", ""))
         offered = [normalised(link.url) for link in links[:MOST_LINKS_LOOKED_UP]]
-        return replace(onward, url=self.first_crawled([url for url in offered if url]) or onward.url)
+        best = self.first_crawled([url for url in offered if url]) or onward.url
+        others = tuple(url for url in (onward.url, *onward.alternatives) if url != best)
+        return replace(onward, url=best, alternatives=others[: len(onward.alternatives)])
 
     def _describe(self, inspection: Inspection, content: Content, size: int) -> None:
         report = self.report

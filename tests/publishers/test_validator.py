@@ -164,6 +164,18 @@ def test_redirects_and_pages_lead_to_the_feed_and_are_reported(crawler, origin):
     assert codes(crawler, origin.url("/feed").removeprefix("http://")) == []
 
 
+def test_a_pages_dead_feed_is_named_and_the_next_is_examined_as_by_a_check(crawler, origin):
+    origin.serve("/", "<html><link rel=feed href=/dead><link rel=feed href=/feed></html>")
+    assert (report(crawler, origin.url())["url"], codes(crawler, origin.url())) == (
+        origin.url("/dead"),
+        ["not_found", "discovered"],
+    )
+    origin.serve("/feed", sound(), headers=HEADERS)
+    found = report(crawler, origin.url())
+    assert (found["url"], found["verdict"]) == (origin.url("/feed"), "1 warning")
+    assert origin.url("/dead") in found["problems"][0]["message"]
+
+
 def test_a_feed_that_cannot_be_read_gets_the_cause(crawler, origin):
     origin.serve("/page", "<html><body>Hello</body></html>")
     origin.serve("/guarded", "", 403, {"cf-mitigated": "challenge"})
