@@ -235,6 +235,7 @@ def _open_tunnel(sock: socket.socket, peer: Peer, headers: Mapping[str, str]) ->
             answer.begin()
         if answer.status != 200:
             raise OSError(f"Tunnel connection failed: {answer.status} {answer.reason}")
+        sock.settimeout(sockets.deadline.remaining())  # The handshake would start the wait afresh.
     except BaseException:
         sock.close()
         raise

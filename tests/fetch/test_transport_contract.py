@@ -15,6 +15,7 @@ from requests import Request
 
 from crawler.fetch import sockets
 from crawler.fetch.guard import Guard
+from crawler.fetch.sessions import Peer
 from crawler.fetch.tls import TLS
 from crawler.fetch.transport import Connections, Route
 from crawler.fetch.wire import LONGEST_HEAD
@@ -92,6 +93,14 @@ def test_a_proxy_is_asked_for_a_tunnel_with_its_credentials(new_connections, new
     [request] = proxy.requests
     assert (request.method, request.path) == ("CONNECT", f"{site.host}:{site.port}")
     assert request.headers["Proxy-Authorization"] == "Basic dTpw"
+
+
+def test_the_handshake_after_a_slow_tunnel_gets_only_the_time_that_is_left(new_connections, new_origin):
+    proxy, site = new_origin(), new_origin()
+    proxy.route(f"{site.host}:443", lambda _: time.sleep(0.2) or (200, {}, ""))
+    allowed = sockets.deadline.remaining()
+    with new_connections(proxy=proxy.url("")).dial(Peer("test", site.host, 443), tunnel=True) as sock:
+        assert sock.gettimeout() <= allowed - 0.2
 
 
 @pytest.mark.parametrize("interim", [100, 102, 103, 104])
