@@ -1,6 +1,5 @@
 """Which entries make a page: of everything, of a feed, or of all that a reader subscribes to."""
 
-from bisect import bisect_left
 from dataclasses import replace
 from typing import Any
 
@@ -33,8 +32,16 @@ ENTRIES_SIFTED = 150
 # Ids rise with the time of finding, but one worker may take its ids this much later than another.
 ID_DISORDER = 10 * MINUTE
 
-_FIRST_FOUND_FROM = (
-    select(entries.c.first_seen_at).where(entries.c.id >= bindparam("id")).order_by(entries.c.id).limit(1)
+_earlier = entries.alias()
+# The first entry from an id onwards, and the id of the entry before that.
+_FIRST_FROM = (
+    select(
+        *entries.c["id", "first_seen_at"],
+        select(func.max(_earlier.c.id)).where(_earlier.c.id < bindparam("id")).scalar_subquery(),
+    )
+    .where(entries.c.id >= bindparam("id"))
+    .order_by(entries.c.id)
+    .limit(1)
 )
 
 
@@ -120,17 +127,25 @@ def _with_id_range(tx: Transaction, listing: Listing) -> Listing:
     lowest, highest = tx.execute(select(*ends)).one()
     if lowest is None:
         return listing
-    # The bounds need only be near, so 16 lookups are enough for each.
-    marks = range(lowest, highest + 1, 1 + (highest - lowest) // 2**16)
-
-    def found_at(entry_id: int) -> float:
-        return tx.execute(_FIRST_FOUND_FROM, {"id": entry_id}).scalar() or 0.0
-
-    if since is not None and (too_early := bisect_left(marks, since - ID_DISORDER, key=found_at)):
-        lowest = marks[too_early - 1]
-    if until is not None and (in_time := bisect_left(marks, until + ID_DISORDER, key=found_at)) < len(marks):
-        highest = marks[in_time]
+    if since is not None:
+        lowest, _ = _ids_around(tx, since - ID_DISORDER, lowest, highest)
+    if until is not None:
+        _, highest = _ids_around(tx, until + ID_DISORDER, lowest, highest)
     return replace(listing, id_range=(lowest, highest))
+
+
+def _ids_around(tx: Transaction, moment: float, low: int, high: int) -> tuple[int, int]:
+    """Entries below the first id were found before `moment`, and those above the second id were not.
+
+    Ids have gaps of up to trillions, so each step also skips the gap that it lands in.
+    """
+    while high - low > 1 and (row := tx.execute(_FIRST_FROM, {"id": (low + high) // 2}).first()):
+        entry_id, found_at, previous_id = row
+        if found_at < moment:
+            low = entry_id
+        else:
+            high = (previous_id or low) + 1
+    return low, high
 
 
 def _sift(tx: Transaction, reader: str, listing: Listing, limit: int) -> list[Place]:

@@ -8,6 +8,7 @@ import pytest
 
 from crawler.model import DAY, HOUR
 from crawler.store import timelines
+from crawler.store.listing import Listing
 from crawler.store.views import rfc3339
 from tests.support.crawler import wait_until
 from tests.support.documents import item, rss
@@ -130,3 +131,19 @@ def test_a_time_s_plus_sign_need_not_be_escaped(crawler, api, origin):
     crawler.poll()
     for zone, count in {"+01:00": 1, "+0100": 1, ".5+01:00": 1, "-01:00": 0}.items():
         assert len(api.get(f"/v1/entries?since=2023-11-14T22:30:00{zone}").json()["entries"]) == count
+
+
+def test_a_time_of_finding_spares_the_history_from_before_ids_followed_the_clock(
+    crawler, origin, clock, monkeypatch
+):
+    crawler.add(origin.url("/feed"))
+    for newest in range(1, 7):
+        if newest == 6:
+            monkeypatch.setattr("crawler.store.dialects.Transaction.ids_a_second", 100_000)
+        clock(DAY)
+        origin.serve("/feed", rss(*range(newest, 0, -1)))
+        crawler.check()
+    with crawler.db.read() as tx:
+        listing = Listing(found_since=time.time() - 1.5 * DAY, found_until=time.time() - HOUR)
+        lowest, highest = timelines._with_id_range(tx, listing).id_range
+    assert (lowest, highest) == (4, 6)

@@ -67,7 +67,8 @@ def test_miniflux_gains_only_new_posts_at_the_switch_and_when_a_site_moves(
 
     old.serve("/feed", posts(old))
     old.serve("/no-guids", posts(old, guid=None))
-    for path, rules in (("/feed", "article"), ("/no-guids", "")):
+    old.serve("/paid?token=SECRET", posts(old))
+    for path, rules in (("/feed", "article"), ("/no-guids", ""), ("/paid?token=SECRET", "")):
         miniflux.post("/feeds", json={"feed_url": old.url(path), "scraper_rules": rules}).raise_for_status()
     dates[4] = time.time() + 1  # Between Miniflux's last check and Feedwright's first.
     old.serve("/feed", posts(old))
@@ -81,7 +82,8 @@ def test_miniflux_gains_only_new_posts_at_the_switch_and_when_a_site_moves(
     shell = stack.enter_context(Shell(tmp_path, **settings))
     shell.run(f"cd {tmp_path}")
     shell.follow((ROOT / "docs/guides/hand-over.md").read_text())
-    assert all("/outputs/" in feed["feed_url"] for feed in miniflux.get("/feeds").json())
+    urls = [feed["feed_url"] for feed in miniflux.get("/feeds").json()]
+    assert [url for url in urls if "/outputs/" not in url] == [old.url("/paid?token=SECRET")]
     news = [event for event in processes.crawler.events("entry.created") if not event["backfill"]]
     assert [event["entry"]["title"] for event in news] == gained() == ["Post 4"]
 
