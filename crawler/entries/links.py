@@ -49,6 +49,6 @@ class Links:
             # An entry that is leaving its page gives up its key. One that has expired does not.
             others = {key for entry_id, key in taken[feed_id].items() if entry_id not in pages}
             others |= {key for key, entry_id in document.history.keys.items() if entry_id not in pages}
-            for entry_id, key in story_keys(pages, others, page_of(info.site_url if info else None)).items():
+            for entry_id, key in story_keys(pages, others, page_of(info.site_url) if info else None).items():
                 self._columns[entry_id]["story_key"] = key
         queries.save_former_links(tx, self._former)

@@ -1,13 +1,14 @@
 """Finding which stored entry each item is: load what bears on it, and ask `policy.identity`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from crawler.entries import queries
 from crawler.entries.documents import UNREADABLE, Document, Match, Placed
 from crawler.entries.stored import StoredEntry
+from crawler.formats.document import PARSER_VERSION
 from crawler.model import DAY
-from crawler.policy.identity.decide import candidates, identify, newly_shared_keys
+from crawler.policy.identity.decide import candidates, identify
 from crawler.policy.identity.keys import SHARED, each
 from crawler.policy.identity.records import Decision, History, Item, Reason
 from crawler.policy.identity.traits import Traits
@@ -97,6 +98,8 @@ def _load_histories(tx: Transaction, documents: dict[int, Document], now: float)
             stored |= {each.id: each for each in latest}
             _add_entries(history, latest)
             history.vanished = _vanished(document)
+        else:
+            history.entries = {}
     return stored
 
 
@@ -108,7 +111,8 @@ def _keys_of(item: Item) -> Iterable[int]:
 def _add_entries(history: History, found: Sequence[StoredEntry]) -> None:
     new = {each.id: Traits(each.as_entry()) for each in found if each.id not in history.entries}
     history.entries = {**history.entries, **new}
-    history.outdated |= {each.id for each in found if each.parser == 1}
+    older = [each for each in found if each.parser < PARSER_VERSION]
+    history.outdated |= {each.id: each.row.fingerprint if each.parser > 1 else None for each in older}
 
 
 def _vanished(document: Document) -> set[int]:
@@ -163,7 +167,7 @@ def _decide(document: Document, stored: dict[int, StoredEntry]) -> None:
     undecided = _undecided(document)
     items = [match.item for match in undecided]
     decisions = identify(items, document.history)
-    document.shared_keys = newly_shared_keys(items, decisions, document.history)
+    document.shared_keys = _newly_shared_keys(items, decisions, document.history)
     for match, decision in zip(undecided, decisions, strict=True):
         match.decision = decision
         if decision.copy_of is not None:
@@ -171,3 +175,16 @@ def _decide(document: Document, stored: dict[int, StoredEntry]) -> None:
     document.matches = [match for match in document.matches or () if match.decision.copy_of is None]
     for match in document.matches:
         match.stored = stored.get(match.decision.entry_id or 0)
+
+
+def _newly_shared_keys(items: Sequence[Item], decisions: Sequence[Decision], history: History) -> set[int]:
+    """The keys that these decisions show to stand for more than one entry."""
+    owners = defaultdict[int, set[Hashable]](set)
+    for item, decision in zip(items, decisions, strict=True):
+        if decision.reason is not Reason.LISTED_TWICE:
+            for key in each(item.keys):
+                if key != item.keys.exact:
+                    owners[key].add(decision.entry_id or item)
+    for key in owners.keys() & history.keys.keys():
+        owners[key] |= {history.keys[key]} - {SHARED}
+    return {key for key, entries in owners.items() if len(entries) > 1}

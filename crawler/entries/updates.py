@@ -35,9 +35,7 @@ class Edit:
     changed: set[str]
     # At how many checks in a row the entry has changed, this one included.
     streak: int
-    has_grown: bool
-    # It is as it was before its last edit, as when two caches answer in turn.
-    is_undone: bool
+    is_restless: bool
     might_be_a_counter: bool
 
 
@@ -58,14 +56,15 @@ def find_edit(document: Document, match: Match, stored: StoredEntry, now: float)
             noticed.add("title")
     if not noticed:
         return None
+    # It is as it was before its last edit, as when two caches answer in turn.
     is_undone = is_rewritten and fingerprint(entry) == row.former_fingerprint
     changed_at_last_check = (row.edited_at or 0) >= (document.feed.health.succeeded_at or now)
+    streak = row.edits + 1 if changed_at_last_check or is_undone else 1
     return Edit(
         stored,
         changed={name for name in new if new[name] != old[name]},
-        streak=row.edits + 1 if changed_at_last_check or is_undone else 1,
-        has_grown=edits.has_grown(old, new),
-        is_undone=is_undone,
+        streak=streak,
+        is_restless=streak > FREE_EDITS and (is_undone or not edits.has_grown(old, new)),
         might_be_a_counter=noticed == {"extensions"}
         and have_only_risen(old["extensions"], new["extensions"]),
     )
@@ -85,7 +84,7 @@ def announce(
         held = (row.held_changes or "").split() if row.announce_at else ()
         changed = sorted(edit.changed.union(held))
         next_allowed = (row.announced_at or 0) + RESTLESS_INTERVAL
-        if edit.streak > FREE_EDITS and next_allowed > now and (edit.is_undone or not edit.has_grown):
+        if edit.is_restless and next_allowed > now:
             # The next check puts this off again if it finds another edit. If not, the entry is at rest.
             at_rest = now + 1.5 * (document.feed.schedule.interval_seconds or HOUR)
             columns[row.id] |= {"announce_at": min(next_allowed, at_rest), "held_changes": " ".join(changed)}

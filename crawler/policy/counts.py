@@ -10,10 +10,10 @@ _COUNTER = re.compile(
     re.IGNORECASE,
 )
 _NUMBERS = re.compile(r"[\d\s.,/%+-]*[kKM]?")
+_COUNTED = ("comment", "replies", "views", "likes", "upvotes", "retweets", "reactions")
+_LABELS = (*_COUNTED, "points", "votes", "downloads", "seeders", "leechers")
 _COUNTED_WORDS = re.compile(
-    r"\b\d[\d,.]{0,12}[kKM]? (comment|repl(?=y|ies)|view|like|upvote|retweet|reaction)(s|y|ies)?\b"
-    r"|\b(comments|replies|views|likes|points|votes|downloads|seeders|leechers): +\d[\d,.]*",
-    re.IGNORECASE,
+    rf"\b\d[\d,.]{{0,12}}k? ({'|'.join(_COUNTED)})s?\b|\b({'|'.join(_LABELS)})s?: +\d[\d,.]*", re.IGNORECASE
 )
 _WHOLE_NUMBER = re.compile(r'(?<=")\d{1,12}(?=")')
 
@@ -43,7 +43,9 @@ def without_counters(elements: list[dict[str, Any]], *, in_counter: bool = False
 
 def without_counted_words(text: str) -> str:
     """A text without its "12 comments" or "Points: 7"."""
-    return _COUNTED_WORDS.sub("", text)
+    # Searching for the words first is much quicker than trying the pattern at each place.
+    lower = text.lower()
+    return _COUNTED_WORDS.sub("", text) if any(word in lower for word in _LABELS) else text
 
 
 def have_only_risen(old: list[dict[str, Any]], new: list[dict[str, Any]]) -> bool:

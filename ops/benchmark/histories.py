@@ -61,7 +61,6 @@ def _check(editor: Editor, feed_id: int, body: bytes) -> None:
         )
     except NotAFeed:
         return
-    assert reading, "only a document that was seen before gives no reading"
     documents = [Document(feed, reading, previous)]
     ingest(editor, documents)
     store_feed_fields(editor, [feed], documents)

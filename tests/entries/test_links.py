@@ -8,7 +8,9 @@ from hypothesis import given, strategies
 from crawler.maintenance.housekeeping import keep_house
 from crawler.model import DAY
 from crawler.policy.pages import page_of, pasted
+from crawler.store.listing import Listing
 from tests.support.documents import item, rss
+from tests.support.releases import Releases
 from tests.support.web import serving
 
 DATE = 1_700_000_000
@@ -105,3 +107,31 @@ def test_a_post_is_found_by_its_link_and_its_former_one_and_has_its_own_events(e
         ("entry.updated", ["url"]),
     ]
     assert api.get("/v1/events", params={"entry": 999}).status_code == 404
+
+
+def test_keys_never_change():
+    assert page_of(LINK).link_key == 766013159891738460
+
+
+STORE_WITH_THE_RELEASE = """
+import sys
+from tests.support.crawler import Crawler
+with Crawler(database_url=sys.argv[1]) as crawler:
+    crawler.add(sys.argv[2])
+    crawler.poll()
+"""
+
+
+def test_entries_that_version_2_0_stored_get_their_keys(tmp_path, database_url, origin, new_crawler):
+    posts = [linked(1, "one"), linked(2, "log#a"), linked(3, "log#b"), linked(4, ""), item(title="No link")]
+    for path in ("/old", "/new"):
+        origin.serve(path, rss(*posts))
+    Releases(tmp_path).run("2.0", STORE_WITH_THE_RELEASE, database_url, origin.url("/old"))
+    crawler = new_crawler(database_url=database_url)
+    upgraded = keys(crawler)
+    assert {entry["backfill"] for entry in crawler.entries()} == {True}
+    assert crawler.titles(listing=Listing(page=pasted("a.example/one"))) == ["Post 1"]
+    new = crawler.add(origin.url("/new"))
+    crawler.check(new)
+    assert upgraded == keys(crawler, feed_id=new)
+    assert len(set(upgraded.values()) - {None}) == 3

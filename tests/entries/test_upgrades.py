@@ -7,12 +7,12 @@ import sys
 from dataclasses import replace
 
 import pytest
-from sqlalchemy import delete
+from sqlalchemy import delete, update
 
 from crawler.checking import check, rereads
 from crawler.formats.document import PARSER_VERSION, CutDocument
 from crawler.model import HOUR
-from crawler.policy.identity.keys import fingerprint, keys_of, unstamped_hash
+from crawler.policy.identity.keys import fingerprint, guid_key, keys_of, unstamped_hash
 from crawler.policy.identity.traits import Traits
 from crawler.store import tables
 from tests.formats import samples
@@ -108,6 +108,17 @@ def test_a_new_parser_tells_the_publishers_edit_from_its_own(crawler, publish, u
     use_parser(PARSER_VERSION + 1)
     assert publish(posts("b", extra=" ")) == [EDIT]
     assert crawler.events("entry.updated")[0]["entry"]["title"] == "Post 2!"
+
+
+def test_an_untitled_post_is_known_when_a_new_parser_finds_its_date_and_text(crawler, publish):
+    text = "A newer parser reads this text, which has no word in common with what the older one found there."
+    publish([item(guid="a", description=text, date=DATE)])
+    with crawler.db.write() as tx:
+        older = {"parser": PARSER_VERSION - 1, "published_at": None, "content_html": "Only teasers. " * 9}
+        tx.execute(update(tables.entries).values(older))
+        tx.execute(delete(tables.entry_keys).where(tables.entry_keys.c.key != guid_key("a")))
+        tx.execute(delete(tables.snapshots))
+    assert publish([item(guid="a", description=text, date=DATE, extra=" ")]) == [SAME]
 
 
 def test_an_old_worker_adds_posts_but_overwrites_no_newer_reading(crawler, publish, use_parser):

@@ -11,7 +11,7 @@ from math import inf
 
 from crawler.model import MINUTE
 from crawler.policy.identity.comparison import ENOUGH, Clue, compare
-from crawler.policy.identity.keys import SHARED, each, unstamped_hash
+from crawler.policy.identity.keys import SHARED, each, fingerprint, unstamped_hash
 from crawler.policy.identity.likeness import of_texts, of_titles
 from crawler.policy.identity.records import Decision, History, Item, Reason
 from crawler.policy.identity.traits import Traits
@@ -72,19 +72,6 @@ def _looked_up_by(post: Traits) -> list[Hashable]:
     return [(name, value) for name, value in values.items() if value]
 
 
-def newly_shared_keys(items: Sequence[Item], decisions: Sequence[Decision], history: History) -> set[int]:
-    """The keys that these decisions show to stand for more than one entry."""
-    owners = defaultdict[int, set[Hashable]](set)
-    for item, decision in zip(items, decisions, strict=True):
-        if decision.reason is not Reason.LISTED_TWICE:
-            for key in each(item.keys):
-                if key != item.keys.exact:
-                    owners[key].add(decision.entry_id or item)
-    for key in owners.keys() & history.keys.keys():
-        owners[key] |= {history.keys[key]} - {SHARED}
-    return {key for key, entries in owners.items() if len(entries) > 1}
-
-
 class _Matching:
     def __init__(self, items: Sequence[Item], history: History) -> None:
         self._items, self._history = items, history
@@ -105,27 +92,25 @@ class _Matching:
 
     def fold_copies(self) -> None:
         """Some sites list a story once for each section of their page, with the section as a fragment."""
-        guids = [item.entry.guid for item in self._items]
-        guids += [post.entry.guid for post in self._history.entries.values()]
-        if not self._open or not any("#" in guid for guid in guids if guid):
+        entries = self._history.entries
+        guids = [item.entry.guid for item in self._items] + [post.entry.guid for post in entries.values()]
+        if not any("#" in guid for guid in guids if guid):
             return
-        known = [
-            (entry_id, post) for entry_id, post in self._history.entries.items() if entry_id in self._taken
-        ]
-        known += [
-            (decision.entry_id, item.traits)
-            for item, decision in zip(self._items, self.decisions, strict=True)
-            if decision.entry_id
-        ]
-        seen = {_copy_signature(post): Decision(Reason.LISTED_TWICE, entry_id) for entry_id, post in known}
+        known = {entry_id: post for entry_id, post in entries.items() if entry_id in self._taken}
+        known |= {
+            each.entry_id: item.traits
+            for item, each in zip(self._items, self.decisions, strict=True)
+            if each.entry_id
+        }
+        seen = {
+            _copy_signature(post): Decision(Reason.LISTED_TWICE, entry_id) for entry_id, post in known.items()
+        }
         for position, item in list(self._open.items()):
-            if not item.entry.guid:
-                continue
-            signature = _copy_signature(item.traits)
-            if signature in seen:
-                self._decide(position, seen[signature])
-            else:
-                seen[signature] = Decision(Reason.LISTED_TWICE, copy_of=position)
+            first = seen.setdefault(
+                _copy_signature(item.traits), Decision(Reason.LISTED_TWICE, copy_of=position)
+            )
+            if item.entry.guid and first.copy_of != position:
+                self._decide(position, first)
 
     def match_restamped(self) -> None:
         """This goes by hashes from the last document, so it also holds for entries that have expired."""
@@ -189,8 +174,9 @@ class _Matching:
     def _clues(self, position: int, entry_id: int, trust: Trust) -> list[Clue]:
         item, entry = self._items[position].traits, self._history.entries[entry_id]
         clues = compare(item, entry, trust)
-        if entry_id in self._history.outdated and _could_be_misread(item, entry):
-            clues.append(Clue(ENOUGH, "a title or date that version 1.0 may have misread"))
+        outdated = self._history.outdated
+        if entry_id in outdated and _could_be_misread(item, entry, outdated[entry_id]):
+            clues.append(Clue(3 * ENOUGH, "only what an older parser read otherwise"))
         return clues
 
     def _took_its_place(self, position: int, entry_id: int, trust: Trust) -> bool:
@@ -237,12 +223,16 @@ def _new_despite(entry_id: int, clues: Sequence[Clue]) -> Decision:
     return Decision(Reason.NEW, resembles=entry_id, why_new=why)
 
 
-def _could_be_misread(item: Traits, entry: Traits) -> bool:
-    """Version 1.0 found fewer dates, and lost the words of a title that look like markup."""
+def _could_be_misread(item: Traits, entry: Traits, as_written: int | None) -> bool:
+    """Older parsers found fewer dates, links and texts. Version 1.0 also lost words that look like markup."""
+    if item.entry.guid != entry.entry.guid or entry.date not in (None, item.date):
+        return False
+    if as_written is not None:
+        return fingerprint(item.entry) == as_written
+    if item.link != entry.link:
+        return False
     words = {word for word in entry.title_words if word.isascii()}
-    has_same_address = (item.guid, item.link) == (entry.guid, entry.link)
-    is_alike = item.title == entry.title or (item.text == entry.text and words <= set(item.title_words))
-    return has_same_address and is_alike and entry.date in (None, item.date)
+    return item.title == entry.title or (item.text == entry.text and words <= set(item.title_words))
 
 
 def _copy_signature(post: Traits) -> Hashable:

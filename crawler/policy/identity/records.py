@@ -57,8 +57,8 @@ class History:
     keys: Mapping[int, int] = field(default_factory=dict)
     # The entries that an item might be, in the order of the last document, and then the feed's latest.
     entries: Mapping[int, Traits] = field(default_factory=dict)
-    # Those of `entries` that version 1.0 read, which left no hash of their titles and dates as written.
-    outdated: Set[int] = frozenset()
+    # The fingerprint of each of `entries` that an older parser read. It is None for version 1.0's.
+    outdated: dict[int, int | None] = field(default_factory=dict)
     # Those of `entries` that have left the document although older ones stay: they did not scroll out.
     vanished: Set[int] = frozenset()
     # The entries that this document lists with the same bytes as before, by exact key.

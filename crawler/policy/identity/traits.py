@@ -40,8 +40,9 @@ class Traits:
         self.site, self.path = site_and_path(entry.url)
         self.link = self.site and f"{self.site}/{self.path}"
         # A guid that repeats the link says nothing more.
-        guid = site_and_path(entry.guid)
+        guid = (self.site, self.path) if entry.guid == entry.url else site_and_path(entry.guid)
         self.guid = "" if guid == (self.site, self.path) else "/".join(filter(None, guid))
+        self._own_sites = [site for site in (self.site, guid[0]) if site]
         self.title_words = self._words(unescape(entry.title or ""))
         self.title = " ".join(self.title_words) or entry.title or ""
         self.files = tuple(file_name(enclosure.url) for enclosure in entry.enclosures)
@@ -118,8 +119,8 @@ class Traits:
     def _words(self, text: str) -> list[str]:
         """Without case, punctuation or addresses on the post's own site."""
         text = text.casefold()
-        for site in (self.site, site_and_path(self.entry.guid)[0]):
-            if site and site in text:
+        for site in self._own_sites:
+            if site in text:
                 first, *rest = text.replace("www." + site, site).split(site)
                 text = " ".join([first, *(_LEADING_PATH.sub("", part) for part in rest)])
         return _WORD.findall(text)
