@@ -138,3 +138,11 @@ def test_a_user_who_does_not_own_the_database_is_told_what_to_do(processes, post
     with psycopg.connect(postgres_url, autocommit=True) as connection:
         connection.execute("GRANT ALL ON ALL TABLES IN SCHEMA public TO guest")
     assert "the tables belong to postgres" in refusal(processes, "poll", **as_guest)
+
+
+def test_owning_a_schema_is_enough_even_without_temporary_tables(processes, postgres_url):
+    with psycopg.connect(postgres_url, autocommit=True) as connection:
+        connection.execute("CREATE USER tenant; CREATE SCHEMA AUTHORIZATION tenant")
+        connection.execute(f"REVOKE TEMPORARY ON DATABASE {connection.info.dbname} FROM PUBLIC")
+    for command in ("migrate", "doctor"):
+        processes.run(command, database_url=postgres_url.replace("postgres@", "tenant@"))

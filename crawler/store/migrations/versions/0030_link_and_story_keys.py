@@ -35,7 +35,9 @@ def _fill_in() -> None:
     """By way of a table of the keys, so that each entry is rewritten only once."""
     connection = op.get_bind()
     columns = (Column(name, BigInteger) for name in ("id", "link_key", "story_key"))
-    keys = Table("new_keys", MetaData(), *columns, prefixes=["TEMPORARY"])
+    # On PostgreSQL a temporary table takes a privilege that the tables' owner may lack.
+    scratch = "TEMPORARY" if connection.dialect.name == "sqlite" else "UNLOGGED"
+    keys = Table("new_keys", MetaData(), *columns, prefixes=[scratch])
     keys.create(connection)
     rows = _keys()
     while batch := list(islice(rows, PAGE)):
