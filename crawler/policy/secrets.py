@@ -37,7 +37,7 @@ def surely_has_secret(url: str) -> bool:
 
 
 def gains_secret(old_url: str, new_url: str) -> bool:
-    """Does a feed that goes from one to the other get a secret? A changed one is as private as it was."""
+    """True for a move from `/feed` to `/feed?token=a`, but not from `/feed?token=a` to `/feed?token=b`."""
     return new_url != old_url and surely_has_secret(new_url) and not surely_has_secret(old_url)
 
 

@@ -17,7 +17,7 @@ from crawler.store import feeds
 from crawler.store.database import Database
 from crawler.store.shapes import FormerAddress, Owner, Public
 
-# Gives text without its secrets. It is None where there is nothing to hide.
+# A function that gives text without its secrets. `None` in its place means that there is nothing to hide.
 Hide = Callable[[str], str]
 Secrets = Mapping[int, Secret | None]
 
@@ -33,7 +33,7 @@ class _Shape:
     former_addresses: Collection[str]
     # The type of each field that holds other views.
     nested: dict[str, Any]
-    # In itself, or in any view inside it.
+    # Whether this shape, or any shape inside it, has a `FormerAddress` field.
     has_former_addresses: bool
 
 

@@ -123,7 +123,7 @@ def _was_lost(services: Services, callback: Callback, record: Record) -> bool:
     if any(each.has_lease(time.time()) for each in record.values()):
         return False
     with services.db.read() as tx:
-        feed = next(iter(feeds.load(tx, [callback.feed_id])), None)
+        feed = feeds.get(tx, callback.feed_id)
     if feed is None or not feed.push.topic_url or why_not(feed):
         return False
     ours = callbacks.load(services.db, services.settings)
