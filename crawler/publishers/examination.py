@@ -148,12 +148,11 @@ class Examination:
 
     def _describe(self, inspection: Inspection, content: Content, size: int) -> None:
         report = self.report
-        report.format, report.title, report.bytes = (
-            inspection.info.format,
-            _short(inspection.info.title),
-            size,
-        )
-        report.entries, report.entries_checked = inspection.entry_count, content.examined
+        report.format = inspection.info.format
+        report.title = _short(inspection.info.title)
+        report.bytes = size
+        report.entries = inspection.entry_count
+        report.entries_checked = content.examined
         report.first_entries = [_sample(entry) for entry in content.entries[:ENTRIES_SHOWN]]
 
     def _examine_links(self, lead: Lead, response: Response, info: FeedInfo) -> None:

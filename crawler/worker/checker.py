@@ -39,7 +39,7 @@ class Checker:
     def __init__(
         self, services: Services, *, browser: Fetch | None = None, exit_when_stuck: bool = False
     ) -> None:
-        """With `browser`, that makes every fetch."""
+        """If `browser` is given, it makes every fetch in place of the HTTP client."""
         settings = services.settings
         self.troubles = Troubles()
         # Set whenever a batch has been accepted or results stored, because the capacity may have changed.

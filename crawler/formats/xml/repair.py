@@ -24,9 +24,8 @@ def repair(data: bytes) -> str:
     for section in _SECTION.finditer(text):
         parts.append(_mend(text[position : section.start()]))
         parts.append(escape(section[1] or "", quote=False))
-        position = (
-            section.end(2) if section[2] else section.end()
-        )  # Of an unclosed one, only its opener goes.
+        # Of a section that is never closed, only the opener is dropped.
+        position = section.end(2) if section[2] else section.end()
     parts.append(_mend(text[position:]))
     return "".join(parts)
 
