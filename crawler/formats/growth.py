@@ -90,5 +90,11 @@ def spend(added: int) -> None:
         raise Unreadable(FOR_AN_ENTRY.passed_by("it"))
 
 
+def left_for_part() -> int:
+    """The difference between two calls is what was spent in between."""
+    allowance = _current.get()
+    return allowance.for_part if allowance else 0
+
+
 def size_of(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-8", "ignore"))

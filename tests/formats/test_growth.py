@@ -27,6 +27,8 @@ SWELLING = {
     "srcset": described(SRCSET * 100),
     "links": described("<a href=a></a>" * 2000),
     "links within the page": described("<a href=#a></a>" * 2000),
+    "escaped links": described("<a href=a></a>" * 400).replace("a" * 1970, '"' * 1970),
+    "frames": described("<iframe src=a></iframe>" * 400),
     "enclosures": f'<x xml:base="{LONG}">' + '<enclosure url="a"/>' * 2000 + "</x>",
     "reopened link": described(f'<p><a href="{LONG * 6}">' + "<p>a" * 190),
     "keywords": "<itunes:keywords>" + "a," * 50_000 + "</itunes:keywords>",

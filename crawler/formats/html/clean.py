@@ -8,6 +8,7 @@ from crawler.formats.html.plain import escaped_once, keep_line_breaks
 from crawler.formats.html.sanitiser import fit_to_parse, sanitise
 from crawler.formats.html.styles import apply_styles
 from crawler.formats.html.tags import HOLDERS, join, scan
+from crawler.formats.limits import refuse_if_costly
 from crawler.formats.links import Place
 from crawler.formats.notes import note
 
@@ -50,6 +51,13 @@ def _mended_and_sanitised(markup: str, place: Place) -> str:
         if tag.name in HOLDERS or ("href" in tag.attributes and leads_within(tag, place)):
             tags = scan(unescape_noscript(markup), with_neighbours=True)
             break
+    allowed = growth.left_for_part()
     mend_pictures(tags, place)
     ids = mend_links(tags, place)
-    return sanitise(join(tags), ids)
+    mended = join(tags)
+    # Each address was counted as it was made, but escaping turns `&` into `&amp;`, and some are used twice.
+    counted = allowed - growth.left_for_part()
+    growth.spend(len(mended) - len(markup) - counted)
+    if len(mended) > 2 * len(markup):
+        refuse_if_costly(mended)
+    return sanitise(mended, ids)
