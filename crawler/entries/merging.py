@@ -9,11 +9,12 @@ import time
 from collections.abc import Collection, Mapping
 
 from crawler.entries import merge_queries, queries
-from crawler.entries.documents import Document
+from crawler.entries.documents import Document, Match
 from crawler.entries.matching import match_documents
 from crawler.entries.stored import StoredEntry
 from crawler.model import Entry, Feed, PostHistory, Reading
 from crawler.model.jobs import Job
+from crawler.policy.identity import keys
 from crawler.policy.links import comparable
 from crawler.services import Services
 from crawler.store import former_entries, jobs
@@ -75,17 +76,34 @@ def pair_new_entries(editor: Editor, documents: Collection[Document]) -> None:
     """A target may serve a post for the first time long after a feed that was merged into it did."""
     tx = editor.tx
     with_new_entries = {document.feed.id: document for document in documents if document.created}
-    for source_id, target_id in merge_queries.merged_into(tx, with_new_entries).items():
-        document = with_new_entries[target_id]
-        new = {
-            document.placed[match.slices[0]].entry_id: match.item.entry
-            for match in document.matches or ()
-            if match.decision.entry_id is None
-        }
+    targets = merge_queries.merged_into(tx, with_new_entries)
+    new_matches = {
+        target_id: [each for each in with_new_entries[target_id].matches or () if not each.decision.entry_id]
+        for target_id in set(targets.values())
+    }
+    for source_id in _may_have_any(tx, {source: new_matches[target] for source, target in targets.items()}):
+        target_id = targets[source_id]
+        placed = with_new_entries[target_id].placed
+        new = {placed[match.slices[0]].entry_id: match.item.entry for match in new_matches[target_id]}
         entry_map = {old: entry_id for entry_id, old in _same_posts(editor, new, source_id).items()}
         if entry_map:
             former_entries.replace(tx, source_id, entry_map)
             _announce_merge(editor, source_id, target_id, entry_map)
+
+
+def _may_have_any(tx: Transaction, by_source: Mapping[int, list[Match]]) -> list[int]:
+    """The merged feeds that have a key or a date of one of their items: no other could hold the same post.
+
+    A site that has closed its blogs may have sent thousands to one feed, too many to compare one by one.
+    """
+    items = [(source_id, match.item) for source_id, matches in by_source.items() for match in matches]
+    if not items:
+        return []
+    known = queries.known_keys(
+        tx, ((source_id, key) for source_id, item in items for key in keys.each(item.keys))
+    )
+    dates = {(source_id, at) for source_id, item in items if (at := item.entry.published_at) is not None}
+    return sorted({*known, *(row.feed_id for row in queries.published_at(tx, dates))})
 
 
 def _announce_merge(editor: Editor, source_id: int, target_id: int, entry_map: Mapping[int, int]) -> None:
