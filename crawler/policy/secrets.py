@@ -11,7 +11,8 @@ HIDDEN = "/…"
 
 # A parameter of such a name holds a secret, whatever its value looks like. `author` and `keyword` do not.
 _NAMES_A_SECRET = re.compile(
-    r".*(token|secret|password|passwd|signature)|(.+[_.-])?(auth|authorization|pass|pwd|sig|jwt)"
+    r".*(token|secret|password|passwd|passphrase|signature)"
+    r"|(.+[_.-])?(auth|authorization|pass|pwd?|sig|hmac|jwt)"
     r"|((.+[_.-])?(api|access|auth|feed|rss|user|pass|private|secret|license|subscription)[_.-]?)?key"
     r"|(api|access|auth|feed|rss|user)(auth|pass|sig)|(access|auth|pass)[_.-]?code",
     re.IGNORECASE,

@@ -12,6 +12,7 @@ HEX = "3f2a" * 10
     [
         *("token=a", "auth=a", "key=a", "x=1;Access-Token=a", "authToken=a", "api_key=a", "passkey=a"),
         *("torrent_pass=a", "X-Amz-Signature=a", "%74oken=a", f"feed={HEX}&user=ann", f"member_key={HEX}"),
+        *("user=ann&pw=a", "passphrase=a", "hmac=a"),
         "url=https%3A%2F%2Fa.example%2Ffeed%3Ftoken%3Da",
     ],
 )
