@@ -123,6 +123,7 @@ class Mirror:
 
     def of_feeds(self, given_ids, live_ids):
         """The entries for someone who was given these feeds, of which those live ones remain."""
-        lineages = [self.lineage(feed_id) for feed_id in given_ids]
+        # A live feed that they were never given is one that `feed.split` has moved them to.
+        lineages = [self.lineage(feed_id) for feed_id in given_ids | live_ids]
         held = {feed_id for lineage in lineages if lineage[-1] in live_ids for feed_id in lineage}
         return [entry for entry in self.entries.values() if entry["feed_id"] in held]
