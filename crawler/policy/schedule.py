@@ -57,7 +57,8 @@ def plan(feed: Feed, policy: Policy, now: float) -> Schedule:
         reason = UNCHECKED[state]
         due = None
     elif checked_at is None:
-        reason = "due at once: not checked yet"
+        is_throttled = feed.health.throttled_since is not None
+        reason = "not read yet: the server answered 429" if is_throttled else "due at once: not checked yet"
         due = now
     else:
         interval = interval_for(feed, policy, now)

@@ -210,3 +210,11 @@ def test_a_feed_that_is_always_refused_slows_its_host_once_and_fails_after_a_day
     assert DAY <= time.time() - began_at < 2 * DAY
     assert 10 <= len(origin.requests) == len(crawler.checks()) <= 13
     assert crawler.event_types() == ["feed.failing"]
+
+
+def test_a_new_feed_that_was_told_to_wait_is_not_said_to_be_due(crawler, origin):
+    origin.route("/feed", lambda _: (429, {"Retry-After": "21600"}, ""))
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    feed = crawler.feed()
+    assert (feed["state"], feed["reason"]) == ("new", "not read yet: the server answered 429")
