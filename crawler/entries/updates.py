@@ -33,7 +33,7 @@ class Edit:
     stored: StoredEntry
     # Every field that has a new value, noticeable or not.
     changed: set[str]
-    # At how many checks in a row the entry has changed, this one included.
+    # At how many checks in a row the entry has changed, this one included. Growing does not count.
     streak: int
     is_restless: bool
     might_be_a_counter: bool
@@ -59,12 +59,14 @@ def find_edit(document: Document, match: Match, stored: StoredEntry, now: float)
     # It is as it was before its last edit, as when two caches answer in turn.
     is_undone = is_rewritten and fingerprint(entry) == row.former_fingerprint
     changed_at_last_check = (row.edited_at or 0) >= (document.feed.health.succeeded_at or now)
-    streak = row.edits + 1 if changed_at_last_check or is_undone else 1
+    has_grown = not is_undone and edits.has_grown(old, new)
+    earlier_edits = row.edits if changed_at_last_check or is_undone else 0
+    streak = earlier_edits if has_grown else earlier_edits + 1
     return Edit(
         stored,
         changed={name for name in new if new[name] != old[name]},
         streak=streak,
-        is_restless=streak > FREE_EDITS and (is_undone or not edits.has_grown(old, new)),
+        is_restless=streak > FREE_EDITS and not has_grown,
         might_be_a_counter=noticed == {"extensions"}
         and have_only_risen(old["extensions"], new["extensions"]),
     )

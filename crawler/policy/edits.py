@@ -23,12 +23,15 @@ _RESTAMPED = frozenset({"guid", "published_at", "updated_at"})
 _WRITTEN = frozenset({"url", "title", "content_html", "summary_html", "enclosures"})
 
 _LINK = re.compile(r"""https?://[^\s"'<>]+""")
-# Stored markup is sanitised, so its attributes are in double quotes. A link to a footnote is left out.
-_TARGET = re.compile(r' (?:href|src)="([^"#]+)')
+# Stored markup is sanitised, so its attributes are in double quotes.
+_TARGET = re.compile(r' (?:href|src|poster)="([^"#][^"]*)')
+# Sites number footnotes afresh at each build, and put tracking into fragments, as in #xtor=RSS-1.
+_PASSING_FRAGMENT = re.compile(r"fn|note|ref|=|[\da-f]{6}", re.IGNORECASE)
 _TAG = re.compile(r"<[^>]*>")
 # Striking words out changes what a text says.
 _STRUCK = re.compile(r"</?(s|del|strike)>")
 _LETTERS = re.compile(r"[\u2e80-\u9fff]|[^\W\d\u2e80-\u9fff]+")
+_NUMBER = re.compile(r"\d+")
 _WORD = re.compile(r"[a-z0-9]+", re.IGNORECASE)
 
 
@@ -62,10 +65,23 @@ def is_retitled(old_title: str | None, entry: Entry) -> bool:
 
 
 def has_grown(old: Values, new: Values) -> bool:
-    """Were words added to the text, rather than swapped for others?"""
-    before, after = (Counter(_LETTERS.findall(_text(each["content_html"]))) for each in (old, new))
+    """Were words, numbers or pictures added to the text, rather than swapped for others?"""
+    before, after = (_parts(each["content_html"] or "") for each in (old, new))
     lost, gained = (before - after).total(), (after - before).total()
     return lost <= FEW_WORDS and gained > 2 * lost
+
+
+def _parts(markup: str) -> Counter[str]:
+    """All numbers count as one word, since the times in a growing text may all change. So do pictures."""
+    text = _text(markup)
+    return Counter(_LETTERS.findall(text)) + Counter(
+        {"0": len(_NUMBER.findall(text)), "<img": markup.count("<img")}
+    )
+
+
+def _target(link: str) -> str:
+    page, _, fragment = unescape(link).partition("#")
+    return target_of(page) + ("" if _PASSING_FRAGMENT.search(fragment) else fragment)
 
 
 def _differs(name: str, old: Values, new: Values) -> bool:
@@ -79,8 +95,8 @@ def _essence(name: str, value: Any) -> Any:
             return "".join((value or "").split())
         case "content_html" | "summary_html":
             words = without_counted_words(without_visits(_text(_STRUCK.sub("~", value or ""))))
-            targets = {target_of(unescape(link)) for link in _TARGET.findall(value or "")}
-            return "".join(words.split()), targets
+            targets = dict.fromkeys(map(_target, _TARGET.findall(value or "")))
+            return "".join(words.split()), list(targets)
         case "categories":
             return sorted(value)
         case "enclosures":  # A length changes with every advertisement that is put into the file.

@@ -19,8 +19,14 @@ _PER_VISIT = re.compile(
 )
 # A token by its name or, unless it is called an id, by its shape: a time in seconds, or a long random string.
 _TOKEN = re.compile(
-    r"([\w-]*token[\w-]*|_|cb|nocache|rand|random)="
+    r"([\w-]*token[\w-]*|_|cb|nocache|rand|random|oe)=|s[et]=\d{4}-"
     r"|(?![^=]*id=|[pv]=)[^=]*=(1\d{9}(\d{3})?|(?=(\D*\d){3})(?!.*([-_+][a-z]+){3})[\w%=~.-]{20,})$",
+    re.IGNORECASE,
+)
+# These look like tokens but say what to show: a search, a story's number, a playlist, a file or an address.
+_SUBJECT = re.compile(
+    r"(s|sid|policy)=([a-z+]{1,15}|\d{1,9})$|(q|list|commit|isbn)="
+    r"|[^=]*=(?!.*%3F)(http.*|.*\.(jpe?g|png|gif|webp|svg|pdf|zip|html?))$",
     re.IGNORECASE,
 )
 _SCRIPT_WITH_ONE_PARAMETER = re.compile(r"\.(php|aspx?|cgi|jsp)\?[^&]*$", re.IGNORECASE)
@@ -32,7 +38,7 @@ _HOST_NAME = re.compile(r"([\w-]+\.)+([a-z]{2,}|\d+\.\d+\.\d+)(:\d+)?", re.IGNOR
 _FILE_NAME = re.compile(r"\.(?!php|aspx?|cgi|jsp)\w{2,4}$|^[^.\d]*\d[^.]*$", re.IGNORECASE)
 _ADDRESS_IN_QUERY = re.compile(r"[?&]\w+=(https?(:|%3A)[^&]*)", re.IGNORECASE)
 _RECORDING = re.compile(r"\.(mp[34]|m4[abv]|aac|og[agv]|opus|webm)(\?|$)", re.IGNORECASE)
-_SIGNED_FOLDER = re.compile(r"=|[0-9a-f]{8}|[\w-]{24}", re.IGNORECASE)
+_SIGNED_FOLDER = re.compile(r"=|(?!^20\d{6}$)[0-9a-f]{8}|[\w-]{24}", re.IGNORECASE)
 
 
 def comparable(link: str | None) -> str:
@@ -44,18 +50,18 @@ def comparable(link: str | None) -> str:
     return _without_parameters(link, _TRACKING)
 
 
-def _without_visit(link: str) -> str:
+def _without_visit(link: str, but: re.Pattern[str] | None = None) -> str:
     """Like `comparable`, but also without sessions and signatures."""
-    return _without_parameters(_SESSION_IN_PATH.sub("", comparable(link)), _PER_VISIT)
+    return _without_parameters(_SESSION_IN_PATH.sub("", comparable(link)), _PER_VISIT, but)
 
 
 def target_of(link: str) -> str:
     """Where a link leads, however it is spelt. If this changes, a reader should hear of it."""
     if _RECORDING.search(link):
         return file_address(link)
-    link = _without_visit(link)
+    link = _without_visit(link, but=_SUBJECT)
     if not _SCRIPT_WITH_ONE_PARAMETER.search(link):  # That parameter says what to show.
-        link = _without_parameters(link, _TOKEN)
+        link = _without_parameters(link, _TOKEN, but=_SUBJECT)
     site, path = site_and_path(link)
     return f"//{site}/{unquote(path).replace('/?', '?')}"
 
@@ -102,13 +108,14 @@ def file_name(link: str) -> str:
     return file_address(link).rpartition("/")[2]
 
 
-def _without_parameters(link: str, unwanted: re.Pattern[str]) -> str:
+def _without_parameters(link: str, unwanted: re.Pattern[str], but: re.Pattern[str] | None = None) -> str:
     if "=" not in link:
         return link
+
+    def is_kept(part: str) -> bool:
+        return bool(part and (not unwanted.match(part) or (but and but.match(part))))
+
     address, _, fragment = link.partition("#")
     address, _, query = address.partition("?")
-    query, fragment = (
-        "&".join(part for part in text.split("&") if part and not unwanted.match(part))
-        for text in (query, fragment)
-    )
+    query, fragment = ("&".join(filter(is_kept, text.split("&"))) for text in (query, fragment))
     return address + (query and "?" + query) + (fragment and "#" + fragment)

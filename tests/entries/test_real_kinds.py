@@ -175,6 +175,31 @@ def test_a_feed_of_one_page_has_a_post_for_each_notice(publish, notices):
     assert publish(*([post("forecast/2643743", *each)] for each in notices)) == [(1, 0)] * 2
 
 
+def bulletin(n, file, size=0, **fields):
+    enclosure = f'<enclosure url="https://cdn.example/{file}" type="audio/mpeg" length="{size}"/>'
+    return post("show", "News", "The latest headlines from our newsroom.", n, extra=enclosure, **fields)
+
+
+SERIES = {
+    "one file name, and a new size": lambda n: bulletin(n, "latest.mp3", 2_000_000 + n),
+    "one file name, and a new folder": lambda n: bulletin(n, f"10{n}/audio.mp3"),
+    "one file, and a new guid": lambda n: bulletin(n, "latest.mp3", guid=f"news-{n}"),
+    "the hour in the title": lambda n: post("show", f"News at {n} pm", OTHER, n),
+    "a new strip above a standing text": lambda n: post(
+        None, "Daily strip", f'<img src="https://cdn.example/{n}.png"> {OTHER}', 24 * n
+    ),
+    "a guid that is the show and the day": lambda n: post(
+        "show", "Briefing", f"{OTHER} Day {n}.", 24 * n, guid=f"radio4-2023-11-1{n}"
+    ),
+    "versions with the same digits": lambda n: post(None, f"Version 1.{n}.{3 - n}", OTHER, n),
+}
+
+
+@pytest.mark.parametrize("name", SERIES)
+def test_a_feed_that_lists_only_its_latest_issue_loses_none(publish, name):
+    assert publish([SERIES[name](1)], [SERIES[name](2)]) == [(1, 0)] * 2
+
+
 def test_a_page_that_is_rewritten_a_year_later_is_edited(publish):
     versions = permalink("about", "About"), permalink("about", "About", OTHER, 9000)
     assert publish(*([each, *OLDER_POSTS] for each in versions)) == [(3, 0), (0, 1)]

@@ -160,3 +160,37 @@ def test_an_update_names_the_fields_that_changed(crawler, publish):
         ["title"],
         ["content_html", "url"],
     ]
+
+
+@pytest.mark.parametrize(
+    ("markup", "old", "new", "expected"),
+    [
+        ('<a href="https://b.example/{}">this</a>', old, new, expected)
+        for old, new, expected in [
+            ("manual#install", "manual#upgrade", EDIT),
+            ("?s=cats", "?s=dogs", EDIT),
+            ("story?sid=12", "story?sid=13", EDIT),
+            ("get?file=report_2025_final_v1.pdf", "get?file=report_2025_final_v2.pdf", EDIT),
+            ("20250101/show.mp3", "20250102/show.mp3", EDIT),
+            ("post#fn-1a", "post#fn-2b", SAME),
+            ("a.png?se=2025-01-01&amp;sig=a", "a.png?se=2025-01-02&amp;sig=b", SAME),
+        ]
+    ]
+    + [
+        (
+            '<video src="https://b.example/v.mp4" poster="https://b.example/{}"></video>',
+            "a.png",
+            "b.png",
+            EDIT,
+        )
+    ],
+)
+def test_a_new_target_is_an_edit_unless_it_is_a_token(publish, markup, old, new, expected):
+    assert publish(*([item(1, description=markup.format(each))] for each in (old, new))) == [NEW, expected]
+
+
+@pytest.mark.parametrize("addition", ["More news. ", "2:1 ", '<img src="https://b.example/a.png">'])
+def test_a_text_that_has_only_grown_is_not_restless(publish, addition):
+    texts = [f"Open. {addition * n}" for n in range(8)] + [f"Resolved. {addition * 7}"]
+    texts = [text + " ." * n for n, text in enumerate(texts)]
+    assert publish(*([item(1, description=text)] for text in texts)) == [NEW] + [EDIT] * 8

@@ -13,6 +13,8 @@ from crawler.policy.identity.traits import SENTENCE, Traits
 from crawler.policy.identity.trust import Trust
 
 ENOUGH = 4
+# In words. A shorter text may be a show's blurb, or "Bug fixes and improvements".
+LONG_TEXT = 20
 
 
 class Clue(NamedTuple):
@@ -33,6 +35,8 @@ class _Comparison:
         self.apart = likeness.seconds_apart(item, entry)
         self.is_redated = bool(self.apart)
         self.has_new_guid = bool(item.guid and entry.guid) and item.guid != entry.guid
+        # As in a feed of bulletins or forecasts, where the link cannot tell one from the next.
+        self.lacks_own_page = trust.distinct("link") <= 1 and not item.has_own_page
 
     def clues(self) -> Iterator[Clue]:
         names, date = [*self._guid(), *self._link()], [*self._date(), *self._files()]
@@ -40,6 +44,9 @@ class _Comparison:
             # A move changes every guid and link, and may change dates and files.
             names = [moved, *(clue for clue in names if clue.points > 0)]
             date = [Clue(max(clue.points, -0.5), clue.words) for clue in date]
+        elif self._is_next_issue():
+            yield from (*names, Clue(-3 * ENOUGH, "a new date with a new picture or recording"))
+            return
         is_named = sum(clue.points for clue in names) > 1
         yield from (*names, *self._title(is_named), *self._text(is_named, bool(moved)), *date)
         yield from self._changes()
@@ -48,13 +55,19 @@ class _Comparison:
         item, entry = self.item, self.entry
         if item.guid and item.guid == entry.guid:
             yield Clue(11 * self.trust.in_name("guid", item), "the same guid")
-        elif self.has_new_guid and item.undated_guid == entry.undated_guid and self.text_likeness >= 0.3:
-            # What is left of tag:example.com,2026-03-01:81735 still names a post, unlike weather-2026-03-01.
-            has_number = any(map(str.isdigit, item.undated_guid))
-            yield Clue(4 if has_number else -1, "the same guid but for a date")
+        elif self.has_new_guid and self._has_redated_guid():
+            yield Clue(4 if item.has_numbered_guid else -1, "the same guid but for a date")
         elif self.has_new_guid:
             # A new guid with a new date is how a publisher says that a post is new.
             yield Clue(-5 if self.is_redated else -1, "another guid")
+
+    def _has_redated_guid(self) -> bool:
+        """tag:example.com,2026-03-01:81735 names a post without its date, unlike weather-2026-03-01."""
+        item, entry = self.item, self.entry
+        if item.undated_guid != entry.undated_guid or self.text_likeness < 0.3:
+            return False
+        is_same_article = item.title == entry.title and len(item.text_words) >= LONG_TEXT
+        return is_same_article or item.has_numbered_guid or not self.lacks_own_page
 
     def _link(self) -> Iterator[Clue]:
         item, entry, trust = self.item, self.entry, self.trust
@@ -87,10 +100,24 @@ class _Comparison:
             return False
         if item.title == entry.title:
             return item.text != entry.text and not likeness.has_grown(item, entry)
+        if self.lacks_own_page and likeness.is_next_title(item, entry):
+            return True
         has_kept_text = item.text == entry.text != "" or likeness.has_grown(item, entry)
         return not has_kept_text and (
             self.apart > 6 * HOUR or likeness.has_other_numbers(item.title, entry.title)
         )
+
+    def _is_next_issue(self) -> bool:
+        """A bulletin or a comic may repeat all but its date and what its file holds, even the file's name."""
+        item, entry = self.item, self.entry
+        if (self.apart or 0) <= MINUTE or (item.entry.guid and item.entry.guid == entry.entry.guid):
+            return False
+        if item.has_recording and entry.has_recording and item.files == entry.files:
+            is_reissued = self.has_new_guid and not self._has_redated_guid()
+            return item.site == entry.site and (
+                likeness.is_other_recording(item, entry) or (is_reissued and self.lacks_own_page)
+            )
+        return self.lacks_own_page and likeness.each_has_its_own(item.pictures, entry.pictures)
 
     def _move(self) -> Clue | None:
         item, entry = self.item, self.entry

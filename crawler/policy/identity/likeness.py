@@ -7,6 +7,7 @@ from rapidfuzz.distance import OSA, Indel
 
 from crawler.model import DAY
 from crawler.policy.identity.traits import SENTENCE, Traits
+from crawler.policy.links import file_address
 
 # Comparing takes quadratic time, so only this many words or characters are compared.
 MOST_COMPARED = 500
@@ -35,7 +36,15 @@ def has_grown(one: Traits, other: Traits) -> bool:
 
 def is_renumbered(one: str, other: str) -> bool:
     """Are two titles or paths the same but for their numbers? 2062 for 2026 is only a typo."""
-    return _LABEL.sub("0", one) == _LABEL.sub("0", other) and sorted(one) != sorted(other)
+    if _LABEL.sub("0", one) != _LABEL.sub("0", other):
+        return False
+    ours, theirs = ([sorted(label[0]) for label in _LABEL.finditer(each)] for each in (one, other))
+    return ours != theirs
+
+
+def is_next_title(one: Traits, other: Traits) -> bool:
+    """As "News at 3" follows "News at 2", and "Tuesday's briefing" follows "Monday's briefing"."""
+    return is_renumbered(one.title, other.title) or has_one_word_swapped(one.title_words, other.title_words)
 
 
 def has_other_numbers(one: str, other: str) -> bool:
@@ -66,6 +75,14 @@ def is_respelt(one: Sequence[str], other: Sequence[str]) -> bool:
 
 def is_renamed_file(one: str, other: str) -> bool:
     return _ratio(one, other) >= 0.9 and _NUMBER.findall(one) == _NUMBER.findall(other)
+
+
+def is_other_recording(one: Traits, other: Traits) -> bool:
+    """Do two files of one name, such as latest.mp3, differ in their size or their folder?"""
+    if one.file_size and other.file_size:
+        return one.file_size != other.file_size
+    ours, theirs = (file_address(post.entry.enclosures[0].url) for post in (one, other))
+    return ours != theirs
 
 
 def seconds_apart(item: Traits, entry: Traits) -> float | None:

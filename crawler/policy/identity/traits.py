@@ -26,6 +26,7 @@ _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")
 # As in 2026-03-01, 20260301T0930 or 1772357400.
 _DATE = re.compile(r"(?<!\d)((19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d([T _-]?\d\d(:?\d\d){1,2})?|1\d{9})(?!\d)")
 
+_POST_NUMBER = re.compile(r"\d{3}|\b\d+$")
 _MONTH_IN_PATH = re.compile(r"(19|20)\d\d[-/]\d\d?([-/]\d\d?)?")
 # A post's number, as in /story/7, ?p=7 or /some-news-1234567, or a code such as /p54lo9.
 _ID = re.compile(r"(?<![^/=])\d+(?![^/&.])|\d{5,}|\b(?=[a-z]*\d+[a-z])[a-z\d]{6,}\b", re.IGNORECASE)
@@ -50,6 +51,11 @@ class Traits:
     @property
     def undated_guid(self) -> str:
         return _DATE.sub("", self.guid)
+
+    @property
+    def has_numbered_guid(self) -> bool:
+        """The 3 of `mp3` and the 4 of `radio4` are no post's number."""
+        return _POST_NUMBER.search(self.undated_guid) is not None
 
     @cached_property
     def path_words(self) -> list[str]:
