@@ -135,7 +135,7 @@ def _progress(hook: Any, wanted: Sequence[Logged]) -> str:
         sent = (
             "its " + count(len(waiting), "event")
             if waiting == wanted
-            else f"the last {len(waiting)} of its {len(wanted)} events"
+            else f"its last {count(len(waiting), 'event').removeprefix('1 ')}"
         )
         return f"is {state}, and has yet to be sent {sent}"
     if earlier := [event for event in wanted if event.at < hook.created_at]:

@@ -76,14 +76,19 @@ def _of_site(tx: Transaction, page: Page, reader: str | None) -> Why:
             break
     else:
         return Why(summary=f"No entry has this link, and no feed is of {name}.", feeds=[])
+    if reader is not None:
+        # On a site with thousands of channels, the reader's own must not be left out.
+        theirs = search_terms.under_domain(tx, domain, MOST_PARTS, reader=reader)
+        ids = list(dict.fromkeys([*theirs, *ids]))
     # A feed that was merged away stands for its target, which may be here as well.
-    feeds = {feed["id"]: feed for feed in views.feeds_by_id(tx, ids[:MOST_PARTS]).values()}
-    which = f"the first {MOST_PARTS} feeds" if len(ids) > MOST_PARTS else "the feeds"
+    found = views.feeds_by_id(tx, ids[:MOST_PARTS])
+    feeds = {found[feed_id]["id"]: found[feed_id] for feed_id in ids if feed_id in found}
+    which = f"{MOST_PARTS} of the feeds" if len(ids) > MOST_PARTS else "the feeds"
     return Why(
         summary=f"No entry has this link. These are {which} of {domain}.",
         feeds=[
             Explanation(feed_id=feed_id, entry_id=None, sentences=_state_of(tx, feed, reader))
-            for feed_id, feed in sorted(feeds.items())
+            for feed_id, feed in feeds.items()
         ],
     )
 

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, delete, or_, select
 
 from crawler.policy import urls
 from crawler.store.dialects import Transaction
-from crawler.store.tables import search_terms
+from crawler.store.tables import search_terms, subscriptions
 
 
 def add_addresses(tx: Transaction, addresses: Iterable[tuple[int, str]]) -> None:
@@ -24,12 +24,18 @@ def remove(tx: Transaction, feed_ids: Collection[int]) -> None:
     tx.execute(delete(search_terms).where(tx.among(search_terms.c.feed_id, feed_ids)))
 
 
-def under_domain(tx: Transaction, name: str, limit: int, *, after: int = 0) -> list[int]:
-    """The feeds of an ASCII host name and of its subdomains, by id."""
+def under_domain(
+    tx: Transaction, name: str, limit: int, *, after: int = 0, reader: str | None = None
+) -> list[int]:
+    """The feeds of an ASCII host name and of its subdomains, by id. With `reader`, only theirs."""
     term = search_terms.c.term
     # The terms under `com.example.` all start with that. In ASCII, the slash comes straight after the dot.
     ranges = ((term >= first) & (term < first[:-1] + "/") for first in map(_domain_term, _spellings(name)))
-    return _find(tx, or_(*ranges), limit, after)
+    matches = or_(*ranges)
+    if reader is not None:
+        theirs = select(subscriptions.c.feed_id).where(subscriptions.c.reader_id == reader)
+        matches &= search_terms.c.feed_id.in_(theirs)
+    return _find(tx, matches, limit, after)
 
 
 def of_site(tx: Transaction, url: str, limit: int, *, after: int = 0) -> list[int]:

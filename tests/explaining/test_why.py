@@ -80,6 +80,14 @@ def test_an_unknown_link_gets_its_sites_feeds_and_a_private_one_keeps_its_secret
     assert api.get("/v1/why", params={"url": "example.com/a", "reader": "nobody"}).status_code == 404
 
 
+def test_among_many_feeds_of_a_site_the_readers_own_come_first(each_crawler, api):
+    for n in range(21):
+        each_crawler.add(f"https://videos.example/channels/{n}")
+    each_crawler.add("https://videos.example/channels/last", reader="bob")
+    answer = api.get("/v1/why", params={"url": "videos.example/watch/1", "reader": "bob"}).json()
+    assert answer["feeds"][0]["sentences"][-1] == "Reader bob follows it."
+
+
 def test_the_command_prints_the_story(processes, origin):
     origin.serve("/feed", rss(1))
     processes.crawler.add(origin.url("/feed"))
