@@ -33,7 +33,7 @@ class Edit:
     stored: StoredEntry
     # Every field that has a new value, noticeable or not.
     changed: set[str]
-    # At how many checks in a row the entry has changed, this one included. Growing does not count.
+    # At how many checks in a row the entry has changed, this one included. Growing does not add to it.
     streak: int
     is_restless: bool
     might_be_a_counter: bool
@@ -61,7 +61,7 @@ def find_edit(document: Document, match: Match, stored: StoredEntry, now: float)
     changed_at_last_check = (row.edited_at or 0) >= (document.feed.health.succeeded_at or now)
     has_grown = not is_undone and edits.has_grown(old, new)
     earlier_edits = row.edits if changed_at_last_check or is_undone else 0
-    streak = earlier_edits if has_grown else earlier_edits + 1
+    streak = max(earlier_edits, 1) if has_grown else earlier_edits + 1
     return Edit(
         stored,
         changed={name for name in new if new[name] != old[name]},

@@ -175,16 +175,16 @@ def test_a_feed_of_one_page_has_a_post_for_each_notice(publish, notices):
     assert publish(*([post("forecast/2643743", *each)] for each in notices)) == [(1, 0)] * 2
 
 
-def bulletin(n, file, size=0, **fields):
+def bulletin(n, file, size=0, title="News", **fields):
     enclosure = f'<enclosure url="https://cdn.example/{file}" type="audio/mpeg" length="{size}"/>'
-    return post("show", "News", "The latest headlines from our newsroom.", n, extra=enclosure, **fields)
+    return post("show", title, OTHER, n, extra=enclosure, **fields)
 
 
 SERIES = {
     "one file name, and a new size": lambda n: bulletin(n, "latest.mp3", 2_000_000 + n),
     "one file name, and a new folder": lambda n: bulletin(n, f"10{n}/audio.mp3"),
     "one file, and a new guid": lambda n: bulletin(n, "latest.mp3", guid=f"news-{n}"),
-    "the hour in the title": lambda n: post("show", f"News at {n} pm", OTHER, n),
+    "the hour in the title": lambda n: bulletin(n, "latest.mp3", title=f"News at {n} pm"),
     "a new strip above a standing text": lambda n: post(
         None, "Daily strip", f'<img src="https://cdn.example/{n}.png"> {OTHER}', 24 * n
     ),
@@ -198,6 +198,17 @@ SERIES = {
 @pytest.mark.parametrize("name", SERIES)
 def test_a_feed_that_lists_only_its_latest_issue_loses_none(publish, name):
     assert publish([SERIES[name](1)], [SERIES[name](2)]) == [(1, 0)] * 2
+
+
+def test_episodes_that_get_new_dates_and_sizes_under_their_own_file_names_are_kept(publish):
+    def episodes(size, hours):
+        enclosure = '<enclosure url="https://cdn.example/{}.mp3" type="audio/mpeg" length="{}"/>'
+        return [
+            post(name, name, text, 24 * n + hours, extra=enclosure.format(name, size + n))
+            for n, (name, text) in enumerate([("weir", LONG), ("oil", OTHER)])
+        ]
+
+    assert publish(episodes(2_000_000, 0), episodes(2_500_000, 1)) == [(2, 0), (0, 0)]
 
 
 def test_a_page_that_is_rewritten_a_year_later_is_edited(publish):

@@ -113,6 +113,8 @@ class _Comparison:
         if (self.apart or 0) <= MINUTE or (item.entry.guid and item.entry.guid == entry.entry.guid):
             return False
         if item.has_recording and entry.has_recording and item.files == entry.files:
+            if self.trust.distinct("files") > 1:  # Each episode's file has a name of its own.
+                return False
             is_reissued = self.has_new_guid and not self._has_redated_guid()
             return item.site == entry.site and (
                 likeness.is_other_recording(item, entry) or (is_reissued and self.lacks_own_page)
