@@ -7,6 +7,8 @@ import json
 from dataclasses import fields
 from typing import Any
 
+from pydantic_core import from_json
+
 from crawler.model import Entry, Podcast
 from crawler.store.tables import entries
 
@@ -31,7 +33,7 @@ def to_columns(entry: Entry) -> dict[str, Any]:
 
 def read_details(stored: str) -> dict[str, Any]:
     """The fields of a `details` column. Those that were empty, or did not exist yet, get their defaults."""
-    details: dict[str, Any] = json.loads(_EMPTY_DETAILS) | json.loads(stored)
+    details: dict[str, Any] = from_json(_EMPTY_DETAILS) | from_json(stored)
     if details["podcast"]:
-        details["podcast"] = json.loads(_EMPTY_PODCAST) | details["podcast"]
+        details["podcast"] = from_json(_EMPTY_PODCAST) | details["podcast"]
     return details

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, cast, overload
 
 from sqlalchemy import func, select
@@ -35,7 +36,13 @@ def rfc3339(at: float) -> str: ...
 @overload
 def rfc3339(at: None) -> None: ...
 def rfc3339(at: float | None) -> str | None:
-    return None if at is None else datetime.fromtimestamp(at // 1, UTC).isoformat().replace("+00:00", "Z")
+    return None if at is None else _second_as_text(at // 1)
+
+
+@lru_cache(maxsize=4096)
+def _second_as_text(second: float) -> str:
+    """Cached, because the entries and events of one commit all have the same time."""
+    return datetime.fromtimestamp(second, UTC).isoformat().replace("+00:00", "Z")
 
 
 def feed(tx: Transaction, feed_id: int) -> shapes.Feed:
