@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, NoReturn
 if TYPE_CHECKING:
     from crawler.services import Jobs, Services
 
-# The number by which glibc's `mallopt` knows the limit on heaps.
+# The numbers by which glibc's `mallopt` knows the largest block in a fast bin, and the limit on heaps.
+_M_MXFAST = 1
 _M_ARENA_MAX = -8
 
 
@@ -132,11 +133,15 @@ def _tune_interpreter() -> None:
     # Every thread that waits for the interpreter wakes once in each switch interval.
     sys.setswitchinterval(0.02)
     gc.set_threshold(50_000, 20, 20)
-    # glibc gives threads heaps of their own, each of which keeps the memory of its largest document.
     if platform.libc_ver()[0] == "glibc":
         import ctypes
 
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        mallopt = ctypes.CDLL(None).mallopt
+        # glibc gives threads heaps of their own, each of which keeps the memory of its largest document.
+        mallopt(_M_ARENA_MAX, 1)
+        # The sanitiser frees thousands of small blocks. glibc would keep those in "fast bins" for reuse,
+        # only to merge them all again at the next large request.
+        mallopt(_M_MXFAST, 0)
     # Each fetch in flight holds a socket or two, and the usual soft limit is 1,024 or less.
     with suppress(ImportError, ValueError):
         import resource
