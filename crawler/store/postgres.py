@@ -94,6 +94,18 @@ def guard_connections(engine: Engine, *, answer_within: float, frozen_after: flo
         except psycopg.OperationalError as error:
             raise exc.InvalidatePoolError(str(error)) from error
 
+    @event.listens_for(engine, "do_execute")
+    def copy_rows(cursor: psycopg.Cursor[Any], statement: Any, parameters: Any, _context: Any) -> bool:
+        """SQLAlchemy cannot send rows to a `COPY`. Sent from here, they fail as any statement does."""
+        if not statement.startswith("COPY "):
+            return False
+        types, rows = parameters
+        with cursor.copy(statement) as copy:
+            copy.set_types(types)
+            for row in rows:
+                copy.write_row(row)
+        return True
+
     @event.listens_for(engine, "handle_error")
     def drop_bad_connections(context: ExceptionContext) -> None:
         if isinstance(context.original_exception, errors.ReadOnlySqlTransaction | errors.QueryCanceled):

@@ -27,12 +27,14 @@ from crawler.store.dialects import ADD_TO_COUNTER, ID_EPOCH, Row, Transaction
 
 # As many transactions as this can add to the counters at one moment, none waiting for another.
 COUNTER_SHARDS = 64
+# `COPY` takes one more round trip than `INSERT`, but costs both ends less for each row.
+ROWS_WORTH_A_COPY = 100
 
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class PostgresTransaction(Transaction):
-    """Rows travel as one array for each column: one statement and one round trip for any number."""
+    """Any number of rows take one statement: they travel as one array for each column, or in a `COPY`."""
 
     partitioned = True
     joined = "string_agg"
@@ -91,12 +93,21 @@ class PostgresTransaction(Transaction):
         return key == any_(func.array(keys.scalar_subquery()))
 
     def insert(self, table: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
-        if rows:
+        if len(rows) >= ROWS_WORTH_A_COPY and not on_conflict:
+            self._copy(table, rows)
+        elif rows:
             source, arrays = _unnest(table, rows)
             statement = (
                 f"INSERT INTO {table.name} ({', '.join(rows[0])}) SELECT * FROM {source} {on_conflict}"
             )
             self.connection.exec_driver_sql(statement, arrays)
+
+    def _copy(self, table: Table, rows: Sequence[Row]) -> None:
+        """`copy_rows` in `store/postgres.py` takes the parameters, and sends the rows."""
+        names = tuple(rows[0])
+        values = ([row[name] for name in names] for row in rows)
+        statement = f"COPY {table.name} ({', '.join(names)}) FROM STDIN (FORMAT BINARY)"
+        self.connection.exec_driver_sql(statement, (_types(table, names), values))
 
     def update(self, table: Table, rows: Sequence[Row]) -> None:
         if rows:
@@ -175,10 +186,15 @@ def _unnest(table: Table, rows: Sequence[Row]) -> tuple[str, tuple[Any, ...]]:
 
 
 @cache
-def _source(table: Table, names: tuple[str, ...]) -> tuple[str, list[bool]]:
+def _types(table: Table, names: tuple[str, ...]) -> list[str]:
     dialect = make_url("postgresql://").get_dialect()()
-    types = [table.c[name].type.compile(dialect).partition(" COLLATE ")[0] for name in names]
-    binary = [kind in ("TEXT", "BYTEA") for kind in types]
+    return [table.c[name].type.compile(dialect).partition(" COLLATE ")[0].lower() for name in names]
+
+
+@cache
+def _source(table: Table, names: tuple[str, ...]) -> tuple[str, list[bool]]:
+    types = _types(table, names)
+    binary = [kind in ("text", "bytea") for kind in types]
     arrays = ", ".join(
         f"%{'b' if is_binary else 's'}::{kind}[]" for kind, is_binary in zip(types, binary, strict=True)
     )
