@@ -182,7 +182,7 @@ def bulletin(n, file, size=0, title="News", **fields):
 
 SERIES = {
     "one file name, and a new size": lambda n: bulletin(n, "latest.mp3", 2_000_000 + n),
-    "one file name, and a new folder": lambda n: bulletin(n, f"10{n}/audio.mp3"),
+    "one file name, and a new folder": lambda n: bulletin(n, f"ab12cd3{n}/audio.mp3"),
     "one file, and a new guid": lambda n: bulletin(n, "latest.mp3", guid=f"news-{n}"),
     "the hour in the title": lambda n: bulletin(n, "latest.mp3", title=f"News at {n} pm"),
     "a new strip above a standing text": lambda n: post(

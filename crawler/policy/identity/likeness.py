@@ -7,7 +7,7 @@ from rapidfuzz.distance import OSA, Indel
 
 from crawler.model import DAY
 from crawler.policy.identity.traits import SENTENCE, Traits
-from crawler.policy.links import file_address
+from crawler.policy.links import comparable
 
 # Comparing takes quadratic time, so only this many words or characters are compared.
 MOST_COMPARED = 500
@@ -81,7 +81,7 @@ def is_other_recording(one: Traits, other: Traits) -> bool:
     """Do two files of one name, such as latest.mp3, differ in their size or their folder?"""
     if one.file_size and other.file_size:
         return one.file_size != other.file_size
-    ours, theirs = (file_address(post.entry.enclosures[0].url) for post in (one, other))
+    ours, theirs = (comparable(post.entry.enclosures[0].url).partition("?")[0] for post in (one, other))
     return ours != theirs
 
 
