@@ -38,5 +38,10 @@ def merge(editor: Editor, feed: Feed, target: Feed, reading: Reading | None) -> 
 
 
 def _has_seen_a_newer_document(editor: Editor, document: Document) -> bool:
-    newest = queries.newest_found_since(editor.tx, document.feed.id, editor.now - LONGEST_CATCH_UP)
-    return bool(document.entry_ids and newest and newest > max(document.entry_ids))
+    """Has the target a later post than any of the document's, and not found it missing since?"""
+    tx, target = editor.tx, document.feed
+    newest = queries.newest_found_since(tx, target.id, editor.now - LONGEST_CATCH_UP)
+    if not document.entry_ids or not newest or newest <= max(document.entry_ids):
+        return False
+    was_pushed_since_last_poll = queries.newest_found_since(tx, target.id, target.health.succeeded_at or 0)
+    return newest in document.last_placed or bool(was_pushed_since_last_poll)

@@ -26,6 +26,7 @@ def follow_move(editor: Editor, feed: Feed, answer: Answer, document: Document |
     """
     if document:
         document.most_pulled = moves.most_pulled(feed, answer)
+        document.from_elsewhere = document.most_pulled is not None or moves.is_astray(feed)
         document.span_before_redirect = _span_if_back(editor, feed, document)
     if feed.merge.merge_ordered:
         return _ordered_target(editor, feed, answer)

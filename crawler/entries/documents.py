@@ -63,6 +63,8 @@ class Document:
     # Set after a move, when this may be another list than the last. If it lacks more posts than this,
     # none of them counts as pulled.
     most_pulled: int | None = None
+    # It may be another site's, or follow another site's. Two sites may both count their guids from 1.
+    from_elsewhere: bool = False
     # For an archive's page that is read to close a gap: the dates listed before it. Later posts are news.
     span_before_gap: Span | None = None
     # If the last document was another feed's, which a redirect led to: the posts listed before that.

@@ -10,6 +10,7 @@ from crawler.formats.document import PARSER_VERSION
 from crawler.model import DAY
 from crawler.policy.identity.decide import candidates, identify
 from crawler.policy.identity.keys import SHARED, each
+from crawler.policy.identity.likeness import are_strangers
 from crawler.policy.identity.records import Decision, History, Item, Reason
 from crawler.policy.identity.traits import Traits
 from crawler.store.dialects import Transaction
@@ -167,6 +168,8 @@ def _decide(document: Document, stored: dict[int, StoredEntry]) -> None:
     undecided = _undecided(document)
     items = [match.item for match in undecided]
     decisions = identify(items, document.history)
+    if document.from_elsewhere:
+        decisions = [_unless_a_stranger(*pair, stored) for pair in zip(items, decisions, strict=True)]
     document.shared_keys = _newly_shared_keys(items, decisions, document.history)
     for match, decision in zip(undecided, decisions, strict=True):
         match.decision = decision
@@ -175,6 +178,13 @@ def _decide(document: Document, stored: dict[int, StoredEntry]) -> None:
     document.matches = [match for match in document.matches or () if match.decision.copy_of is None]
     for match in document.matches:
         match.stored = stored.get(match.decision.entry_id or 0)
+
+
+def _unless_a_stranger(item: Item, decision: Decision, stored: dict[int, StoredEntry]) -> Decision:
+    entry = stored.get(decision.entry_id or 0)
+    if entry and decision.copy_of is None and are_strangers(item.traits, Traits(entry.as_entry())):
+        return Decision(Reason.NEW)
+    return decision
 
 
 def _newly_shared_keys(items: Sequence[Item], decisions: Sequence[Decision], history: History) -> set[int]:

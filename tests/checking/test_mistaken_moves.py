@@ -162,3 +162,27 @@ def test_the_former_url_is_left_alone(new_crawler, origin, new_host, clock, why)
         choices.record_choice(crawler.services.feeds, "127.0.1.2")
     crawler.check()
     assert (crawler.feed()["state"] in ("gone", "opted_out"), origin.requests) == (True, [])
+
+
+def test_another_sites_posts_overwrite_none_that_have_their_guids(crawler, origin):
+    def site(name, *titles):
+        return rss(
+            *(
+                item(
+                    guid=f"post-{n}", link=f"https://{name}.example/{n}", title=title, date=1_700_000_000 + n
+                )
+                for n, title in reversed(list(enumerate(titles)))
+            )
+        )
+
+    ours, theirs = ["Sowing beans", "Frost tonight", "Our first leeks"], ["Ferry cancelled", "Mayor quits"]
+    origin.serve("/feed", site("blog", *ours[:1]))
+    origin.serve("/other", site("paper", *theirs))
+    crawler.add(origin.url("/feed"))
+    crawler.poll()
+    redirect(origin, "/feed", "/other")
+    crawler.check()
+    origin.serve("/feed", site("blog", *ours))
+    crawler.check()
+    assert crawler.titles() == sorted(ours + theirs)
+    assert set(crawler.event_types()) == {"entry.created"}

@@ -280,6 +280,20 @@ def test_what_a_feeds_former_url_serves_is_not_written_into_it(crawler, origin):
     assert crawler.feed(origin.url("/lapsed"))["id"] == blog
 
 
+def test_a_merge_does_not_wait_for_a_post_that_the_target_saw_pulled(crawler, origin):
+    origin.serve("/old", rss(1))
+    origin.serve("/new", rss(2, 1))
+    crawler.add(origin.url("/old"))
+    new = crawler.add(origin.url("/new"))
+    crawler.poll()
+    origin.serve("/new", rss(1))
+    crawler.check(new)
+    origin.serve("/old", status=301, headers={"Location": "/new"})
+    crawler.check()
+    crawler.check()
+    assert len(crawler.feeds()) == 1
+
+
 def test_long_histories_are_paired_a_batch_at_a_time(crawler, origin, monkeypatch):
     monkeypatch.setattr(merging, "BATCH", 4)
     for site in ("old", "new"):

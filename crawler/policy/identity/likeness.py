@@ -103,3 +103,12 @@ def seconds_apart(item: Traits, entry: Traits) -> float | None:
 
 def _ratio(one: Sequence[str], other: Sequence[str]) -> float:
     return Indel.normalized_similarity(one[:MOST_COMPARED], other[:MOST_COMPARED]) if one and other else 0
+
+
+def are_strangers(one: Traits, other: Traits) -> bool:
+    """Do two posts differ in their link and in all their words, whatever their guids and dates say?"""
+    if one.link and one.link == other.link:
+        return False
+    alike = [of_titles(one, other)] if one.title and other.title else []
+    alike += [of_texts(one, other)] if one.text and other.text else []
+    return bool(alike) and max(alike) < 0.5
