@@ -168,11 +168,11 @@ class Postgres(Server):
             subprocess.run(command, cwd=self.folder, stdout=subprocess.DEVNULL, check=True, **self.account)
         super().start()
 
-    def create_database(self) -> str:
-        """The URL of a new, empty database."""
+    def create_database(self, copy_of: str = "template1") -> str:
+        """The URL of a new database: an empty one, or a copy of the one at a URL."""
         name = f"db_{uuid.uuid4().hex}"
         with psycopg.connect(self.url, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {copy_of.rpartition('/')[2]}")
         return self._url_of(name)
 
     def drop_database(self, url: str) -> None:

@@ -32,6 +32,8 @@ structlog.configure(
 # A test that needs one of these starts a server, a process or a database.
 SLOW_FIXTURES = {"browser", "new_origin", "postgres", "redis", "redis_server", "sqlite_url", "database_url"}
 SLOW_TESTS = re.compile(r"^tests/ops/|^[^[]*corpus")
+# These migrate their database before the test starts.
+CRAWLERS = {"crawler", "each_crawler"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -86,9 +88,21 @@ def last_of_all():
         yield callbacks
 
 
-@pytest.fixture
-def postgres_url(postgres, last_of_all):
+@pytest.fixture(scope="session")
+def migrated_postgres_url(postgres):
     url = postgres.create_database()
+    with Crawler(database_url=url):
+        return url
+
+
+@pytest.fixture
+def postgres_url(request, postgres, last_of_all):
+    """An empty database. If a crawler fixture is about to migrate it, a copy of a migrated one is quicker."""
+    is_for_a_crawler = "database_url" in request.fixturenames and CRAWLERS.intersection(request.fixturenames)
+    if is_for_a_crawler:
+        url = postgres.create_database(copy_of=request.getfixturevalue("migrated_postgres_url"))
+    else:
+        url = postgres.create_database()
     # Deleting its files is over ten times as quick while they have not reached the disk.
     last_of_all.callback(postgres.drop_database, url)
     return url

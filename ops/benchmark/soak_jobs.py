@@ -64,6 +64,8 @@ class Site(BaseHTTPRequestHandler):
             body = feed(int(url.path.split("/")[1]), int(parse_qs(url.query).get("paged", ["1"])[0]))
         else:
             body = "" if "." in url.path else PAGE
+        if "<rss" in body and "/post/" not in body:
+            body = ""  # WordPress answers 404 past the last page.
         self.send_response_only(200 if body else 404)
         self.send_header("Content-Type", "text/xml" if body.startswith("<rss") else "text/html")
         self.send_header("Content-Length", str(len(body)))
@@ -133,7 +135,8 @@ def soak(stack: ExitStack, minutes: int) -> None:
         memory = [process.memory_info().rss // 2**20 for process in processes]
         print(minute, *memory, *sizes_in_kb(database), errors, sep="\t", flush=True)
     metrics = api.get(f"http://{listen}/metrics").text.splitlines()
-    print(*(line for line in metrics if line.startswith(("feedwright_jobs", "feedwright_checks"))), sep="\n")
+    totals = [line for line in metrics if line.startswith(("feedwright_jobs", "feedwright_checks"))]
+    print(*(line for line in totals if not line.endswith(" 0.0")), sep="\n")
 
 
 def main() -> None:

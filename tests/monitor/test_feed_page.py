@@ -48,7 +48,7 @@ def test_it_tells_what_was_announced_and_lists_entries_by_their_dates(each_crawl
     ]
     assert [any(row.startswith(start) for row in told) for start in expected] == [True] * len(told)
     assert told[0].startswith(expected[0]) and told[-1].startswith(expected[-1])
-    listed = [row.split(" UTC ")[1].rpartition(" 20")[0] for row in section(page, "entries")]
+    listed = [re.search(r" UTC (.*) \d{4}-\d\d-\d\d ", row)[1] for row in section(page, "entries")]
     assert listed == ["Post 10", *(f"Post {old} backfill" for old in ("4, mended", "3 pulled", 2, 1, -4000))]
 
 
