@@ -15,6 +15,7 @@ from tests.support.crawler import Crawler
 from tests.support.offline import sitecustomize  # noqa: F401 - name lookups stay on loopback too
 from tests.support.origin import Origin
 from tests.support.processes import Processes
+from tests.support.releases import Releases
 
 # With this set, each process that a test starts would compile the whole product again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -68,6 +69,11 @@ def exits(monkeypatch):
 def postgres():
     with Postgres() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def releases(tmp_path_factory):
+    return Releases(tmp_path_factory.mktemp("releases"))
 
 
 @pytest.fixture

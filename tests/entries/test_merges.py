@@ -17,7 +17,6 @@ from crawler.tokens.scopes import Scope
 from tests.support.crawler import InlineJobs
 from tests.support.documents import item, rss
 from tests.support.processes import ROOT
-from tests.support.releases import Releases
 from tests.support.web import serving
 from tests.tokens.test_scopes import bearer
 
@@ -41,11 +40,6 @@ def posts(site, *numbers, **fields):
 @pytest.fixture
 def crawler(new_crawler, database_url):
     return new_crawler(database_url=database_url, policy_overrides={"merge_checks": 2, "merge_after": 0})
-
-
-@pytest.fixture(scope="session")
-def releases(tmp_path_factory):
-    return Releases(tmp_path_factory.mktemp("releases"))
 
 
 def pair_the_rest(services):

@@ -1,8 +1,6 @@
 """A new parser reads every feed again, and announces nothing again."""
 
 import json
-import os
-import subprocess
 import sys
 from dataclasses import replace
 
@@ -17,9 +15,7 @@ from crawler.policy.identity.traits import Traits
 from crawler.store import tables
 from tests.formats import samples
 from tests.support.documents import item, rss
-from tests.support.processes import ROOT
 
-RELEASE = "1f76b01"
 DATE = 1_700_000_000
 NEW, SAME, EDIT = (1, 0), (0, 0), (0, 1)
 STORE_WITH_THE_RELEASE = """
@@ -153,16 +149,6 @@ def test_after_a_fault_of_ours_nothing_is_saved_and_the_feed_backs_off(
     assert (crawler.feed()["title"], crawler.titles()) == ("Renamed", ["Post 1", "Post 2"])
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip("this copy of the repository lacks the history of version 1.0")
-    folder = tmp_path_factory.mktemp("release")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return folder
-
-
 def read_otherwise(space="", site="old", text="Text", name="Post"):
     """Documents by path, with posts that version 1.0 read differently or could not have recognised."""
     hidden = '<div style="display:none">Preview</div>'
@@ -189,7 +175,7 @@ def read_otherwise(space="", site="old", text="Text", name="Post"):
     ("change", "edits"), [({}, 0), ({"space": " ", "site": "new", "text": "New", "name": "New"}, 4)]
 )
 def test_a_database_of_version_1_0_is_reread_in_silence(
-    release, database_url, origin, new_crawler, change, edits
+    releases, database_url, origin, new_crawler, change, edits
 ):
     def serve(documents, tag):
         for path, document in documents.items():
@@ -197,8 +183,7 @@ def test_a_database_of_version_1_0_is_reread_in_silence(
             origin.serve(path, document.encode("iso-8859-15"), headers=headers)
 
     serve(read_otherwise(), "first")
-    command = [sys.executable, "-c", STORE_WITH_THE_RELEASE, database_url, *map(origin.url, read_otherwise())]
-    subprocess.run(command, cwd=release, env=os.environ | {"PYTHONPATH": str(release)}, check=True)
+    releases.run("1.0", STORE_WITH_THE_RELEASE, database_url, *map(origin.url, read_otherwise()))
     crawler = new_crawler(database_url=database_url)
     ids, stored = [entry["id"] for entry in crawler.entries()], crawler.event_types()
     assert {"5 ¤", "Use"} <= set(crawler.titles())
